@@ -1,0 +1,1 @@
+"""`ColumnExpr`, `LazyFrame` and the functions, which build `ir` and do no I/O."""

@@ -1,0 +1,274 @@
+"""Column expressions, as users write them in Python."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
+from typing import NoReturn
+
+from attrs import frozen
+
+from incql.ir.errors import DeclarationError, TruthValueError
+from incql.ir.expressions import Call, Column, Expr, Literal
+from incql.ir.functions import ARITHMETIC, COMPARISONS, FUNCTIONS, MIRRORED
+from incql.ir.limits import MAX_EXPRESSION_TERMS, MAX_NESTING
+from incql.ir.literals import scalar
+from incql.ir.names import did_you_mean
+from incql.ir.printing import describe, print_expression, print_field
+
+
+class NotAValue:
+    """Marks a record that must not be used in an expression; `refusal` says why."""
+
+    __slots__ = ()
+
+    def refusal(self) -> DeclarationError:
+        raise NotImplementedError
+
+
+class UnknownMethodError(DeclarationError, AttributeError):
+    pass
+
+
+@frozen(eq=False, repr=False)
+class ColumnExpr:
+    """A value for each row or group. Every function is a method too: `col("a").lower()`.
+
+    `==` builds a comparison; `equals` compares two expressions by structure.
+    """
+
+    node: Expr
+    output_name: str | None = None
+
+    # Makes NumPy scalars defer to the reflected operators.
+    __array_ufunc__ = None
+
+    def alias(self, name: str) -> ColumnExpr:
+        """Name the column that `select` or `agg` makes of this expression."""
+        return ColumnExpr(self.node, column_name(name))
+
+    def equals(self, other: object) -> bool:
+        return isinstance(other, ColumnExpr) and self.node == other.node
+
+    def is_null(self) -> ColumnExpr:
+        return apply("is_null", self.node)
+
+    def is_not_null(self) -> ColumnExpr:
+        return ~self.is_null()
+
+    def is_in(self, values: Iterable[object]) -> ColumnExpr:
+        return apply("in", self.node, *map(operand, value_list(values)))
+
+    def not_in(self, values: Iterable[object]) -> ColumnExpr:
+        return ~self.is_in(values)
+
+    def __getattr__(self, name: str) -> Callable[..., ColumnExpr]:
+        from incql.frame.functions import PUBLIC_FUNCTIONS
+
+        if name in PUBLIC_FUNCTIONS and FUNCTIONS[name].parameters:
+            return partial(PUBLIC_FUNCTIONS[name], self)
+        hint = "" if name.startswith("_") else did_you_mean(name, PUBLIC_FUNCTIONS)
+        raise UnknownMethodError(f"an expression has no method `{name}`{hint}")
+
+    def __bool__(self) -> NoReturn:
+        raise TruthValueError(
+            "an expression has no truth value in Python: write `&`, `|` and `~` for and, or "
+            "and not, `(0 < x) & (x < 9)` for a chain, and `x.is_in([…])` for in"
+        )
+
+    def __hash__(self) -> int:
+        return hash(self.node)
+
+    def __str__(self) -> str:
+        return print_expression(self.node)
+
+    def __repr__(self) -> str:
+        return f"ColumnExpr({self})"
+
+    def __eq__(self, other: object) -> ColumnExpr:  # type: ignore[override]
+        return combine("eq", self, other)
+
+    def __ne__(self, other: object) -> ColumnExpr:  # type: ignore[override]
+        return combine("ne", self, other)
+
+    def __lt__(self, other: object) -> ColumnExpr:
+        return combine("lt", self, other)
+
+    def __le__(self, other: object) -> ColumnExpr:
+        return combine("le", self, other)
+
+    def __gt__(self, other: object) -> ColumnExpr:
+        return combine("gt", self, other)
+
+    def __ge__(self, other: object) -> ColumnExpr:
+        return combine("ge", self, other)
+
+    def __add__(self, other: object) -> ColumnExpr:
+        return combine("add", self, other)
+
+    def __radd__(self, other: object) -> ColumnExpr:
+        return combine("add", other, self)
+
+    def __sub__(self, other: object) -> ColumnExpr:
+        return combine("subtract", self, other)
+
+    def __rsub__(self, other: object) -> ColumnExpr:
+        return combine("subtract", other, self)
+
+    def __mul__(self, other: object) -> ColumnExpr:
+        return combine("multiply", self, other)
+
+    def __rmul__(self, other: object) -> ColumnExpr:
+        return combine("multiply", other, self)
+
+    def __truediv__(self, other: object) -> ColumnExpr:
+        return combine("divide", self, other)
+
+    def __rtruediv__(self, other: object) -> ColumnExpr:
+        return combine("divide", other, self)
+
+    def __mod__(self, other: object) -> ColumnExpr:
+        return combine("modulo", self, other)
+
+    def __rmod__(self, other: object) -> ColumnExpr:
+        return combine("modulo", other, self)
+
+    def __and__(self, other: object) -> ColumnExpr:
+        return combine("and", self, other)
+
+    def __rand__(self, other: object) -> ColumnExpr:
+        return combine("and", other, self)
+
+    def __or__(self, other: object) -> ColumnExpr:
+        return combine("or", self, other)
+
+    def __ror__(self, other: object) -> ColumnExpr:
+        return combine("or", other, self)
+
+    def __invert__(self) -> ColumnExpr:
+        return apply("not", self.node)
+
+    def __neg__(self) -> ColumnExpr:
+        return apply("negate", self.node)
+
+    def __abs__(self) -> ColumnExpr:
+        return apply("abs", self.node)
+
+
+FieldLike = ColumnExpr | str
+FieldsLike = FieldLike | Iterable[FieldLike]
+
+
+def col(name: str) -> ColumnExpr:
+    """The column of this name, else the field of a struct: `col("address.city")`."""
+    return ColumnExpr(Column(column_name(name)))
+
+
+def lit(value: object) -> ColumnExpr:
+    """A constant. A float means its shortest decimal, so `0.1` is exactly a tenth."""
+    return ColumnExpr(value_node(value))
+
+
+def column_name(name: object) -> str:
+    if not isinstance(name, str):
+        raise DeclarationError(f"a column's name must be text, not {kind_of(name)}")
+    return str(scalar(name))
+
+
+def kind_of(value: object) -> str:
+    """What a value is, in words for a message."""
+    plain = {
+        "ColumnExpr": "an expression",
+        "LazyFrame": "a relation",
+        "QualityAssertion": "an assertion",
+        "NoneType": "None",
+        "bool": "true or false",
+    }
+    if isinstance(value, str):
+        return "text"
+    if isinstance(value, list | tuple):
+        return "a list"
+    if isinstance(value, Mapping):
+        return "a map"
+    name = type(value).__name__
+    return plain.get(name) or ("a number" if name in ("int", "float", "Decimal") else f"a {name}")
+
+
+def apply(function: str, *arguments: Expr) -> ColumnExpr:
+    node = Call(function, arguments)
+    if node.depth > MAX_NESTING:
+        raise DeclarationError(
+            f"an expression may nest {MAX_NESTING} levels deep at most", code="limit.nesting"
+        )
+    if node.size > MAX_EXPRESSION_TERMS:
+        raise DeclarationError(
+            f"an expression may have {MAX_EXPRESSION_TERMS:,} terms at most", code="limit.terms"
+        )
+    return ColumnExpr(node)
+
+
+def combine(function: str, *values: object) -> ColumnExpr:
+    """Apply an operator. Chains stay flat, and a comparison has its constant on the right."""
+    nodes = [operand(value) for value in values]
+    if function in COMPARISONS:
+        left, right = nodes
+        if isinstance(left, Literal) and not isinstance(right, Literal):
+            return apply(MIRRORED[function], right, left)
+        return apply(function, left, right)
+    flat: list[Expr] = []
+    for index, node in enumerate(nodes):
+        continues = isinstance(node, Call) and node.function == function
+        flat += (
+            node.operands if continues and (index == 0 or function not in ARITHMETIC) else [node]
+        )
+    return apply(function, *flat) if len(flat) > 1 else ColumnExpr(flat[0])
+
+
+def value_node(value: object) -> Expr:
+    """An expression or a constant, where a string is text and None is null."""
+    if isinstance(value, ColumnExpr):
+        return value.node
+    if isinstance(value, NotAValue):
+        raise value.refusal()
+    if isinstance(value, list | tuple | Mapping):
+        raise DeclarationError(f"expected one value, not {kind_of(value)}")
+    return Literal(scalar(value))
+
+
+def operand(value: object) -> Expr:
+    node = value_node(value)
+    if isinstance(node, Literal) and node.value is None:
+        raise DeclarationError(
+            "None is not a value to compare or compute with; write `is null` or `is not null` "
+            "(in Python, `.is_null()` or `.is_not_null()`)"
+        )
+    return node
+
+
+def value_list(values: object) -> list[object]:
+    if isinstance(values, str | bytes | Mapping | ColumnExpr) or not isinstance(values, Iterable):
+        raise DeclarationError(f"expected a list of values, not {kind_of(values)}")
+    # A set has no order of its own, and ids must not depend on the hash seed.
+    return sorted(values, key=repr) if isinstance(values, set | frozenset) else list(values)
+
+
+def as_field(value: object) -> ColumnExpr:
+    """An expression, where a string is a column's name."""
+    if isinstance(value, ColumnExpr):
+        return value
+    if isinstance(value, str):
+        return col(value)
+    if isinstance(value, NotAValue):
+        raise value.refusal()
+    raise DeclarationError(f"expected a field such as {print_field('name')}, not {kind_of(value)}")
+
+
+def as_fields(values: object) -> tuple[ColumnExpr, ...]:
+    """One field, or lists of them."""
+    if isinstance(values, str | ColumnExpr | Mapping) or not isinstance(values, Iterable):
+        return (as_field(values),)
+    return tuple(field for value in value_list(values) for field in as_fields(value))
+
+
+def output_name(expression: ColumnExpr) -> str:
+    return expression.output_name or describe(expression.node)

@@ -1,0 +1,101 @@
+"""Whatever a caller hands in as a relation, as a `LazyFrame`."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+from typing import Any
+
+from incql.frame.column import kind_of
+from incql.frame.lazy import LazyFrame
+from incql.ir.errors import DeclarationError, SourceError
+from incql.ir.relations import Scan
+from incql.ir.sources import FileSource, HandedTable
+
+# Hashing a whole large table would cost as much as checking it.
+_BYTES_HASHED_AT_EACH_END = 1 << 16
+
+
+def as_frame(data: object) -> LazyFrame:
+    """A LazyFrame, a path, or an Arrow, pandas, Polars or DuckDB table."""
+    if isinstance(data, LazyFrame):
+        return data
+    if isinstance(data, str | os.PathLike):
+        return LazyFrame(Scan(FileSource(os.fspath(data))))
+    return LazyFrame(Scan(_handed(data)))
+
+
+def is_relation(value: object) -> bool:
+    """Whether it is a table of some library. A string is not, though a path can name one."""
+    marks = ("__arrow_c_stream__", "scanner", "collect_schema")
+    return isinstance(value, LazyFrame | os.PathLike) or any(
+        hasattr(type(value), mark) for mark in marks
+    )
+
+
+def _handed(data: Any) -> HandedTable:
+    library = type(data).__module__.partition(".")[0].lstrip("_")
+    if library == "duckdb" and hasattr(data, "sql_query"):
+        return HandedTable(data, _digest(f"{data.sql_query()}{data.columns}{data.types}"))
+    if library == "pyarrow" and hasattr(data, "scanner"):
+        return HandedTable(data, _digest(f"{getattr(data, 'files', '')}{data.schema}"))
+    if library == "polars" and hasattr(data, "collect"):
+        return HandedTable(data, _digest(data.explain(optimized=False)))
+    if not (hasattr(data, "__arrow_c_stream__") or hasattr(data, "__arrow_c_array__")):
+        raise DeclarationError(
+            "expected a relation (a LazyFrame, a path, or an Arrow, pandas, Polars or DuckDB "
+            f"table), not {kind_of(data)}"
+        )
+    table = _to_arrow(data, library)
+    return HandedTable(table, _fingerprint(table))
+
+
+def _to_arrow(data: Any, library: str) -> Any:
+    import pyarrow as pa
+
+    try:
+        if isinstance(data, pa.Table):
+            return data
+        if library == "pandas" and hasattr(data, "columns"):
+            return _from_pandas(data)
+        # A stream can be read only once, and a plan may need several passes.
+        return (
+            data.to_arrow() if library == "polars" and hasattr(data, "columns") else pa.table(data)
+        )
+    except (pa.ArrowException, ValueError, TypeError) as error:
+        raise SourceError("the table cannot be read as Arrow", detail=str(error)) from error
+
+
+def _from_pandas(frame: Any) -> Any:
+    import pyarrow as pa
+
+    def converted(series: Any) -> Any:
+        try:
+            return pa.array(series, from_pandas=True)
+        except (pa.ArrowException, OverflowError):
+            # A column of mixed objects is text, which checks then judge cell by cell.
+            return pa.array(
+                series.astype(str).where(series.notna(), None), pa.string(), from_pandas=True
+            )
+
+    index = [n for n in frame.index.names if n is not None and n not in frame.columns]
+    columns = [(name, frame.index.get_level_values(name).to_series()) for name in index]
+    columns += frame.items()
+    return pa.table([converted(c) for _, c in columns], names=[str(n) for n, _ in columns])
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()
+
+
+def _fingerprint(table: Any) -> str:
+    digest = hashlib.sha256(f"{table.schema.names}{table.schema.types}{table.num_rows}".encode())
+    for column in table.columns:
+        for chunk in column.chunks[:1] + column.chunks[1:][-1:]:
+            digest.update(f"{chunk.offset},{len(chunk)},{chunk.null_count}".encode())
+            buffers = chunk.buffers()
+            buffers += chunk.dictionary.buffers() if hasattr(chunk, "dictionary") else []
+            for view in (memoryview(buffer) for buffer in buffers if buffer is not None):
+                digest.update(view[:_BYTES_HASHED_AT_EACH_END])
+                digest.update(view[_BYTES_HASHED_AT_EACH_END:][-_BYTES_HASHED_AT_EACH_END:])
+    return digest.hexdigest()

@@ -1,0 +1,1 @@
+"""Frozen records with no I/O: types, expressions, relations and diagnostics."""

@@ -1,0 +1,108 @@
+"""The exceptions that users meet, split by what the caller does next."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from incql.ir.diagnostics import ExecutionDiagnostic, SemanticTarget, Severity, SourceLocation
+
+
+class IncqlError(Exception):
+    """The root of every error that IncQL raises.
+
+    `message` never quotes data. Whatever might goes in `detail`, which redaction drops.
+    """
+
+    code = "incql.error"
+
+    def __init__(
+        self,
+        message: str,
+        *,
+        code: str | None = None,
+        status: int | None = None,
+        detail: str | None = None,
+    ) -> None:
+        super().__init__(message)
+        self.message = message
+        self.status = status
+        self.detail = detail
+        if code is not None:
+            self.code = code
+
+    def __str__(self) -> str:
+        return f"{self.message}: {self.detail}" if self.detail else self.message
+
+    def diagnostic(self, target: SemanticTarget | None = None) -> ExecutionDiagnostic:
+        return ExecutionDiagnostic(Severity.Error, self.code, str(self), target)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Subclasses take other arguments than they hand to Exception.
+        return type(self).__new__, (type(self), *self.args), self.__dict__
+
+
+class DeclarationError(IncqlError, ValueError):
+    """An argument, option or expression that makes no sense, whatever the data."""
+
+    code = "declaration.invalid"
+
+
+class TruthValueError(IncqlError, TypeError):
+    """Python asked for the truth of an expression, which only the engine can tell."""
+
+    code = "declaration.truth_value"
+
+
+class ScriptError(IncqlError):
+    """A fault in a script, with its place."""
+
+    code = "script.invalid"
+
+    def __init__(
+        self,
+        message: str,
+        location: SourceLocation,
+        line_text: str,
+        *,
+        code: str | None = None,
+        status: int | None = None,
+    ) -> None:
+        super().__init__(message, code=code, status=status)
+        self.location = location
+        self.line_text = line_text
+
+    def __str__(self) -> str:
+        start = max(0, self.location.column - 81)
+        shown = self.line_text[start : start + 160].replace("\t", " ")
+        caret = " " * (self.location.column - 1 - start) + "^"
+        return f"{self.location}: {self.message}\n    {shown}\n    {caret}"
+
+
+class PlanError(IncqlError):
+    """An expression that does not fit the relation: a missing column, a wrong type."""
+
+    code = "plan.invalid"
+
+
+class UnsupportedError(IncqlError):
+    """Something that cannot be done exactly here, and so is not done."""
+
+    code = "plan.unsupported"
+
+
+class SourceError(IncqlError):
+    """Data that cannot be found, read or written."""
+
+    code = "source.unreadable"
+
+
+class EngineError(IncqlError):
+    """A query that the engine refused or could not finish."""
+
+    code = "engine.failed"
+
+
+class DeadlineError(IncqlError):
+    """The run was stopped at its timeout."""
+
+    code = "budget.timeout"

@@ -1,0 +1,111 @@
+"""Relation nodes.
+
+A user's plan starts at `Scan` and names columns as the user does. Binding turns it into a
+plan of the same nodes that starts at `Table`, with column names that are unique in it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import Literal
+
+import attrs
+from attrs import frozen
+
+from incql.ir.build import TRUE
+from incql.ir.expressions import Expr, SortKey
+from incql.ir.sources import Source
+
+Outputs = tuple[tuple[str, Expr], ...]
+
+
+@frozen
+class Relation:
+    @property
+    def inputs(self) -> tuple[Relation, ...]:
+        values = (getattr(self, field.name) for field in attrs.fields(type(self)))
+        return tuple(value for value in values if isinstance(value, Relation))
+
+    def with_inputs(self, change: Callable[[Relation], Relation]) -> Relation:
+        values = attrs.asdict(self, recurse=False)
+        changed = {k: change(v) for k, v in values.items() if isinstance(v, Relation)}
+        return attrs.evolve(self, **changed) if changed else self
+
+
+@frozen(cache_hash=True)
+class Scan(Relation):
+    source: Source
+
+
+@frozen(cache_hash=True)
+class Table(Relation):
+    """What an engine reads: `sql` is its own rendering of a FROM item."""
+
+    sql: str
+    label: str
+
+
+@frozen(cache_hash=True)
+class Filter(Relation):
+    input: Relation
+    condition: Expr
+
+
+@frozen(cache_hash=True)
+class Project(Relation):
+    """With `keep`, the input's columns pass through beside the outputs."""
+
+    input: Relation
+    outputs: Outputs
+    keep: bool = False
+
+
+@frozen(cache_hash=True)
+class Aggregate(Relation):
+    input: Relation
+    keys: Outputs
+    outputs: Outputs
+
+
+@frozen(cache_hash=True)
+class Sort(Relation):
+    input: Relation
+    keys: tuple[SortKey, ...]
+
+
+@frozen(cache_hash=True)
+class Limit(Relation):
+    input: Relation
+    count: int | None
+    offset: int = 0
+
+
+@frozen(cache_hash=True)
+class Join(Relation):
+    """A join in a bound plan: the sides share no column name."""
+
+    left: Relation
+    right: Relation
+    how: Literal["inner", "left", "right", "full"]
+    condition: Expr
+
+
+@frozen(cache_hash=True)
+class Append(Relation):
+    """The rows of both sides of a bound plan, which have the same columns in the same order."""
+
+    left: Relation
+    right: Relation
+
+
+def filtered(node: Relation, condition: Expr) -> Relation:
+    return node if condition == TRUE else Filter(node, condition)
+
+
+def nodes(root: Relation) -> Iterator[Relation]:
+    """Every node of a plan, parents first and left to right."""
+    pending = [root]
+    while pending:
+        node = pending.pop()
+        yield node
+        pending.extend(reversed(node.inputs))

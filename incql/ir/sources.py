@@ -1,0 +1,66 @@
+"""Where a relation's rows come from. Describing a source reads nothing."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from typing import Any
+
+from attrs import field, frozen
+
+
+class Source:
+    __slots__ = ()
+
+    @property
+    def label(self) -> str:
+        """What reports call it when it has no name."""
+        raise NotImplementedError
+
+
+@frozen
+class FileSource(Source):
+    """A file, folder or glob. With no `format`, its name and content decide."""
+
+    path: str
+    format: str | None = None
+    options: tuple[tuple[str, Hashable], ...] = ()
+
+    @property
+    def label(self) -> str:
+        return self.path
+
+    def option(self, name: str, default: Any = None) -> Any:
+        return dict(self.options).get(name, default)
+
+
+@frozen(eq=False)
+class HandedTable(Source):
+    """An Arrow table, or another library's lazy relation, that the caller handed in."""
+
+    table: Any = field(repr=False)
+    fingerprint: str
+
+    @property
+    def label(self) -> str:
+        return f"table-{self.fingerprint[:8]}"
+
+    def __hash__(self) -> int:
+        return hash(self.fingerprint)
+
+    def __eq__(self, other: object) -> bool:
+        # The fingerprint samples large tables, so it cannot prove two of them equal.
+        if not isinstance(other, HandedTable) or self.fingerprint != other.fingerprint:
+            return False
+        is_arrow = type(self.table).__module__ == "pyarrow.lib"
+        return self.table is other.table or (is_arrow and bool(self.table.equals(other.table)))
+
+
+@frozen
+class NamedRelation(Source):
+    """A relation that is known by name alone until a run binds it."""
+
+    name: str
+
+    @property
+    def label(self) -> str:
+        return self.name
