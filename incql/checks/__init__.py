@@ -1,0 +1,1 @@
+"""Assertions and observations, the catalogue of check kinds, and the gate."""

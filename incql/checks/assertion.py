@@ -1,0 +1,280 @@
+"""`QualityAssertion`: a declared check, and the modifiers that derive others from it."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections.abc import Mapping
+from decimal import Decimal
+from enum import StrEnum
+from fractions import Fraction
+from typing import Any, NoReturn, TypeVar
+
+from attrs import evolve, field, frozen
+
+from incql.checks import arguments
+from incql.checks.arguments import Normalizer, Pairs, print_argument, structure
+from incql.checks.enums import (
+    QualityAssertionKind,
+    QualityAssertionMode,
+    QualityAssertionScope,
+    Shape,
+)
+from incql.frame.column import ColumnExpr, FieldsLike, NotAValue, as_fields, kind_of
+from incql.frame.lazy import LazyFrame, row_condition
+from incql.ir.diagnostics import QualityAssertionSeverity, SemanticTarget, SourceLocation
+from incql.ir.errors import DeclarationError
+from incql.ir.printing import quote
+
+Member = TypeVar("Member", bound=StrEnum)
+
+
+@frozen
+class Tolerance:
+    percent: Decimal | None = None
+    rows: int | None = None
+
+    def allows(self, violations: int, checked: int) -> bool:
+        if self.rows is not None and violations > self.rows:
+            return False
+        return self.percent is None or violations * 100 <= Fraction(self.percent) * checked
+
+
+@frozen(repr=False)
+class QualityAssertion(NotAValue):
+    """A declaration. It reads no data, and changes none when it is observed."""
+
+    name: str
+    kind: QualityAssertionKind
+    shape: Shape
+    target: SemanticTarget
+    scope: QualityAssertionScope
+    arguments: Pairs = field(eq=structure)
+    subject: str = ""
+    expression: ColumnExpr | None = field(default=None, eq=structure)
+    group_by: tuple[ColumnExpr, ...] = field(default=(), eq=structure)
+    min_count: int | None = None
+    max_count: int | None = None
+    max_rate: float | None = None
+    severity: QualityAssertionSeverity = QualityAssertionSeverity.Error
+    mode: QualityAssertionMode = QualityAssertionMode.Observe
+    evidence_refs: tuple[str, ...] = ()
+    is_named: bool = False
+    filter: ColumnExpr | None = field(default=None, eq=structure)
+    tolerance: Tolerance | None = None
+    null_allowed: bool = True
+    nan_allowed: bool = False
+    empty_allowed: bool = False
+    key: tuple[ColumnExpr, ...] = field(default=(), eq=structure)
+    advice: str | None = None
+    tags: tuple[str, ...] = ()
+    metadata_json: str = "{}"
+    location: SourceLocation | None = field(default=None, eq=False)
+    assertion_id: str = field(init=False)
+
+    def __attrs_post_init__(self) -> None:
+        # Two relations of one name must differ here, so the plan stands in for the name.
+        call = print_argument(self.arguments, lambda frame: repr(frame.plan))
+        identity = f"{self.kind}{call}{self._print_modifiers()}{self.evidence_refs}"
+        digest = hashlib.sha256(identity.encode()).hexdigest()[:20]
+        object.__setattr__(self, "assertion_id", f"{self.kind}-{digest}")
+
+    @property
+    def metadata(self) -> dict[str, Any]:
+        return dict(json.loads(self.metadata_json))
+
+    @property
+    def added_group_by(self) -> tuple[ColumnExpr, ...]:
+        """The groups that `grouped_by` gave, without those that are an argument of the kind."""
+        return self.group_by[len(dict(self.arguments).get("group_by", ())) :]
+
+    def with_mode(self, mode: QualityAssertionMode | str) -> QualityAssertion:
+        return evolve(self, mode=_member(QualityAssertionMode, mode, "with_mode"))
+
+    def with_severity(self, severity: QualityAssertionSeverity | str) -> QualityAssertion:
+        return evolve(self, severity=_member(QualityAssertionSeverity, severity, "with_severity"))
+
+    def require(self) -> QualityAssertion:
+        return self.with_mode(QualityAssertionMode.Require)
+
+    def quarantine(self) -> QualityAssertion:
+        return self.with_mode(QualityAssertionMode.Quarantine)
+
+    def named(self, name: str) -> QualityAssertion:
+        return evolve(self, name=_checked("named", _label, name), is_named=True)
+
+    def where(self, condition: ColumnExpr | str) -> QualityAssertion:
+        """Check only the rows where the condition is true. Several conditions all apply."""
+        self._refuse("where", self.shape is Shape.Schema, "reads no rows")
+        added = ColumnExpr(row_condition(condition, "WHERE"))
+        return evolve(self, filter=added if self.filter is None else self.filter & added)
+
+    def grouped_by(self, *fields: FieldsLike) -> QualityAssertion:
+        """Check each group on its own."""
+        self._refuse("grouped_by", self.shape is Shape.Schema, "reads no rows")
+        is_pair = self.scope is QualityAssertionScope.CrossRelation
+        self._refuse("grouped_by", is_pair, "compares two whole relations")
+        added = _checked("grouped_by", arguments.key_fields, fields)
+        group_by = _checked("grouped_by", arguments.key_fields, (*self.group_by, *added))
+        return evolve(self, group_by=group_by, scope=QualityAssertionScope.Group)
+
+    def tolerate(
+        self, *, percent: float | Decimal | None = None, rows: int | None = None
+    ) -> QualityAssertion:
+        """Pass with violations up to these limits. With both, both must hold."""
+        counts_rows = self.shape in (Shape.Row, Shape.Keyed) or bool(self.group_by)
+        self._refuse("tolerate", not counts_rows, "counts no violating rows; loosen its bound")
+        if percent is None and rows is None:
+            raise DeclarationError("tolerate() needs percent= or rows=")
+        tolerance = Tolerance(
+            _checked("tolerate", arguments.optional(arguments.percent), percent),
+            _checked("tolerate", arguments.optional(arguments.count), rows),
+        )
+        return evolve(self, tolerance=tolerance)
+
+    def allow_null(self, allow: bool = True) -> QualityAssertion:
+        """With false, a row whose outcome is null is a violation."""
+        return evolve(self, null_allowed=self._row_flag("allow_null", allow))
+
+    def allow_nan(self, allow: bool = True) -> QualityAssertion:
+        """A row whose outcome is NaN is no violation, and aggregates leave it out."""
+        return evolve(self, nan_allowed=self._row_flag("allow_nan", allow))
+
+    def allow_empty(self, allow: bool = True) -> QualityAssertion:
+        """Blank text counts as null."""
+        return evolve(self, empty_allowed=self._row_flag("allow_empty", allow))
+
+    def keyed_by(self, *fields: FieldsLike) -> QualityAssertion:
+        """Put these fields of the row on each address."""
+        self._refuse("keyed_by", self.shape is Shape.Schema, "reads no rows")
+        return evolve(self, key=_checked("keyed_by", arguments.key_fields, as_fields(fields)))
+
+    def message(self, text: str) -> QualityAssertion:
+        """The author's advice, which reports show beside a failure."""
+        return evolve(self, advice=_checked("message", arguments.text, text))
+
+    def tag(self, *tags: str | list[str]) -> QualityAssertion:
+        """Labels for `select` and `exclude`."""
+        flat = [
+            t for given in tags for t in (given if isinstance(given, list | tuple) else [given])
+        ]
+        if not flat:
+            raise DeclarationError("tag() needs at least one tag")
+        added = {_checked("tag", _label, tag) for tag in flat}
+        return evolve(self, tags=tuple(sorted({*self.tags, *added})))
+
+    def with_metadata(self, metadata: Mapping[str, Any]) -> QualityAssertion:
+        """Attach JSON values, which reports and stores carry and nothing interprets."""
+        if not isinstance(metadata, Mapping):
+            raise DeclarationError(f"with_metadata() needs a map, not {kind_of(metadata)}")
+        try:
+            merged = {**self.metadata, **metadata}
+            text = json.dumps(
+                merged, sort_keys=True, allow_nan=False, ensure_ascii=False, default=_json
+            )
+        except (TypeError, ValueError) as error:
+            raise DeclarationError(f"with_metadata() takes JSON values: {error}") from None
+        return evolve(self, metadata_json=arguments.text(text))
+
+    def refusal(self) -> DeclarationError:
+        return DeclarationError(
+            f"`{self.name}` is an assertion and cannot be used as a value; give each assertion "
+            "a line of its own, or combine conditions such as `.a is not null`"
+        )
+
+    def _used_as_value(self, *_: object) -> NoReturn:
+        raise self.refusal()
+
+    __and__ = __rand__ = __or__ = __ror__ = __invert__ = _used_as_value
+    __lt__ = __le__ = __gt__ = __ge__ = __add__ = __sub__ = __mul__ = __truediv__ = _used_as_value
+
+    def __str__(self) -> str:
+        """The assertion as a script would state it."""
+        given = (
+            f"{k}={print_argument(v, _relation_name)}" for k, v in self.arguments if v is not None
+        )
+        return f"{self.kind}({', '.join(given)}){self._print_modifiers()}"
+
+    def __repr__(self) -> str:
+        return f"QualityAssertion({self})"
+
+    def _print_modifiers(self) -> str:
+        def fields(values: tuple[ColumnExpr, ...]) -> str:
+            return ", ".join(map(str, values))
+
+        limits = self.tolerance or Tolerance()
+        stated = {"percent": limits.percent, "rows": limits.rows}
+        calls = {
+            "where": "" if self.filter is None else str(self.filter),
+            "grouped_by": fields(self.added_group_by),
+            "tolerate": ", ".join(
+                f"{k}={Decimal(v):f}" for k, v in stated.items() if v is not None
+            ),
+            "allow_null": "" if self.null_allowed else "false",
+            "allow_nan": "true" if self.nan_allowed else "",
+            "allow_empty": "true" if self.empty_allowed else "",
+            "keyed_by": fields(self.key),
+            "with_mode": "" if self.mode == "observe" else quote(self.mode),
+            "with_severity": "" if self.severity == "error" else quote(self.severity),
+            "named": quote(self.name) if self.is_named else "",
+            "message": "" if self.advice is None else quote(self.advice),
+            "tag": ", ".join(map(quote, self.tags)),
+            "with_metadata": "" if self.metadata_json == "{}" else self.metadata_json,
+        }
+        return "".join(f".{name}({given})" for name, given in calls.items() if given)
+
+    def _refuse(self, modifier: str, refused: bool, reason: str) -> None:
+        if refused:
+            raise DeclarationError(f"{modifier}() does not fit `{self.name}`, which {reason}")
+
+    def _row_flag(self, modifier: str, allow: object) -> bool:
+        self._refuse(modifier, self.shape is Shape.Schema, "reads no rows")
+        return bool(_checked(modifier, arguments.flag, allow))
+
+
+MODIFIERS = (
+    "with_mode",
+    "with_severity",
+    "require",
+    "quarantine",
+    "named",
+    "where",
+    "grouped_by",
+    "tolerate",
+    "allow_null",
+    "allow_nan",
+    "allow_empty",
+    "keyed_by",
+    "message",
+    "tag",
+    "with_metadata",
+)
+
+
+def _relation_name(frame: LazyFrame) -> str:
+    return quote(frame.label)
+
+
+def _json(value: object) -> object:
+    if isinstance(value, Decimal):
+        return float(value)
+    raise TypeError(f"{kind_of(value)} is none")
+
+
+def _label(value: object) -> str:
+    label = arguments.text(value)
+    if not label.strip():
+        raise DeclarationError("must not be blank")
+    return label
+
+
+def _checked(modifier: str, normalize: Normalizer, value: object) -> Any:
+    try:
+        return normalize(value)
+    except DeclarationError as error:
+        raise DeclarationError(f"{modifier}(): {error}", status=error.status) from None
+
+
+def _member(members: type[Member], value: object, modifier: str) -> Member:
+    given = value.lower() if isinstance(value, str) else value
+    return members(_checked(modifier, arguments.choice(*members), given))

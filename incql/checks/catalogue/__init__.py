@@ -1,0 +1,15 @@
+"""The built-in check kinds. Importing this package registers them."""
+
+from incql.checks.catalogue import (
+    conditions,
+    counts,
+    keys,
+    order,
+    pairs,
+    presence,
+    schema,
+    text,
+    values,
+)
+
+__all__ = ["conditions", "counts", "keys", "order", "pairs", "presence", "schema", "text", "values"]

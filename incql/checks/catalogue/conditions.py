@@ -1,0 +1,18 @@
+"""Checks that state their own condition."""
+
+from typing import Annotated
+
+from incql.checks.registry import check, condition_rule
+from incql.checks.rules import Rule
+from incql.frame.column import ColumnExpr, as_field, lit
+
+Condition = Annotated[
+    ColumnExpr,
+    lambda value: lit(value) if isinstance(value, bool) else ColumnExpr(as_field(value).node),
+]
+
+
+@check
+def satisfies(condition: Condition) -> Rule:
+    """Every row satisfies the condition; one with an aggregate holds for the relation."""
+    return condition_rule(condition)

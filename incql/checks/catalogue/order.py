@@ -1,0 +1,38 @@
+"""Checks on order and time."""
+
+from typing import Annotated
+
+from incql.checks.arguments import Field, Flag, OptionalFields, Span, Step, choice
+from incql.checks.registry import check
+from incql.checks.rules import AggregateRule, OrderRule
+from incql.frame.column import combine, lit
+from incql.frame.functions import call_function
+
+Direction = Annotated[str, choice("increasing", "decreasing")]
+
+
+@check
+def monotonic(
+    field: Field,
+    direction: Direction = "increasing",
+    strict: Flag = False,
+    order_by: OptionalFields = None,
+) -> OrderRule:
+    """Each value follows the one before, in file order or by `order_by`. Nulls are skipped."""
+    test = ("gt" if strict else "ge") if direction == "increasing" else ("lt" if strict else "le")
+    return OrderRule(field, combine(test, field, call_function("previous", field)), order_by or ())
+
+
+@check
+def no_gaps(field: Field, step: Step) -> OrderRule:
+    """In sorted order, no value is more than `step` (a number, or a span) past the one before."""
+    value = call_function("measured_in", field, lit(step))
+    follows = value <= call_function("previous", value) + step
+    return OrderRule(value, follows, (value,), prefix_proves=False)
+
+
+@check
+def fresh(field: Field, max_age: Span) -> AggregateRule:
+    """The latest time is at most `max_age`, such as "2h", before now()."""
+    latest = call_function("measured_in", field, lit(max_age)).max()
+    return AggregateRule(latest >= call_function("now") - max_age)

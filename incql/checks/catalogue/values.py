@@ -1,0 +1,107 @@
+"""Checks on the value of each cell."""
+
+from typing import Annotated
+
+from incql.checks.arguments import (
+    Bound,
+    Field,
+    FieldOrNumber,
+    Flag,
+    Margin,
+    TypeName,
+    Values,
+    choice,
+    print_argument,
+)
+from incql.checks.catalogue.bounds import within
+from incql.checks.registry import check
+from incql.checks.rules import Expectation, RowRule
+from incql.frame.column import ColumnExpr, combine, lit
+from incql.frame.functions import call_function
+from incql.ir.errors import DeclarationError
+from incql.ir.printing import shortened
+
+Closed = Annotated[str, choice("both", "lower", "upper", "none")]
+
+
+def _printed(value: object) -> str:
+    return shortened(print_argument(value, repr))
+
+
+@check
+def not_nan(field: Field) -> RowRule:
+    """No value is NaN."""
+    return RowRule(~field.is_nan(), Expectation(field, "not NaN"), nans=field.is_nan())
+
+
+@check
+def finite(field: Field) -> RowRule:
+    """No value is NaN or an infinity."""
+    return RowRule(field.is_finite(), Expectation(field, "a finite number"))
+
+
+@check
+def between(field: Field, min: Bound = None, max: Bound = None, closed: Closed = "both") -> RowRule:
+    """Every number, date or text is in a range. `closed` names the ends that belong to it."""
+    return RowRule(within(field, min, max, closed))
+
+
+@check
+def not_between(
+    field: Field, min: Bound = None, max: Bound = None, closed: Closed = "both"
+) -> RowRule:
+    """No value is in the range."""
+    below = f"{'<' if closed in ('both', 'lower') else '<='} {_printed(min)}"
+    above = f"{'>' if closed in ('both', 'upper') else '>='} {_printed(max)}"
+    sides = [side for side, bound in ((below, min), (above, max)) if bound is not None]
+    return RowRule(~within(field, min, max, closed), Expectation(field, " or ".join(sides)))
+
+
+def _is_among(field: ColumnExpr, values: Values, case_sensitive: bool) -> ColumnExpr:
+    if case_sensitive:
+        return field.is_in(values)
+    return field.to_text().lower().is_in(lit(value).to_text().lower() for value in values)
+
+
+@check
+def one_of(field: Field, values: Values, case_sensitive: Flag = True) -> RowRule:
+    """Every value is in the list."""
+    expectation = Expectation(field, f"one of {_printed(values)}")
+    return RowRule(_is_among(field, values, case_sensitive), expectation)
+
+
+@check
+def none_of(field: Field, values: Values, case_sensitive: Flag = True) -> RowRule:
+    """No value is in the list."""
+    expectation = Expectation(field, f"none of {_printed(values)}")
+    return RowRule(~_is_among(field, values, case_sensitive), expectation)
+
+
+@check
+def close_to(
+    field: Field, other: FieldOrNumber, absolute: Margin = None, relative: Margin = None
+) -> RowRule:
+    """Two numbers differ by at most `absolute`, or by `relative` times the larger of them."""
+    left, right = field.to_number(), lit(other).to_number()
+    gap = abs(left - right)
+    near, margins = [], []
+    if absolute is not None:
+        near.append(gap <= absolute)
+        margins.append(f"{absolute:f}")
+    if relative is not None:
+        near += [gap <= abs(side) * relative for side in (left, right)]
+        margins.append(f"a share of {relative:f}")
+    if not near:
+        raise DeclarationError("states no bound; give absolute= or relative=", status=422)
+    # Equal infinities are close, and an infinity is close to nothing else.
+    is_close = (left == right) | (gap.is_finite() & combine("or", *near))
+    return RowRule(is_close, Expectation(field, f"within {' or '.join(margins)} of", lit(other)))
+
+
+@check
+def has_type(field: Field, name: TypeName) -> RowRule:
+    """Every cell converts strictly to a string, integer, number, boolean, date or datetime."""
+    article = "an" if name == "integer" else "a"
+    return RowRule(
+        call_function("converts_to", field, name), Expectation(field, f"{article} {name}")
+    )

@@ -1,0 +1,127 @@
+"""The gate: one verdict and exit code from a run's observations."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Literal
+
+from attrs import frozen
+
+from incql.checks.enums import QualityAssertionMode, QualityObservationStatus
+from incql.checks.observation import EMPTY_SCOPE, QualityObservation
+from incql.frame.column import kind_of
+from incql.ir.diagnostics import Severity
+from incql.ir.errors import DeclarationError, IncqlError
+
+Status = QualityObservationStatus
+Outcome = Literal["passed", "failed", "errored"]
+EXIT_CODES: dict[Outcome, int] = {"passed": 0, "failed": 1, "errored": 2}
+FAIL_ON = ("require", "error", "warning", "never")
+_COUNTED_SEVERITIES = {"error": (Severity.Error,), "warning": (Severity.Error, Severity.Warning)}
+_NAMES_LISTED = 5
+
+
+@frozen
+class GateResult:
+    """`failures` are the failed observations that count; `reasons` say why it did not pass."""
+
+    outcome: Outcome
+    fail_on: str
+    failures: tuple[QualityObservation, ...] = ()
+    reasons: tuple[str, ...] = ()
+
+    @property
+    def exit_code(self) -> int:
+        return EXIT_CODES[self.outcome]
+
+    def __bool__(self) -> bool:
+        # `assert gate(…)` must not pass just because an object is there.
+        return self.outcome == "passed"
+
+    def raise_if_failed(self) -> None:
+        """Raise `QualityGateError` unless the outcome is `passed`."""
+        if not self:
+            raise QualityGateError(self)
+
+
+class QualityGateError(IncqlError):
+    """A gate that did not pass; `gate` is its result."""
+
+    code = "gate.not_passed"
+
+    def __init__(self, result: GateResult) -> None:
+        super().__init__(f"the quality gate {result.outcome}: {'; '.join(result.reasons)}")
+        self.gate = result
+
+
+def gate(observations: Iterable[QualityObservation], fail_on: str = "error") -> GateResult:
+    """Judge a run. `fail_on` chooses the failures that count: require, error, warning or never."""
+    if fail_on not in FAIL_ON:
+        raise DeclarationError(f"fail_on must be one of {', '.join(FAIL_ON)}, not `{fail_on}`")
+    observed = list(observations) if isinstance(observations, Iterable) else [observations]
+    for item in observed:
+        if not isinstance(item, QualityObservation):
+            raise DeclarationError(f"gate() takes observations, not {kind_of(item)}")
+    failures = tuple(o for o in observed if o.status is Status.Failed and _counts(o, fail_on))
+    failed = (f"{_listed(failures)} failed",) if failures else ()
+    incomplete = tuple(_incomplete(observed))
+    if incomplete:
+        return GateResult("errored", fail_on, failures, incomplete + failed)
+    if failures:
+        return GateResult("failed", fail_on, failures, failed)
+    unchecked = tuple(_unchecked(observed))
+    return GateResult("errored" if unchecked else "passed", fail_on, (), unchecked)
+
+
+def _counts(observation: QualityObservation, fail_on: str) -> bool:
+    assertion = observation.assertion
+    if assertion.mode is QualityAssertionMode.Require:
+        return fail_on != "never"
+    return assertion.severity in _COUNTED_SEVERITIES.get(fail_on, ())
+
+
+def _listed(observations: Sequence[QualityObservation]) -> str:
+    names = ", ".join(o.assertion.name for o in observations[:_NAMES_LISTED])
+    more = len(observations) - _NAMES_LISTED
+    return f"{names} and {more} more" if more > 0 else names
+
+
+def _incomplete(observations: Sequence[QualityObservation]) -> Iterator[str]:
+    broken = [o for o in observations if o.status in (Status.Errored, Status.Unsupported)]
+    if broken:
+        cause = next((d.message for d in broken[0].diagnostics if d.severity is Severity.Error), "")
+        yield f"{_listed(broken)} could not run" + (f": {cause}" if cause else "")
+    cut = [o for o in observations if o.work_truncated]
+    if cut:
+        yield f"a budget cut {_listed(cut)} short"
+
+
+def _saw_no_row(observation: QualityObservation) -> bool:
+    return any(diagnostic.code == EMPTY_SCOPE for diagnostic in observation.diagnostics)
+
+
+def _unchecked(observations: Sequence[QualityObservation]) -> Iterator[str]:
+    by_relation: dict[str | None, list[QualityObservation]] = {}
+    for observation in observations:
+        if observation.status is not Status.Skipped:
+            by_relation.setdefault(observation.target.relation, []).append(observation)
+    if not by_relation:
+        yield "nothing was checked" + (": every check was skipped" if observations else "")
+    for relation, ran in by_relation.items():
+        of_rows = [
+            o
+            for o in ran
+            if o.metric("checked_count") is not None
+            or (_saw_no_row(o) and not o.metric("row_count"))
+        ]
+        states_minimum = any(
+            o.status is Status.Passed
+            and o.assertion.min_count is not None
+            and not o.assertion.group_by
+            for o in ran
+        )
+        if of_rows and all(map(_saw_no_row, of_rows)) and not states_minimum:
+            yield (
+                f"nothing was checked: no check of {relation} had a row in scope; "
+                "if that may be so, state it with row_count(0)"
+            )

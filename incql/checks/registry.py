@@ -1,0 +1,212 @@
+"""The registry of check kinds, through which scripts, Python and stores all declare."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+from attrs import frozen
+
+from incql.checks.arguments import Normalizer, Pairs, frozen_value, row_field
+from incql.checks.assertion import MODIFIERS, QualityAssertion
+from incql.checks.enums import QualityAssertionScope, Shape, kind_named
+from incql.checks.rules import AggregateRule, RowRule, Rule
+from incql.frame.column import ColumnExpr, kind_of
+from incql.ir.diagnostics import SemanticTarget
+from incql.ir.errors import DeclarationError
+from incql.ir.expressions import Call, Expr, Literal, column_names, conjuncts
+from incql.ir.functions import FUNCTIONS, has_aggregate, is_condition
+from incql.ir.printing import describe, print_expression, shortened
+
+# Names that a script already gives another meaning.
+_RESERVED = """
+    col lit date datetime time duration float Some session DATA quality query param import and
+    or not in is null true false from expect require quarantine warn where group for as read
+    read_csv read_parquet read_json read_excel read_delta table schema explain collect
+    collect_observed observe_quality observe_quality_pair split_quality apply_quality violations
+    write_csv write_parquet write_json write_delta profile duplicates leakage suggest
+"""
+RESERVED_NAMES = frozenset(_RESERVED.split())
+
+
+@frozen(eq=False)
+class Measure:
+    """What a definition returns for a call that states no bound: an expression, not a check."""
+
+    expression: ColumnExpr
+
+
+@frozen(eq=False)
+class CheckKind:
+    name: str
+    define: Callable[..., Rule | Measure | ColumnExpr]
+    signature: inspect.Signature
+    normalizers: Mapping[str, Normalizer]
+
+    @property
+    def summary(self) -> str:
+        return inspect.getdoc(self.define) or ""
+
+    def declare(self, *args: Any, **kwargs: Any) -> Any:
+        arguments = self._normalized(args, kwargs)
+        try:
+            defined = self.define(**dict(arguments))
+            if isinstance(defined, Measure):
+                return defined.expression
+            return _assertion(self.name, arguments, _as_rule(defined))
+        except DeclarationError as error:
+            if self.name == "satisfies":
+                raise
+            raise DeclarationError(
+                f"{self.name}(): {error}", code=error.code, status=error.status
+            ) from None
+
+    def _normalized(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Pairs:
+        try:
+            bound = self.signature.bind(*args, **kwargs)
+        except TypeError as error:
+            raise DeclarationError(f"{self.name}{self.signature}: {error}") from None
+        bound.apply_defaults()
+        normalized = []
+        for name, value in bound.arguments.items():
+            try:
+                normalized.append((name, self.normalizers[name](value)))
+            except DeclarationError as error:
+                message = f"`{name}` of {self.name}(): {error}"
+                raise DeclarationError(message, code=error.code, status=error.status) from None
+        return Pairs(normalized)
+
+
+KINDS: dict[str, CheckKind] = {}
+
+
+def check(define: Callable[..., Rule | Measure | ColumnExpr]) -> Callable[..., Any]:
+    """Register a kind under the function's name, and return what declares it."""
+    signature = inspect.signature(define)
+    normalizers: dict[str, Normalizer] = {}
+    for index, parameter in enumerate(signature.parameters.values()):
+        if parameter.kind not in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY):
+            raise DeclarationError(
+                f"`{parameter.name}` of {define.__name__}() must be a plain parameter"
+            )
+        stated = [n for n in getattr(parameter.annotation, "__metadata__", ()) if callable(n)]
+        normalizers[parameter.name] = stated[0] if stated else frozen_value if index else row_field
+    bare = [p.replace(annotation=p.empty) for p in signature.parameters.values()]
+    kind = CheckKind(define.__name__, define, inspect.Signature(bare), normalizers)
+    KINDS[kind_named(kind.name).value] = kind
+
+    @functools.wraps(define)
+    def declare(*args: Any, **kwargs: Any) -> Any:
+        return kind.declare(*args, **kwargs)
+
+    declare.__signature__ = kind.signature  # type: ignore[attr-defined]
+    return declare
+
+
+def define_check(define: Callable[..., ColumnExpr]) -> Callable[..., QualityAssertion]:
+    """Register a new kind of check from a function that returns its condition.
+
+    The first parameter is a field; the others are values or expressions. The kind takes the
+    function's name, and blocks that run in this process can then call it.
+    """
+    name = getattr(define, "__name__", "")
+    if not name.isidentifier():
+        raise DeclarationError("define_check needs a function with a name")
+    earlier = KINDS.get(name)
+    # A notebook cell that runs again defines its own check again.
+    is_rerun = earlier is not None and earlier.define.__module__ == define.__module__
+    is_taken = name in FUNCTIONS or name in MODIFIERS or name in RESERVED_NAMES
+    if is_taken or (earlier is not None and not is_rerun):
+        raise DeclarationError(f"the name `{name}` is taken; give the check another")
+    return check(define)
+
+
+def rule_of(assertion: QualityAssertion) -> Rule:
+    kind = KINDS.get(assertion.kind)
+    if kind is None:
+        raise DeclarationError(f"the check `{assertion.kind}` is not defined in this process")
+    return _as_rule(kind.define(**dict(assertion.arguments)))
+
+
+def condition_rule(condition: ColumnExpr) -> Rule:
+    """A row check, or an aggregate check where the condition has an aggregate."""
+    node = condition.node
+    printed = shortened(print_expression(node))
+    if is_condition(node) is False:
+        raise DeclarationError(
+            f"`{printed}` is not a condition: it states no bound; "
+            f"compare it, as in `{printed} >= 1`"
+        )
+    if has_aggregate(node):
+        return AggregateRule(condition)
+    if not column_names(node):
+        raise DeclarationError(
+            f"`{printed}` reads no column, so it checks nothing; a field starts with a dot, "
+            'as in .total or ."Unit Price"'
+        )
+    return RowRule(condition)
+
+
+def _as_rule(defined: object) -> Rule:
+    if isinstance(defined, ColumnExpr):
+        return condition_rule(defined)
+    if not isinstance(defined, Rule):
+        raise DeclarationError(
+            f"a check's function must return a condition, not {kind_of(defined)}"
+        )
+    return defined
+
+
+def _expressions(value: object) -> Iterator[ColumnExpr]:
+    if isinstance(value, ColumnExpr):
+        yield value
+    elif isinstance(value, tuple):
+        for item in value:
+            yield from _expressions(item)
+
+
+def _stated_minimum(condition: Expr) -> int | None:
+    """The fewest rows that a condition such as `row_count() >= 1` asks for."""
+    for term in conjuncts(condition):
+        match term:
+            case Call(
+                "ge" | "gt" | "eq" as test, (Call("row_count" | "count", ()), Literal(int(n)))
+            ):
+                return n + (test == "gt")
+    return None
+
+
+def _assertion(kind: str, arguments: Pairs, rule: Rule) -> QualityAssertion:
+    given = dict(arguments)
+    first = tuple(_expressions(arguments[0][1])) if arguments else ()
+    own = tuple(value for name, value in arguments if not name.startswith(("other", "right")))
+    fields = column_names(*(expression.node for expression in _expressions(own)))
+    is_condition_kind = "condition" in given
+    subject = ",".join(fields if is_condition_kind else (describe(e.node) for e in first))
+    min_count = given.get("min_count")
+    if is_condition_kind and isinstance(rule, AggregateRule):
+        min_count = _stated_minimum(rule.condition.node)
+    if rule.compares_two_relations:
+        scope = QualityAssertionScope.CrossRelation
+    elif "group_by" in given:
+        scope = QualityAssertionScope.Group
+    elif fields and not (is_condition_kind and rule.shape is Shape.Aggregate):
+        scope = QualityAssertionScope.Field
+    else:
+        scope = QualityAssertionScope.Relation
+    return QualityAssertion(
+        name=f"{kind}:{subject}" if subject else kind,
+        kind=kind_named(kind),
+        shape=rule.shape,
+        target=SemanticTarget(fields=fields),
+        scope=scope,
+        arguments=arguments,
+        subject=subject,
+        expression=first[0] if len(first) == 1 and "group_by" not in given else None,
+        group_by=tuple(_expressions(given.get("group_by"))),
+        min_count=min_count,
+        max_count=given.get("max_count"),
+        max_rate=None if given.get("max_rate") is None else float(given["max_rate"]),
+    )

@@ -1,0 +1,136 @@
+"""What a check kind means, in terms that the planner lowers. Each condition states good data."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from fractions import Fraction
+from typing import ClassVar, Literal
+
+from attrs import field, frozen
+
+from incql.checks.enums import Shape
+from incql.frame.column import ColumnExpr
+from incql.frame.lazy import LazyFrame
+from incql.ir.types import DataType
+
+
+@frozen(eq=False)
+class Rule:
+    shape: ClassVar[Shape]
+    compares_two_relations: ClassVar[bool] = False
+
+
+@frozen(eq=False)
+class Expectation:
+    """How an address words a failure: `subject` was expected to be `text`, then `bound`."""
+
+    subject: ColumnExpr
+    text: str
+    bound: ColumnExpr | None = None
+
+
+@frozen(eq=False)
+class RowRule(Rule):
+    """Every row satisfies the predicate."""
+
+    shape = Shape.Row
+    predicate: ColumnExpr
+    # With none, the wording comes from the part of the predicate that the row breaks.
+    expectation: Expectation | None = None
+    # For a check that judges nulls or NaN itself: the rows to count as such.
+    nulls: ColumnExpr | None = None
+    nans: ColumnExpr | None = None
+
+
+@frozen(eq=False)
+class AggregateRule(Rule):
+    """The relation, or each of its groups, satisfies a condition on aggregates."""
+
+    shape = Shape.Aggregate
+    condition: ColumnExpr
+    metrics: Mapping[str, ColumnExpr] = field(factory=dict)
+    # When the condition fails, the rows that break this are its addresses.
+    culprits: RowRule | None = None
+    passes_without_groups: bool = False
+    warns_without_rows: bool = False
+
+
+@frozen(eq=False)
+class KeyRule(Rule):
+    """The rows that share a key satisfy a condition on aggregates, or all of them violate."""
+
+    shape = Shape.Keyed
+    keys: tuple[ColumnExpr, ...] | None  # None is every column.
+    condition: ColumnExpr
+    expected: str
+    # What an address shows, where that is not the key itself.
+    shown: tuple[ColumnExpr, ...] = ()
+    null_keys: Literal["left_out", "violate", "equal"] = "left_out"
+    failing_groups_metric: str = "failing_group_count"
+
+
+@frozen(eq=False)
+class OrderRule(Rule):
+    """Every value satisfies a predicate that reads `previous(value)`; nulls are skipped."""
+
+    shape = Shape.Keyed
+    value: ColumnExpr
+    predicate: ColumnExpr
+    order_by: tuple[ColumnExpr, ...] = ()  # With none, the relation's own order.
+    # Whether a violation among the first rows is one in the whole relation too.
+    prefix_proves: bool = True
+
+
+@frozen(eq=False)
+class LookupRule(Rule):
+    """Every key occurs in another relation, or with `must_occur` false, none does."""
+
+    shape = Shape.Keyed
+    keys: tuple[ColumnExpr, ...]
+    other: LazyFrame
+    other_keys: tuple[ColumnExpr, ...]
+    must_occur: bool = True
+
+
+@frozen
+class ColumnFacts:
+    name: str
+    type: DataType
+    from_text: bool
+    has_strays: bool
+
+
+@frozen
+class SchemaFault:
+    column: str
+    expected: str
+    observed: str
+
+
+@frozen(eq=False)
+class SchemaRule(Rule):
+    shape = Shape.Schema
+    find_faults: Callable[[Sequence[ColumnFacts]], list[SchemaFault]]
+    # The columns whose types it reads; typing the others of a text file would be wasted.
+    typed_columns: tuple[str, ...] = ()
+
+
+@frozen(eq=False)
+class PairRule(Rule):
+    """An aggregate of the left relation equals one of the right, within a margin."""
+
+    shape = Shape.Aggregate
+    compares_two_relations = True
+    left: ColumnExpr
+    right: ColumnExpr
+    absolute: Fraction = Fraction(0)
+    relative: Fraction = Fraction(0)
+
+
+@frozen(eq=False)
+class SameRowsRule(Rule):
+    """Two relations hold the same rows. With a key, a row can be changed rather than missing."""
+
+    shape = Shape.Keyed
+    compares_two_relations = True
+    keys: tuple[ColumnExpr, ...] = ()
