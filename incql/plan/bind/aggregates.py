@@ -1,0 +1,204 @@
+"""Binding an expression of aggregates over the rows in scope."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from decimal import Decimal
+
+from attrs import evolve
+
+from incql.ir import types
+from incql.ir.build import (
+    FALSE,
+    NAN,
+    NULL,
+    TRUE,
+    all_of,
+    call,
+    case,
+    count_where,
+    is_null,
+    is_present,
+    negated,
+    when,
+)
+from incql.ir.errors import PlanError
+from incql.ir.expressions import Call, Cast, Expr, Literal
+from incql.ir.types import MAX_PRECISION, DataType, Kind
+from incql.plan.bind.bound import Bound, Ratio, Taint, Term, merged, null_of, tainted
+from incql.plan.bind.coercion import as_condition, as_float, as_number, wrong_type
+from incql.plan.bind.expressions import ExpressionBinder
+
+_FLOAT_DIGITS = 15
+
+
+class AggregateBinder(ExpressionBinder):
+    """Aggregates leave out NaN and stray cells, and `inputs` records what they read.
+
+    A check turns those into violations. With `propagate`, for a user's own table, they make
+    the aggregate NaN or stray instead. `keys` are the group's expressions, already bound.
+    """
+
+    def __init__(
+        self,
+        rows: ExpressionBinder,
+        *,
+        inside: Expr = TRUE,
+        keys: Mapping[Expr, Bound] | None = None,
+        propagate: bool = False,
+        unseen_rows: int = 0,
+    ) -> None:
+        super().__init__(rows.columns, rows.clock, known=keys)
+        self.inputs: list[Bound] = []
+        self._rows = rows
+        self._inside = inside
+        self._propagate = propagate
+        self._unseen_rows = unseen_rows
+
+    def _column(self, name: str) -> Bound:
+        self.columns.resolve(name)
+        raise PlanError(
+            f"`{name}` stands beside an aggregate, so it must be inside one or be a group's key",
+            code="plan.mixed_aggregate",
+        )
+
+    def _count(self, condition: Expr = TRUE) -> Expr:
+        return count_where(all_of(self._inside, condition))
+
+    def _over(self, function: str, value: Expr, *more: Expr) -> Expr:
+        return call(function, when(self._inside, value), *more)
+
+    def _aggregate(self, node: Call) -> Bound:
+        name = node.function
+        if not node.arguments:
+            return Bound(self._count(), types.INTEGER)
+        operand = self._rows.bind(node.arguments[0])
+        if name in ("count", "count_distinct", "null_rate"):
+            # A cell is counted whatever it holds, but not what was computed from a stray one.
+            read = Bound(operand.value, types.NULL_TYPE, strays=operand.strays)
+            result = self._counted(name, operand)
+            return (
+                self._reading(read, result) if operand.written is None and read.strays else result
+            )
+        if name == "count_if":
+            condition = as_condition(operand)
+            return self._reading(condition, Bound(self._count(condition.value), types.INTEGER))
+        if name in ("min", "max"):
+            return self._reading(operand, self._extreme(name, operand))
+        number = as_number(operand)
+        if name in ("sum", "mean"):
+            return self._reading(number, self._total(name, number))
+        if name == "stddev":
+            spread = self._over("stddev", as_float(number).comparable())
+            return self._reading(number, Bound(spread, types.FLOAT64))
+        fraction = self.bind(node.arguments[1]).constant if name == "quantile" else "0.5"
+        return self._reading(number, self._quantile(number, Decimal(str(fraction))))
+
+    def _counted(self, name: str, operand: Bound) -> Bound:
+        if name == "count":
+            return Bound(self._count(negated(operand.missing())), types.INTEGER)
+        if name == "count_distinct":
+            parts = [self._over("count_distinct", part) for part in operand.identity()]
+            return Bound(parts[0] if len(parts) == 1 else call("add", *parts), types.INTEGER)
+        nulls = Term(self._count(operand.missing()), types.INTEGER)
+        # Rows that a budget left unseen could all have a value.
+        rows = call("add", self._count(), self._unseen_rows) if self._unseen_rows else self._count()
+        return _quotient(nulls, Term(call("greatest", rows, 1), types.INTEGER))
+
+    def _extreme(self, name: str, operand: Bound) -> Bound:
+        of, value = operand.type, operand.comparable()
+        if of.kind is Kind.NULL:
+            return Bound(self._over(name, Cast(NULL, types.INTEGER)), of)
+        if of.kind in (Kind.STRUCT, Kind.OTHER):
+            raise wrong_type(operand, "a value with an order")
+        if of == types.BOOLEAN:
+            return Bound(call("eq", self._over(name, Cast(value, types.INTEGER)), 1), of)
+        if of == types.TEXT:
+            return Bound(self._over(name, call("by_code_point", value)), of)
+        term = self._exact_term(operand)
+        exact = None
+        if term is not None:
+            exact = Ratio(Term(self._if_exact(operand, self._over(name, term.value)), term.type))
+        return Bound(self._over(name, value), of, exact=exact)
+
+    @staticmethod
+    def _exact_term(number: Bound) -> Term | None:
+        exact = number.exact
+        return exact.numerator if exact and not exact.denominator else None
+
+    def _if_exact(self, number: Bound, result: Expr) -> Expr:
+        """The result where every value that a float holds was exact too."""
+        term = self._exact_term(number)
+        assert term is not None
+        inexact = self._count(all_of(is_present(number.comparable()), is_null(term.value)))
+        return when(call("eq", inexact, 0), result)
+
+    def _total(self, name: str, number: Bound) -> Bound:
+        term = Term(number.value, number.type) if number.type.is_exact else self._exact_term(number)
+        rough = self._over(name, as_float(number).comparable())
+        if term is None:
+            return Bound(rough, types.FLOAT64)
+        of = _sum_type(term.type)
+        exact_sum: Expr = Cast(self._over("sum", term.value), of)
+        result = Bound(exact_sum, of)
+        if number.is_float:
+            exact_sum = self._if_exact(number, exact_sum)
+            result = Bound(
+                Cast(exact_sum, types.FLOAT64), types.FLOAT64, exact=Ratio(Term(exact_sum, of))
+            )
+        if name == "mean":
+            count = call("nullif", self._over("count", term.value), 0)
+            result = _quotient(Term(exact_sum, of), Term(count, types.INTEGER))
+        return (
+            evolve(result, value=call("coalesce", result.value, rough))
+            if number.is_float
+            else result
+        )
+
+    def _quantile(self, number: Bound, fraction: Decimal) -> Bound:
+        value = self._over("quantile", as_float(number).comparable(), Literal(float(fraction)))
+        places = number.type.scale - int(fraction.as_tuple().exponent)
+        if number.type.is_exact and places < _FLOAT_DIGITS:
+            # The true result has no more places than these, so rounding removes the float's noise.
+            small = call("lt", call("abs", value), float(10 ** (_FLOAT_DIGITS - places)))
+            value = when(small, call("float_round", value, places), value)
+        return Bound(value, types.FLOAT64)
+
+    def _reading(self, operand: Bound, result: Bound) -> Bound:
+        self.inputs.append(operand)
+        if not self._propagate:
+            return result
+        unknown = is_null(operand.comparable())
+        strays = merged(self._lifted(taint.only(unknown)) for taint in operand.strays)
+        nans = merged(self._lifted(taint.only(unknown)) for taint in operand.all_nans())
+        nan_value = Cast(NAN, result.type) if result.is_float else null_of(result.type).value
+        value = case((tainted(strays), NULL), (tainted(nans), nan_value), otherwise=result.value)
+        exact = result.exact
+        if exact is not None and (strays or nans):
+            clean = when(negated(tainted((*strays, *nans))), exact.numerator.value)
+            exact = Ratio(Term(clean, exact.numerator.type), exact.denominator)
+        return Bound(value, result.type, nans, strays, exact=exact)
+
+    def _lifted(self, taint: Taint) -> Taint:
+        """A row's taint as a group's: whether any row has it, and one such cell."""
+        if taint.when == FALSE:
+            return taint
+        cell = (
+            taint.cell
+            if isinstance(taint.cell, Literal)
+            else self._over("min", when(taint.when, taint.cell))
+        )
+        return evolve(taint, when=call("gt", self._count(taint.when), 0), cell=cell)
+
+
+def _sum_type(of: DataType) -> DataType:
+    return (
+        types.integer(MAX_PRECISION)
+        if of.kind is Kind.INTEGER
+        else types.decimal(MAX_PRECISION, of.scale)
+    )
+
+
+def _quotient(top: Term, bottom: Term) -> Bound:
+    value = call("divide", Cast(top.value, types.FLOAT64), Cast(bottom.value, types.FLOAT64))
+    return Bound(value, types.FLOAT64, exact=Ratio(top, bottom))

@@ -1,0 +1,197 @@
+"""A bound expression: its value, and what could have left that value unknown."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+
+from attrs import evolve, frozen
+
+from incql.ir import types
+from incql.ir.build import FALSE, NAN, NULL, all_of, any_of, call, case, is_null, is_present, when
+from incql.ir.errors import PlanError
+from incql.ir.expressions import Cast, Expr, Literal, Scalar
+from incql.ir.literals import type_of
+from incql.ir.tables import TableColumn
+from incql.ir.types import DataType, Kind
+
+
+@frozen(cache_hash=True)
+class Taint:
+    """A NaN or a cell that does not convert. `when` is true in the rows that hold one."""
+
+    when: Expr
+    column: str | None
+    cell: Expr
+    wanted: str = "a number"
+
+    def only(self, condition: Expr) -> Taint:
+        return evolve(self, when=all_of(condition, self.when))
+
+
+@frozen
+class Term:
+    """An integer or decimal expression."""
+
+    value: Expr
+    type: DataType
+
+
+@frozen
+class Ratio:
+    """A float's exact value. The denominator is positive; a null in either means there is none."""
+
+    numerator: Term
+    denominator: Term | None = None
+
+
+@frozen
+class Bound:
+    """A taint explains a value that is null or NaN; beside any other value it means nothing."""
+
+    value: Expr
+    type: DataType
+    nans: tuple[Taint, ...] = ()
+    strays: tuple[Taint, ...] = ()
+    # The cell as a text file has it, for a column that was typed from text.
+    written: Expr | None = None
+    exact: Ratio | None = None
+    # The column that it is, if it is no more than one.
+    column: str | None = None
+    doubt: str | None = None
+
+    @property
+    def constant(self) -> Scalar:
+        return self.value.value if isinstance(self.value, Literal) else None
+
+    @property
+    def is_float(self) -> bool:
+        return self.type.kind is Kind.FLOAT
+
+    @property
+    def may_be_nan(self) -> bool:
+        return self.is_float and (self.constant is None or self.constant != self.constant)
+
+    def trusted(self) -> Bound:
+        if self.doubt is not None:
+            raise PlanError(self.doubt, code="column.ambiguous_type")
+        return self
+
+    def comparable(self) -> Expr:
+        """The value with NaN as null, since every engine ranks NaN above all numbers."""
+        self.trusted()
+        return call("nullif", self.value, Cast(NAN, self.type)) if self.may_be_nan else self.value
+
+    def all_nans(self) -> tuple[Taint, ...]:
+        """The NaNs that it read, and the one that it may have made."""
+        if not self.may_be_nan:
+            return self.nans
+        own = nan_taint(self.value, self.column)
+        return merged(self.nans, [own])
+
+    def missing(self) -> Expr:
+        """Whether the value is null. NaN and a stray cell are values."""
+        if self.written is not None:
+            return is_null(self.written)
+        return all_of(is_null(self.value), is_null(when(tainted(self.faults()), Literal(1))))
+
+    def faults(self) -> tuple[Taint, ...]:
+        """The taints that make the value null."""
+        return self.strays if self.is_float else merged(self.strays, self.nans)
+
+    def stray_cell(self) -> Expr:
+        return when(is_null(self.value), case(*((t.when, t.cell) for t in self.strays)))
+
+    def identity(self) -> tuple[Expr, ...]:
+        """What keys and groups compare: a stray cell is a value like any other."""
+        if self.doubt is not None and self.written is not None:
+            return (self.written,)
+        if not self.faults():
+            return (self.value,)
+        fault = case(*((taint.when, taint.cell) for taint in self.faults()))
+        return (self.value, when(is_null(self.value), fault))
+
+    def text(self) -> Expr:
+        """The value as reports show it."""
+        if self.written is not None:
+            return self.written
+        shown = as_text(self.value, self.type)
+        return call("coalesce", shown, self.identity()[1]) if self.faults() else shown
+
+    def mapped(self, change: Callable[[Expr], Expr]) -> Bound:
+        """The same, with each of its expressions changed."""
+
+        def taints(given: tuple[Taint, ...]) -> tuple[Taint, ...]:
+            return tuple(evolve(t, when=change(t.when), cell=change(t.cell)) for t in given)
+
+        def term(given: Term) -> Term:
+            return Term(change(given.value), given.type)
+
+        exact = self.exact
+        if exact is not None:
+            exact = Ratio(term(exact.numerator), exact.denominator and term(exact.denominator))
+        return evolve(
+            self,
+            value=change(self.value),
+            nans=taints(self.nans),
+            strays=taints(self.strays),
+            written=self.written and change(self.written),
+            exact=exact,
+        )
+
+
+def as_text(value: Expr, of: DataType) -> Expr:
+    if of.kind is Kind.TEXT:
+        return value
+    return call("float_text", value) if of.kind is Kind.FLOAT else Cast(value, types.TEXT)
+
+
+def nan_taint(value: Expr, column: str | None) -> Taint:
+    return Taint(call("is_nan", value), column, Literal("NaN"))
+
+
+def stray_taint(text: Expr, value: Expr, column: str | None, wanted: DataType) -> Taint:
+    name = "number" if wanted.is_number else wanted.name
+    return Taint(all_of(is_present(text), is_null(value)), column, text, f"a {name}")
+
+
+def merged(*groups: Iterable[Taint]) -> tuple[Taint, ...]:
+    return tuple(dict.fromkeys(t for group in groups for t in group if t.when != FALSE))
+
+
+def tainted(taints: Iterable[Taint]) -> Expr:
+    return any_of(*(taint.when for taint in taints))
+
+
+def derived(value: Expr, of: DataType, *operands: Bound, exact: Ratio | None = None) -> Bound:
+    """A value computed from operands, which inherits their taints."""
+    keeps_nan = of.kind is Kind.FLOAT
+    nans = merged(*(operand.nans if keeps_nan else operand.all_nans() for operand in operands))
+    return Bound(value, of, nans, merged(*(operand.strays for operand in operands)), exact=exact)
+
+
+def constant(value: Scalar) -> Bound:
+    of = type_of(value)
+    if of.kind is Kind.FLOAT and not isinstance(value, float):
+        return Bound(Literal(float(str(value))), of)
+    return Bound(Literal(value), of)
+
+
+def null_of(of: DataType) -> Bound:
+    return Bound(NULL if of.kind is Kind.NULL else Cast(NULL, of), of)
+
+
+def of_column(column: TableColumn) -> Bound:
+    value, name = column.value, column.name
+    has_strays = column.has_strays and column.written is not None
+    return Bound(
+        value,
+        column.type,
+        nans=(nan_taint(value, name),) if column.type.kind is Kind.FLOAT else (),
+        strays=(stray_taint(column.written or NULL, value, name, column.type),)
+        if has_strays
+        else (),
+        written=column.written,
+        exact=column.exact and Ratio(Term(*column.exact)),
+        column=name,
+        doubt=column.doubt,
+    )

@@ -1,0 +1,205 @@
+"""Bringing a value to the type that its place needs."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from decimal import Decimal
+
+from attrs import evolve
+
+from incql.ir import conversions, literals, types
+from incql.ir.build import call
+from incql.ir.errors import PlanError
+from incql.ir.expressions import Cast, Expr, Literal, UntypedText
+from incql.ir.printing import quote
+from incql.ir.types import DataType, Kind
+from incql.plan.bind.bound import (
+    Bound,
+    Ratio,
+    Term,
+    constant,
+    derived,
+    merged,
+    nan_taint,
+    null_of,
+    stray_taint,
+)
+
+# Text that is used as a number is exact up to these digits, and a float beyond them.
+_EXACT_TEXT = types.decimal(29, 9)
+_FLOAT32_MAX = 3.4e38
+
+
+def wrong_type(operand: Bound, wanted: str) -> PlanError:
+    subject = f"`{operand.column}`" if operand.column else "the value"
+    return PlanError(
+        f"{subject} is of type {operand.type}, where {wanted} is needed", code="type.mismatch"
+    )
+
+
+def as_written(operand: Bound) -> Bound:
+    """A typed column of a text file, as the text that it was."""
+    assert operand.written is not None
+    return Bound(operand.written, types.TEXT, column=operand.column)
+
+
+def convert_text(operand: Bound, target: DataType, timezone: str) -> Bound:
+    """Text as a value that compares with `target`. A cell that does not convert is a stray."""
+    if isinstance(operand.constant, str):
+        value = literals.parse_as(operand.constant, target)
+        if value is None:
+            wanted = "number" if target.is_number else target.name
+            raise PlanError(f"{quote(operand.constant)} is not a {wanted}", code="type.mismatch")
+        return constant(value)
+    text, exact = operand.value, None
+    if target.is_number:
+        result = types.FLOAT64
+        exact = Ratio(Term(conversions.from_text(text, _EXACT_TEXT), _EXACT_TEXT))
+    elif target.is_temporal:
+        result = types.INSTANT
+    elif target.kind in (Kind.BOOLEAN, Kind.TIME):
+        result = target
+    else:
+        raise wrong_type(operand, f"a {target.name}")
+    value_of_text = conversions.from_text(text, result, timezone)
+    return Bound(
+        value_of_text,
+        result,
+        nans=merged(operand.nans, [nan_taint(value_of_text, operand.column)] if exact else []),
+        strays=merged(operand.strays, [stray_taint(text, value_of_text, operand.column, target)]),
+        exact=exact,
+        column=operand.column,
+    )
+
+
+def _as(operand: Bound, fits: bool, target: DataType, wanted: str, timezone: str = "UTC") -> Bound:
+    if fits:
+        return operand.trusted()
+    if operand.type.kind is Kind.NULL:
+        return evolve(null_of(target), column=operand.column)
+    if operand.type.kind is Kind.TEXT:
+        return convert_text(operand, target, timezone)
+    if operand.written is not None:
+        return convert_text(as_written(operand), target, timezone)
+    raise wrong_type(operand, wanted)
+
+
+def as_number(operand: Bound) -> Bound:
+    return _as(operand, operand.type.is_number, types.INTEGER, "a number")
+
+
+def as_moment(operand: Bound, timezone: str) -> Bound:
+    return _as(operand, operand.type.is_temporal, types.TIMESTAMP, "a date or time", timezone)
+
+
+def as_condition(operand: Bound) -> Bound:
+    return _as(operand, operand.type == types.BOOLEAN, types.BOOLEAN, "a condition")
+
+
+def as_string(operand: Bound) -> Bound:
+    if operand.written is not None:
+        return as_written(operand)
+    if operand.type.kind is Kind.NULL:
+        return null_of(types.TEXT)
+    if operand.type.kind is not Kind.TEXT:
+        raise wrong_type(operand, "text (to_text() makes it)")
+    return operand
+
+
+def as_integer(operand: Bound) -> Bound:
+    number = as_number(operand)
+    if number.type.kind is not Kind.INTEGER:
+        raise wrong_type(operand, "an integer")
+    return number
+
+
+def float_type(operands: Sequence[Bound]) -> DataType:
+    """A constant takes the type of the floats beside it, so a float32 0.1 equals `0.1`."""
+
+    def fits_float32(operand: Bound) -> bool:
+        value = operand.constant
+        if isinstance(value, int | Decimal | float):
+            return value == 0 or 1 / _FLOAT32_MAX < abs(float(value)) < _FLOAT32_MAX
+        return operand.type == types.FLOAT32
+
+    has_float32 = any(operand.type == types.FLOAT32 for operand in operands)
+    return types.FLOAT32 if has_float32 and all(map(fits_float32, operands)) else types.FLOAT64
+
+
+def as_float(operand: Bound, target: DataType = types.FLOAT64) -> Bound:
+    """The number as a float, which remembers the exact value that it had."""
+    operand = as_number(operand)
+    if operand.type == target:
+        return operand
+    value: Expr = Cast(operand.value, target)
+    if operand.constant is not None:
+        rounded = Literal(float(str(operand.constant)))
+        value = rounded if target == types.FLOAT64 else Cast(rounded, target)
+    exact = Ratio(Term(operand.value, operand.type)) if operand.type.is_exact else operand.exact
+    return evolve(operand, value=value, type=target, exact=exact)
+
+
+def retimed(operand: Bound, target: DataType, timezone: str) -> Bound:
+    """A date, wall-clock time or instant as another of the three."""
+    value, kind = operand.trusted().value, operand.type.kind
+    if kind is target.kind:
+        return operand
+    if kind is Kind.INSTANT:
+        value = call("to_local", value, timezone)
+    elif kind is Kind.DATE:
+        value = Cast(value, types.TIMESTAMP)
+    if target.kind is Kind.INSTANT:
+        value = call("to_instant", value, timezone)
+    elif target.kind is Kind.DATE:
+        value = Cast(value, types.DATE)
+    return evolve(operand, value=value, type=target)
+
+
+def _common_exact(operands: Sequence[Bound]) -> DataType:
+    scale = max(operand.type.scale for operand in operands)
+    whole = max(operand.type.precision - operand.type.scale for operand in operands)
+    if all(operand.type.kind is Kind.INTEGER for operand in operands):
+        return types.integer(max(whole, types.INT64_DIGITS))
+    return types.decimal(whole + scale, scale)
+
+
+def unify(operands: Sequence[Bound], timezone: str) -> tuple[list[Bound], DataType]:
+    """The operands in types that an engine compares exactly, and the type that holds them all.
+
+    Text beside anything else is converted; the caller has decided that it is not meant as text.
+    """
+    typed = [o for o in operands if o.type.kind not in (Kind.NULL, Kind.TEXT)]
+    if not typed:
+        has_text = any(operand.type.kind is Kind.TEXT for operand in operands)
+        common = types.TEXT if has_text else types.NULL_TYPE
+        return [as_string(o) if has_text else o for o in operands], common
+    # A column typed from text gives way to a constant or to a column with a type of its own.
+    lead = min(typed, key=lambda operand: operand.written is not None)
+    if lead.type.is_number:
+        numbers = [as_number(operand) for operand in operands]
+        if all(number.type.is_exact for number in numbers):
+            return numbers, _common_exact(numbers)
+        common = float_type(numbers)
+        return [as_float(number, common) for number in numbers], common
+    if lead.type.is_temporal:
+        moments = [as_moment(operand, timezone) for operand in operands]
+        kinds = {moment.type for moment in moments}
+        common = next(t for t in (types.INSTANT, types.TIMESTAMP, types.DATE) if t in kinds)
+        return [retimed(moment, common, timezone) for moment in moments], common
+    same = [_as(o, o.type == lead.type, lead.type, f"a {lead.type}", timezone) for o in operands]
+    return same, lead.type
+
+
+def is_text(operand: Bound) -> bool:
+    """Whether it is meant as text, which an untyped parameter is only beside other text."""
+    return operand.type.kind is Kind.TEXT and not isinstance(operand.constant, UntypedText)
+
+
+def text_of(operand: Bound) -> Bound:
+    """Any value as text. NaN is the text `NaN`, and a stray cell stays unknown."""
+    if operand.written is not None or operand.type.kind in (Kind.TEXT, Kind.NULL):
+        return as_string(operand)
+    shown = evolve(operand, strays=(), nans=()).text()
+    return evolve(
+        derived(shown, types.TEXT), strays=operand.strays, nans=operand.nans, column=operand.column
+    )

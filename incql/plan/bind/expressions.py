@@ -1,0 +1,134 @@
+"""Binding an expression to the columns of a relation, row by row."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from functools import reduce
+
+from attrs import evolve
+
+from incql.ir import conversions, types
+from incql.ir.build import all_of, any_of, call, negated, when
+from incql.ir.errors import PlanError
+from incql.ir.expressions import Call, Column, Expr, Literal
+from incql.ir.functions import ARITHMETIC, COMPARISONS, FUNCTIONS
+from incql.ir.limits import MAX_EXPRESSION_TERMS
+from incql.ir.names import ColumnNames
+from incql.ir.tables import TableColumn
+from incql.ir.types import Kind
+from incql.plan.bind.arithmetic import operate, unary
+from incql.plan.bind.bound import Bound, constant, derived, of_column
+from incql.plan.bind.coercion import as_condition
+from incql.plan.bind.comparison import compare, is_in, is_null_test
+from incql.plan.bind.scalars import Clock, bind_function
+
+
+class Columns:
+    """The columns of a bound relation, by the names that users know."""
+
+    def __init__(self, by_name: Mapping[str, Bound]) -> None:
+        self.by_name = by_name
+        self.names = ColumnNames(by_name)
+
+    def resolve(self, name: str) -> Bound:
+        """The column of that whole name, else a field of a struct."""
+        found = self.names.find(name)
+        if found is not None:
+            return self.by_name[found]
+        for dot in reversed([i for i, character in enumerate(name) if character == "."]):
+            parent = self.names.find(name[:dot])
+            if parent is not None and self.by_name[parent].type.kind is Kind.STRUCT:
+                return _fields_of(self.by_name[parent], parent).resolve(name[dot + 1 :])
+        return self.by_name[self.names.require(name)]
+
+
+def _fields_of(struct: Bound, path: str) -> Columns:
+    return Columns(
+        {
+            field.name: of_column(
+                TableColumn(
+                    f"{path}.{field.name}", field.type, call("field", struct.value, field.name)
+                )
+            )
+            for field in struct.type.fields
+        }
+    )
+
+
+def _blank_as_null(column: Bound) -> Bound:
+    text = column.value if column.type == types.TEXT else column.written
+    if text is None:
+        return column
+    filled = call("ne", conversions.trimmed(text), "")
+    if column.type == types.TEXT:
+        return evolve(column, value=when(filled, text))
+    strays = tuple(taint.only(filled) for taint in column.strays)
+    return evolve(column, written=when(filled, text), strays=strays)
+
+
+class ExpressionBinder:
+    """`known` holds the expressions that the caller has bound itself."""
+
+    def __init__(
+        self,
+        columns: Columns,
+        clock: Clock,
+        *,
+        blank_is_null: bool = False,
+        known: Mapping[Expr, Bound] | None = None,
+    ) -> None:
+        self.columns = columns
+        self.clock = clock
+        self._blank_is_null = blank_is_null
+        self._bound: dict[Expr, Bound] = dict(known or {})
+
+    def bind(self, node: Expr) -> Bound:
+        bound = self._bound.get(node)
+        if bound is None:
+            bound = self._bound[node] = self._bind(node)
+            if bound.value.size > MAX_EXPRESSION_TERMS:
+                raise PlanError(
+                    f"the expression grows past {MAX_EXPRESSION_TERMS:,} terms as SQL; "
+                    "name its parts with with_column()",
+                    code="limit.terms",
+                )
+        return bound
+
+    def condition(self, node: Expr) -> Bound:
+        return as_condition(self.bind(node))
+
+    def _bind(self, node: Expr) -> Bound:
+        if isinstance(node, Literal):
+            return constant(node.value)
+        if isinstance(node, Column):
+            return self._column(node.name)
+        assert isinstance(node, Call)
+        name, timezone = node.function, self.clock.timezone
+        if name in ("and", "or"):
+            terms = [self.condition(argument) for argument in node.arguments]
+            join = all_of if name == "and" else any_of
+            return derived(join(*(term.value for term in terms)), types.BOOLEAN, *terms)
+        if name == "not":
+            term = self.condition(node.arguments[0])
+            return derived(negated(term.value), types.BOOLEAN, term)
+        if name in FUNCTIONS and FUNCTIONS[name].aggregate:
+            return self._aggregate(node)
+        operands = [self.bind(argument) for argument in node.arguments]
+        if name in COMPARISONS:
+            return compare(name, operands[0], operands[1], timezone)
+        if name in ARITHMETIC:
+            return reduce(lambda left, right: operate(name, left, right, timezone), operands)
+        if name == "negate":
+            return unary(name, operands[0])
+        if name == "in":
+            return is_in(operands[0], operands[1:], timezone)
+        if name == "is_null":
+            return is_null_test(operands[0])
+        return bind_function(FUNCTIONS[name], operands, self.clock)
+
+    def _column(self, name: str) -> Bound:
+        column = self.columns.resolve(name)
+        return _blank_as_null(column) if self._blank_is_null else column
+
+    def _aggregate(self, node: Call) -> Bound:
+        raise PlanError(f"{node.function}() is an aggregate, and this place works row by row")

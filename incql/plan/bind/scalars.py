@@ -1,0 +1,344 @@
+"""The rules of the scalar functions whose row in the function table does not say it all."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from datetime import datetime
+from functools import partial
+from zoneinfo import ZoneInfo
+
+from attrs import evolve, frozen
+
+from incql.ir import conversions, patterns, types
+from incql.ir.build import (
+    FALSE,
+    NAN,
+    NULL,
+    TRUE,
+    all_of,
+    any_of,
+    call,
+    case,
+    is_null,
+    is_present,
+    is_true,
+    negated,
+    when,
+)
+from incql.ir.errors import PlanError
+from incql.ir.expressions import Cast, Expr
+from incql.ir.functions import Function, Takes
+from incql.ir.types import MAX_PRECISION, DataType, Kind
+from incql.plan.bind import coercion
+from incql.plan.bind.arithmetic import ratio_of, unary
+from incql.plan.bind.bound import (
+    Bound,
+    Ratio,
+    Taint,
+    Term,
+    constant,
+    derived,
+    merged,
+    nan_taint,
+    stray_taint,
+    tainted,
+)
+from incql.plan.bind.comparison import compare
+
+
+@frozen
+class Clock:
+    now: datetime
+    timezone: str
+
+
+def bind_function(function: Function, operands: Sequence[Bound], clock: Clock) -> Bound:
+    last = len(function.parameters) - 1
+    if function.name == "abs":  # It takes a span of time too.
+        return unary("abs", operands[0])
+    given = [
+        _coerced(operand, function.parameters[min(index, last)].takes, clock.timezone)
+        for index, operand in enumerate(operands)
+    ]
+    if function.primitive and function.returns is not None:
+        return derived(call(function.name, *(o.value for o in given)), function.returns, *given)
+    return _RULES[function.name](clock, *given)
+
+
+def _coerced(operand: Bound, takes: Takes, timezone: str) -> Bound:
+    if takes is Takes.MOMENT:
+        return coercion.retimed(coercion.as_moment(operand, timezone), types.TIMESTAMP, timezone)
+    convert = _COERCIONS.get(takes)
+    return operand if convert is None else convert(operand)
+
+
+def _trim(_: Clock, text: Bound) -> Bound:
+    return derived(conversions.trimmed(text.value), types.TEXT, text)
+
+
+def _substring(_: Clock, text: Bound, *limits: Bound) -> Bound:
+    # Engines disagree about positions before the first character.
+    floors = (
+        when(call("lt", n.value, low), constant(low).value, n.value)
+        for n, low in zip(limits, (1, 0), strict=False)
+    )
+    return derived(call("substring", text.value, *floors), types.TEXT, text, *limits)
+
+
+def _concat(_: Clock, *operands: Bound) -> Bound:
+    texts = [coercion.text_of(operand) for operand in operands]
+    return derived(call("concat", *(text.value for text in texts)), types.TEXT, *texts)
+
+
+def _is_blank(_: Clock, operand: Bound) -> Bound:
+    if operand.written is None and operand.type.kind is not Kind.TEXT:
+        return derived(when(is_present(operand.value), FALSE), types.BOOLEAN, operand)
+    text = coercion.as_string(operand)
+    return derived(call("eq", conversions.trimmed(text.value), ""), types.BOOLEAN, text)
+
+
+def _match(primitive: str, _: Clock, text: Bound, pattern: Bound) -> Bound:
+    translated = patterns.portable(str(pattern.constant))
+    return derived(call(primitive, text.value, translated), types.BOOLEAN, text)
+
+
+def _round(_: Clock, number: Bound, decimals: Bound) -> Bound:
+    places = decimals.constant
+    assert isinstance(places, int)
+    if number.type.is_exact:
+        if places >= number.type.scale:
+            return derived(number.value, number.type, number)
+        of = _rounded_type(number.type, places)
+        return derived(_round_exactly(Term(number.value, number.type), places).value, of, number)
+    value: Expr = call("float_round", Cast(number.value, types.FLOAT64), places)
+    exact = None
+    if number.exact is not None and number.exact.denominator is None:
+        exact = Ratio(_round_exactly(number.exact.numerator, places))
+        value = call("coalesce", Cast(exact.numerator.value, types.FLOAT64), value)
+    return derived(value, types.FLOAT64, number, exact=exact)
+
+
+def _rounded_type(of: DataType, places: int) -> DataType:
+    scale = min(max(places, 0), of.scale)
+    return types.decimal(of.precision - of.scale + scale + 1, scale)
+
+
+def _round_exactly(term: Term, places: int) -> Term:
+    roomy = Cast(term.value, types.decimal(term.type.precision + 1, term.type.scale))
+    of = _rounded_type(term.type, places)
+    return Term(Cast(call("round", roomy, places), of), of)
+
+
+def _whole(function: str, _: Clock, number: Bound) -> Bound:
+    if number.type.kind is Kind.INTEGER:
+        return derived(number.value, number.type, number)
+    of = number.type if number.is_float else _rounded_type(number.type, 0)
+    return derived(Cast(call(function, number.value), of), of, number)
+
+
+def _is_nan(_: Clock, number: Bound) -> Bound:
+    if number.is_float:
+        return Bound(call("is_nan", number.value), types.BOOLEAN, strays=number.strays)
+    value = case((is_present(number.value), FALSE), (tainted(number.nans), TRUE))
+    return Bound(value, types.BOOLEAN, strays=number.strays)
+
+
+def _is_finite(_: Clock, number: Bound) -> Bound:
+    if not number.is_float:
+        return derived(when(is_present(number.value), TRUE), types.BOOLEAN, number)
+    return derived(
+        call("lt", call("abs", number.comparable()), float("inf")), types.BOOLEAN, number
+    )
+
+
+def _alternatives(operands: Sequence[Bound], timezone: str) -> tuple[list[Bound], DataType]:
+    """The branches of a choice in one type. Beside a string, a cell is what was written."""
+    if any(map(coercion.is_text, operands)):
+        fits = [o.written is not None or o.type.kind in (Kind.TEXT, Kind.NULL) for o in operands]
+        if all(fits) and not any(operand.type.is_temporal for operand in operands):
+            return [coercion.as_string(operand) for operand in operands], types.TEXT
+    return coercion.unify(operands, timezone)
+
+
+def _chosen(
+    branches: Sequence[tuple[Expr, Bound]], of: DataType, doubts: Bound | None = None
+) -> Bound:
+    """The first branch whose condition is true, with the taints of that branch alone."""
+    nans: list[Taint] = list(doubts.nans if doubts else ())
+    strays: list[Taint] = list(doubts.strays if doubts else ())
+    earlier: list[Expr] = []
+    for condition, branch in branches:
+        if branch.nans or branch.strays:
+            taken = all_of(negated(any_of(*map(is_true, earlier))), condition)
+            nans += (taint.only(taken) for taint in branch.nans)
+            strays += (taint.only(taken) for taint in branch.strays)
+        earlier.append(condition)
+    value = case(*((condition, branch.value) for condition, branch in branches))
+    ratios = [ratio_of(branch) for _, branch in branches]
+    terms = [ratio.numerator for ratio in ratios if ratio and not ratio.denominator]
+    exact = None
+    if of.kind is Kind.FLOAT and len(terms) == len(branches):
+        picked = case(*((c, term.value) for (c, _), term in zip(branches, terms, strict=True)))
+        exact = Ratio(Term(picked, types.decimal(MAX_PRECISION, max(t.type.scale for t in terms))))
+    if of.is_exact:
+        value = Cast(value, of)
+    return Bound(value, of, merged(nans), merged(strays), exact=exact)
+
+
+def _coalesce(clock: Clock, *operands: Bound) -> Bound:
+    options, of = _alternatives(operands, clock.timezone)
+    if not any(option.nans or option.strays or option.exact for option in options):
+        value: Expr = call("coalesce", *(option.value for option in options))
+        return Bound(Cast(value, of) if of.is_exact else value, of)
+    # A stray cell is not null, so no default may replace it.
+    present = [negated(evolve(option, written=None).missing()) for option in options]
+    return _chosen(list(zip(present, options, strict=True)), of)
+
+
+def _if_else(clock: Clock, condition: Bound, then: Bound, otherwise: Bound) -> Bound:
+    (a, b), of = _alternatives([then, otherwise], clock.timezone)
+    undecided = all_of(is_null(condition.value), tainted(condition.faults()))
+    doubts = Bound(
+        NULL,
+        of,
+        merged(t.only(is_null(condition.value)) for t in condition.nans),
+        merged(t.only(is_null(condition.value)) for t in condition.strays),
+    )
+    chosen = _chosen([(condition.value, a), (negated(is_true(undecided)), b)], of, doubts)
+    if of.kind is Kind.FLOAT and doubts.nans:
+        return evolve(chosen, value=when(tainted(doubts.nans), Cast(NAN, of), chosen.value))
+    return chosen
+
+
+def _null_if(clock: Clock, operand: Bound, other: Bound) -> Bound:
+    differs = negated(is_true(compare("eq", operand, other, clock.timezone).value))
+    kept = _chosen([(differs, operand.trusted())], operand.type)
+    return evolve(
+        kept, written=operand.written and when(differs, operand.written), column=operand.column
+    )
+
+
+def _extreme(function: str, clock: Clock, *operands: Bound) -> Bound:
+    options, of = coercion.unify(operands, clock.timezone)
+    values = [call("by_code_point", o.value) if of == types.TEXT else o.value for o in options]
+    result = derived(NULL, of, *options)
+    nans = merged(*(option.all_nans() for option in options))
+    extreme: Expr = Cast(call(function, *values), of) if of.is_exact else call(function, *values)
+    poisoned = any_of(*(all_of(is_null(o.value), tainted(o.faults())) for o in options))
+    is_nan = any_of(*(call("is_nan", o.value) for o in options if o.may_be_nan))
+    value = case((poisoned, NULL), (is_nan, Cast(NAN, of)), otherwise=extreme)
+    return evolve(result, value=value, nans=nans)
+
+
+def _to_date(_: Clock, moment: Bound) -> Bound:
+    return derived(Cast(moment.value, types.DATE), types.DATE, moment)
+
+
+def _to_number(_: Clock, number: Bound) -> Bound:
+    return evolve(number, written=None)
+
+
+def _converts_to(clock: Clock, operand: Bound, name: Bound) -> Bound:
+    wanted, of = name.constant, operand.type
+    text = operand.value if of.kind is Kind.TEXT else operand.written
+    present = is_present(text or operand.value)
+    if wanted == "string" or of.kind is Kind.NULL:
+        return Bound(
+            when(present, TRUE if text else FALSE),
+            types.BOOLEAN,
+            strays=() if text else operand.strays,
+        )
+    by_type: Expr = FALSE
+    if of.name == wanted or (wanted, True) in (
+        ("number", of.is_number),
+        ("datetime", of.is_temporal),
+    ):
+        by_type = is_present(operand.trusted().value)
+    elif wanted == "integer" and of.is_number and text is None:
+        value = operand.value
+        finite = call("lt", call("abs", value), float("inf")) if operand.is_float else TRUE
+        by_type = all_of(finite, call("eq", value, call("floor", value)))
+    elif wanted == "date" and of.is_temporal and text is None:
+        local = coercion.retimed(operand, types.TIMESTAMP, clock.timezone).value
+        by_type = call("eq", local, Cast(Cast(local, types.DATE), types.TIMESTAMP))
+    by_text: Expr = FALSE
+    number = operand.value if operand.is_float else None
+    if text is not None and wanted == "integer":
+        by_text = conversions.matches(text, conversions.INTEGER)
+    elif text is not None:
+        converted = conversions.from_text(text, _STRICT_TYPES[str(wanted)], clock.timezone)
+        by_text = is_present(converted)
+        number = number or (converted if wanted == "number" else None)
+    fits = when(present, any_of(by_type, by_text))
+    strays = () if operand.written is not None else operand.strays
+    if number is None or wanted not in ("integer", "number"):
+        return Bound(fits, types.BOOLEAN, strays=strays)
+    nan = nan_taint(number, operand.column)
+    return Bound(when(nan.when, NULL, fits), types.BOOLEAN, (nan,), strays)
+
+
+def _on_grid(clock: Clock, operand: Bound, decimals: Bound) -> Bound:
+    if not operand.type.is_number:
+        return operand
+    rounded = _round(clock, operand.trusted(), decimals)
+    if operand.written is None:
+        return evolve(rounded, column=operand.column)
+    strays = [stray_taint(operand.written, rounded.value, operand.column, operand.type)]
+    return evolve(
+        rounded,
+        written=operand.written,
+        column=operand.column,
+        strays=merged(strays if operand.strays else []),
+    )
+
+
+def _measured_in(clock: Clock, operand: Bound, unit: Bound) -> Bound:
+    if unit.type == types.DURATION:
+        return coercion.as_moment(operand, clock.timezone)
+    return operand if operand.type.is_temporal else coercion.as_number(operand)
+
+
+def _previous(_: Clock, __: Bound) -> Bound:
+    raise PlanError("previous() has a meaning only in an ordered check")
+
+
+_STRICT_TYPES = {
+    "number": types.FLOAT64,
+    "boolean": types.BOOLEAN,
+    "date": types.DATE,
+    "datetime": types.INSTANT,
+}
+_COERCIONS: dict[Takes, Callable[[Bound], Bound]] = {
+    Takes.TEXT: coercion.as_string,
+    Takes.NUMBER: coercion.as_number,
+    Takes.FLOAT: coercion.as_float,
+    Takes.INTEGER: coercion.as_integer,
+    Takes.CONDITION: coercion.as_condition,
+}
+_RULES: dict[str, Callable[..., Bound]] = {
+    "trim": _trim,
+    "substring": _substring,
+    "concat": _concat,
+    "is_blank": _is_blank,
+    "is_match": partial(_match, "full_match"),
+    "contains_match": partial(_match, "search"),
+    "round": _round,
+    "floor": partial(_whole, "floor"),
+    "ceil": partial(_whole, "ceil"),
+    "is_nan": _is_nan,
+    "is_finite": _is_finite,
+    "least": partial(_extreme, "least"),
+    "greatest": partial(_extreme, "greatest"),
+    "coalesce": _coalesce,
+    "null_if": _null_if,
+    "if_else": _if_else,
+    "to_date": _to_date,
+    "to_number": _to_number,
+    "to_text": lambda _, operand: coercion.text_of(operand),
+    "now": lambda clock: constant(clock.now),
+    "today": lambda clock: constant(clock.now.astimezone(ZoneInfo(clock.timezone)).date()),
+    "converts_to": _converts_to,
+    "on_grid": _on_grid,
+    "measured_in": _measured_in,
+    "previous": _previous,
+}

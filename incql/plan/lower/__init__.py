@@ -1,0 +1,1 @@
+"""One lowering for each sort of rule. A new kind of check needs none of its own."""

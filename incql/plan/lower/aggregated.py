@@ -1,0 +1,255 @@
+"""Checks on aggregates: of the whole relation, and of each group."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from functools import cached_property
+
+from incql.checks.observation import QualityMetric
+from incql.checks.rules import AggregateRule
+from incql.frame.column import output_name
+from incql.ir.build import (
+    FALSE,
+    TRUE,
+    all_of,
+    any_of,
+    call,
+    count_where,
+    is_null,
+    is_true,
+    negated,
+    total,
+    when,
+)
+from incql.ir.diagnostics import ExecutionDiagnostic
+from incql.ir.expressions import Call, Expr, Literal, SortKey, conjuncts
+from incql.ir.relations import Aggregate, Filter, Relation, filtered
+from incql.plan.bind.aggregates import AggregateBinder
+from incql.plan.bind.bound import Bound, tainted
+from incql.plan.bind.relations import NewColumns, grouping
+from incql.plan.lower.base import (
+    Listing,
+    LoweredCheck,
+    Marked,
+    Measure,
+    Planning,
+    Values,
+    Verdict,
+    counts,
+    empty_scope,
+    failure,
+    is_tolerated,
+    violation_metrics,
+)
+from incql.plan.lower.counting import RowCheck
+from incql.plan.lower.evidence import (
+    NO_POSITION,
+    Evidence,
+    aggregate_cases,
+    first_rows,
+    key_texts,
+    subject_and_bound,
+)
+from incql.plan.lower.inputs import AggregateInputs, is_count, value_metric
+from incql.plan.lower.joining import KeySet
+from incql.plan.lower.outcome import scope_of
+
+_ONLY_GROW = ("count", "count_if", "count_distinct", "row_count", "max")
+
+
+def _stays_broken(term: Expr, *, grouped: bool) -> bool:
+    """Whether more rows can never mend the term once it is false."""
+    match term:
+        case Call("lt" | "le", (Call("null_rate"), Literal())):
+            return not grouped
+        case Call("lt" | "le", (Call(name), Literal())):
+            return name in _ONLY_GROW
+        case Call("gt" | "ge", (Call("min"), Literal())):
+            return True
+    return False
+
+
+def _unreadable(faults: int) -> ExecutionDiagnostic:
+    rows = "1 row holds" if faults == 1 else f"{faults:,} rows hold"
+    return failure("aggregate.unusable_cells", f"{rows} a value that the aggregate cannot use")
+
+
+class _OnAggregates(LoweredCheck):
+    def __init__(self, planning: Planning, rule: AggregateRule) -> None:
+        self.planning = planning
+        self.rule = rule
+        self.scope = scope_of(planning)
+        planning.row_key()  # An unknown key is an error whether or not the check fails.
+
+    def bind(self, keys: Mapping[Expr, Bound]) -> None:
+        planning, condition = self.planning, self.rule.condition.node
+        self.binder = AggregateBinder(
+            planning.rows(), inside=self.scope.inside, keys=keys, unseen_rows=planning.unseen_rows
+        )
+        bound = self.binder.condition(condition)
+        self.inputs = AggregateInputs(planning, self.scope, self.binder.inputs)
+        allowed_nan = tainted(bound.nans) if planning.assertion.nan_allowed else FALSE
+        self.has_no_value = all_of(is_null(bound.value), negated(is_true(allowed_nan)))
+        self.breaks = is_true(any_of(negated(bound.value), self.has_no_value))
+        if planning.unseen_rows:
+            lasting = (t for t in conjuncts(condition) if _stays_broken(t, grouped=bool(keys)))
+            self.breaks = is_true(
+                any_of(*(negated(self.binder.condition(t).value) for t in lasting))
+            )
+            self.has_no_value = FALSE
+        self.cases = aggregate_cases(condition, self.binder, is_count)
+
+
+class AggregateCheck(_OnAggregates):
+    def __init__(self, planning: Planning, rule: AggregateRule) -> None:
+        super().__init__(planning, rule)
+        self.bind({})
+        subject = subject_and_bound(conjuncts(rule.condition.node)[0])[0]
+        shown = {"observed": subject, **{name: value.node for name, value in rule.metrics.items()}}
+        self._shown = {
+            name: self.binder.bind(node)
+            for name, node in shown.items()
+            if is_count(node) or not planning.redact
+        }
+        self._evidence = Evidence(self.cases, {}, redact=planning.redact)
+        self._culprits = rule.culprits and RowCheck(planning, rule.culprits)
+
+    def mark(self, node: Relation) -> Marked:
+        return self._culprits.mark(node) if self._culprits else super().mark(node)
+
+    def measures(self) -> dict[str, Measure]:
+        values = {
+            "row_count": count_where(TRUE),
+            "in_scope": count_where(self.scope.counted),
+            "breaks": self.breaks,
+            "has_no_value": self.has_no_value,
+            "culprits": count_where(self._culprits.outcome.violation if self._culprits else FALSE),
+            **self.inputs.tallies,
+            **{f"shown {name}": value.text() for name, value in self._shown.items()},
+            **{f"evidence {i}": column for i, column in enumerate(self._evidence.columns())},
+        }
+        return {name: Measure(self.planning.relation.node, value) for name, value in values.items()}
+
+    def judge(self, values: Values) -> Verdict:
+        faults, breaks = int(values["faults"]), bool(values["breaks"])
+        metrics = counts(values, "row_count")
+        for name, value in self._shown.items():
+            if values[f"shown {name}"] is not None:
+                metric = value_metric(name, value, values[f"shown {name}"])
+                unit = (
+                    "ratio"
+                    if name.endswith("_rate")
+                    else "count"
+                    if name.endswith("_count")
+                    else metric.unit
+                )
+                metrics.append(QualityMetric(name, metric.value, unit))
+        if self.inputs.reads_values:
+            metrics += counts(values, "null_count", "nan_count")
+        diagnostics = []
+        if faults:
+            metrics.append(QualityMetric.count("violation_count", faults))
+            diagnostics.append(_unreadable(faults))
+        if values["has_no_value"]:
+            cause = (
+                "there is no value to compute it from"
+                if self.inputs.reads_values
+                else "it is not a number"
+            )
+            if not values["in_scope"]:
+                cause = "no row is in scope"
+            diagnostics.append(
+                failure("aggregate.no_value", f"the aggregate has no value: {cause}")
+            )
+        elif self.rule.warns_without_rows and not values["in_scope"]:
+            diagnostics.append(empty_scope(int(values["row_count"])))
+        culprits = int(values["culprits"]) if breaks else 0
+        own = []
+        if breaks and not culprits:
+            own = [self._evidence.read([values[f"evidence {i}"] for i in range(3)])]
+        return Verdict(
+            not breaks and not faults, metrics, diagnostics, own, len(own) + (culprits or faults)
+        )
+
+    def listings(self, values: Values, limit: int) -> list[Listing]:
+        if self._culprits and values["breaks"] and values["culprits"]:
+            return self._culprits.listings(values, limit)
+        return self.inputs.listings(int(values["faults"]), limit)
+
+
+class GroupedAggregateCheck(_OnAggregates):
+    """A group fails if its condition does, or if one of its rows has a cell that cannot be used."""
+
+    def __init__(self, planning: Planning, rule: AggregateRule) -> None:
+        super().__init__(planning, rule)
+        fields, binder = planning.assertion.group_by, planning.binder
+        rows = binder.rows(planning.relation)
+        keys = {each.node: rows.bind(each.node) for each in fields}
+        self._row_parts = [part for key in keys.values() for part in key.identity()]
+        grouped = grouping(filtered(planning.relation.node, self.scope.counted), keys, binder)
+        self.bind(grouped.keys)
+        self._parts = [part for key in keys for part in grouped.identities[key]]
+        labels = {
+            keys[each.node].column or output_name(each): grouped.keys[each.node] for each in fields
+        }
+        self._evidence = Evidence(self.cases, key_texts(labels), redact=planning.redact)
+        new = NewColumns(binder)
+        self._size = new.add(count_where(TRUE))
+        self._breaks = new.carry(all_of(self.breaks, call("gt", count_where(self.scope.inside), 0)))
+        self._tallies = {name: new.carry(value) for name, value in self.inputs.tallies.items()}
+        self._evidence_columns = [new.carry(column) for column in self._evidence.columns()]
+        self._groups = Aggregate(grouped.node, grouped.parts, new.outputs)
+        self._fails = any_of(self._breaks, call("gt", self._tallies["faults"], 0))
+
+    @property
+    def routes_rows(self) -> bool:
+        return True
+
+    @cached_property
+    def _failing(self) -> KeySet:
+        failing = Filter(self._groups, self._fails)
+        return KeySet(failing, self._parts, self._row_parts, self.planning.binder, nulls_match=True)
+
+    def mark(self, node: Relation) -> Marked:
+        return Marked(
+            self._failing.joined_to(node), all_of(self.scope.counted, self._failing.contains)
+        )
+
+    def measures(self) -> dict[str, Measure]:
+        totals = {
+            "group_count": count_where(TRUE),
+            "failing_group_count": count_where(self._fails),
+            "broken_groups": count_where(self._breaks),
+            "checked": total(self._size),
+            "violations": total(when(self._fails, self._size, Literal(0))),
+            **{name: total(column) for name, column in self._tallies.items()},
+        }
+        measures = {name: Measure(self._groups, value) for name, value in totals.items()}
+        return measures | {"row_count": Measure(self.planning.relation.node, count_where(TRUE))}
+
+    def judge(self, values: Values) -> Verdict:
+        n = {name: int(value) for name, value in values.items()}
+        metrics = counts(n, "row_count", "group_count", "failing_group_count")
+        metrics += violation_metrics(n["checked"], n["violations"])
+        if self.inputs.reads_values:
+            metrics += counts(n, "null_count", "nan_count")
+        passed = is_tolerated(self.planning, n["violations"], n["checked"])
+        diagnostics = [_unreadable(n["faults"])] if n["faults"] and not passed else []
+        if not n["group_count"]:
+            if self.rule.passes_without_groups or self.planning.unseen_rows:
+                diagnostics.append(empty_scope(n["row_count"]))
+            else:
+                passed = False
+                diagnostics.append(
+                    failure("aggregate.no_groups", "there is no group: no row is in scope")
+                )
+        return Verdict(passed, metrics, diagnostics, address_count=n["faults"] + n["broken_groups"])
+
+    def listings(self, values: Values, limit: int) -> list[Listing]:
+        listings = self.inputs.listings(int(values["faults"]), limit)
+        if values["broken_groups"]:
+            order = [SortKey(part) for part in dict.fromkeys(self._parts)]
+            columns = [NO_POSITION, *self._evidence_columns]
+            query = first_rows(Filter(self._groups, self._breaks), order, limit, columns)
+            listings.append(Listing(query, self._evidence.read, self.planning.relation.locate))
+        return listings

@@ -1,0 +1,140 @@
+"""What every lowered check gives the runtime: measures, then a verdict, then addresses."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from attrs import field, frozen
+
+from incql.checks.assertion import QualityAssertion
+from incql.checks.observation import EMPTY_SCOPE, QualityMetric, Violation
+from incql.frame.column import ColumnExpr, col, output_name
+from incql.ir.diagnostics import ExecutionDiagnostic, Severity
+from incql.ir.errors import UnsupportedError
+from incql.ir.expressions import Expr
+from incql.ir.relations import Relation
+from incql.ir.tables import Locator
+from incql.plan.bind.bound import Bound
+from incql.plan.bind.expressions import ExpressionBinder
+from incql.plan.bind.relations import BoundRelation, RelationBinder
+
+Values = Mapping[str, Any]
+
+
+@frozen
+class Measure:
+    """An aggregate of a relation. Measures of equal relations share one query."""
+
+    source: Relation
+    value: Expr
+
+
+@frozen(eq=False)
+class Listing:
+    """A query for addresses. Its first column is the row's position, and `read` takes the rest."""
+
+    query: Relation
+    read: Callable[[Sequence[Any]], Violation]
+    locate: Locator
+
+
+@frozen
+class Verdict:
+    passed: bool
+    metrics: list[QualityMetric]
+    diagnostics: list[ExecutionDiagnostic] = field(factory=list)
+    # The addresses that need no query, and how many there are in all.
+    violations: list[Violation] = field(factory=list)
+    address_count: int = 0
+
+
+@frozen(eq=False)
+class Marked:
+    """A relation's rows, each once, with what tells whether it violates a check."""
+
+    node: Relation
+    violation: Expr  # True for a violating row; else false or null.
+
+
+@frozen(eq=False)
+class Planning:
+    """All that lowering one assertion needs."""
+
+    assertion: QualityAssertion
+    binder: RelationBinder
+    relation: BoundRelation
+    key: tuple[ColumnExpr, ...] = ()
+    redact: bool = False
+    # The rows that a budget leaves out. With any, a check fails only where that is proven.
+    unseen_rows: int = 0
+
+    def rows(self) -> ExpressionBinder:
+        return self.binder.rows(self.relation, blank_is_null=self.assertion.empty_allowed)
+
+    def labelled(self, fields: Sequence[ColumnExpr]) -> dict[str, Bound]:
+        """Fields by the name that an address shows."""
+        rows = self.binder.rows(self.relation)
+        bound = [(each, rows.bind(each.node)) for each in fields]
+        return {value.column or output_name(each): value for each, value in bound}
+
+    def row_key(self) -> dict[str, Bound]:
+        return self.labelled(self.assertion.key or self.key or [col(n) for n in self.relation.key])
+
+
+class LoweredCheck(ABC):
+    @abstractmethod
+    def measures(self) -> dict[str, Measure]:
+        """What the engine must compute."""
+
+    @abstractmethod
+    def judge(self, values: Values) -> Verdict:
+        """The verdict, from the value of each measure."""
+
+    def listings(self, values: Values, limit: int) -> list[Listing]:
+        """The queries for the addresses of a failed check, in the order of the report."""
+        return []
+
+    @property
+    def routes_rows(self) -> bool:
+        """Whether every failure lies in rows, so that setting those aside deals with it."""
+        return False
+
+    def mark(self, node: Relation) -> Marked:
+        """Mark the rows of `node`: the checked relation's node, or an earlier `Marked.node`."""
+        raise UnsupportedError(
+            "this check has no rows of its own to point to", code="check.no_rows"
+        )
+
+
+def warning(code: str, message: str) -> ExecutionDiagnostic:
+    return ExecutionDiagnostic(Severity.Warning, code, message)
+
+
+def failure(code: str, message: str) -> ExecutionDiagnostic:
+    return ExecutionDiagnostic(Severity.Error, code, message)
+
+
+def empty_scope(row_count: int) -> ExecutionDiagnostic:
+    cause = "no row is in scope" if row_count else "the relation has no rows"
+    return warning(EMPTY_SCOPE, f"{cause}, so nothing was checked")
+
+
+def counts(values: Values, *names: str) -> list[QualityMetric]:
+    return [QualityMetric.count(name, int(values[name])) for name in names]
+
+
+def violation_metrics(checked: int, violations: int) -> list[QualityMetric]:
+    return [
+        QualityMetric.count("checked_count", checked),
+        QualityMetric.count("violation_count", violations),
+        QualityMetric.ratio("violation_rate", violations, checked),
+    ]
+
+
+def is_tolerated(planning: Planning, violations: int, checked: int) -> bool:
+    tolerance = planning.assertion.tolerance
+    if tolerance is None:
+        return violations == 0
+    return tolerance.allows(violations, checked + planning.unseen_rows)

@@ -1,0 +1,181 @@
+"""Checks that give each row an outcome and count the violations, in all or for each group."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from functools import cached_property
+
+from incql.checks.observation import QualityMetric
+from incql.checks.rules import RowRule
+from incql.ir import types
+from incql.ir.build import FALSE, TRUE, all_of, any_of, call, count_where, total
+from incql.ir.expressions import Cast, Column, Expr, Literal
+from incql.ir.relations import Aggregate, Filter, Relation
+from incql.plan.bind.bound import Bound
+from incql.plan.bind.relations import grouping
+from incql.plan.lower.base import (
+    Listing,
+    LoweredCheck,
+    Marked,
+    Measure,
+    Planning,
+    Values,
+    Verdict,
+    counts,
+    empty_scope,
+    is_tolerated,
+    violation_metrics,
+    warning,
+)
+from incql.plan.lower.evidence import Case, Evidence, key_texts, row_cases, row_listing
+from incql.plan.lower.joining import KeySet
+from incql.plan.lower.outcome import Outcome, outcome_of, scope_of
+
+
+class CountingCheck(LoweredCheck):
+    """A subclass sets `predicate`, over the columns that `prepared` gives each row."""
+
+    predicate: Bound
+    # The metrics that report the rows whose outcome is null, and NaN.
+    null_metrics: tuple[str, ...] = ("null_count",)
+    nan_metrics: tuple[str, ...] = ("nan_count",)
+
+    def __init__(self, planning: Planning) -> None:
+        self.planning = planning
+        self.scope = scope_of(planning)
+        self.groups = planning.labelled(planning.assertion.group_by)
+        self.row_key = planning.row_key()
+
+    @abstractmethod
+    def cases(self) -> list[Case]:
+        """The ways in which a row in scope violates the check."""
+
+    def prepared(self, node: Relation) -> Relation:
+        return node
+
+    def own_key(self) -> dict[str, Bound]:
+        """What names a row when the user has given no key."""
+        return {}
+
+    def shown_counts(self) -> dict[str, Expr]:
+        """The rows that the metrics count as null and as NaN."""
+        return {"shown_nulls": self.outcome.null, "shown_nans": self.outcome.nan}
+
+    @cached_property
+    def outcome(self) -> Outcome:
+        return outcome_of(self.predicate, self.scope, self.planning)
+
+    @property
+    def routes_rows(self) -> bool:
+        return True
+
+    def mark(self, node: Relation) -> Marked:
+        return Marked(self.prepared(node), self.outcome.violation)
+
+    def tallies(self) -> dict[str, Expr]:
+        assertion, outcome = self.planning.assertion, self.outcome
+        conditions = {
+            "row_count": TRUE,
+            "in_scope": self.scope.counted,
+            "violations": outcome.violation,
+            "allowed_nulls": outcome.null if assertion.null_allowed else FALSE,
+            "allowed_nans": outcome.nan if assertion.nan_allowed else FALSE,
+            **self.shown_counts(),
+        }
+        return {name: count_where(condition) for name, condition in conditions.items()}
+
+    @cached_property
+    def _by_group(self) -> tuple[Aggregate, dict[str, Expr]]:
+        """One row for each group, and the column of each tally in it."""
+        binder = self.planning.binder
+        keys: dict[Expr, Bound] = {Column(name): key for name, key in self.groups.items()}
+        grouped = grouping(self.prepared(self.planning.relation.node), keys, binder)
+        tallies = self.tallies()
+        names = {tally: binder.fresh_name() for tally in tallies}
+        outputs = tuple((names[tally], value) for tally, value in tallies.items())
+        return Aggregate(grouped.node, grouped.parts, outputs), {
+            t: Column(n) for t, n in names.items()
+        }
+
+    def _group_fails(self) -> Expr:
+        tally, tolerance = self._by_group[1], self.planning.assertion.tolerance
+        violations = tally["violations"]
+        if tolerance is None:
+            return call("gt", violations, 0)
+        seen = call("subtract", tally["in_scope"], tally["allowed_nulls"], tally["allowed_nans"])
+        checked = Cast(call("add", seen, self.planning.unseen_rows), types.decimal(19, 0))
+        limits = []
+        if tolerance.rows is not None:
+            limits.append(call("gt", violations, tolerance.rows))
+        if tolerance.percent is not None:
+            allowed = call("multiply", checked, Literal(tolerance.percent))
+            limits.append(call("gt", call("multiply", violations, 100), allowed))
+        return any_of(*limits)
+
+    def measures(self) -> dict[str, Measure]:
+        if not self.groups:
+            node = self.prepared(self.planning.relation.node)
+            return {name: Measure(node, value) for name, value in self.tallies().items()}
+        groups, tally = self._by_group
+        totals = {name: total(column) for name, column in tally.items()}
+        totals["group_count"] = count_where(call("gt", tally["in_scope"], 0))
+        totals["failing_group_count"] = count_where(self._group_fails())
+        totals["addresses"] = total(call("case", self._group_fails(), tally["violations"], 0))
+        return {name: Measure(groups, value) for name, value in totals.items()}
+
+    def judge(self, values: Values) -> Verdict:
+        n = {name: int(value) for name, value in values.items()}
+        checked = n["in_scope"] - n["allowed_nulls"] - n["allowed_nans"]
+        metrics = [*counts(n, "row_count"), *violation_metrics(checked, n["violations"])]
+        metrics += [QualityMetric.count(name, n["shown_nulls"]) for name in self.null_metrics]
+        metrics += [QualityMetric.count(name, n["shown_nans"]) for name in self.nan_metrics]
+        diagnostics = []
+        if not n["in_scope"]:
+            diagnostics.append(empty_scope(n["row_count"]))
+        elif not checked:
+            seen = "null or NaN" if n["allowed_nans"] else "null"
+            diagnostics.append(
+                warning("check.only_nulls", f"every row in scope is {seen}, so none was checked")
+            )
+        if not self.groups:
+            passed = is_tolerated(self.planning, n["violations"], checked)
+            return Verdict(passed, metrics, diagnostics, address_count=n["violations"])
+        metrics += counts(n, "group_count", "failing_group_count")
+        return Verdict(
+            not n["failing_group_count"], metrics, diagnostics, address_count=n["addresses"]
+        )
+
+    def listings(self, values: Values, limit: int) -> list[Listing]:
+        planning = self.planning
+        marked = self.mark(planning.relation.node)
+        node, violation = marked.node, marked.violation
+        if self.groups and planning.assertion.tolerance is not None:
+            groups = self._by_group[0]
+            parts = [part for _, part in groups.keys]
+            failing = KeySet(
+                Filter(groups, self._group_fails()), parts, parts, planning.binder, nulls_match=True
+            )
+            node, violation = failing.joined_to(groups.input), all_of(violation, failing.contains)
+        key = key_texts(self.groups, self.row_key or self.own_key())
+        evidence = Evidence([*self.scope.cases, *self.cases()], key, redact=planning.redact)
+        return [row_listing(planning, node, violation, evidence, limit)]
+
+
+class RowCheck(CountingCheck):
+    def __init__(self, planning: Planning, rule: RowRule) -> None:
+        super().__init__(planning)
+        self._rule = rule
+        self._rows = planning.rows()
+        self.predicate = self._rows.condition(rule.predicate.node)
+
+    def shown_counts(self) -> dict[str, Expr]:
+        shown = super().shown_counts()
+        for name, stated in (("shown_nulls", self._rule.nulls), ("shown_nans", self._rule.nans)):
+            if stated is not None:
+                shown[name] = all_of(self.scope.inside, self._rows.condition(stated.node).value)
+        return shown
+
+    def cases(self) -> list[Case]:
+        return row_cases(
+            self.planning, self._rule.predicate.node, self._rows, self._rule.expectation
+        )

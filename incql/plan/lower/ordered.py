@@ -1,0 +1,96 @@
+"""Checks that compare each value with the one before it."""
+
+from __future__ import annotations
+
+from attrs import evolve
+
+from incql.checks.rules import OrderRule
+from incql.ir import types
+from incql.ir.build import (
+    NULL,
+    TRUE,
+    all_of,
+    call,
+    case,
+    is_null,
+    is_present,
+    is_true,
+    negated,
+    when,
+)
+from incql.ir.errors import UnsupportedError
+from incql.ir.expressions import Call, Expr, Literal, SortKey, Window
+from incql.ir.relations import Relation
+from incql.plan.bind.bound import Bound, merged
+from incql.plan.bind.expressions import ExpressionBinder
+from incql.plan.bind.relations import NewColumns
+from incql.plan.lower.base import Planning, Values, Verdict
+from incql.plan.lower.counting import CountingCheck
+from incql.plan.lower.evidence import Case, row_cases, taint_cases
+
+
+def sort_keys(value: Bound, *, descending: bool = False) -> list[SortKey]:
+    """The order of a value: by its type, text by code point, and NaN and strays with the nulls."""
+    comparable = value.comparable()
+    keys = [call("by_code_point", comparable) if value.type == types.TEXT else comparable]
+    if value.exact is not None and value.exact.denominator is None:
+        keys.append(value.exact.numerator.value)
+    return [SortKey(key, descending) for key in keys if not isinstance(key, Literal)]
+
+
+class OrderCheck(CountingCheck):
+    def __init__(self, planning: Planning, rule: OrderRule) -> None:
+        super().__init__(planning)
+        self._rule = rule
+        rows, relation = planning.rows(), planning.relation
+        value = rows.bind(rule.value.node)
+        order_by = [rows.bind(each.node) for each in rule.order_by]
+        if not order_by and not relation.order:
+            raise UnsupportedError(
+                "the relation's rows have no order of their own; give order_by=",
+                code="check.no_order",
+            )
+        read = [value, *order_by]
+        usable = all_of(*(is_present(each.comparable()) for each in read))
+        # Rows that are skipped get a partition of their own, so that no row follows one.
+        takes_part = is_true(all_of(self.scope.inside, usable))
+        partition = (takes_part, *(part for key in self.groups.values() for part in key.identity()))
+        ties = relation.order or sort_keys(value)
+        order = (*(key for each in order_by for key in sort_keys(each)), *ties)
+        self._new = NewColumns(planning.binder)
+
+        def lagged(expression: Expr) -> Expr:
+            return self._new.add(Window(call("lag", expression), partition, order))
+
+        before = evolve(value, nans=(), strays=(), column=None).mapped(lagged)
+        self._rows = ExpressionBinder(
+            rows.columns,
+            rows.clock,
+            blank_is_null=planning.assertion.empty_allowed,
+            known={Call("previous", (rule.value.node,)): before},
+        )
+        follows = self._rows.condition(rule.predicate.node).value
+        self._unusable = negated(usable)
+        self.predicate = Bound(
+            when(usable, case((is_null(before.value), TRUE), otherwise=follows), NULL),
+            types.BOOLEAN,
+            merged(*(each.all_nans() for each in read)),
+            merged(*(each.strays for each in read)),
+        )
+
+    def prepared(self, node: Relation) -> Relation:
+        return self._new.beside(node)
+
+    def cases(self) -> list[Case]:
+        taints = (
+            self.predicate.strays
+            if self.planning.assertion.nan_allowed
+            else self.predicate.faults()
+        )
+        own = row_cases(self.planning, self._rule.predicate.node, self._rows)
+        return [*taint_cases(taints, self._unusable), *own]
+
+    def judge(self, values: Values) -> Verdict:
+        verdict = super().judge(values)
+        is_unproven = self.planning.unseen_rows and not self._rule.prefix_proves
+        return evolve(verdict, passed=True) if is_unproven else verdict

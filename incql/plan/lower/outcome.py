@@ -1,0 +1,64 @@
+"""The one place that settles a row's outcome: pass, fail, null or NaN."""
+
+from __future__ import annotations
+
+from attrs import frozen
+
+from incql.ir.build import FALSE, TRUE, all_of, any_of, is_null, is_true, negated
+from incql.ir.expressions import Expr
+from incql.plan.bind.bound import Bound, tainted
+from incql.plan.lower.base import Planning
+from incql.plan.lower.evidence import Case, taint_cases
+
+
+@frozen
+class Scope:
+    """`doubt` is true where a NaN or a stray cell leaves the WHERE unknown: a violation."""
+
+    inside: Expr = TRUE
+    doubt: Expr = FALSE
+    cases: tuple[Case, ...] = ()
+
+    @property
+    def counted(self) -> Expr:
+        return any_of(self.inside, self.doubt)
+
+
+def scope_of(planning: Planning) -> Scope:
+    assertion = planning.assertion
+    if assertion.filter is None:
+        return Scope()
+    condition = planning.binder.rows(planning.relation).condition(assertion.filter.node)
+    taints = condition.strays if assertion.nan_allowed else (*condition.strays, *condition.nans)
+    unknown = is_null(condition.value)
+    cases = taint_cases(taints, unknown, ", to decide WHERE")
+    return Scope(condition.value, all_of(unknown, tainted(taints)), tuple(cases))
+
+
+@frozen
+class Outcome:
+    """Conditions on a row. Each is true, or else false or null."""
+
+    violation: Expr
+    null: Expr
+    nan: Expr
+
+
+def outcome_of(predicate: Bound, scope: Scope, planning: Planning) -> Outcome:
+    assertion = planning.assertion
+    unknown = is_null(predicate.value)
+    has_stray, has_nan = tainted(predicate.strays), tainted(predicate.nans)
+    no_stray = negated(is_true(has_stray))
+    nan = all_of(unknown, no_stray, has_nan)
+    null = all_of(unknown, no_stray, negated(is_true(has_nan)))
+    breaks = any_of(
+        negated(predicate.value),
+        all_of(unknown, has_stray),
+        FALSE if assertion.nan_allowed else nan,
+        FALSE if assertion.null_allowed else null,
+    )
+    return Outcome(
+        violation=any_of(scope.doubt, all_of(scope.inside, breaks)),
+        null=all_of(scope.inside, null),
+        nan=all_of(scope.inside, nan),
+    )

@@ -1,0 +1,225 @@
+"""A check that two relations hold the same rows, each as often."""
+
+from __future__ import annotations
+
+from attrs import evolve
+
+from incql.checks.observation import QualityMetric, Violation
+from incql.checks.rules import SameRowsRule
+from incql.ir import types
+from incql.ir.build import TRUE, all_of, any_of, call, count_where, total, when
+from incql.ir.expressions import Cast, Column, Expr, Literal, SortKey
+from incql.ir.relations import Aggregate, Append, Filter, Project, Relation, filtered
+from incql.plan.bind.bound import Bound
+from incql.plan.bind.comparison import key_parts
+from incql.plan.bind.relations import NewColumns
+from incql.plan.lower.base import (
+    Listing,
+    LoweredCheck,
+    Measure,
+    Planning,
+    Values,
+    Verdict,
+    counts,
+    empty_scope,
+    is_tolerated,
+    violation_metrics,
+)
+from incql.plan.lower.evidence import NO_POSITION, Case, Evidence, Shown, first_rows
+from incql.plan.lower.inputs import AggregateInputs
+from incql.plan.lower.outcome import scope_of
+
+_LEFT, _RIGHT = 0, 1
+_COUNTS = ("missing_row_count", "changed_row_count", "extra_row_count")
+
+
+class SameRowsCheck(LoweredCheck):
+    """Rows of both sides are stacked, the left counting 1 and the right -1, and equal rows cancel.
+
+    What is left of one key on both sides has changed; the rest is missing from the right
+    side, or extra in it.
+    """
+
+    def __init__(self, left: Planning, right: Planning, rule: SameRowsRule) -> None:
+        self._sides = (left, right)
+        self._scopes = [scope_of(side) for side in self._sides]
+        self._doubts = [
+            AggregateInputs(side, scope, [])
+            for side, scope in zip(self._sides, self._scopes, strict=True)
+        ]
+        ours, theirs = left.relation.columns, right.relation.columns
+        matched = {name: found for name in ours.by_name if (found := theirs.names.find(name))}
+        self._column_faults = [
+            *(
+                Violation(column=n, expected="present", observed="missing")
+                for n in ours.by_name
+                if n not in matched
+            ),
+            *(
+                Violation(column=n, expected="absent", observed="present")
+                for n in theirs.by_name
+                if n not in matched.values()
+            ),
+        ]
+        rows = [side.rows() for side in self._sides]
+        pairs = {
+            name: (rows[_LEFT].bind(Column(name)), rows[_RIGHT].bind(Column(o)))
+            for name, o in matched.items()
+        }
+        stated = rule.keys or left.assertion.key or left.key
+        keys = {
+            name: (value, rows[_RIGHT].bind(each.node))
+            for each in stated
+            for name, value in left.labelled([each]).items()
+        }
+        self._key_names = list(keys or pairs)
+        self._stack(pairs | keys, by_key=bool(rule.keys))
+
+    def _stack(self, pairs: dict[str, tuple[Bound, Bound]], *, by_key: bool) -> None:
+        binder = self._sides[_LEFT].binder
+        stacked: list[list[tuple[str, Expr]]] = [[], []]
+
+        def column(left: Expr, right: Expr) -> Expr:
+            name = binder.fresh_name()
+            stacked[_LEFT].append((name, left))
+            stacked[_RIGHT].append((name, right))
+            return Column(name)
+
+        parts = {
+            name: list(map(column, *key_parts(*pair, binder.clock.timezone)))
+            for name, pair in pairs.items()
+        }
+        texts = {name: column(a.text(), b.text()) for name, (a, b) in pairs.items()}
+        sign = column(Literal(1), Literal(-1))
+        position = column(
+            *(Cast(side.relation.position or NO_POSITION, types.INTEGER) for side in self._sides)
+        )
+        left, right = (
+            Project(filtered(side.relation.node, scope.inside), tuple(outputs))
+            for side, scope, outputs in zip(self._sides, self._scopes, stacked, strict=True)
+        )
+
+        def group_by(names: list[str]) -> tuple[tuple[str, Expr], ...]:
+            return tuple(
+                (p.name, p) for name in names for p in parts[name] if isinstance(p, Column)
+            )
+
+        distinct = NewColumns(binder)
+        surplus = distinct.add(call("sum", sign))
+        is_from = (call("gt", sign, 0), call("lt", sign, 0))
+        # Of equal rows, the last is the one too many.
+        places = [distinct.add(call("max", when(side, position))) for side in is_from]
+        texts = {name: distinct.add(call("min", text)) for name, text in texts.items()}
+        unmatched = Filter(
+            Aggregate(Append(left, right), group_by(list(parts)), distinct.outputs),
+            call("ne", surplus, 0),
+        )
+
+        keyed = NewColumns(binder)
+        is_of = (call("gt", surplus, 0), call("lt", surplus, 0))
+        only = [keyed.add(total(when(side, call("abs", surplus)))) for side in is_of]
+        self._places = [
+            keyed.add(call("min", when(s, place))) for s, place in zip(is_of, places, strict=True)
+        ]
+        self._key = {name: keyed.add(call("min", texts[name])) for name in self._key_names}
+        self._changes = [
+            Case(
+                keyed.add(any_of(*map(_varies, parts[name]))),
+                name,
+                "==",
+                Shown(keyed.add(call("min", when(is_of[_RIGHT], text)))),
+                Shown(keyed.add(call("min", when(is_of[_LEFT], text)))),
+                "the left relation's value",
+            )
+            for name, text in texts.items()
+            if by_key and name not in self._key_names
+        ]
+        self._differences: Relation = Aggregate(
+            unmatched, group_by(self._key_names if by_key else list(parts)), keyed.outputs
+        )
+        changed = call("least", *only)
+        sizes = (
+            call("subtract", only[_LEFT], changed),
+            changed,
+            call("subtract", only[_RIGHT], changed),
+        )
+        self._sizes = dict(zip(_COUNTS, sizes, strict=True))
+
+    def measures(self) -> dict[str, Measure]:
+        measures = {
+            name: Measure(self._differences, total(size)) for name, size in self._sizes.items()
+        }
+        for name, side, scope in zip(("left", "right"), self._sides, self._scopes, strict=True):
+            tallies = {"row_count": TRUE, "in_scope": scope.inside, "doubts": scope.doubt}
+            measures |= {
+                f"{name}_{k}": Measure(side.relation.node, count_where(v))
+                for k, v in tallies.items()
+            }
+        return measures
+
+    def judge(self, values: Values) -> Verdict:
+        n = {name: int(value) for name, value in values.items()}
+        metrics: list[QualityMetric] = counts(n, "left_row_count", "right_row_count")
+        faults = self._column_faults
+        if any(side.unseen_rows for side in self._sides):
+            return Verdict(not faults, metrics, violations=faults, address_count=len(faults))
+        doubts = n["left_doubts"] + n["right_doubts"]
+        violations = sum(n[name] for name in _COUNTS) + doubts
+        checked = n["left_in_scope"] + n["extra_row_count"] + doubts
+        metrics += [*violation_metrics(checked, violations), *counts(n, *_COUNTS)]
+        passed = not faults and is_tolerated(self._sides[_LEFT], violations, checked)
+        verdict = Verdict(
+            passed, metrics, violations=faults, address_count=len(faults) + violations
+        )
+        return (
+            verdict if checked else evolve(verdict, diagnostics=[empty_scope(n["left_row_count"])])
+        )
+
+    def listings(self, values: Values, limit: int) -> list[Listing]:
+        if any(side.unseen_rows for side in self._sides):
+            return []
+        wordings = (
+            (
+                _LEFT,
+                [
+                    Case(
+                        TRUE,
+                        None,
+                        "in both relations",
+                        Shown(Literal("missing")),
+                        observes_count=True,
+                    )
+                ],
+            ),
+            (_LEFT, self._changes),
+            (
+                _RIGHT,
+                [
+                    Case(
+                        TRUE,
+                        None,
+                        "in both relations",
+                        Shown(Literal("extra")),
+                        observes_count=True,
+                    )
+                ],
+            ),
+        )
+        listings = []
+        for (name, size), (side, cases) in zip(self._sizes.items(), wordings, strict=True):
+            if values[name]:
+                evidence = Evidence(cases, self._key, redact=self._sides[side].redact)
+                order = [SortKey(self._places[side]), *map(SortKey, self._key.values())]
+                found = Filter(self._differences, call("gt", size, 0))
+                query = first_rows(found, order, limit, [self._places[side], *evidence.columns()])
+                listings.append(Listing(query, evidence.read, self._sides[side].relation.locate))
+        for name, doubts in zip(("left", "right"), self._doubts, strict=True):
+            listings += doubts.listings(int(values[f"{name}_doubts"]), limit)
+        return listings
+
+
+def _varies(part: Expr) -> Expr:
+    """An aggregate: whether the rows differ in the part, where null differs from a value."""
+    present = call("count", part)
+    is_mixed = all_of(call("gt", present, 0), call("lt", present, call("count")))
+    return any_of(call("gt", call("count_distinct", part), 1), is_mixed)

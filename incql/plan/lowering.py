@@ -1,0 +1,51 @@
+"""Choosing the lowering for an assertion's rule."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from incql.checks import rules
+from incql.ir.errors import UnsupportedError
+from incql.plan.lower.aggregated import AggregateCheck, GroupedAggregateCheck
+from incql.plan.lower.base import LoweredCheck, Planning
+from incql.plan.lower.counting import RowCheck
+from incql.plan.lower.keyed import KeyCheck, LookupCheck
+from incql.plan.lower.ordered import OrderCheck
+from incql.plan.lower.paired import PairCheck
+from incql.plan.lower.same_rows import SameRowsCheck
+from incql.plan.lower.schema import SchemaCheck
+
+
+def refuse_wrong_scope(rule: rules.Rule, relations: int) -> None:
+    if rule.compares_two_relations and relations != 2:
+        reason = "compares two relations; use observe_quality_pair, or `FROM left, right`"
+    elif not rule.compares_two_relations and relations != 1:
+        reason = "is about one relation; use observe_quality, or a block with one relation in FROM"
+    else:
+        return
+    raise UnsupportedError(f"this check {reason}", code="scope.unsupported")
+
+
+def lower(rule: rules.Rule, sides: Sequence[Planning]) -> LoweredCheck:
+    """`sides` has one planning for each relation that the rule is about."""
+    planning = sides[0]
+    match rule:
+        case rules.RowRule():
+            return RowCheck(planning, rule)
+        case rules.AggregateRule() if planning.assertion.group_by:
+            return GroupedAggregateCheck(planning, rule)
+        case rules.AggregateRule():
+            return AggregateCheck(planning, rule)
+        case rules.KeyRule():
+            return KeyCheck(planning, rule)
+        case rules.LookupRule():
+            return LookupCheck(planning, rule)
+        case rules.OrderRule():
+            return OrderCheck(planning, rule)
+        case rules.SchemaRule():
+            return SchemaCheck(planning, rule)
+        case rules.PairRule():
+            return PairCheck(planning, sides[1], rule)
+        case rules.SameRowsRule():
+            return SameRowsCheck(planning, sides[1], rule)
+    raise TypeError(f"{type(rule).__name__} has no lowering")

@@ -1,0 +1,1 @@
+"""Render a bound plan as SQL with sqlglot, and parse users' SQL."""

@@ -1,0 +1,55 @@
+"""A dialect: the table of one engine's differences."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+
+from attrs import frozen
+
+from incql.ir.types import INT64_DIGITS, DataType, Kind
+from incql.sql import nodes
+from incql.sql.nodes import Builder, Node
+from incql.sql.primitives import PRIMITIVES
+
+
+@frozen(eq=False)
+class Dialect:
+    name: str  # sqlglot's name for it.
+    # A primitive that is absent, or text that says why, is unsupported.
+    primitives: Mapping[str, Builder | str]
+    type_names: Mapping[str, str]
+    # A cast of a rendered value from no known type; the flag asks for null where it fails.
+    cast: Callable[[Dialect, Node, DataType, bool], Node]
+    string: Callable[[str], Node] = nodes.string
+    # The most entries in a select list.
+    max_columns: int | None = None
+
+    def type_name(self, of: DataType) -> str:
+        if of.kind is Kind.DECIMAL or (of.kind is Kind.INTEGER and of.precision > INT64_DIGITS):
+            return f"DECIMAL({of.precision}, {of.scale})"
+        return self.type_names[f"float{of.bits}" if of.kind is Kind.FLOAT else of.kind.value]
+
+
+def plain_cast(dialect: Dialect, value: Node, target: DataType, or_null: bool) -> Node:
+    if target.kind in (Kind.STRUCT, Kind.OTHER, Kind.NULL):
+        return value
+    return nodes.cast(value, dialect.type_name(target), or_null=or_null)
+
+
+DUCKDB = Dialect(
+    name="duckdb",
+    primitives=PRIMITIVES,
+    type_names={
+        "boolean": "BOOLEAN",
+        "integer": "BIGINT",
+        "float32": "FLOAT",
+        "float64": "DOUBLE",
+        "string": "VARCHAR",
+        "date": "DATE",
+        "datetime": "TIMESTAMP",
+        "instant": "TIMESTAMPTZ",
+        "time": "TIME",
+        "duration": "INTERVAL",
+    },
+    cast=plain_cast,
+)

@@ -1,0 +1,5 @@
+"""The primitives that type the cells of text files."""
+
+from incql.sql.nodes import Builder
+
+PRIMITIVES: dict[str, Builder] = {}

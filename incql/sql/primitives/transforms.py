@@ -1,0 +1,5 @@
+"""The primitives of transforms."""
+
+from incql.sql.nodes import Builder
+
+PRIMITIVES: dict[str, Builder] = {}

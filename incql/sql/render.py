@@ -1,0 +1,195 @@
+"""Bound plans as SQL. Users' text becomes only quoted identifiers and literal nodes."""
+
+from __future__ import annotations
+
+import math
+from datetime import date, time, timedelta
+from decimal import Decimal
+
+from sqlglot import ErrorLevel, exp
+from sqlglot.dialects.dialect import Dialect as SqlglotDialect
+from sqlglot.errors import UnsupportedError as SqlglotUnsupportedError
+
+from incql.ir import relations as r
+from incql.ir import types
+from incql.ir.errors import UnsupportedError
+from incql.ir.expressions import Call, Cast, Column, Expr, Literal, Scalar, SortKey, Window, walk
+from incql.ir.limits import room_for_nesting
+from incql.ir.literals import type_of
+from incql.sql import nodes
+from incql.sql.dialect import Dialect
+from incql.sql.nodes import Node, identifier
+
+_SOURCE, _OTHER = "t", "u"
+
+
+def to_sql(node: Node, dialect: Dialect, *, pretty: bool = False) -> str:
+    generator = SqlglotDialect.get_or_raise(dialect.name).generator(
+        unsupported_level=ErrorLevel.RAISE, pretty=pretty
+    )
+    try:
+        with room_for_nesting():
+            return generator.generate(node, copy=False)
+    except SqlglotUnsupportedError as error:
+        raise UnsupportedError(f"{dialect.name} cannot express this: {error}") from error
+
+
+def render(plan: r.Relation, dialect: Dialect, *, pretty: bool = False) -> str:
+    with room_for_nesting():
+        return to_sql(_Renderer(dialect).select(plan), dialect, pretty=pretty)
+
+
+def _is_open(select: exp.Select, *clauses: str) -> bool:
+    """Whether it is a `SELECT *` with none of these clauses, which a later step can extend."""
+    is_star = len(select.expressions) == 1 and isinstance(select.expressions[0], exp.Star)
+    return is_star and not any(select.args.get(clause) for clause in clauses)
+
+
+def _aliased(query: Node, alias: str) -> Node:
+    return exp.Subquery(this=query, alias=exp.TableAlias(this=identifier(alias)))
+
+
+def _star_from(item: Node) -> exp.Select:
+    return exp.Select(expressions=[exp.Star()], from_=exp.From(this=item))
+
+
+class _Renderer:
+    def __init__(self, dialect: Dialect) -> None:
+        self._dialect = dialect
+        self._rendered: dict[Expr, Node] = {}
+
+    def select(self, plan: r.Relation) -> exp.Select:
+        match plan:
+            case r.Table(sql):
+                return _star_from(nodes.keyword(sql))
+            case r.Filter(source, condition):
+                select = self._extending(source, "where", "order", "limit", "offset")
+                select.set("where", exp.Where(this=self.expression(condition)))
+            case r.Project(source, outputs, keep):
+                # A window function would see the rows from before the limit.
+                windowed = ("limit", "offset") if _has_window(outputs) else ()
+                select = self._extending(source, *windowed)
+                select.set(
+                    "expressions", [*([exp.Star()] if keep else []), *self._outputs(outputs)]
+                )
+            case r.Aggregate(source, keys, outputs):
+                select = self._extending(source, "order", "limit", "offset")
+                select.set("expressions", self._outputs((*keys, *outputs)))
+                if keys:
+                    places = [nodes.number(place + 1) for place in range(len(keys))]
+                    select.set("group", exp.Group(expressions=places))
+            case r.Sort(source, keys):
+                select = self._extending(source, "order", "limit", "offset", "joins")
+                select.set("order", self._order(keys))
+            case r.Limit(source, count, offset):
+                select = self._extending(source, "limit", "offset")
+                if count is not None:
+                    select.set("limit", exp.Limit(expression=nodes.number(count)))
+                if offset:
+                    select.set("offset", exp.Offset(expression=nodes.number(offset)))
+            case r.Join(left, right, how, condition):
+                select = _star_from(_aliased(self.select(left), _SOURCE))
+                other, side = (
+                    _aliased(self.select(right), _OTHER),
+                    None if how == "inner" else how.upper(),
+                )
+                select.set(
+                    "joins", [exp.Join(this=other, side=side, on=self.expression(condition))]
+                )
+            case r.Append(left, right):
+                a, b = (self._closed(self.select(each)) for each in (left, right))
+                select = _star_from(
+                    _aliased(exp.Union(this=a, expression=b, distinct=False), _SOURCE)
+                )
+            case _:
+                raise TypeError(f"{type(plan).__name__} is no node of a bound plan")
+        return select
+
+    def _extending(self, source: r.Relation, *clauses: str) -> exp.Select:
+        select = self.select(source)
+        return select if _is_open(select, *clauses) else _star_from(_aliased(select, _SOURCE))
+
+    @staticmethod
+    def _closed(select: exp.Select) -> exp.Select:
+        is_ordered = any(select.args.get(clause) for clause in ("order", "limit", "offset"))
+        return _star_from(_aliased(select, _SOURCE)) if is_ordered else select
+
+    def _outputs(self, outputs: r.Outputs) -> list[Node]:
+        return [
+            self.expression(value)
+            if value == Column(name)
+            else exp.Alias(this=self.expression(value), alias=identifier(name))
+            for name, value in outputs
+        ]
+
+    def _order(self, keys: tuple[SortKey, ...]) -> exp.Order:
+        return exp.Order(
+            expressions=[
+                exp.Ordered(
+                    this=self.expression(key.value), desc=key.descending or None, nulls_first=False
+                )
+                for key in keys
+            ]
+        )
+
+    def expression(self, value: Expr) -> Node:
+        node = self._rendered.get(value)
+        if node is None:
+            node = self._rendered[value] = self._expression(value)
+        return node
+
+    def _expression(self, value: Expr) -> Node:
+        match value:
+            case Column(name):
+                return exp.Column(this=identifier(name))
+            case Literal(constant):
+                return self._literal(constant)
+            case Cast(operand, target, or_null):
+                return self._dialect.cast(self._dialect, self.expression(operand), target, or_null)
+            case Call(function, arguments):
+                return self._primitive(function, *map(self.expression, arguments))
+            case Window(call, partition_by, order_by):
+                return exp.Window(
+                    this=self.expression(call),
+                    partition_by=[
+                        self.expression(part)
+                        for part in partition_by
+                        if not isinstance(part, Literal)
+                    ],
+                    order=self._order(order_by) if order_by else None,
+                    over="OVER",
+                )
+        raise TypeError(value)
+
+    def _primitive(self, name: str, *arguments: Node) -> Node:
+        build = self._dialect.primitives.get(name, f"it has no `{name}`")
+        if isinstance(build, str):
+            raise UnsupportedError(
+                f"{self._dialect.name} cannot do this exactly: {build}", code="engine.unsupported"
+            )
+        return build(*arguments)
+
+    def _literal(self, value: Scalar) -> Node:
+        dialect = self._dialect
+        match value:
+            case None:
+                return exp.Null()
+            case bool():
+                return exp.Boolean(this=value)
+            case str():
+                return dialect.string(str(value))
+            case int() | Decimal():
+                return nodes.number(f"{Decimal(value):f}")
+            case timedelta():
+                return self._primitive(
+                    "microseconds", nodes.number(value // timedelta(microseconds=1))
+                )
+            case float():
+                spelled = "NaN" if math.isnan(value) else repr(value).replace("inf", "Infinity")
+                return nodes.cast(nodes.string(spelled), dialect.type_name(types.FLOAT64))
+            case date() | time():
+                return nodes.cast(nodes.string(str(value)), dialect.type_name(type_of(value)))
+
+
+def _has_window(outputs: r.Outputs) -> bool:
+    return any(isinstance(node, Window) for node in walk(*(value for _, value in outputs)))
