@@ -1,0 +1,111 @@
+"""A private DuckDB connection: its settings, its errors, and what a run leaves behind."""
+
+from __future__ import annotations
+
+import re
+import shutil
+import tempfile
+import weakref
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import duckdb
+
+from incql.engines.protocol import Rows
+from incql.ir.errors import DeclarationError, EngineError
+from incql.ir.printing import shortened
+
+
+@contextmanager
+def translated_errors() -> Iterator[None]:
+    try:
+        yield
+    except duckdb.Error as error:
+        # What follows the first paragraph is our own SQL and advice about DuckDB's options.
+        detail = shortened(" ".join(re.split(r"\n\s*\n", str(error))[0].split()), 400)
+        if isinstance(error, duckdb.OutOfMemoryException):
+            raise EngineError(
+                "DuckDB ran out of memory; raise memory_limit", code="engine.memory"
+            ) from error
+        cause = (
+            "a number overflows its type"
+            if isinstance(error, duckdb.OutOfRangeException)
+            else "DuckDB could not run the query"
+        )
+        raise EngineError(cause, detail=detail) from error
+    except RuntimeError as error:
+        if "interrupted" not in str(error):
+            raise
+        raise KeyboardInterrupt from None
+
+
+class Connection:
+    def __init__(self, *, threads: int | None, memory_limit: str | None) -> None:
+        self.folder = Path(tempfile.mkdtemp(prefix="incql-"))
+        self._remove_folder = weakref.finalize(self, shutil.rmtree, self.folder, ignore_errors=True)
+        config: dict[str, Any] = {
+            "autoinstall_known_extensions": False,
+            "autoload_known_extensions": False,
+            # Else an unknown table name would resolve to a Python variable of the caller.
+            "python_enable_replacements": False,
+            "temp_directory": str(self.folder / "spill"),
+        }
+        config |= {
+            k: v for k, v in (("threads", threads), ("memory_limit", memory_limit)) if v is not None
+        }
+        try:
+            self.db = duckdb.connect(config=config)
+        except duckdb.Error as error:
+            self._remove_folder()
+            raise DeclarationError(f"DuckDB refuses the session's options: {error}") from error
+        self.fetch("SET GLOBAL TimeZone = 'UTC'; SET enable_progress_bar = false")
+        # Undone when the run ends: staged tables, registered objects, temporary copies.
+        self.cleanup = ExitStack()
+        self._names = 0
+
+    def fresh_name(self) -> str:
+        """A name for a table of this run. Equal runs get equal names, and so equal SQL."""
+        self._names += 1
+        return f"source_{self._names}"
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        try:
+            with translated_errors():
+                yield
+        except KeyboardInterrupt:
+            self.db.interrupt()
+            raise
+
+    def fetch(self, sql: str) -> Rows:
+        # Results stream, so a late error shows only when the last row is fetched.
+        with self.running():
+            return self.db.execute(sql).fetchall()
+
+    def register(self, table: object) -> str:
+        name = self.fresh_name()
+        with self.running():
+            self.db.register(name, table)
+        self.cleanup.callback(self.db.unregister, name)
+        return name
+
+    def staging_table(self) -> str:
+        """The name for a temporary table, which is dropped when the run ends."""
+        name = self.fresh_name()
+        self.cleanup.callback(self.fetch, f"DROP TABLE IF EXISTS {name}")
+        return name
+
+    @contextmanager
+    def run_scope(self) -> Iterator[None]:
+        self._names = 0
+        try:
+            yield
+        finally:
+            with suppress(EngineError, duckdb.Error):
+                self.cleanup.close()
+
+    def close(self) -> None:
+        self.db.close()
+        self._remove_folder()

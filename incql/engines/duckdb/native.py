@@ -1,0 +1,68 @@
+"""DuckDB's own tables and types, as the planner sees them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from incql.engines.duckdb.connection import Connection
+from incql.ir import types
+from incql.ir.build import NULL, call
+from incql.ir.expressions import Cast, Column, Expr, Window
+from incql.ir.tables import TableColumn
+from incql.ir.types import DataType, Field, Kind
+
+# It follows the order of the input, as long as it stands directly on the scan.
+SCAN_POSITION = call("subtract", Window(call("row_number")), 1)
+
+_INTEGER_DIGITS = {
+    **dict.fromkeys(("tinyint", "utinyint"), 3),
+    **dict.fromkeys(("smallint", "usmallint"), 5),
+    **dict.fromkeys(("integer", "uinteger"), 10),
+    "bigint": types.INT64_DIGITS,
+    "ubigint": 20,
+    **dict.fromkeys(("hugeint", "uhugeint"), types.MAX_PRECISION),
+}
+_TYPES = {
+    **{name: types.integer(digits) for name, digits in _INTEGER_DIGITS.items()},
+    **dict.fromkeys(("varchar", "enum", "uuid"), types.TEXT),
+    **dict.fromkeys(("timestamp", "timestamp_s", "timestamp_ms", "timestamp_ns"), types.TIMESTAMP),
+    **dict.fromkeys(("timestamp with time zone", "timestamptz_ns"), types.INSTANT),
+    **dict.fromkeys(("time", "time_ns"), types.TIME),
+    "boolean": types.BOOLEAN,
+    "float": types.FLOAT32,
+    "double": types.FLOAT64,
+    "date": types.DATE,
+    "interval": types.DURATION,
+    "null": types.NULL_TYPE,
+}
+# An enum would order by its members' places, and the others lack operators that plans use.
+_CAST_ON_READING = ("enum", "uuid", "hugeint", "uhugeint")
+
+
+def data_type(native: Any) -> DataType:
+    if native.id == "decimal":
+        details = dict(native.children)
+        return types.decimal(details["precision"], details["scale"])
+    if native.id == "struct":
+        return DataType(
+            Kind.STRUCT, fields=tuple(Field(n, data_type(t)) for n, t in native.children)
+        )
+    return _TYPES.get(native.id) or DataType(Kind.OTHER, native=str(native).lower())
+
+
+def native_columns(
+    connection: Connection, from_item: str, names: Sequence[str] | None = None
+) -> tuple[TableColumn, ...]:
+    """The columns of a FROM item. `names` are the true ones, where DuckDB had to change them."""
+    with connection.running():
+        relation = connection.db.sql(f"SELECT * FROM {from_item}")
+        described = list(zip(relation.columns, relation.types, strict=True))
+    columns = []
+    for name, (own_name, native) in zip(names or relation.columns, described, strict=True):
+        of = data_type(native)
+        value: Expr = (
+            Cast(Column(own_name), of) if native.id in _CAST_ON_READING else Column(own_name)
+        )
+        columns.append(TableColumn(name, of, NULL if of.kind is Kind.NULL else value))
+    return tuple(columns)

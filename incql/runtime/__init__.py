@@ -1,0 +1,1 @@
+"""Read, plan, run, and return the evidence."""

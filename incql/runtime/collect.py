@@ -1,0 +1,32 @@
+"""Bringing a relation's rows or schema back to the caller."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, NamedTuple
+
+from incql.frame.lazy import LazyFrame
+from incql.ir.diagnostics import ExecutionObservation
+from incql.plan.bind.relations import BoundRelation
+from incql.plan.output import output_query
+from incql.runtime.run import Run
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+
+class ObservedCollection(NamedTuple):
+    data: pa.Table
+    observation: ExecutionObservation
+
+
+def bind_whole(run: Run, frame: LazyFrame) -> BoundRelation:
+    run.needs.add_everything()
+    return run.bind(frame)
+
+
+def collect(run: Run, relation: BoundRelation) -> ObservedCollection:
+    names = list(relation.columns.by_name)
+    # Engines fold case and cut long names, so the true ones are put on afterwards.
+    query = output_query(relation, [f"incql_out_{index}" for index in range(len(names))])
+    table = run.execute(run.sql(query), run.engine.fetch_arrow)
+    return ObservedCollection(table.rename_columns(names), run.executions[-1])

@@ -1,0 +1,136 @@
+"""The records that a run returns."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from attrs import evolve, frozen
+
+from incql.checks.enums import QualityObservationStatus as Status
+from incql.checks.observation import QualityMetric, QualityObservation
+from incql.ir.diagnostics import ExecutionDiagnostic, ExecutionObservation, SemanticTarget, Severity
+from incql.ir.errors import DeadlineError, UnsupportedError
+from incql.ir.names import folded
+from incql.ir.tables import OpenTable
+from incql.plan.lower.base import warning
+from incql.runtime.run import Run, digest
+from incql.runtime.tasks import Task
+
+
+@frozen
+class Evidence:
+    observations: list[QualityObservation]
+    executions: list[ExecutionObservation]
+    # What is true of a relation or the run, whichever checks it touches.
+    diagnostics: list[ExecutionDiagnostic]
+    # For each source by its label, what its reader detected.
+    sources: dict[str, Mapping[str, object]]
+
+
+def evidence_of(run: Run, tasks: Sequence[Task]) -> Evidence:
+    repeats: Counter[str] = Counter()
+    relation_ids = {id(task.job): task.job for task in tasks}
+    identities = {
+        key: digest(job.label, [f.plan for f in job.frames]) for key, job in relation_ids.items()
+    }
+    observations = []
+    for task in tasks:
+        identity = f"observation-{digest(identities[id(task.job)], task.assertion.assertion_id)}"
+        repeats[identity] += 1
+        numbered = identity if repeats[identity] == 1 else f"{identity}-{repeats[identity]}"
+        observations.append(_observation(run, task, numbered))
+    relations = {id(relation): relation for task in tasks for relation in task.relations}
+    diagnostics = dict.fromkeys(d for relation in relations.values() for d in relation.diagnostics)
+    opened = {
+        s.label: t.detected
+        for s, t in run.opened.items()
+        if isinstance(t, OpenTable) and t.detected
+    }
+    return Evidence(observations, run.executions, list(diagnostics), opened)
+
+
+def _observation(run: Run, task: Task, identity: str) -> QualityObservation:
+    assertion = task.assertion
+    target = SemanticTarget(task.job.label, assertion.target.fields)
+    fields = _outcome(run, task)
+    own = [evolve(diagnostic, target=target) for diagnostic in fields.pop("diagnostics")]
+    return QualityObservation(
+        observation_id=identity,
+        target=target,
+        assertion=assertion,
+        execution_observation_ids=task.execution_ids,
+        diagnostics=[*own, *_of_its_columns(task)],
+        redacted=run.options.redact,
+        evidence_refs=[assertion.assertion_id, *assertion.evidence_refs, *task.execution_ids],
+        **fields,
+    )
+
+
+def _of_its_columns(task: Task) -> list[ExecutionDiagnostic]:
+    """What was said of the relation as a whole, or of a column that the check reads."""
+    fields = set(map(folded, task.assertion.target.fields))
+    return [
+        diagnostic
+        for relation in task.relations
+        for diagnostic in relation.diagnostics
+        if not (about := diagnostic.target and diagnostic.target.fields)
+        or not fields.isdisjoint(map(folded, about))
+    ]
+
+
+def _outcome(run: Run, task: Task) -> dict[str, Any]:
+    if not task.selected:
+        reason = ExecutionDiagnostic(
+            Severity.Info, "check.not_selected", "left out by select or exclude"
+        )
+        return {"status": Status.Skipped, "diagnostics": [reason]}
+    if isinstance(task.error, DeadlineError):
+        stopped = warning(task.error.code, f"{task.error} before this check was answered")
+        metrics = (
+            _budget_metrics(task.sizes, 0)
+            if task.sizes
+            else [QualityMetric.count("rows_checked", 0)]
+        )
+        return {
+            "status": Status.Skipped,
+            "diagnostics": [stopped],
+            "metrics": metrics,
+            "work_truncated": True,
+        }
+    if task.error is not None:
+        status = Status.Unsupported if isinstance(task.error, UnsupportedError) else Status.Errored
+        return {"status": status, "diagnostics": [run.scrubbed(task.error).diagnostic()]}
+    verdict = task.verdict
+    assert verdict is not None
+    metrics, diagnostics = verdict.metrics, [*verdict.diagnostics, *task.diagnostics]
+    status, is_cut = Status.Passed if verdict.passed else Status.Failed, False
+    if task.sizes and (budget := run.options.max_rows) is not None:
+        of_budget = _budget_metrics(task.sizes, budget)
+        replaced = {metric.name for metric in of_budget}
+        metrics = [*of_budget, *(metric for metric in metrics if metric.name not in replaced)]
+        is_cut = max(task.sizes) > budget
+        if is_cut:
+            seen = f"only the first {budget:,} of {max(task.sizes):,} rows were checked"
+            diagnostics.insert(0, warning("budget.max_rows", seen))
+            status = Status.Skipped if verdict.passed else status
+    return {
+        "status": status,
+        "metrics": metrics,
+        "diagnostics": diagnostics,
+        "violations": task.violations,
+        "reports_truncated": not verdict.passed and verdict.address_count > len(task.violations),
+        "work_truncated": is_cut,
+    }
+
+
+def _budget_metrics(sizes: Sequence[int], budget: int) -> list[QualityMetric]:
+    names = ["row_count"] if len(sizes) == 1 else ["left_row_count", "right_row_count"]
+    checked = sum(min(size, budget) for size in sizes)
+    counts = [
+        *zip(names, sizes, strict=True),
+        ("rows_checked", checked),
+        ("rows_not_checked", sum(sizes) - checked),
+    ]
+    return [QualityMetric.count(name, value) for name, value in counts]
