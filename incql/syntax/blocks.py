@@ -1,0 +1,158 @@
+"""Evaluating a quality block into its assertions."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from attrs import evolve
+from lark import Token
+
+from incql.checks.arguments import frozen_value, print_argument
+from incql.checks.assertion import QualityAssertion
+from incql.checks.suite import flattened, refuse_too_many
+from incql.frame.column import ColumnExpr, lit, value_list
+from incql.frame.lazy import LazyFrame
+from incql.ir.errors import DeclarationError
+from incql.ir.printing import describe
+from incql.syntax.expressions import Evaluator, word_or_string
+from incql.syntax.ledger import Block, contents
+from incql.syntax.text import Node
+
+Sources = tuple[LazyFrame, ...]
+_PREFIXES: dict[str, Callable[[QualityAssertion], QualityAssertion]] = {
+    "expect": lambda assertion: assertion.with_mode("observe"),
+    "require": QualityAssertion.require,
+    "quarantine": QualityAssertion.quarantine,
+    "warn": lambda assertion: assertion.with_severity("warning"),
+}
+
+
+def labels(sources: Sources) -> str:
+    return ", ".join(frame.label for frame in sources)
+
+
+def refuse_other_source(block: Block, sources: Sources) -> None:
+    if block.sources and block.sources != sources:
+        used = labels(sources) if sources else "a block with no FROM"
+        raise DeclarationError(
+            f"this block is FROM {labels(block.sources)}, and would be checked against {used}; "
+            "give it no FROM to use it for several relations",
+            code="block.other_source",
+        )
+
+
+def evaluate_block(
+    evaluator: Evaluator, node: Node, relation: Callable[[Node], LazyFrame]
+) -> Block:
+    lines = [child for child in node.children if not isinstance(child, Token)]
+    sources: Sources = ()
+    if lines and lines[0].data == "source":
+        sources = tuple(relation(each) for each in lines.pop(0).children[1:] if each is not None)  # type: ignore[arg-type]
+    if not lines:
+        raise DeclarationError("this block has no checks", code="suite.empty", status=422)
+    assertions: list[QualityAssertion] = []
+    given: list[tuple[Node, object]] = []
+    for line in lines:
+        if line.data == "source":
+            raise evaluator.script.error(
+                line, "FROM must be the first line of its block, and come once"
+            )
+        with evaluator.at(line):
+            assertions += _Item(evaluator, line, given).assertions()
+            refuse_too_many(len(assertions))
+    nested = [(line, value) for line, value in given if isinstance(value, Block)]
+    if not sources and nested and len(nested) == len(given):
+        sources = nested[0][1].sources
+    for line, inner in nested:
+        with evaluator.at(line):
+            refuse_other_source(inner, sources)
+    block: Block = evaluator.made(node, Block(assertions, sources))
+    return block
+
+
+class _Item:
+    """One line of a block. `given` gathers the values that lines evaluate to."""
+
+    def __init__(self, evaluator: Evaluator, node: Node, given: list[tuple[Node, object]]) -> None:
+        self._evaluator = evaluator
+        self._node = node
+        self._given = given
+        parts: list[Any] = node.children
+        self._prefix, self._expression, self._where, self._group_by, self._loop, self._alias = parts
+
+    def assertions(self) -> list[QualityAssertion]:
+        made: list[tuple[QualityAssertion, object]] = []
+        for value in self._turns():
+            made += ((assertion, value) for assertion in self._declared())
+            refuse_too_many(len(made))
+        if not made:
+            raise DeclarationError(
+                "this line makes no check: its list is empty", code="suite.empty", status=422
+            )
+        if self._alias is None:
+            return [assertion for assertion, _ in made]
+        name = word_or_string(self._alias.children[1])
+        if self._loop is None and len(made) == 1:
+            return [made[0][0].named(name)]
+        subjects = [assertion.subject or str(assertion.kind) for assertion, _ in made]
+        if len(set(subjects)) < len(subjects) or not any(
+            assertion.subject for assertion, _ in made
+        ):
+            # The checks are about the same fields, so the loop's values must tell them apart.
+            subjects = [
+                _spelled(value) if self._loop else assertion.name for assertion, value in made
+            ]
+        return [
+            assertion.named(f"{name}:{subject}")
+            for (assertion, _), subject in zip(made, subjects, strict=True)
+        ]
+
+    def _turns(self) -> Iterator[object]:
+        """Bind the variable of FOR to each of its values in turn."""
+        if self._loop is None:
+            yield None
+            return
+        _, variable, _, listed = self._loop.children
+        scope, name = self._evaluator.scope, str(variable)
+        with self._evaluator.at(listed):
+            values = value_list(self._evaluator.evaluate(listed))
+        for value in values:
+            with self._evaluator.at(variable):
+                scope.define(name, value)
+            yield value
+            del scope.names[name]
+
+    def _value(self, node: Node) -> Any:
+        value = self._evaluator.evaluate(node)
+        self._evaluator.host.ledger.settle(value)
+        return value
+
+    def _declared(self) -> Sequence[QualityAssertion]:
+        evaluator = self._evaluator
+        value = self._value(self._expression)
+        self._given += ((self._expression, each) for each in contents(value))
+        with evaluator.at(self._expression):
+            assertions = list(flattened(lit(value) if isinstance(value, bool) else value))
+        if self._where is not None:
+            condition = self._value(self._where.children[1])
+            with evaluator.at(self._where):
+                assertions = [assertion.where(condition) for assertion in assertions]
+        if self._group_by is not None:
+            keys = [self._value(key) for key in self._group_by.children[1:]]
+            with evaluator.at(self._group_by):
+                assertions = [assertion.grouped_by(*keys) for assertion in assertions]
+        if self._prefix is not None:
+            assertions = list(map(_PREFIXES[self._prefix.lower()], assertions))
+        here = evaluator.script.location(self._node)
+        return [each if each.location else evolve(each, location=here) for each in assertions]
+
+
+def _spelled(value: object) -> str:
+    if isinstance(value, ColumnExpr):
+        return describe(value.node)
+    return (
+        value
+        if isinstance(value, str)
+        else print_argument(frozen_value(value), lambda frame: frame.label)
+    )

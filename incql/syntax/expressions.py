@@ -1,0 +1,364 @@
+"""Evaluating a script's expressions into the values of the Python API."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from enum import EnumType
+from functools import partial
+from typing import Any, Protocol
+
+from attrs import evolve
+from lark import Token
+
+from incql.checks.assertion import QualityAssertion
+from incql.checks.registry import KINDS
+from incql.frame.column import ColumnExpr, col, combine, kind_of, operand
+from incql.frame.functions import PUBLIC_FUNCTIONS
+from incql.ir.errors import DeclarationError, IncqlError, ScriptError
+from incql.ir.functions import ARITHMETIC, COMPARISONS
+from incql.ir.limits import MAX_NESTING
+from incql.ir.names import did_you_mean
+from incql.syntax import values, vocabulary
+from incql.syntax.ledger import Block, Ledger, contents
+from incql.syntax.postlexer import CONSTANTS
+from incql.syntax.program import DATA
+from incql.syntax.scope import Scope
+from incql.syntax.text import Node
+
+_OPERATORS = {symbol: name for name, symbol in (COMPARISONS | ARITHMETIC).items()}
+# A chain of names can double a list at each step.
+_MAX_LIST_VALUES = 1_000_000
+
+
+class Host(Protocol):
+    """What an expression needs of the interpreter around it."""
+
+    session: object
+    ledger: Ledger
+
+    def block(self, evaluator: Evaluator, node: Node) -> Block: ...
+
+    def joined(self, evaluator: Evaluator, left: Block, right: Block) -> Block: ...
+
+    def session_method(self, scope: Scope, name: str) -> Callable[..., Any] | None: ...
+
+
+class Evaluator:
+    """One method for each rule of the grammar that gives a value."""
+
+    def __init__(self, host: Host, scope: Scope) -> None:
+        self.host = host
+        self.scope = scope
+        self.script = scope.script
+        self._list_sizes: dict[int, tuple[object, int, int]] = {}
+
+    @contextmanager
+    def at(self, node: Node | Token) -> Iterator[None]:
+        """Give a place to the errors that the Python API raises."""
+        try:
+            yield
+        except ScriptError:
+            raise
+        except IncqlError as error:
+            raise self.script.error(
+                node, str(error), code=error.code, status=error.status
+            ) from None
+
+    def evaluate(self, node: Node) -> Any:
+        with self.at(node):
+            return getattr(self, f"_{node.data}")(node, *node.children)
+
+    def made(self, node: Node, value: Any, *used: object) -> Any:
+        if isinstance(value, QualityAssertion) and value.location is None:
+            value = evolve(value, location=self.script.location(node))
+        self.host.ledger.record(value, used, self.script, node)
+        return value
+
+    def _number(self, _: Node, token: Token) -> object:
+        return values.read_number(token)
+
+    def _string(self, _: Node, token: Token) -> str:
+        return values.read_string(token)
+
+    def _constant(self, _: Node, token: Token) -> bool | None:
+        return CONSTANTS[token]
+
+    def _name(self, _: Node, token: Token) -> object:
+        name = str(token)
+        if name in self.scope:
+            return self.scope.value(name)
+        if name == "session":
+            return self.host.session
+        if name in vocabulary.ENUMS:
+            return vocabulary.ENUMS[name]
+        if name == DATA:
+            raise DeclarationError("the script uses DATA, and none was given", code="input.missing")
+        hint = did_you_mean(
+            name, [*self.scope.names, *self.scope.inputs.relations, *vocabulary.ENUMS, *CONSTANTS]
+        )
+        if name in ("null", "NULL"):
+            hint = "; write `is null` or `is not null`"
+        elif not hint and name in vocabulary.function_names():
+            hint = f"; a call is written `{name}(…)`, and a column `.{name}`"
+        raise DeclarationError(
+            f"`{name}` is not defined{hint or f'; a column is written `.{name}`'}",
+            code="name.unknown",
+        )
+
+    def _field(self, _: Node, __: Token, name: Token) -> ColumnExpr:
+        return col(word_or_string(name))
+
+    def _parenthesized(self, _: Node, __: Token, inner: Node) -> Any:
+        return self.evaluate(inner)
+
+    def _list(self, _: Node, __: Token, *items: Node) -> Any:
+        return self._measured([self.evaluate(item) for item in items])
+
+    def _measured(self, made: Any) -> Any:
+        """Refuse a list or map that names have made too deep or too large."""
+        inner = [
+            self._list_sizes.get(id(item), (item, 0, 1))
+            for item in (made.values() if isinstance(made, dict) else made)
+        ]
+        depth, size = 1 + max((d for _, d, _ in inner), default=0), 1 + sum(n for _, _, n in inner)
+        if depth > MAX_NESTING:
+            raise DeclarationError(
+                f"lists may nest {MAX_NESTING} levels deep at most", code="limit.nesting"
+            )
+        if size > _MAX_LIST_VALUES:
+            raise DeclarationError(
+                f"a list may hold {_MAX_LIST_VALUES:,} values at most", code="limit.terms"
+            )
+        self._list_sizes[id(made)] = (made, depth, size)
+        return made
+
+    def _map(self, _: Node, __: Token, *entries: Node) -> Any:
+        made: dict[str, Any] = {}
+        for entry in entries:
+            key, value = entry.children
+            assert isinstance(key, Token) and not isinstance(value, Token)
+            if (name := word_or_string(key)) in made:
+                raise self.script.error(key, f"the key `{name}` is given twice")
+            made[name] = self.evaluate(value)
+        return self._measured(made)
+
+    def _block(self, node: Node, *_: object) -> Block:
+        return self.host.block(self, node)
+
+    def _logic(self, function: str, node: Node, terms: Sequence[Node]) -> Any:
+        given = [self._operand(term) for term in terms]
+        return self.made(node, combine(function, *given), given)
+
+    def _operand(self, node: Node) -> Any:
+        value = self.evaluate(node)
+        with self.at(node):
+            operand(value)
+        return value
+
+    def _disjunction(self, node: Node, *terms: Node) -> Any:
+        return self._logic("or", node, terms)
+
+    def _conjunction(self, node: Node, *terms: Node) -> Any:
+        return self._logic("and", node, terms)
+
+    def _negated(self, node: Node, *children: Any) -> Any:
+        *nots, inner = children
+        value = given = self._operand(inner)
+        for _ in nots:
+            value = not value if isinstance(value, bool) else ~ColumnExpr(operand(value))
+        return self.made(node, value, given)
+
+    def _comparison(self, node: Node, *children: Any) -> Any:
+        sides, signs = [self._operand(side) for side in children[::2]], children[1::2]
+        if len(signs) > 1 and not any(
+            set(signs) <= way for way in ({"<", "<="}, {">", ">="}, {"=="})
+        ):
+            raise self.script.error(
+                signs[1], "a chain of comparisons must go one way, as in 0 < .x <= 9"
+            )
+        tests = [
+            combine(_OPERATORS[sign], a, b)
+            for sign, a, b in zip(signs, sides, sides[1:], strict=False)
+        ]
+        return self.made(node, combine("and", *tests), sides)
+
+    def _membership(
+        self, node: Node, left: Node, negation: Token | None, _: Token, right: Node
+    ) -> Any:
+        subject, members = self._operand(left), self.evaluate(right)
+        with self.at(right):
+            test = ColumnExpr(operand(subject)).is_in(members)
+        return self.made(node, ~test if negation else test, subject, members)
+
+    def _null_test(
+        self, node: Node, left: Node, _: Token, negation: Token | None, __: Token
+    ) -> Any:
+        subject = self._operand(left)
+        test = ColumnExpr(operand(subject)).is_null()
+        return self.made(node, ~test if negation else test, subject)
+
+    def _sum(self, node: Node, first: Node, *rest: Any) -> Any:
+        value = self.evaluate(first)
+        for sign, term in zip(rest[::2], rest[1::2], strict=True):
+            right = self.evaluate(term)
+            with self.at(sign):
+                if sign == "+" and isinstance(value, Block) and isinstance(right, Block):
+                    value = self.made(node, self.host.joined(self, value, right), value, right)
+                elif sign == "+" and isinstance(value, list) and isinstance(right, list):
+                    value = self._measured(
+                        [
+                            item
+                            for side in (value, right)
+                            for item in ([side] if isinstance(side, Block) else side)
+                        ]
+                    )
+                else:
+                    value = self.made(
+                        node, values.calculate(_OPERATORS[sign], value, right), value, right
+                    )
+        return value
+
+    _product = _sum
+
+    def _sign(self, _: Node, *children: Any) -> Any:
+        *signs, inner = children
+        value = self._operand(inner)
+        for sign in reversed(signs):
+            value = values.negative(value) if sign == "-" else value
+        return value
+
+    def _call(self, node: Node, name: Token, arguments: Node) -> Any:
+        function = vocabulary.find_function(name) or self.host.session_method(self.scope, name)
+        if function is None:
+            hint = did_you_mean(name, vocabulary.function_names())
+            raise DeclarationError(
+                f"there is no check or function `{name}`{hint}", code="name.unknown"
+            )
+        return self._invoke(node, name, function, arguments)
+
+    def _invoke(
+        self,
+        node: Node,
+        name: str,
+        function: Callable[..., Any],
+        arguments: Node,
+        *receiver: object,
+    ) -> Any:
+        positional: list[Any] = []
+        named: dict[str, Any] = {}
+        for argument in arguments.children[1:]:
+            assert not isinstance(argument, Token)
+            if argument.data == "keyword_argument":
+                key, value = argument.children
+                assert not isinstance(value, Token)
+                if key in named:
+                    raise self.script.error(key, f"`{key}` is given twice")
+                named[str(key)] = self.evaluate(value)
+            elif named:
+                raise self.script.error(
+                    argument, "an argument with no name cannot follow one with a name"
+                )
+            else:
+                positional.append(self.evaluate(argument))
+        _refuse_mismatch(name, function, positional, named)
+        result = function(*positional, **named)
+        # A value that passes through, as in Some(x), has not been used yet.
+        used = [value for value in contents([*receiver, positional, named]) if value is not result]
+        return result if name == "Some" else self.made(node, result, used)
+
+    def _chain(self, node: Node, first: Node, *steps: Node) -> Any:
+        value, path = self.evaluate(first), first.data == "field"
+        for step in steps:
+            name = step.children[1]
+            assert isinstance(name, Token)
+            with self.at(name):
+                if step.data == "attribute":
+                    value = _attribute(value, word_or_string(name), continues_field=path)
+                    continue
+                arguments, path = step.children[2], False
+                assert not isinstance(arguments, Token)
+                value = self._invoke(node, name, self._method(value, name), arguments, value)
+        return value
+
+    def _method(self, receiver: Any, name: str) -> Callable[..., Any]:
+        allowed: Sequence[str] = vocabulary.FRAME_METHODS.get(type(receiver), ())
+        if receiver is self.host.session:
+            allowed = (*vocabulary.READERS, *vocabulary.OBSERVERS)
+            if (method := self.host.session_method(self.scope, name)) is not None:
+                return method
+        elif isinstance(receiver, QualityAssertion):
+            allowed = vocabulary.ASSERTION_METHODS
+        elif isinstance(receiver, Block) and name in vocabulary.ASSERTION_METHODS:
+            return lambda *a, **k: Block(
+                (_modified(each, name, a, k) for each in receiver), receiver.sources
+            )
+        elif isinstance(receiver, ColumnExpr):
+            if name in vocabulary.ASSERTION_METHODS:
+                return self._method(KINDS["satisfies"].declare(receiver), name)
+            if name in PUBLIC_FUNCTIONS:
+                return partial(PUBLIC_FUNCTIONS[name], receiver)
+            allowed = (
+                *vocabulary.EXPRESSION_METHODS,
+                *PUBLIC_FUNCTIONS,
+                *vocabulary.ASSERTION_METHODS,
+            )
+        if name in allowed and hasattr(receiver, name):
+            return getattr(receiver, name)  # type: ignore[no-any-return]
+        hint = (
+            f"; write `{name}(…)` with the field inside"
+            if name in KINDS
+            else did_you_mean(name, set(allowed) - {name})
+        )
+        what = "the session" if receiver is self.host.session else kind_of(receiver)
+        raise DeclarationError(f"{what} has no method `{name}`{hint}", code="name.unknown")
+
+
+def word_or_string(token: Token) -> str:
+    return values.read_string(token) if token.type == "STRING" else str(token)
+
+
+def _modified(assertion: QualityAssertion, name: str, positional: Any, named: Any) -> Any:
+    method = getattr(assertion, name)
+    _refuse_mismatch(name, method, positional, named)
+    return method(*positional, **named)
+
+
+def _attribute(value: Any, name: str, *, continues_field: bool) -> Any:
+    if continues_field:
+        return col(f"{value.node.name}.{name}")
+    if isinstance(value, EnumType):
+        members: dict[str, Any] = dict(value.__members__)
+        if name in members:
+            return members[name]
+        raise DeclarationError(
+            f"{value.__name__} has no member `{name}`{did_you_mean(name, members)}",
+            code="name.unknown",
+        )
+    if isinstance(value, dict) and name in value:
+        return value[name]
+    raise DeclarationError(
+        f"{kind_of(value)} has no member `{name}`; "
+        "a method needs parentheses, and a field a space before its dot",
+        code="name.unknown",
+    )
+
+
+def _refuse_mismatch(
+    name: str, function: Callable[..., Any], positional: Sequence[Any], named: dict[str, Any]
+) -> None:
+    signature = KINDS[name].signature if name in KINDS else inspect.signature(function)
+    try:
+        signature.bind(*positional, **named)
+    except TypeError as error:
+        parameters = signature.parameters
+        unknown = next((key for key in named if key not in parameters), None)
+        listed = (p.name + "=" * (p.kind is p.KEYWORD_ONLY) for p in parameters.values())
+        usage = f"{name}({', '.join(listed)})"
+        fault = (
+            f"has no argument `{unknown}`{did_you_mean(unknown, parameters)}"
+            if unknown
+            else f"was called wrongly: {error}"
+        )
+        raise DeclarationError(f"{usage} {fault}", code="call.arguments") from None

@@ -1,0 +1,311 @@
+"""Running a script's statements, which declares its checks and reads no data."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import os
+from collections.abc import Callable, Container, Sequence
+from pathlib import Path
+from typing import Any
+
+from lark import Token
+
+from incql.checks.assertion import QualityAssertion
+from incql.checks.suite import as_suite
+from incql.frame.column import ColumnExpr, kind_of
+from incql.frame.lazy import LazyFrame
+from incql.ir.diagnostics import ExecutionDiagnostic, Severity
+from incql.ir.errors import DeclarationError, SourceError
+from incql.ir.limits import MAX_NESTING, MAX_SCRIPT_BYTES, room_for_nesting
+from incql.ir.names import did_you_mean
+from incql.ir.relations import Scan
+from incql.ir.sources import NamedRelation
+from incql.syntax import values, vocabulary
+from incql.syntax.blocks import evaluate_block, labels, refuse_other_source
+from incql.syntax.expressions import Evaluator
+from incql.syntax.ledger import Block, Entry, Ledger, contents
+from incql.syntax.parser import parse
+from incql.syntax.program import DATA, Inputs, Program, parameter_value, replacing
+from incql.syntax.scope import Parameter, Scope
+from incql.syntax.text import TOO_LARGE, Node, Script
+
+_NEVER_OBSERVED = "is never observed; put it in a quality block, or pass it to observe_quality"
+_Wanted = tuple[Node, tuple[LazyFrame, ...], list[QualityAssertion]]
+
+
+class Pending:
+    """What a call gives that the run carries out later."""
+
+
+class Interpreter:
+    """Interprets one script and its imports. With `declares_only`, FROM need not be defined."""
+
+    def __init__(
+        self, session: object, inputs: Inputs, program: Program, *, declares_only: bool = False
+    ) -> None:
+        self.session = session
+        self.ledger = Ledger()
+        self._inputs = inputs
+        self._program = program
+        self._declares_only = declares_only
+        self._imported: dict[Path, Scope] = {}
+        self._importing: list[Path] = []
+        self._bytes = 0
+        # What the main script wants observed, in the order of its lines.
+        self._observed: list[_Wanted] = []
+        self._statement: Node | None = None
+
+    def read(self, script: Script, bindings: dict[str, object] | None = None) -> None:
+        self._importing.append(Path(os.path.realpath(script.name)))
+        with room_for_nesting():
+            self._main = self._statements(script, bindings or {})
+
+    @property
+    def imports(self) -> set[Path]:
+        return set(self._imported)
+
+    def add_checks(self, *, is_library: bool = False, ran: Container[str] = ()) -> None:
+        """Add the script's checks to the program. A library's blocks run where they are used."""
+        main = self._main
+        for node, sources, assertions in self._wanted(is_library=is_library, ran=ran):
+            with main.at(node):
+                if not sources and DATA not in main.scope:
+                    raise DeclarationError(
+                        "this block has no FROM, and no DATA was given to check it against",
+                        code="input.missing",
+                    )
+                self._program.add(sources or (_relation(main.scope.value(DATA)),), assertions)
+
+    def assertions(self) -> list[QualityAssertion]:
+        """The script's checks, for the one relation or pair that the caller will hand them."""
+        wanted = self._wanted()
+        first = next((sources for _, sources, _ in wanted if sources), ())
+        for node, sources, assertions in wanted:
+            with self._main.at(node):
+                if sources and sources != first:
+                    raise DeclarationError(
+                        f"this is about {labels(sources)}, "
+                        f"and an earlier block about {labels(first)}; "
+                        "use run_script for a text with several relations",
+                        code="block.other_source",
+                    )
+                self._program.add((), assertions)
+        self._program.refuse_repeated_names()
+        return list(self._program.jobs[0].assertions)
+
+    def _wanted(self, *, is_library: bool = False, ran: Container[str] = ()) -> list[_Wanted]:
+        script = self._main.script
+        for entry in self.ledger.open_entries:
+            has_source = isinstance(entry.value, Block) and bool(entry.value.sources)
+            is_imported = entry.script is not script or (is_library and not has_source)
+            if not (is_imported and os.path.realpath(entry.script.name) in ran):
+                self._account_for(entry, is_imported=is_imported)
+        if not self._observed and not is_library:
+            message = "there is nothing to check: the script has no quality block"
+            raise script.error_at(1, 1, message, code="suite.empty", status=422)
+        return sorted(self._observed, key=lambda each: script.location(each[0]).line)
+
+    def _account_for(self, entry: Entry, *, is_imported: bool) -> None:
+        value = entry.value
+        if is_imported:
+            if isinstance(value, Block) and value.sources:
+                place = entry.script.location(entry.node)
+                message = f"{place}: this imported block has a FROM and never ran"
+                self._program.diagnostics.append(
+                    ExecutionDiagnostic(Severity.Warning, "import.block_not_run", message)
+                )
+        elif isinstance(value, Block):
+            self._observed.append((entry.node, value.sources, value))
+        else:
+            what = "condition" if isinstance(value, ColumnExpr) else "assertion"
+            raise entry.script.error(
+                entry.node, f"this {what} {_NEVER_OBSERVED}", code="check.never_observed"
+            )
+
+    def _statements(self, script: Script, bindings: dict[str, object]) -> Evaluator:
+        self._bytes += len(script.text.encode(errors="replace"))
+        if self._bytes > MAX_SCRIPT_BYTES:
+            raise SourceError(TOO_LARGE, code="limit.script_size")
+        self._program.scripts[script.name] = script
+        statements: list[Any] = parse(script).children
+        declared = {
+            str(s.children[s.data == "parameter"])
+            for s in statements
+            if s.data in ("parameter", "assignment")
+        }
+        evaluator = Evaluator(
+            self,
+            Scope(script, self._inputs, {k: v for k, v in bindings.items() if k not in declared}),
+        )
+        for statement in statements:
+            self._statement = statement
+            with evaluator.at(statement):
+                getattr(self, f"_{statement.data}")(evaluator, *statement.children)
+        return evaluator
+
+    def _assignment(self, evaluator: Evaluator, name: Token, expression: Node) -> None:
+        value = evaluator.evaluate(expression)
+        if name in self._inputs.relations and name != DATA:
+            if not isinstance(value, LazyFrame):
+                raise DeclarationError(
+                    f"`{name}` is {kind_of(value)}, so a relation cannot replace it"
+                )
+            value = replacing(value, self._inputs.relations[name])
+        if isinstance(value, LazyFrame):
+            value = self._program.relations[str(name)] = value.named(str(name))
+        evaluator.scope.define(str(name), value)
+
+    def _parameter(
+        self, evaluator: Evaluator, _: Token, token: Token, expression: Node | None
+    ) -> None:
+        name, given = str(token), self._inputs.parameters
+        default = None if expression is None else evaluator.evaluate(expression)
+        value = parameter_value(name, given[name], default) if name in given else default
+        parameter = Parameter(value, is_set=name in given or expression is not None)
+        earlier = evaluator.scope.names.get(name)
+        # A script may declare a parameter that one of its imports declares alike.
+        evaluator.scope.define(name, earlier if _is_same(earlier, parameter) else parameter)
+
+    def _import_package(self, _: Evaluator, __: Token, package: Token, name: Token) -> None:
+        if (package, name) != ("pub", "incql"):
+            raise DeclarationError(
+                'only `pub::incql` is known; import a script by path: import "rules.incql"'
+            )
+
+    def _import_file(self, evaluator: Evaluator, _: Token, written: Token) -> None:
+        path = evaluator.scope.path(values.read_string(written))
+        key = Path(os.path.realpath(path))
+        if key in self._importing:
+            raise DeclarationError(
+                f"the imports go round in a circle: {path} is being read already",
+                code="import.cycle",
+            )
+        if len(self._importing) > MAX_NESTING:
+            raise DeclarationError(
+                f"imports may nest {MAX_NESTING} levels deep at most", code="limit.nesting"
+            )
+        if key not in self._imported:
+            self._importing.append(key)
+            self._imported[key] = self._statements(Script.read(path), {}).scope
+            self._importing.pop()
+        for name, value in self._imported[key].names.items():
+            earlier = evaluator.scope.names.get(name)
+            evaluator.scope.define(name, earlier if _is_same(earlier, value) else value)
+
+    def _expression_statement(self, evaluator: Evaluator, expression: Node) -> None:
+        for value in contents(evaluator.evaluate(expression)):
+            if isinstance(value, ColumnExpr | QualityAssertion):
+                raise DeclarationError(f"this {_NEVER_OBSERVED}", code="check.never_observed")
+            if isinstance(value, Block) and expression.data == "name":
+                # Naming a block on a line of its own runs it, even one that was imported.
+                evaluator.made(expression, Block(value, value.sources), value)
+            elif not isinstance(value, Block | Pending):
+                raise DeclarationError(
+                    f"this line gives {kind_of(value)} and does nothing with it; give it a name"
+                )
+
+    def block(self, evaluator: Evaluator, node: Node) -> Block:
+        return evaluate_block(evaluator, node, functools.partial(self._source, evaluator))
+
+    def joined(self, evaluator: Evaluator, left: Block, right: Block) -> Block:
+        refuse_other_source(right, left.sources or right.sources)
+        return Block([*left, *right], left.sources or right.sources)
+
+    def _source(self, evaluator: Evaluator, node: Node) -> LazyFrame:
+        if (
+            self._declares_only
+            and node.data == "name"
+            and str(node.children[0]) not in evaluator.scope
+        ):
+            return LazyFrame(Scan(NamedRelation(str(node.children[0]))))
+        with evaluator.at(node):
+            if (
+                node.data == "name"
+                and (name := str(node.children[0])) not in evaluator.scope
+                and name != DATA
+            ):
+                hint = did_you_mean(name, [*evaluator.scope.names, *self._inputs.relations])
+                advice = f'; assign it, as in {name} = read_csv("…"), or give --data {name}=PATH'
+                raise DeclarationError(
+                    f"`{name}` is not defined{hint or advice}", code="name.unknown"
+                )
+            return _relation(evaluator.evaluate(node))
+
+    def session_method(self, scope: Scope, name: str) -> Callable[..., Any] | None:
+        if name in vocabulary.OBSERVERS:
+            return self._observer(name)
+        method = getattr(self.session, name, None) if name in vocabulary.READERS else None
+        if method is None:
+            return None
+
+        @functools.wraps(method)
+        def read(*args: Any, **kwargs: Any) -> Any:
+            bound = inspect.signature(method).bind(*args, **kwargs)
+            if isinstance(bound.arguments.get("path"), str):
+                bound.arguments["path"] = scope.path(bound.arguments["path"])
+            return method(*bound.args, **bound.kwargs)
+
+        return read
+
+    def _observer(self, name: str) -> Callable[..., Pending]:
+        names = (*vocabulary.OBSERVERS[name], "assertions")
+        parameters = [
+            inspect.Parameter(each, inspect.Parameter.POSITIONAL_OR_KEYWORD) for each in names
+        ]
+        signature = inspect.Signature(
+            [*parameters, inspect.Parameter("key", inspect.Parameter.KEYWORD_ONLY, default=None)]
+        )
+
+        def observe(*args: Any, **kwargs: Any) -> Pending:
+            given = signature.bind(*args, **kwargs).arguments
+            sources = tuple(_relation(given[each]) for each in names[:-1])
+            self.observe(sources, given["assertions"], given.get("key"))
+            return Pending()
+
+        observe.__signature__ = signature  # type: ignore[attr-defined]
+        return observe
+
+    def observe(
+        self, sources: tuple[LazyFrame, ...], checks: object, key: Any = None
+    ) -> list[QualityAssertion]:
+        """Have the run report these checks, unless the script is only being imported."""
+        for block in (each for each in contents(checks) if isinstance(each, Block)):
+            refuse_other_source(block, sources)
+        assertions = as_suite(checks)
+        if key is not None:
+            assertions = [
+                a if a.key or a.shape == "schema" else a.keyed_by(key) for a in assertions
+            ]
+        assert self._statement is not None
+        if len(self._importing) == 1:
+            self._observed.append((self._statement, sources, assertions))
+        return assertions
+
+
+def interpret(session: object, scripts: Sequence[Script], inputs: Inputs, program: Program) -> None:
+    """Gather the checks of scripts that run together. One that another imports is a library."""
+    interpreters = {
+        os.path.realpath(script.name): Interpreter(session, inputs, program) for script in scripts
+    }
+    for script in scripts:
+        interpreters[os.path.realpath(script.name)].read(script)
+    libraries = {str(path) for interpreter in interpreters.values() for path in interpreter.imports}
+    for path, interpreter in interpreters.items():
+        interpreter.add_checks(is_library=path in libraries, ran=interpreters)
+    program.refuse_repeated_names()
+
+
+def _is_same(earlier: object, value: object) -> bool:
+    return (
+        isinstance(earlier, Parameter)
+        and isinstance(value, Parameter)
+        and repr(earlier) == repr(value)
+    )
+
+
+def _relation(value: object) -> LazyFrame:
+    if not isinstance(value, LazyFrame):
+        hint = "; read a file with read_csv(…) or read_parquet(…)" if isinstance(value, str) else ""
+        raise DeclarationError(f"expected a relation, not {kind_of(value)}{hint}")
+    return value

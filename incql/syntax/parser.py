@@ -1,0 +1,156 @@
+"""From a script's text to its tree, with errors in plain words."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from lark import Lark, Token
+from lark.exceptions import UnexpectedCharacters, UnexpectedToken
+
+from incql.ir.errors import ScriptError
+from incql.ir.names import nearest
+from incql.ir.printing import quote, shortened
+from incql.syntax.postlexer import KEYWORDS, NEWLINE, PostLexer
+from incql.syntax.text import Node, Script
+
+_PACKAGE = Path(__file__).parent.parent
+_CHARACTER_HINTS = {
+    "&": "write `and`",
+    "|": "write `or`",
+    "!": "write `not`, or `!=`",
+    "~": "write `not`",
+    ";": "give each item a line of its own",
+    "`": 'write a column as ."its name"',
+    **dict.fromkeys("“”‘’", "use straight quotes"),
+}
+_IN_WORDS = {
+    "RPAR": "`)`",
+    "RSQB": "`]`",
+    "RBRACE": "`}`",
+    "COMMA": "`,`",
+    "COLON": "`:`",
+    "_BY": "`BY`",
+    "NULL": "`null`",
+    NEWLINE: "the end of the line",
+}
+
+
+class _KeepDots:
+    """Tells Lark to lex `DOT`, which no rule names, since the post-lexer retags each one."""
+
+    always_accept = ("DOT",)
+
+    def process(self, stream: Iterator[Token]) -> Iterator[Token]:
+        return stream
+
+
+def grammar_text() -> str:
+    # A wheel holds the grammar inside the package; a checkout has it beside the package.
+    places = (folder / "grammar" / "incql.lark" for folder in (_PACKAGE, _PACKAGE.parent))
+    return next(place for place in places if place.is_file()).read_text(encoding="utf-8")
+
+
+def build_parser(*, strict: bool = False) -> Lark:
+    return Lark(
+        grammar_text(),
+        start="script",
+        parser="lalr",
+        lexer="basic",
+        postlex=_KeepDots(),
+        strict=strict,
+    )
+
+
+_parser = cache(build_parser)
+
+
+def lex(script: Script) -> list[Token]:
+    try:
+        return list(_parser().lex(script.text))
+    except UnexpectedCharacters as error:
+        character = script.text[error.pos_in_stream or 0]
+        if character in "\"'":
+            message = f"this string is never closed; expected `{character}` on the same line"
+        else:
+            hint = _CHARACTER_HINTS.get(character)
+            message = f"{quote(character)} has no meaning here" + (f"; {hint}" if hint else "")
+        raise script.error_at(error.line, error.column, message, code="syntax.character") from None
+
+
+def parse(script: Script) -> Node:
+    parser: Any = _parser().parse_interactive("")
+    tokens = PostLexer(script, lex(script))
+    previous = None
+    try:
+        for token in tokens:
+            parser.feed_token(token)
+            previous = token
+        tree: Node = parser.feed_eof(previous)
+    except UnexpectedToken as error:
+        raise _unexpected(
+            script, error.token, previous, parser.accepts(), tokens.in_block
+        ) from None
+    return tree
+
+
+def _expected(accepted: set[str]) -> str:
+    if "NUMBER" in accepted:
+        return "a field, a value or a call"
+    options = [words for tag, words in _IN_WORDS.items() if tag in accepted]
+    if "STAR" in accepted or "_OR" in accepted:
+        options.insert(0, "an operator")
+    elif "NAME" in accepted or "STRING" in accepted:
+        options.insert(0, "a name" if "NAME" in accepted else "a path in quotes")
+    elif "IN" in accepted:
+        options.insert(0, "`in`")
+    return " or ".join(options) or "something else"
+
+
+def _hint(token: Token, previous: Token | None, accepted: set[str], in_block: bool) -> str | None:
+    if token.type == "COMMA" and in_block:
+        return "items are separated by line ends, not commas"
+    if token.value == "=":
+        return "write `==` to compare"
+    if token.type == "METHOD_DOT":
+        return "a method needs a value before it, and a function takes no dot"
+    if token.type == NEWLINE and "NUMBER" in accepted:
+        return "a line ends the item; start the next line with `and` or `or`, or use parentheses"
+    if previous is not None and previous.type in ("IS", "NOT") and "NULL" in accepted:
+        return "write `is null` or `is not null`"
+    if token.type in ("WHERE", "GROUP", "FOR", "AS"):
+        return (
+            "the order is WHERE, GROUP BY, FOR, AS, each once"
+            if in_block
+            else "it belongs in a quality block"
+        )
+    if token.type in ("FROM", "PREFIX"):
+        return "it must start a line of a quality block"
+    for word in (token, previous):
+        if (
+            word is not None
+            and word.type == "NAME"
+            and (close := nearest(word, [*KEYWORDS, "param", "import"]))
+        ):
+            return f"did you mean `{close.upper() if word[0].isupper() else close.lower()}`?"
+    return None
+
+
+def _unexpected(
+    script: Script, token: Token, previous: Token | None, accepted: set[str], in_block: bool
+) -> ScriptError:
+    ends = {
+        "$END": "the end of the script",
+        NEWLINE: "the end of the line",
+        "CLOSE_BLOCK": "the end of the block",
+    }
+    found = ends.get(token.type) or f"`{shortened(token.value, 40)}`"
+    hint = _hint(token, previous, accepted, in_block)
+    message = f"expected {_expected(accepted)}, not {found}" + (f"; {hint}" if hint else "")
+    if token.type == "$END" and previous is not None:
+        return script.error_at(
+            previous.end_line or 1, previous.end_column or 1, message, code="syntax.unexpected"
+        )
+    return script.error(token, message, code="syntax.unexpected")

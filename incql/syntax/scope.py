@@ -1,0 +1,86 @@
+"""The names of one script."""
+
+from __future__ import annotations
+
+import re
+
+from attrs import define, field, frozen
+
+from incql.ir import literals
+from incql.ir.errors import DeclarationError
+from incql.ir.names import did_you_mean
+from incql.ir.printing import print_value
+from incql.syntax.program import DATA, Inputs
+from incql.syntax.text import Script
+
+_PLACEHOLDER = re.compile(r"\$\{param\.([^}]*)\}")
+
+
+@frozen
+class Parameter:
+    """`is_set` is false for one with no default that the caller did not give."""
+
+    value: object
+    is_set: bool = True
+
+
+@define
+class Scope:
+    script: Script
+    inputs: Inputs
+    names: dict[str, object] = field(factory=dict)
+
+    def define(self, name: str, value: object) -> None:
+        if name in (DATA, "session"):
+            raise DeclarationError(
+                f"`{name}` is ready made, and cannot be assigned", code="name.repeated"
+            )
+        if name in self.names and self.names[name] is not value:
+            raise DeclarationError(
+                f"`{name}` is assigned twice; a name is assigned once", code="name.repeated"
+            )
+        self.names[name] = value
+        self.inputs.known_names.add(name)
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.names or name in self.inputs.relations
+
+    def value(self, name: str) -> object:
+        found = self.names[name] if name in self.names else self.inputs.relations[name]
+        if not isinstance(found, Parameter):
+            if name in self.inputs.relations:
+                self.inputs.used_relations.add(name)
+            return found
+        if not found.is_set:
+            raise DeclarationError(
+                f"the parameter `{name}` has no value; give it with --param {name}=VALUE",
+                code="input.missing",
+            )
+        self.inputs.used_parameters.add(name)
+        return found.value
+
+    def filled(self, text: str) -> str:
+        """The text with each `${param.name}` replaced by that parameter."""
+
+        def fill(match: re.Match[str]) -> str:
+            parameters = [
+                name for name, value in self.names.items() if isinstance(value, Parameter)
+            ]
+            if match[1] not in parameters:
+                raise DeclarationError(
+                    f"no parameter is named `{match[1]}`{did_you_mean(match[1], parameters)}"
+                )
+            value = literals.scalar(self.value(match[1]))
+            return (
+                str(value)
+                if isinstance(value, str) or hasattr(value, "isoformat")
+                else print_value(value)
+            )
+
+        return _PLACEHOLDER.sub(fill, text)
+
+    def path(self, text: str) -> str:
+        """A path as the script means it: filled in, and relative to the script."""
+        filled = self.filled(text)
+        is_local = filled != "-" and "://" not in filled
+        return str(self.script.folder / filled) if is_local else filled

@@ -1,0 +1,98 @@
+"""A script's text, and errors that point into it."""
+
+from __future__ import annotations
+
+import codecs
+import os
+from pathlib import Path
+
+from attrs import frozen
+from lark import Token, Tree
+
+from incql.ir.diagnostics import SourceLocation
+from incql.ir.errors import ScriptError, SourceError
+from incql.ir.limits import MAX_SCRIPT_BYTES
+from incql.ir.names import did_you_mean
+
+Node = Tree[Token]
+TOO_LARGE = f"a script may have {MAX_SCRIPT_BYTES // 1_000_000} MB at most, with its imports"
+
+
+def first_token(node: Node | Token) -> Token:
+    while not isinstance(node, Token):
+        node = next(child for child in node.children if child is not None)
+    return node
+
+
+@frozen(eq=False)
+class Script:
+    """`name` is what errors call it, and paths in it are relative to `folder`."""
+
+    name: str
+    text: str
+    folder: Path = Path()
+
+    @classmethod
+    def of_text(cls, text: str, name: str = "<text>", folder: Path = Path()) -> Script:
+        if len(text) > MAX_SCRIPT_BYTES or len(text.encode(errors="replace")) > MAX_SCRIPT_BYTES:
+            raise SourceError(f"{name}: {TOO_LARGE}", code="limit.script_size")
+        return cls(
+            name, text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n"), folder
+        )
+
+    @classmethod
+    def read(cls, path: str | os.PathLike[str]) -> Script:
+        file = Path(path)
+        try:
+            with file.open("rb") as stream:
+                content = stream.read(MAX_SCRIPT_BYTES + 1)
+        except FileNotFoundError:
+            hint = did_you_mean(file.name, os.listdir(file.parent) if file.parent.is_dir() else [])
+            raise SourceError(
+                f"the script {file} does not exist{hint}", code="source.not_found"
+            ) from None
+        except OSError as error:
+            raise SourceError(f"the script {file} cannot be read: {error.strerror}") from error
+        if len(content) > MAX_SCRIPT_BYTES:
+            raise SourceError(f"{file}: {TOO_LARGE}", code="limit.script_size")
+        is_utf16 = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        try:
+            return cls.of_text(
+                content.decode("utf-16" if is_utf16 else "utf-8"), str(file), file.parent
+            )
+        except UnicodeDecodeError as error:
+            lines = content[: error.start].decode(errors="replace").split("\n")
+            script = cls.of_text(content.decode(errors="replace"), str(file))
+            raise script.error_at(
+                len(lines), len(lines[-1]) + 1, "this is not UTF-8 text; save the script as UTF-8"
+            ) from None
+
+    def location(self, node: Node | Token) -> SourceLocation:
+        token = first_token(node)
+        return SourceLocation(self.name, token.line or 1, token.column or 1)
+
+    def error(
+        self,
+        node: Node | Token,
+        message: str,
+        *,
+        code: str | None = None,
+        status: int | None = None,
+    ) -> ScriptError:
+        place = self.location(node)
+        return self.error_at(place.line, place.column, message, code=code, status=status)
+
+    def error_at(
+        self,
+        line: int,
+        column: int,
+        message: str,
+        *,
+        code: str | None = None,
+        status: int | None = None,
+    ) -> ScriptError:
+        lines = self.text.split("\n", line)
+        shown = "".join(c if c.isprintable() else " " for c in lines[min(line, len(lines)) - 1])
+        return ScriptError(
+            message, SourceLocation(self.name, line, column), shown, code=code, status=status
+        )

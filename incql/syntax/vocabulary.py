@@ -1,0 +1,77 @@
+"""The table of what a script may call. Nothing outside it can be reached."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from enum import StrEnum
+from typing import Any
+
+import incql.checks.catalogue  # noqa: F401  (registers the built-in kinds)
+from incql.checks.assertion import MODIFIERS
+from incql.checks.enums import (
+    QualityAssertionKind,
+    QualityAssertionMode,
+    QualityAssertionScope,
+    QualityObservationStatus,
+)
+from incql.checks.registry import KINDS
+from incql.frame import functions
+from incql.frame.column import col, lit
+from incql.frame.lazy import GroupedFrame, LazyFrame
+from incql.ir import literals
+from incql.ir.diagnostics import QualityAssertionSeverity
+from incql.ir.errors import DeclarationError
+
+
+def _some(value: object) -> object:
+    return value
+
+
+def _float(text: object) -> object:
+    """The way to write `float("inf")` and `float("nan")`."""
+    number = literals.parse_number(text) if isinstance(text, str) else None
+    if number is None:
+        raise DeclarationError('float() takes a number as text, such as "inf"')
+    return number
+
+
+VALUE_MAKERS: dict[str, Callable[..., Any]] = {
+    "col": col,
+    "lit": lit,
+    "Some": _some,
+    "float": _float,
+    "date": functions.date,
+    "datetime": functions.datetime,
+    "time": functions.time,
+    "duration": functions.duration,
+}
+ENUMS: dict[str, type[StrEnum]] = {
+    each.__name__: each
+    for each in (
+        QualityAssertionKind,
+        QualityAssertionMode,
+        QualityAssertionScope,
+        QualityAssertionSeverity,
+        QualityObservationStatus,
+    )
+}
+# Session methods that describe a relation and read nothing.
+READERS = ("read", "read_csv", "read_parquet", "read_json", "read_excel", "read_delta", "table")
+# Session methods that a run carries out after the whole script has been read.
+OBSERVERS = {"observe_quality": ("data",), "observe_quality_pair": ("left", "right")}
+EXPRESSION_METHODS = ("alias", "is_null", "is_not_null", "is_in", "not_in")
+ASSERTION_METHODS = MODIFIERS
+FRAME_METHODS: dict[type, tuple[str, ...]] = {
+    LazyFrame: ("named", "filter", "select", "with_column", "group_by"),
+    GroupedFrame: ("agg",),
+}
+
+
+def find_function(name: str) -> Callable[..., Any] | None:
+    if name in KINDS:
+        return KINDS[name].declare
+    return functions.PUBLIC_FUNCTIONS.get(name) or VALUE_MAKERS.get(name)
+
+
+def function_names() -> list[str]:
+    return [*KINDS, *functions.PUBLIC_FUNCTIONS, *VALUE_MAKERS, *READERS, *OBSERVERS]
