@@ -1,0 +1,108 @@
+"""The public names, which `incql` gives out on first use."""
+
+from incql.checks.assertion import QualityAssertion
+from incql.checks.catalogue.conditions import satisfies
+from incql.checks.catalogue.counts import group_row_count, null_rate, row_count
+from incql.checks.catalogue.keys import determines, primary_key, references, unique, unique_rows
+from incql.checks.catalogue.order import fresh, monotonic, no_gaps
+from incql.checks.catalogue.pairs import (
+    cross_relation_equal,
+    cross_relation_row_count_equal,
+    cross_relation_rows_equal,
+)
+from incql.checks.catalogue.presence import is_absent, not_empty, not_null
+from incql.checks.catalogue.schema import has_columns, has_schema
+from incql.checks.catalogue.text import does_not_match, has_format, length_between, matches
+from incql.checks.catalogue.values import (
+    between,
+    close_to,
+    finite,
+    has_type,
+    none_of,
+    not_between,
+    not_nan,
+    one_of,
+)
+from incql.checks.enums import (
+    QualityAssertionKind,
+    QualityAssertionMode,
+    QualityAssertionScope,
+    QualityObservationStatus,
+)
+from incql.checks.gate import GateResult, QualityGateError, gate
+from incql.checks.observation import QualityMetric, QualityObservation, Violation
+from incql.checks.registry import define_check
+from incql.frame.column import ColumnExpr, col, lit
+from incql.frame.lazy import LazyFrame
+from incql.ir.diagnostics import (
+    ExecutionDiagnostic,
+    ExecutionObservation,
+    QualityAssertionSeverity,
+    SemanticTarget,
+)
+from incql.ir.errors import DeclarationError, IncqlError, ScriptError
+from incql.report.observations import Observations
+from incql.session.scripts import parse_quality, run_script
+from incql.session.session import Session
+
+__all__ = [
+    "ColumnExpr",
+    "DeclarationError",
+    "ExecutionDiagnostic",
+    "ExecutionObservation",
+    "GateResult",
+    "IncqlError",
+    "LazyFrame",
+    "Observations",
+    "QualityAssertion",
+    "QualityAssertionKind",
+    "QualityAssertionMode",
+    "QualityAssertionScope",
+    "QualityAssertionSeverity",
+    "QualityGateError",
+    "QualityMetric",
+    "QualityObservation",
+    "QualityObservationStatus",
+    "ScriptError",
+    "SemanticTarget",
+    "Session",
+    "Violation",
+    "between",
+    "close_to",
+    "col",
+    "cross_relation_equal",
+    "cross_relation_row_count_equal",
+    "cross_relation_rows_equal",
+    "define_check",
+    "determines",
+    "does_not_match",
+    "finite",
+    "fresh",
+    "gate",
+    "group_row_count",
+    "has_columns",
+    "has_format",
+    "has_schema",
+    "has_type",
+    "is_absent",
+    "length_between",
+    "lit",
+    "matches",
+    "monotonic",
+    "no_gaps",
+    "none_of",
+    "not_between",
+    "not_empty",
+    "not_nan",
+    "not_null",
+    "null_rate",
+    "one_of",
+    "parse_quality",
+    "primary_key",
+    "references",
+    "row_count",
+    "run_script",
+    "satisfies",
+    "unique",
+    "unique_rows",
+]

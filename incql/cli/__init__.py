@@ -1,0 +1,1 @@
+"""The `incql` command: arguments in, exit code out."""

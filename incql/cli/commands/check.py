@@ -1,0 +1,30 @@
+"""`incql check`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import click
+
+from incql.cli.flags import with_flags
+from incql.cli.reader_flags import READER_FLAGS
+from incql.cli.report_flags import REPORT_FLAGS, reporting
+from incql.cli.session_flags import SESSION_FLAGS, session_of
+from incql.cli.suite_flags import SUITE_FLAGS, run_options_of, suite_of
+
+
+@click.command("check")
+@with_flags(SUITE_FLAGS, REPORT_FLAGS, READER_FLAGS, SESSION_FLAGS)
+def command(**flags: Any) -> int:
+    """Observe a suite, report, and gate.
+
+    SUITE is a script or a folder of them. DATA is the relation for blocks that have no FROM.
+    """
+    from incql.checks.gate import gate
+
+    with reporting(flags) as reporter:
+        with session_of(flags) as session:
+            suite = suite_of(session, flags)
+            reporter.refuse_overwriting(suite.input_paths)
+            observations = suite.observe(run_options_of(flags))
+        return reporter.report(observations, gate(observations, flags["fail_on"]))

@@ -1,0 +1,25 @@
+"""`incql explain`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import click
+
+from incql.cli.console import show
+from incql.cli.flags import with_flags
+from incql.cli.reader_flags import READER_FLAGS
+from incql.cli.session_flags import SESSION_FLAGS, session_of
+from incql.cli.suite_flags import SUITE_FLAGS, run_options_of, suite_of
+
+
+@click.command("explain")
+@with_flags(SUITE_FLAGS, READER_FLAGS, SESSION_FLAGS)
+def command(**flags: Any) -> int:
+    """Show a suite's plan and its SQL, without running a check."""
+    from incql.report.wording import printable
+
+    with session_of(flags) as session:
+        explanation = suite_of(session, flags).explain(run_options_of(flags))
+    show("".join(f"{printable(line)}\n" for line in explanation.text.split("\n")))
+    return 0 if explanation.is_complete else 2

@@ -1,0 +1,117 @@
+"""The functions of expressions, under the names that scripts use.
+
+A string in first place names a column; anywhere else it is text.
+"""
+
+from incql.frame.column import col, lit
+from incql.frame.functions import PUBLIC_FUNCTIONS, date, datetime, duration, time
+
+abs = PUBLIC_FUNCTIONS["abs"]
+ceil = PUBLIC_FUNCTIONS["ceil"]
+coalesce = PUBLIC_FUNCTIONS["coalesce"]
+concat = PUBLIC_FUNCTIONS["concat"]
+contains = PUBLIC_FUNCTIONS["contains"]
+contains_match = PUBLIC_FUNCTIONS["contains_match"]
+count = PUBLIC_FUNCTIONS["count"]
+count_distinct = PUBLIC_FUNCTIONS["count_distinct"]
+count_if = PUBLIC_FUNCTIONS["count_if"]
+day = PUBLIC_FUNCTIONS["day"]
+ends_with = PUBLIC_FUNCTIONS["ends_with"]
+exp = PUBLIC_FUNCTIONS["exp"]
+floor = PUBLIC_FUNCTIONS["floor"]
+greatest = PUBLIC_FUNCTIONS["greatest"]
+hour = PUBLIC_FUNCTIONS["hour"]
+if_else = PUBLIC_FUNCTIONS["if_else"]
+is_blank = PUBLIC_FUNCTIONS["is_blank"]
+is_finite = PUBLIC_FUNCTIONS["is_finite"]
+is_match = PUBLIC_FUNCTIONS["is_match"]
+is_nan = PUBLIC_FUNCTIONS["is_nan"]
+least = PUBLIC_FUNCTIONS["least"]
+length = PUBLIC_FUNCTIONS["length"]
+ln = PUBLIC_FUNCTIONS["ln"]
+lower = PUBLIC_FUNCTIONS["lower"]
+max = PUBLIC_FUNCTIONS["max"]
+mean = PUBLIC_FUNCTIONS["mean"]
+median = PUBLIC_FUNCTIONS["median"]
+min = PUBLIC_FUNCTIONS["min"]
+minute = PUBLIC_FUNCTIONS["minute"]
+month = PUBLIC_FUNCTIONS["month"]
+now = PUBLIC_FUNCTIONS["now"]
+null_if = PUBLIC_FUNCTIONS["null_if"]
+power = PUBLIC_FUNCTIONS["power"]
+quantile = PUBLIC_FUNCTIONS["quantile"]
+replace = PUBLIC_FUNCTIONS["replace"]
+round = PUBLIC_FUNCTIONS["round"]
+second = PUBLIC_FUNCTIONS["second"]
+sqrt = PUBLIC_FUNCTIONS["sqrt"]
+starts_with = PUBLIC_FUNCTIONS["starts_with"]
+stddev = PUBLIC_FUNCTIONS["stddev"]
+substring = PUBLIC_FUNCTIONS["substring"]
+sum = PUBLIC_FUNCTIONS["sum"]
+to_date = PUBLIC_FUNCTIONS["to_date"]
+to_number = PUBLIC_FUNCTIONS["to_number"]
+to_text = PUBLIC_FUNCTIONS["to_text"]
+today = PUBLIC_FUNCTIONS["today"]
+trim = PUBLIC_FUNCTIONS["trim"]
+upper = PUBLIC_FUNCTIONS["upper"]
+weekday = PUBLIC_FUNCTIONS["weekday"]
+year = PUBLIC_FUNCTIONS["year"]
+
+__all__ = [
+    "abs",
+    "ceil",
+    "coalesce",
+    "col",
+    "concat",
+    "contains",
+    "contains_match",
+    "count",
+    "count_distinct",
+    "count_if",
+    "date",
+    "datetime",
+    "day",
+    "duration",
+    "ends_with",
+    "exp",
+    "floor",
+    "greatest",
+    "hour",
+    "if_else",
+    "is_blank",
+    "is_finite",
+    "is_match",
+    "is_nan",
+    "least",
+    "length",
+    "lit",
+    "ln",
+    "lower",
+    "max",
+    "mean",
+    "median",
+    "min",
+    "minute",
+    "month",
+    "now",
+    "null_if",
+    "power",
+    "quantile",
+    "replace",
+    "round",
+    "second",
+    "sqrt",
+    "starts_with",
+    "stddev",
+    "substring",
+    "sum",
+    "time",
+    "to_date",
+    "to_number",
+    "to_text",
+    "today",
+    "trim",
+    "upper",
+    "weekday",
+    "year",
+]

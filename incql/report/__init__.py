@@ -1,0 +1,1 @@
+"""Turn records into text, JSON and the other formats."""

@@ -1,0 +1,74 @@
+"""The JSON report. Its `format_version` changes only when an older reader would misread it."""
+
+from __future__ import annotations
+
+import json
+from typing import Any
+
+import attrs
+
+from incql.checks.arguments import print_argument
+from incql.checks.assertion import QualityAssertion
+from incql.checks.gate import GateResult
+from incql.checks.observation import QualityObservation
+from incql.frame.column import ColumnExpr
+from incql.ir.printing import quote
+from incql.report.observations import Observations
+from incql.report.wording import status_counts
+
+FORMAT_VERSION = 1
+
+
+def _plain(value: object) -> Any:
+    """A record as JSON values. An expression is its printed form."""
+    if isinstance(value, ColumnExpr):
+        return str(value)
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    if attrs.has(type(value)):
+        return {name: _plain(item) for name, item in attrs.asdict(value, recurse=False).items()}  # type: ignore[arg-type]
+    return value
+
+
+def _assertion(assertion: QualityAssertion) -> dict[str, Any]:
+    fields = attrs.asdict(assertion, recurse=False)
+    del fields["metadata_json"]
+    tolerance = assertion.tolerance
+    return {
+        **{name: _plain(value) for name, value in fields.items()},
+        "arguments": {
+            k: print_argument(v, lambda frame: quote(frame.label)) for k, v in assertion.arguments
+        },
+        "tolerance": tolerance
+        and {
+            "percent": None if tolerance.percent is None else f"{tolerance.percent:f}",
+            "rows": tolerance.rows,
+        },
+        "metadata": assertion.metadata,
+    }
+
+
+def _observation(observation: QualityObservation) -> dict[str, Any]:
+    fields = attrs.asdict(observation, recurse=False)
+    return {
+        name: _assertion(value) if name == "assertion" else _plain(value)
+        for name, value in fields.items()
+    }
+
+
+def json_report(observations: Observations, gate: GateResult) -> str:
+    report = {
+        "format_version": FORMAT_VERSION,
+        "gate": {
+            "outcome": gate.outcome,
+            "fail_on": gate.fail_on,
+            "exit_code": gate.exit_code,
+            "reasons": gate.reasons,
+        },
+        "summary": status_counts(observations),
+        "observations": [_observation(observation) for observation in observations],
+        "executions": _plain(observations.executions),
+        "diagnostics": _plain(observations.diagnostics),
+        "sources": observations.sources,
+    }
+    return json.dumps(report, indent=2, allow_nan=False) + "\n"

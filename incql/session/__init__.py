@@ -1,0 +1,1 @@
+"""The public `Session`, which only delegates."""

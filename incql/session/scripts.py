@@ -1,0 +1,112 @@
+"""Scripts and blocks of text, from Python."""
+
+from __future__ import annotations
+
+import os
+import warnings
+from collections.abc import Mapping, Sequence
+from typing import Any, Unpack
+
+from attrs import evolve
+
+from incql.checks.assertion import QualityAssertion
+from incql.frame.column import kind_of
+from incql.frame.inputs import as_frame, is_relation
+from incql.ir.errors import DeclarationError
+from incql.ir.relations import Scan, nodes
+from incql.ir.sources import FileSource
+from incql.report.observations import Observations
+from incql.runtime.explain import Explanation, explain_jobs
+from incql.session.checking import RunOptions
+from incql.session.session import Session
+from incql.syntax.interpreter import Interpreter, interpret
+from incql.syntax.program import DATA, Inputs, Program
+from incql.syntax.suites import scripts_at
+from incql.syntax.text import Script
+
+
+class Suite:
+    """The checks that a script, or a folder of scripts, declares for a session."""
+
+    def __init__(
+        self,
+        session: Session,
+        scripts: Sequence[Script],
+        data: Any,
+        params: Mapping[str, object] | None,
+    ) -> None:
+        self._session = session
+        named = data if isinstance(data, Mapping) else {} if data is None else {DATA: data}
+        frames = {name: as_frame(each) for name, each in named.items()}
+        self.relations = {
+            name: f if name == DATA else evolve(f, name=name) for name, f in frames.items()
+        }
+        inputs = Inputs(self.relations, params or {})
+        self.program = Program()
+        interpret(session, scripts, inputs, self.program)
+        inputs.used_relations |= self.program.named_relations()
+        inputs.refuse_unused()
+        self.relations |= self.program.relations
+
+    @property
+    def input_paths(self) -> list[str]:
+        """The scripts, and the files, folders and globs of the relations that they name."""
+        frames = [*self.relations.values(), *self.program.frames()]
+        sources = (n.source for frame in frames for n in nodes(frame.plan) if isinstance(n, Scan))
+        paths = (source.path for source in sources if isinstance(source, FileSource))
+        return list(dict.fromkeys([*self.program.scripts, *paths]))
+
+    def observe(self, options: RunOptions) -> Observations:
+        observations = self._session._observe(self.program.jobs, self.run_options(options))
+        observations.diagnostics[:0] = self.program.diagnostics
+        return observations
+
+    def explain(self, options: RunOptions) -> Explanation:
+        with self._session._run(**self.run_options(options)) as run:
+            return explain_jobs(run, self.program.jobs)
+
+    def run_options(self, options: RunOptions) -> RunOptions:
+        named = {
+            name: self.relations[name]
+            for name in self.program.named_relations()
+            if name in self.relations
+        }
+        return {**options, "relations": {**named, **(options.get("relations") or {})}}
+
+
+def run_script(
+    path: str | os.PathLike[str],
+    data: Any = None,
+    params: Mapping[str, object] | None = None,
+    *,
+    session: Session | None = None,
+    **options: Unpack[RunOptions],
+) -> Observations:
+    """Run a script, or a folder of them, and return the observations.
+
+    `data` is the relation `DATA`, or a mapping that binds or replaces relations by name.
+    """
+    if session is not None:
+        return Suite(session, scripts_at(path), data, params).observe(options)
+    with Session() as own:
+        return run_script(path, data, params, session=own, **options)
+
+
+def parse_quality(text: str, /, **bindings: object) -> list[QualityAssertion]:
+    """The assertions of a block or script. It reads no data.
+
+    `bindings` give values to the names and parameters that the text uses.
+    """
+    if not isinstance(text, str):
+        raise DeclarationError(f"parse_quality() takes the text of a block, not {kind_of(text)}")
+    relations = {
+        name: as_frame(value).named(name) for name, value in bindings.items() if is_relation(value)
+    }
+    others = {name: value for name, value in bindings.items() if name not in relations}
+    program = Program()
+    interpreter = Interpreter(Session(), Inputs(relations, others), program, declares_only=True)
+    interpreter.read(Script.of_text(text), others)
+    assertions = interpreter.assertions()
+    for diagnostic in program.diagnostics:
+        warnings.warn(diagnostic.message, stacklevel=2)
+    return assertions
