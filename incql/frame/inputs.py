@@ -39,6 +39,8 @@ def _handed(data: Any) -> HandedTable:
         return HandedTable(data, _digest(f"{data.sql_query()}{data.columns}{data.types}"))
     if library == "pyarrow" and hasattr(data, "scanner"):
         return HandedTable(data, _digest(f"{getattr(data, 'files', '')}{data.schema}"))
+    if library == "pyspark" and hasattr(data, "semanticHash"):
+        return HandedTable(data, _digest(f"{data.semanticHash()}{data.schema.json()}"))
     if library == "polars" and hasattr(data, "collect"):
         return HandedTable(data, _digest(data.explain(optimized=False)))
     if not (hasattr(data, "__arrow_c_stream__") or hasattr(data, "__arrow_c_array__")):

@@ -1,0 +1,1 @@
+"""IncQL in pytest."""
