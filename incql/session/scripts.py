@@ -10,6 +10,7 @@ from typing import Any, Unpack
 from attrs import evolve
 
 from incql.checks.assertion import QualityAssertion
+from incql.checks.suite import as_suite
 from incql.frame.column import kind_of
 from incql.frame.inputs import as_frame, is_relation
 from incql.ir.errors import DeclarationError
@@ -17,7 +18,7 @@ from incql.ir.relations import Scan, nodes
 from incql.ir.sources import FileSource
 from incql.report.observations import Observations
 from incql.runtime.explain import Explanation, explain_jobs
-from incql.session.checking import RunOptions
+from incql.session.checking import Checks, RunOptions
 from incql.session.session import Session
 from incql.syntax.interpreter import Interpreter, interpret
 from incql.syntax.program import DATA, Inputs, Program
@@ -35,18 +36,37 @@ class Suite:
         data: Any,
         params: Mapping[str, object] | None,
     ) -> None:
+        self._start(session, data)
+        inputs = Inputs(self.relations, params or {})
+        interpret(session, scripts, inputs, self.program)
+        inputs.used_relations |= self.program.named_relations()
+        inputs.refuse_unused()
+        self.relations |= self.program.relations
+
+    @classmethod
+    def of_assertions(cls, session: Session, assertions: Checks, data: Any) -> Suite:
+        """Ready-made checks of `DATA`. Other named data binds the relations that they refer to."""
+        suite = cls.__new__(cls)
+        suite._start(session, data)
+        if DATA not in suite.relations:
+            raise DeclarationError(
+                "no DATA was given to check the rules against", code="input.missing"
+            )
+        suite.program.add((suite.relations[DATA],), as_suite(assertions))
+        referred = suite.program.named_relations()
+        Inputs(
+            suite.relations, used_relations={DATA, *referred}, known_names=referred
+        ).refuse_unused()
+        return suite
+
+    def _start(self, session: Session, data: Any) -> None:
         self._session = session
         named = data if isinstance(data, Mapping) else {} if data is None else {DATA: data}
         frames = {name: as_frame(each) for name, each in named.items()}
         self.relations = {
             name: f if name == DATA else evolve(f, name=name) for name, f in frames.items()
         }
-        inputs = Inputs(self.relations, params or {})
         self.program = Program()
-        interpret(session, scripts, inputs, self.program)
-        inputs.used_relations |= self.program.named_relations()
-        inputs.refuse_unused()
-        self.relations |= self.program.relations
 
     @property
     def input_paths(self) -> list[str]:

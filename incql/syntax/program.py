@@ -45,12 +45,12 @@ class Inputs:
                 )
             hint = did_you_mean(name, self.known_names - {name})
             raise DeclarationError(
-                f"no script uses a relation named `{name}`{hint}", code="input.unused"
+                f"nothing uses a relation named `{name}`{hint}", code="input.unused"
             )
         for name in self.parameters.keys() - self.used_parameters:
             hint = did_you_mean(name, self.known_names - {name})
             raise DeclarationError(
-                f"no script uses a parameter named `{name}`{hint}", code="input.unused"
+                f"nothing uses a parameter named `{name}`{hint}", code="input.unused"
             )
 
 

@@ -62,7 +62,11 @@ OBSERVERS = {"observe_quality": ("data",), "observe_quality_pair": ("left", "rig
 EXPRESSION_METHODS = ("alias", "is_null", "is_not_null", "is_in", "not_in")
 ASSERTION_METHODS = MODIFIERS
 FRAME_METHODS: dict[type, tuple[str, ...]] = {
-    LazyFrame: ("named", "filter", "select", "with_column", "group_by"),
+    LazyFrame: (
+        *("named", "filter", "select", "with_column", "group_by", "rename", "derive", "convert"),
+        *("clean", "replace", "split", "concat", "join", "defaults", "limit", "dedupe", "sort"),
+        *("aggregate", "union", "drop"),
+    ),
     GroupedFrame: ("agg",),
 }
 
