@@ -4,6 +4,7 @@ from incql.checks.catalogue import (
     conditions,
     counts,
     keys,
+    leakage,
     order,
     pairs,
     presence,
@@ -12,4 +13,15 @@ from incql.checks.catalogue import (
     values,
 )
 
-__all__ = ["conditions", "counts", "keys", "order", "pairs", "presence", "schema", "text", "values"]
+__all__ = [
+    "conditions",
+    "counts",
+    "keys",
+    "leakage",
+    "order",
+    "pairs",
+    "presence",
+    "schema",
+    "text",
+    "values",
+]

@@ -1,0 +1,90 @@
+"""Judging one feature from what `LeakageScan` measured."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+from incql.checks.leakage import FeatureLeakage, LeakageVerdict, Thresholds
+
+# Any two rows lie on a line.
+_FEWEST_ROWS = 3
+
+
+def _finite(value: float | None) -> float | None:
+    return value + 0.0 if value is not None and math.isfinite(value) else None
+
+
+def _undecidable(found: Mapping[str, Any], compared: int) -> str | None:
+    if compared < _FEWEST_ROWS:
+        return f"cannot decide: fewer than {_FEWEST_ROWS} rows have both values"
+    return None if found["target_varies"] else "cannot decide: the target is constant"
+
+
+def judge_feature(
+    name: str, found: Mapping[str, Any], thresholds: Thresholds, *, redact: bool
+) -> FeatureLeakage:
+    """`worst`, if it is in `found`, must be a row by now and no longer a position."""
+    compared, equal = int(found["compared"] or 0), int(found["equal"] or 0)
+    undecidable = _undecidable(found, compared)
+    is_judged = undecidable is None and bool(found["feature_varies"])
+    pearson = _finite(found.get("pearson")) if is_judged else None
+    pearson = None if pearson is None else min(abs(pearson), 1.0)
+    line = "tidy_" if found.get("tidy_misses") == 0 else ""
+    slope, intercept, residual = (
+        _finite(found.get(line + part)) if is_judged else None
+        for part in ("slope", "intercept", "residual")
+    )
+    fits_floats = found.get(f"{line}misses") == 0 and bool(found["rises_clearly"])
+    fits_exactly = found.get("exact_misses") == 0
+    is_copy = is_judged and equal == compared
+    is_affine = bool(slope) and (fits_floats or fits_exactly)
+    if is_affine and pearson is not None:
+        pearson = 1.0
+    if is_affine and fits_exactly:
+        residual = 0.0
+    correlates = pearson is not None and pearson >= thresholds.correlation
+    mostly_equal = is_judged and equal / compared >= thresholds.equality
+
+    if undecidable is not None:
+        verdict, reason = LeakageVerdict.CannotDecide, undecidable
+    elif is_copy:
+        verdict, reason = LeakageVerdict.TargetCopy, "a copy of the target"
+    elif "pearson" not in found:
+        verdict = LeakageVerdict.CannotDecide
+        reason = "cannot decide: no copy, and only numbers can be compared further"
+    elif not found["feature_varies"]:
+        verdict, reason = LeakageVerdict.NoSignal, "no signal: the feature is constant"
+    elif is_affine:
+        verdict, reason = LeakageVerdict.AffineImage, "an affine image of the target"
+    elif correlates:
+        verdict, reason = LeakageVerdict.Suspicious, "suspicious: it correlates with the target"
+    elif mostly_equal:
+        verdict, reason = LeakageVerdict.Suspicious, "suspicious: it mostly equals the target"
+    elif pearson is None:
+        verdict = LeakageVerdict.CannotDecide
+        reason = "cannot decide: the values differ by less than a float can tell"
+    else:
+        verdict, reason = LeakageVerdict.NoSignal, "no signal"
+
+    return FeatureLeakage(
+        feature=name,
+        verdict=verdict,
+        reason=reason,
+        n_rows=int(found["rows"] or 0),
+        n_compared=compared,
+        n_equal=equal,
+        equal_fraction=equal / compared if compared else None,
+        abs_pearson=pearson,
+        suspicious_correlation=correlates,
+        suspicious_equality=mostly_equal,
+        proven_target_copy=is_copy,
+        proven_affine=is_affine,
+        affine_slope=None if redact else slope,
+        affine_intercept=None if redact else intercept,
+        affine_max_residual=None if redact else residual,
+        affine_worst_row=found.get("worst") if residual and not is_affine else None,
+        feature_constant_on_compared=bool(compared) and not found["feature_varies"],
+        target_constant_on_compared=bool(compared) and not found["target_varies"],
+    )

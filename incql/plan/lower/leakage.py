@@ -1,0 +1,142 @@
+"""The checks on leakage."""
+
+from __future__ import annotations
+
+from datetime import timedelta
+
+from attrs import evolve
+
+from incql.checks.leakage import LeakageRule, LeakageVerdict, TimingRule
+from incql.checks.observation import QualityMetric, Violation
+from incql.checks.rules import RowRule
+from incql.frame.column import ColumnExpr
+from incql.frame.functions import call_function
+from incql.ir import types
+from incql.ir.build import TRUE, call, count_where
+from incql.ir.errors import UnsupportedError
+from incql.ir.relations import filtered
+from incql.plan.bind.expressions import ExpressionBinder
+from incql.plan.leakage_scan import LeakageScan, batches
+from incql.plan.leakage_verdict import judge_feature
+from incql.plan.lower.base import (
+    Listing,
+    LoweredCheck,
+    Measure,
+    Planning,
+    Values,
+    Verdict,
+    counts,
+    failure,
+    warning,
+)
+from incql.plan.lower.inputs import AggregateInputs
+from incql.plan.lower.outcome import scope_of
+
+# Lowering knows no engine, so its plans fit the one with the shortest select list.
+_MAX_COLUMNS = 1_600
+
+
+def as_times(
+    first: ColumnExpr, second: ColumnExpr, rows: ExpressionBinder
+) -> tuple[ColumnExpr, ColumnExpr]:
+    """Two fields in a form that compares by time or by number, and never as words."""
+    kinds = [rows.bind(each.node).type for each in (first, second)]
+    if any(of.is_number or of.is_temporal or of in (types.TIME, types.DURATION) for of in kinds):
+        return first, second
+    # What is measured in spans is a time.
+    span = timedelta(seconds=1)
+    return call_function("measured_in", first, span), call_function("measured_in", second, span)
+
+
+def timing_as_row_rule(planning: Planning, rule: TimingRule) -> RowRule:
+    first, second = map(ColumnExpr, rule.predicate.node.operands)
+    first, second = as_times(first, second, planning.rows())
+    return evolve(rule, predicate=first <= second)
+
+
+class LeakageCheck(LoweredCheck):
+    """Its addresses are features, since no one row is at fault."""
+
+    def __init__(self, planning: Planning, rule: LeakageRule) -> None:
+        if planning.assertion.group_by:
+            raise UnsupportedError(
+                "no_leakage() judges a whole relation; choose a group with WHERE",
+                code="check.no_groups",
+            )
+        self._planning, self._rule = planning, rule
+        scope = scope_of(planning)
+        # It reads no aggregate's cells, so its only faults are rows that WHERE cannot decide.
+        self._doubts = AggregateInputs(planning, scope, ())
+        self._features = planning.labelled(rule.features)
+        target = planning.rows().bind(rule.target.node)
+        rows, features = filtered(planning.relation.node, scope.inside), self._features.values()
+        scans = [
+            LeakageScan(rows, target, list(features)[batch], planning.binder)
+            for batch in batches(len(features), _MAX_COLUMNS)
+        ]
+        self._measures = [
+            {name: Measure(scan.node, call("min", column)) for name, column in results.items()}
+            for scan in scans
+            for results in scan.results
+        ]
+
+    def measures(self) -> dict[str, Measure]:
+        node = self._planning.relation.node
+        return {
+            "row_count": Measure(node, count_where(TRUE)),
+            "faults": Measure(node, self._doubts.tallies["faults"]),
+            **{
+                f"{index} {name}": measure
+                for index, measures in enumerate(self._measures)
+                for name, measure in measures.items()
+            },
+        }
+
+    def judge(self, values: Values) -> Verdict:
+        rule, faults = self._rule, int(values["faults"])
+        reports = [
+            judge_feature(
+                feature,
+                {name: values[f"{index} {name}"] for name in measures},
+                rule.thresholds,
+                redact=self._planning.redact,
+            )
+            for index, (feature, measures) in enumerate(
+                zip(self._features, self._measures, strict=True)
+            )
+        ]
+        proven = [r for r in reports if r.verdict.is_proven]
+        undecided = [r for r in reports if r.verdict is LeakageVerdict.CannotDecide]
+        suspicious = [r for r in reports if r.verdict is LeakageVerdict.Suspicious]
+        failing = [*proven, *undecided, *(suspicious if rule.fails_on_suspicion else ())]
+        if self._planning.unseen_rows:
+            # Later rows could undo any of these verdicts.
+            failing = undecided = suspicious = []
+        tallies = {
+            "feature_count": len(reports),
+            "proven_count": len(proven),
+            "suspicious_count": len(suspicious),
+            "undecided_count": len(undecided),
+            "violation_count": len(failing) + faults,
+        }
+        diagnostics = []
+        if undecided:
+            message = f"{len(undecided):,} of {len(reports):,} features could not be judged"
+            diagnostics.append(failure("leakage.undecided", message))
+        if not rule.fails_on_suspicion:
+            diagnostics += [
+                warning("leakage.suspicious", f"`{r.feature}` is {r.reason}") for r in suspicious
+            ]
+        violations = [
+            Violation(column=r.feature, expected="no leakage", observed=f"{r.verdict} {r.reason}")
+            for r in failing
+        ]
+        metrics = [
+            *counts(values, "row_count"),
+            *(QualityMetric.count(name, count) for name, count in tallies.items()),
+        ]
+        addresses = len(failing) + faults
+        return Verdict(not addresses, metrics, diagnostics, violations, addresses)
+
+    def listings(self, values: Values, limit: int) -> list[Listing]:
+        return self._doubts.listings(int(values["faults"]), limit)
