@@ -56,6 +56,15 @@ class AggregateRule(Rule):
 
 
 @frozen(eq=False)
+class SqlRule(Rule):
+    """A condition as text. The runtime parses it into a row or an aggregate rule."""
+
+    shape = Shape.Row
+    text: str
+    dialect: str
+
+
+@frozen(eq=False)
 class KeyRule(Rule):
     """The rows that share a key satisfy a condition on aggregates, or all of them violate."""
 

@@ -53,7 +53,7 @@ def evidence_of(run: Run, tasks: Sequence[Task]) -> Evidence:
 
 def _observation(run: Run, task: Task, identity: str) -> QualityObservation:
     assertion = task.assertion
-    target = SemanticTarget(task.job.label, assertion.target.fields)
+    target = SemanticTarget(task.job.label, task.fields)
     fields = _outcome(run, task)
     own = [evolve(diagnostic, target=target) for diagnostic in fields.pop("diagnostics")]
     return QualityObservation(
@@ -70,7 +70,7 @@ def _observation(run: Run, task: Task, identity: str) -> QualityObservation:
 
 def _of_its_columns(task: Task) -> list[ExecutionDiagnostic]:
     """What was said of the relation as a whole, or of a column that the check reads."""
-    fields = set(map(folded, task.assertion.target.fields))
+    fields = set(map(folded, task.fields))
     return [
         diagnostic
         for relation in task.relations

@@ -9,13 +9,15 @@ from attrs import define, evolve, field, frozen
 
 from incql.checks.assertion import QualityAssertion
 from incql.checks.observation import Violation
-from incql.checks.registry import rule_of
-from incql.checks.rules import LookupRule, Rule, SchemaRule
+from incql.checks.registry import condition_rule, rule_of
+from incql.checks.rules import AggregateRule, LookupRule, Rule, SchemaRule, SqlRule
 from incql.checks.suite import is_selected, refuse_too_many, refuse_unknown_labels
+from incql.frame.column import ColumnExpr
 from incql.frame.lazy import LazyFrame
 from incql.ir.build import call
 from incql.ir.diagnostics import ExecutionDiagnostic
-from incql.ir.errors import IncqlError
+from incql.ir.errors import IncqlError, PlanError
+from incql.ir.expressions import column_names
 from incql.ir.relations import Aggregate, Relation
 from incql.plan.bind.relations import BoundRelation
 from incql.plan.fusion import FusedQuery, constants, fuse
@@ -44,6 +46,8 @@ class Task:
     assertion: QualityAssertion
     selected: bool
     rule: Rule | None = None
+    # The columns that a SQL condition reads, which its assertion cannot know.
+    parsed_fields: tuple[str, ...] = ()
     relations: list[BoundRelation] = field(factory=list)
     check: LoweredCheck | None = None
     error: IncqlError | None = None
@@ -54,6 +58,10 @@ class Task:
     violations: list[Violation] = field(factory=list)
     diagnostics: list[ExecutionDiagnostic] = field(factory=list)
     execution_ids: list[str] = field(factory=list)
+
+    @property
+    def fields(self) -> tuple[str, ...]:
+        return self.assertion.target.fields or self.parsed_fields
 
     @property
     def is_live(self) -> bool:
@@ -93,6 +101,17 @@ def fused_queries(run: Run, tasks: Sequence[Task]) -> list[FusedQuery]:
     return fuse(measured, run.engine.dialect.max_columns)
 
 
+def _parsed(task: Task, rule: SqlRule) -> Rule:
+    from incql.sql.parse import expression_from_sql
+
+    condition = expression_from_sql(rule.text, rule.dialect)
+    task.parsed_fields = column_names(condition)
+    parsed, assertion = condition_rule(ColumnExpr(condition)), task.assertion
+    if isinstance(parsed, AggregateRule) and assertion.tolerance and not assertion.group_by:
+        raise PlanError("tolerate() does not fit an aggregate, which counts no violating rows")
+    return parsed
+
+
 class _Planner:
     def __init__(self, run: Run) -> None:
         self._run = run
@@ -101,6 +120,8 @@ class _Planner:
 
     def find_rule(self, task: Task) -> None:
         task.rule = rule_of(task.assertion)
+        if isinstance(task.rule, SqlRule):
+            task.rule = _parsed(task, task.rule)
         refuse_wrong_scope(task.rule, len(task.job.frames))
         self._run.needs.add_check(task.assertion, task.rule)
 
