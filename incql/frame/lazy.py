@@ -2,22 +2,47 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
+from functools import reduce
+
 from attrs import evolve, field, frozen
 
 from incql.frame.column import (
     ColumnExpr,
+    FieldLike,
     FieldsLike,
     as_field,
     as_fields,
     column_name,
+    kind_of,
     output_name,
     value_node,
 )
+from incql.frame.functions import call_function
+from incql.frame.step_arguments import Arguments, listed
+from incql.frame.step_arguments import per_row as per_row
+from incql.ir import steps
 from incql.ir.errors import DeclarationError
 from incql.ir.expressions import Expr
 from incql.ir.functions import has_aggregate, is_condition
 from incql.ir.printing import print_expression
-from incql.ir.relations import Aggregate, Filter, Outputs, Project, Relation, Scan, nodes
+from incql.ir.relations import (
+    Aggregate,
+    Filter,
+    Limit,
+    Outputs,
+    Project,
+    Relation,
+    Scan,
+    Sort,
+    nodes,
+)
+from incql.ir.types import TYPE_NAMES
+
+_CLEANING = ("trim", "collapse_whitespace", "lower", "upper", "remove_accents")
+_MATCH_MODES = ("contains", "exact", "starts_with", "ends_with")
+_CARDINALITIES = ("many_to_many", "many_to_one", "one_to_many", "one_to_one")
+_METRICS = {"count": "count", "sum": "sum", "avg": "mean"}
 
 
 @frozen
@@ -42,6 +67,8 @@ class LazyFrame:
 
     def select(self, *fields: FieldsLike, **named: object) -> LazyFrame:
         """These columns or expressions alone, in this order."""
+        if isinstance(named.get("fields"), list | tuple):
+            fields += as_fields(named.pop("fields"))
         outputs = named_outputs(fields, named, "select()")
         if any(has_aggregate(value) for _, value in outputs):
             return self._then(Aggregate(self.plan, (), outputs))
@@ -59,6 +86,218 @@ class LazyFrame:
             per_row(key, "group_by()")
         return GroupedFrame(self, keys)
 
+    def rename(self, mapping: Mapping[str, str]) -> LazyFrame:
+        """Give columns new names, all at once. Two columns of one name are an error."""
+        given = Arguments("rename")
+        if not isinstance(mapping, Mapping):
+            raise given.refusal("mapping", f"must map old names to new, not {kind_of(mapping)}")
+        old = [given.column("mapping", name) for name in mapping]
+        new = given.new_names("mapping", [given.new_name("mapping", n) for n in mapping.values()])
+        return self._then(steps.Rename(self.plan, tuple(zip(old, new, strict=True))))
+
+    def drop(self, *fields: FieldsLike) -> LazyFrame:
+        """Every column but these."""
+        return self._then(steps.Drop(self.plan, Arguments("drop").columns("fields", fields)))
+
+    def derive(
+        self, field: FieldLike, template: str, params: Mapping[str, object] | None = None
+    ) -> LazyFrame:
+        """Add or replace a text column, filling `${field}` and `${param.name}` in a template."""
+        given = Arguments("derive")
+        if params is not None and not isinstance(params, Mapping):
+            raise given.refusal("params", f"must be a map, not {kind_of(params)}")
+        parts = given.template(template, {} if params is None else params)
+        output = given.new_name("field", field)
+        return self._then(steps.Concat(self.plan, parts, output, overwrites=True))
+
+    def convert(
+        self,
+        field: FieldLike,
+        type: str,
+        output: FieldLike | None = None,
+        on_error: str = "fail",
+        default: object = None,
+    ) -> LazyFrame:
+        """Convert a column strictly. `on_error` is "fail", "null", "keep" or "default"."""
+        given = Arguments("convert")
+        on_error = given.choice("on_error", on_error, "fail", "null", "keep", "default")
+        if (on_error == "default") != (default is not None):
+            raise given.refusal("default", 'and on_error="default" go together')
+        step = steps.Convert(
+            self.plan,
+            given.column("field", field),
+            given.choice("type", type, *TYPE_NAMES),
+            None if output is None else given.column("output", output).name or None,
+            on_error,
+            None if default is None else per_row(value_node(default), "convert()"),
+        )
+        return self._then(step)
+
+    def clean(self, fields: FieldsLike, operations: str | Sequence[str]) -> LazyFrame:
+        """Apply trim, collapse_whitespace, lower, upper and remove_accents, in the order given."""
+        given = Arguments("clean")
+        chosen = tuple(given.choice("operations", each, *_CLEANING) for each in listed(operations))
+        if not chosen:
+            raise given.refusal("operations", "needs at least one operation")
+        return self._then(steps.Clean(self.plan, given.columns("fields", fields), chosen))
+
+    def replace(
+        self,
+        field: FieldLike,
+        find: str,
+        replacement: str | None,
+        match_mode: str = "contains",
+        case_sensitive: bool = True,
+    ) -> LazyFrame:
+        """Replace plain text: wherever it occurs, as the whole value, or at its start or end."""
+        given = Arguments("replace")
+        is_exact = given.choice("match_mode", match_mode, *_MATCH_MODES) == "exact"
+        step = steps.Replace(
+            self.plan,
+            given.column("field", field),
+            given.text("find", find, may_be_empty=is_exact),
+            None if replacement is None and is_exact else given.text("replacement", replacement),
+            str(match_mode),
+            given.flag("case_sensitive", case_sensitive),
+        )
+        return self._then(step)
+
+    def split(
+        self,
+        field: FieldLike,
+        delimiter: str,
+        output_fields: FieldsLike,
+        keep_source: bool = True,
+        trim_parts: bool = False,
+    ) -> LazyFrame:
+        """Cut text into columns. The last takes the rest, and a part that is not there is null."""
+        given = Arguments("split")
+        step = steps.Split(
+            self.plan,
+            given.column("field", field),
+            given.text("delimiter", delimiter, may_be_empty=False),
+            given.new_names("output_fields", output_fields),
+            given.flag("keep_source", keep_source),
+            given.flag("trim_parts", trim_parts),
+        )
+        return self._then(step)
+
+    def concat(
+        self, fields: FieldsLike, output: FieldLike, separator: str = "", skip_empty: bool = False
+    ) -> LazyFrame:
+        """Join fields as text. A null is empty text, unless every field is null."""
+        given = Arguments("concat")
+        step = steps.Concat(
+            self.plan,
+            given.expressions("fields", fields),
+            given.new_name("output", output),
+            given.text("separator", separator),
+            given.flag("skip_empty", skip_empty),
+        )
+        return self._then(step)
+
+    def defaults(self, field: FieldsLike, value: object, when: str = "null_or_empty") -> LazyFrame:
+        """Put a value in the cells that are "null", "empty" (blank text) or "null_or_empty"."""
+        given = Arguments("defaults")
+        if value is None:
+            raise given.refusal("value", "cannot be None")
+        step = steps.Defaults(
+            self.plan,
+            given.columns("field", field),
+            per_row(value_node(value), "defaults()"),
+            given.choice("when", when, "null_or_empty", "null", "empty"),
+        )
+        return self._then(step)
+
+    def sort(self, field: FieldsLike, direction: str | Sequence[str] = "asc") -> LazyFrame:
+        """Order the rows by one field or several. Ties keep their order, and nulls come last."""
+        return self._then(Sort(self.plan, Arguments("sort").order("field", field, direction)))
+
+    def limit(self, count: int, offset: int = 0) -> LazyFrame:
+        """At most `count` rows, after the first `offset`."""
+        given = Arguments("limit")
+        return self._then(
+            Limit(self.plan, given.count("count", count), given.count("offset", offset))
+        )
+
+    def dedupe(
+        self,
+        fields: FieldsLike | None = None,
+        order_by: FieldsLike | None = None,
+        direction: str | Sequence[str] = "asc",
+    ) -> LazyFrame:
+        """The first row of each key, and every row with a null key part.
+
+        With no fields, the first of each set of equal rows.
+        """
+        given = Arguments("dedupe")
+        if order_by is None and direction != "asc":
+            raise given.refusal("direction", "needs `order_by`")
+        keys = () if fields is None else given.expressions("fields", fields)
+        order = () if order_by is None else given.order("order_by", order_by, direction)
+        return self._then(steps.Dedupe(self.plan, keys, order))
+
+    def aggregate(
+        self,
+        group_by: FieldsLike = (),
+        metric: str = "count",
+        field: FieldLike | None = None,
+        output: FieldLike | None = None,
+    ) -> LazyFrame:
+        """One row for each group, with a "count", "sum" or "avg". `group_by().agg()` does more."""
+        given = Arguments("aggregate")
+        metric = given.choice("metric", metric, *_METRICS)
+        if field is None and metric != "count":
+            raise given.refusal("field", f"is needed for the metric {metric}")
+        read = [] if field is None else [as_field(field)]
+        default_name = "_".join([metric, *map(output_name, read)])
+        name = default_name if output is None else given.new_name("output", output)
+        return self.group_by(group_by).agg(call_function(_METRICS[metric], *read).alias(name))
+
+    def join(
+        self,
+        right: object,
+        left_key: FieldsLike | None = None,
+        right_key: FieldsLike | None = None,
+        join_type: str = "inner",
+        *,
+        conditions: Sequence[object] | None = None,
+        key_type: str = "auto",
+        strategy: str = "auto",
+        case_sensitive: bool = True,
+        trim_strings: bool = False,
+        nulls_equal: bool = False,
+        right_prefix: str = "right_",
+        validate: str = "many_to_many",
+    ) -> LazyFrame:
+        """Pair rows whose keys are equal. A right column whose name is taken gets the prefix.
+
+        `validate` refuses a key that repeats on a side that it calls "one". `strategy` is a
+        hint that never changes the result, and the engine is free to ignore it.
+        """
+        given = Arguments("join")
+        given.choice("strategy", strategy, "auto", "hash", "sorted")
+        step = steps.KeyJoin(
+            self.plan,
+            _plan_of(right),
+            given.choice("join_type", join_type, "inner", "left", "right", "full"),
+            given.key_pairs(left_key, right_key, conditions),
+            given.choice("key_type", key_type, "auto", *TYPE_NAMES),
+            given.flag("case_sensitive", case_sensitive),
+            given.flag("trim_strings", trim_strings),
+            given.flag("nulls_equal", nulls_equal),
+            given.text("right_prefix", right_prefix),
+            given.choice("validate", validate, *_CARDINALITIES),
+        )
+        return self._then(step)
+
+    def union(self, *others: object) -> LazyFrame:
+        """These rows, then those of the others, duplicates included. Columns match by name."""
+        plans = [_plan_of(other) for each in others for other in listed(each)]
+        if not plans:
+            raise DeclarationError("union() needs at least one other relation")
+        return self._then(reduce(steps.Union, plans, self.plan))
+
     def _then(self, plan: Relation) -> LazyFrame:
         return evolve(self, plan=plan)
 
@@ -75,10 +314,10 @@ class GroupedFrame:
         return evolve(self.frame, plan=Aggregate(self.frame.plan, self.keys, outputs))
 
 
-def per_row(node: Expr, place: str) -> Expr:
-    if has_aggregate(node):
-        raise DeclarationError(f"{place} works row by row, so it cannot take an aggregate")
-    return node
+def _plan_of(data: object) -> Relation:
+    from incql.frame.inputs import as_frame  # It builds on this module.
+
+    return as_frame(data).plan
 
 
 def row_condition(condition: object, place: str) -> Expr:

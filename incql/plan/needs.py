@@ -12,7 +12,8 @@ from incql.frame.column import ColumnExpr
 from incql.frame.lazy import LazyFrame
 from incql.ir.expressions import Expr, column_names
 from incql.ir.names import folded
-from incql.ir.relations import Aggregate, Filter, Project, Relation, Scan, nodes
+from incql.ir.relations import Aggregate, Filter, Limit, Project, Relation, Scan, Sort, nodes
+from incql.ir.steps import Dedupe, Step
 
 
 def _parts(value: object) -> Iterator[Expr | Relation]:
@@ -68,7 +69,10 @@ class Needs:
 
     def _add_plan(self, plan: Relation) -> None:
         for node in nodes(plan):
-            if isinstance(node, Filter | Project | Aggregate):
+            spells_its_columns = isinstance(
+                node, Filter | Project | Aggregate | Sort | Limit | Step
+            )
+            if spells_its_columns or (isinstance(node, Dedupe) and node.keys):
                 own = _parts(attrs.astuple(node, recurse=False))
                 self.add_names(column_names(*(part for part in own if isinstance(part, Expr))))
             elif not isinstance(node, Scan):

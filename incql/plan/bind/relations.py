@@ -58,6 +58,8 @@ class BoundRelation:
     key: tuple[str, ...] = ()
     guards: tuple[Guard, ...] = ()
     diagnostics: tuple[ExecutionDiagnostic, ...] = ()
+    # Every position is below this many times FILE_STRIDE.
+    strides: int = 1
 
     @property
     def schema(self) -> Schema:
@@ -166,6 +168,7 @@ def _scan(plan: Scan, binder: RelationBinder) -> BoundRelation:
         order=() if position is None else (SortKey(position),),
         key=table.key,
         diagnostics=table.diagnostics,
+        strides=len(table.files) or 1,
     )
 
 
@@ -195,6 +198,15 @@ def with_columns(
     return evolve(source, node=new.beside(source.node), columns=Columns(columns), key=key)
 
 
+def setting_columns(
+    source: BoundRelation, values: Mapping[str, Bound], binder: RelationBinder
+) -> BoundRelation:
+    """The same rows with these columns, each in the place of the one of its name or at the end."""
+    changed = with_columns(source, values.items(), binder)
+    columns = Columns({**source.columns.by_name, **changed.columns.by_name})
+    return evolve(changed, columns=columns, key=source.key)
+
+
 def _output_name(name: str, value: Expr, source: BoundRelation) -> str:
     """A column that is passed on keeps its own spelling, however it was asked for."""
     is_passed_on = isinstance(value, Column) and name == describe(value)
@@ -206,13 +218,10 @@ def _project(plan: Project, binder: RelationBinder) -> BoundRelation:
     source = binder.bind(plan.input)
     rows = binder.rows(source)
     values = {_output_name(n, v, source): rows.bind(v) for n, v in plan.outputs}
-    changed = with_columns(source, values.items(), binder)
     if not plan.keep:
-        return changed
-    columns = dict(source.columns.by_name)
-    for name, value in changed.columns.by_name.items():
-        columns[source.columns.names.find(name) or name] = value
-    return evolve(changed, columns=Columns(columns), key=source.key)
+        return with_columns(source, values.items(), binder)
+    placed = {source.columns.names.find(name) or name: value for name, value in values.items()}
+    return setting_columns(source, placed, binder)
 
 
 @frozen(eq=False)

@@ -1,0 +1,151 @@
+"""`convert()`: a column in a named type, and what becomes of a cell that has none."""
+
+from __future__ import annotations
+
+from attrs import evolve
+
+from incql.ir import conversions, steps, types
+from incql.ir.build import FALSE, TRUE, all_of, call, case, is_null, is_present, negated, when
+from incql.ir.diagnostics import Severity
+from incql.ir.expressions import Cast, Expr, Literal
+from incql.ir.functions import FUNCTIONS
+from incql.ir.printing import print_expression
+from incql.ir.types import INT64_DIGITS, Kind
+from incql.plan.bind import coercion
+from incql.plan.bind.bound import Bound, Taint, null_of
+from incql.plan.bind.columns import refuse_taken
+from incql.plan.bind.relations import (
+    BoundRelation,
+    Guard,
+    RelationBinder,
+    bind_node,
+    setting_columns,
+)
+from incql.plan.bind.scalars import bind_function
+
+_TYPES = {
+    "integer": types.INTEGER,
+    "number": types.FLOAT64,
+    "boolean": types.BOOLEAN,
+    "date": types.DATE,
+    "datetime": types.TIMESTAMP,
+}
+
+
+def _with_article(type_name: str) -> str:
+    return f"an {type_name}" if type_name == "integer" else f"a {type_name}"
+
+
+def _whole(number: Expr) -> Expr:
+    is_whole = call("eq", number, call("floor", number))
+    return when(is_whole, Cast(number, types.INTEGER, or_null=True))
+
+
+def _to_integer(number: Bound) -> Expr:
+    if number.type.kind is Kind.INTEGER:
+        return Cast(number.value, types.INTEGER, or_null=True)
+    if number.type.is_exact:
+        return _whole(number.value)
+    # NaN and the infinities are out of range too.
+    in_range = call("lt", call("abs", number.comparable()), float(2**63))
+    rough = when(in_range, _whole(number.value))
+    if number.exact is None or number.exact.denominator is not None:
+        return rough
+    exact = number.exact.numerator.value
+    return when(is_present(exact), _whole(exact), rough)
+
+
+def _from_value(operand: Bound, target: types.DataType, timezone: str) -> Bound | None:
+    """None where no value of the operand's type is one of the target."""
+    of = operand.type
+    if of.is_temporal and target.is_temporal:
+        keeps_zone = of.kind is Kind.INSTANT and target.kind is Kind.TIMESTAMP
+        return coercion.retimed(operand, of if keeps_zone else target, timezone)
+    if of == types.BOOLEAN and target.is_number:
+        return Bound(Cast(Cast(operand.value, types.INTEGER), target), target)
+    if of == types.BOOLEAN == target:
+        return operand
+    if not of.is_number or target.is_temporal:
+        return None
+    value = operand.trusted().value
+    if target == types.BOOLEAN:
+        return Bound(case((call("eq", value, 1), TRUE), (call("eq", value, 0), FALSE)), target)
+    if target == types.INTEGER:
+        return Bound(_to_integer(operand), target)
+    is_float_or_declared = operand.is_float or (of.kind is Kind.DECIMAL and operand.written is None)
+    return operand if is_float_or_declared else coercion.as_float(operand)
+
+
+def _from_text(text: Expr, target: types.DataType, timezone: str) -> Bound:
+    if target == types.FLOAT64:
+        return coercion.convert_text(Bound(Cast(text, types.TEXT), types.TEXT), target, timezone)
+    if target == types.INTEGER:
+        whole = conversions.from_text(text, types.decimal(INT64_DIGITS, 0))
+        return Bound(Cast(whole, target, or_null=True), target)
+    if target == types.BOOLEAN:
+        digits = ((call("eq", text, "1"), TRUE), (call("eq", text, "0"), FALSE))
+        return Bound(case(*digits, otherwise=conversions.from_text(text, target)), target)
+    zoned = call("to_local", conversions.from_text(text, types.INSTANT, timezone), timezone)
+    local = call("coalesce", conversions.from_text(text, types.TIMESTAMP), zoned)
+    return Bound(Cast(local, target), target)
+
+
+def converted(operand: Bound, type_name: str, timezone: str) -> Bound:
+    """The operand in a named type. A cell that does not convert is a stray, with its text."""
+    if type_name == "string":
+        return coercion.text_of(operand)
+    target = _TYPES[type_name]
+    text = operand.value if operand.type == types.TEXT else operand.written
+    typed = _from_value(operand, target, timezone)
+    if typed is None and text is not None:
+        typed = _from_text(text, target, timezone)
+    elif typed is None and operand.type.kind is Kind.NULL:
+        return null_of(target)
+    elif typed is None:
+        raise coercion.wrong_type(operand, f"a value that converts to {_with_article(type_name)}")
+    elif text is not None and operand.strays:
+        # A cell that is a stray in the column's own type may still be one of the target.
+        rescued = _from_text(text, target, timezone).value
+        if typed.type == target:
+            typed = evolve(typed, value=call("coalesce", typed.value, rescued))
+    fails = all_of(negated(operand.missing()), is_null(typed.value))
+    stray = Taint(fails, operand.column, operand.text(), _with_article(type_name))
+    return Bound(
+        typed.value, typed.type, strays=(stray,), written=operand.text(), exact=typed.exact
+    )
+
+
+def _plain(value: Bound) -> Bound:
+    """The value alone, so that a cell that did not convert is null."""
+    return Bound(value.value, value.type, exact=value.exact)
+
+
+def _guard(relation: BoundRelation, value: Bound, message: str) -> Guard:
+    [stray] = value.strays
+    return Guard(relation, stray.when, stray.cell, Severity.Error, "convert.failed", message)
+
+
+@bind_node.register
+def _convert(plan: steps.Convert, binder: RelationBinder) -> BoundRelation:
+    source = binder.bind(plan.input)
+    rows, timezone = binder.rows(source), binder.clock.timezone
+    operand = rows.bind(plan.field)
+    own_name = source.columns.names.find(plan.field.name)
+    name = plan.output or own_name or plan.field.name
+    refuse_taken(source, [name], [own_name], "convert")
+    value, wanted = converted(operand, plan.type, timezone), _with_article(plan.type)
+    if value.written is None or plan.on_error == "keep":
+        return setting_columns(source, {name: value}, binder)
+    result, guards = _plain(value), source.guards
+    if plan.on_error == "fail":
+        message = f"convert() met cells of `{operand.column}` that are not {wanted}"
+        guards += (_guard(source, value, message),)
+    if plan.default is not None:
+        default = converted(rows.bind(plan.default), plan.type, timezone)
+        message = f"the default of convert(), {print_expression(plan.default)}, is not {wanted}"
+        # A constant is wrong in no particular row.
+        place = evolve(source, position=None) if isinstance(plan.default, Literal) else source
+        guards += (_guard(place, default, message),) if default.written else ()
+        choice = [Bound(value.strays[0].when, types.BOOLEAN), _plain(default), result]
+        result = bind_function(FUNCTIONS["if_else"], choice, binder.clock)
+    return evolve(setting_columns(source, {name: result}, binder), guards=guards)

@@ -1,0 +1,108 @@
+"""Steps that depend on the order of rows: sort, limit and dedupe."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+from attrs import evolve
+
+from incql.ir import steps, types
+from incql.ir.build import any_of, call, is_null, is_present
+from incql.ir.diagnostics import Severity
+from incql.ir.errors import UnsupportedError
+from incql.ir.expressions import Expr, Literal, SortKey, Window
+from incql.ir.printing import describe, shortened
+from incql.ir.relations import Filter, Limit, Relation, Sort
+from incql.ir.types import Kind
+from incql.plan.bind.bound import Bound
+from incql.plan.bind.coercion import wrong_type
+from incql.plan.bind.relations import BoundRelation, Guard, NewColumns, RelationBinder, bind_node
+
+_UNORDERED = (Kind.STRUCT, Kind.OTHER)
+
+
+def sort_keys(value: Bound, *, descending: bool = False) -> list[SortKey]:
+    """The order of a value: by its type, text by code point, and NaN and strays with the nulls."""
+    comparable = value.comparable()
+    keys = [call("by_code_point", comparable) if value.type == types.TEXT else comparable]
+    if value.exact is not None and value.exact.denominator is None:
+        keys.append(value.exact.numerator.value)
+    return [SortKey(key, descending) for key in keys if not isinstance(key, Literal)]
+
+
+def _settled_order(relation: BoundRelation) -> tuple[SortKey, ...]:
+    """Rows with no order of their own go by their values, so that every query picks the same."""
+    if relation.order:
+        return relation.order
+    columns = relation.columns.by_name
+    return tuple(
+        SortKey(part)
+        for name in relation.key or columns
+        if columns[name].type.kind not in _UNORDERED
+        for part in columns[name].identity()
+        if not isinstance(part, Literal)
+    )
+
+
+def _asked_order(
+    source: BoundRelation, keys: Sequence[SortKey], step: str, binder: RelationBinder
+) -> tuple[tuple[SortKey, ...], tuple[Guard, ...]]:
+    """The order by `keys` with its ties settled, and the relation's guards after it."""
+    order: list[SortKey] = []
+    guards = source.guards
+    for key in keys:
+        value = binder.rows(source).bind(key.value)
+        if value.type.kind in _UNORDERED:
+            raise wrong_type(value, "a value with an order")
+        order += sort_keys(value, descending=key.descending)
+        if value.strays:
+            name = shortened(describe(key.value))
+            message = f"{step}() ranks the cells of `{name}` that do not convert last"
+            cell, code = value.stray_cell(), f"{step}.stray_cells"
+            guards += (Guard(source, is_present(cell), cell, Severity.Warning, code, message),)
+    return tuple(dict.fromkeys((*order, *_settled_order(source)))), guards
+
+
+def numbered_by_key(
+    node: Relation, parts: Iterable[Expr], order: tuple[SortKey, ...], binder: RelationBinder
+) -> tuple[Relation, Expr]:
+    """The rows, and the number of each among those with its key, from 1."""
+    new, key = NewColumns(binder), tuple(dict.fromkeys(parts))
+    # Spark numbers no rows without an order.
+    any_order = tuple(SortKey(part) for part in key if not isinstance(part, Literal))
+    number = new.add(Window(call("row_number"), key, order or any_order))
+    return new.beside(node), number
+
+
+@bind_node.register
+def _sort(plan: Sort, binder: RelationBinder) -> BoundRelation:
+    source = binder.bind(plan.input)
+    order, guards = _asked_order(source, plan.keys, "sort", binder)
+    return evolve(source, order=order, presorted=False, guards=guards)
+
+
+@bind_node.register
+def _limit(plan: Limit, binder: RelationBinder) -> BoundRelation:
+    source = binder.bind(plan.input)
+    if not source.order:
+        source = evolve(source, order=_settled_order(source), presorted=False)
+    return evolve(source, node=Limit(source.in_order(), plan.count, plan.offset))
+
+
+@bind_node.register
+def _dedupe(plan: steps.Dedupe, binder: RelationBinder) -> BoundRelation:
+    source = binder.bind(plan.input)
+    if plan.keys and not plan.order_by and not source.order:
+        raise UnsupportedError(
+            "the relation's rows have no order of their own, so none is first; "
+            "give dedupe() an order_by=",
+            code="dedupe.no_order",
+        )
+    order, guards = _asked_order(source, plan.order_by, "dedupe", binder)
+    keys = [binder.rows(source).bind(key) for key in plan.keys]
+    parts = (part for key in keys or source.columns.by_name.values() for part in key.identity())
+    node, number = numbered_by_key(source.node, parts, order, binder)
+    # A key that was computed from a stray cell is unknown, and so repeats no other.
+    has_no_key = (k.missing() if k.written else is_null(k.value) for k in keys)
+    kept = any_of(call("eq", number, 1), *has_no_key)
+    return evolve(source, node=Filter(node, kept), presorted=False, guards=guards)

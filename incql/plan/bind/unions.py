@@ -1,0 +1,155 @@
+"""`union()`: the rows of two relations, with each column in a type that holds both."""
+
+from __future__ import annotations
+
+from attrs import evolve
+
+from incql.ir import steps, types
+from incql.ir.build import NULL, case
+from incql.ir.errors import PlanError
+from incql.ir.expressions import Cast, Column, Expr, Literal, SortKey
+from incql.ir.relations import Append, Project, Relation
+from incql.ir.types import MAX_PRECISION, Kind
+from incql.plan.bind.bound import Bound, Ratio, Taint, Term, tainted
+from incql.plan.bind.coercion import as_string, unify
+from incql.plan.bind.expressions import Columns
+from incql.plan.bind.places import locate_in_both, position_after
+from incql.plan.bind.relations import BoundRelation, RelationBinder, bind_node
+
+
+class _Stack:
+    """Gives a column to each distinct pair of a left and a right expression."""
+
+    def __init__(self, binder: RelationBinder) -> None:
+        self._binder = binder
+        self._names: dict[tuple[Expr, Expr], str] = {}
+
+    def add(self, left: Expr, right: Expr) -> Expr:
+        if (left, right) not in self._names:
+            self._names[left, right] = self._binder.fresh_name()
+        return Column(self._names[left, right])
+
+    def of(self, left: Relation, right: Relation) -> Relation:
+        return Append(
+            Project(left, tuple((name, pair[0]) for pair, name in self._names.items())),
+            Project(right, tuple((name, pair[1]) for pair, name in self._names.items())),
+        )
+
+
+def _in_one_type(
+    name: str, a: Bound, b: Bound, timezone: str
+) -> tuple[list[Bound], types.DataType]:
+    typed = [side.type for side in (a, b) if side.type.kind is not Kind.NULL]
+    agree = (
+        len(set(typed)) < 2 or all(t.is_number for t in typed) or all(t.is_temporal for t in typed)
+    )
+    are_text = all(s.written is not None or s.type.kind in (Kind.TEXT, Kind.NULL) for s in (a, b))
+    if are_text and (not agree or a.doubt or b.doubt):
+        return [as_string(a), as_string(b)], types.TEXT
+    if not agree:
+        raise PlanError(
+            f"union() cannot stack `{name}`, which is {a.type} on one side and {b.type} on the "
+            "other; convert() one of them",
+            code="type.mismatch",
+        )
+    if a.type == b.type:
+        return [a.trusted(), b.trusted()], a.type
+    return unify([a, b], timezone)
+
+
+def _stacked_taints(
+    name: str, left: tuple[Taint, ...], right: tuple[Taint, ...], stack: _Stack
+) -> tuple[Taint, ...]:
+    if not left and not right:
+        return ()
+    cells = (Cast(case(*((t.when, t.cell) for t in side)), types.TEXT) for side in (left, right))
+    when = stack.add(tainted(left), tainted(right))
+    return (Taint(when, name, stack.add(*cells), (left or right)[0].wanted),)
+
+
+def _stacked_exact(a: Bound, b: Bound, stack: _Stack) -> Ratio | None:
+    terms = [s.exact.numerator if s.exact and not s.exact.denominator else None for s in (a, b)]
+    known = [term.type for term in terms if term]
+    scale = max((of.scale for of in known), default=0)
+    digits = scale + max((of.precision - of.scale for of in known), default=0)
+    if not known or digits > MAX_PRECISION:
+        return None
+    common = types.decimal(digits, scale)
+    return Ratio(Term(stack.add(*(Cast(t.value if t else NULL, common) for t in terms)), common))
+
+
+def _stacked(name: str, left: Bound, right: Bound, stack: _Stack, timezone: str) -> Bound:
+    (a, b), common = _in_one_type(name, left, right, timezone)
+    values = (s.value if s.type == common else Cast(s.value, common) for s in (a, b))
+    is_written = common != types.TEXT and (left.written is not None or right.written is not None)
+    return Bound(
+        stack.add(*values),
+        common,
+        nans=_stacked_taints(name, a.nans, b.nans, stack),
+        strays=_stacked_taints(name, a.strays, b.strays, stack),
+        written=stack.add(left.text(), right.text()) if is_written else None,
+        exact=_stacked_exact(a, b, stack),
+        column=name,
+    )
+
+
+def _lone_column(side: str, name: str) -> PlanError:
+    return PlanError(
+        f"union() needs the same columns on both sides, and only the {side} has `{name}`",
+        code="column.unknown",
+    )
+
+
+def _matched_names(left: BoundRelation, right: BoundRelation) -> dict[str, str]:
+    """Each left column's name on the right."""
+    matched, unclaimed = {}, dict(right.columns.by_name)
+    for name in left.columns.by_name:
+        other = right.columns.names.find(name)
+        if other is None or unclaimed.pop(other, None) is None:
+            raise _lone_column("first", name)
+        matched[name] = other
+    if unclaimed:
+        raise _lone_column("second", next(iter(unclaimed)))
+    return matched
+
+
+def _order(
+    left: BoundRelation, right: BoundRelation, position: Expr | None, stack: _Stack
+) -> tuple[SortKey, ...]:
+    if not (left.order and right.order):
+        return ()
+    if position and all(s.position and s.order == (SortKey(s.position),) for s in (left, right)):
+        return (SortKey(position),)
+    return (
+        SortKey(stack.add(Literal(0), Literal(1))),
+        *(evolve(key, value=stack.add(key.value, NULL)) for key in left.order),
+        *(evolve(key, value=stack.add(NULL, key.value)) for key in right.order),
+    )
+
+
+@bind_node.register
+def _union(plan: steps.Union, binder: RelationBinder) -> BoundRelation:
+    left, right = binder.bind(plan.left), binder.bind(plan.right)
+    stack, timezone = _Stack(binder), binder.clock.timezone
+    columns = {
+        name: _stacked(
+            name, left.columns.by_name[name], right.columns.by_name[other], stack, timezone
+        )
+        for name, other in _matched_names(left, right).items()
+    }
+    position = None
+    if left.position or right.position:
+        position = stack.add(left.position or NULL, position_after(left, right) or NULL)
+    order = _order(left, right, position, stack)
+    return BoundRelation(
+        stack.of(left.node, right.node),
+        Columns(columns),
+        position=position,
+        locate=locate_in_both(left, right),
+        order=order,
+        presorted=left.presorted and right.presorted,
+        key=left.key if left.key == right.key else (),
+        guards=tuple(dict.fromkeys((*left.guards, *right.guards))),
+        diagnostics=tuple(dict.fromkeys((*left.diagnostics, *right.diagnostics))),
+        strides=left.strides + right.strides,
+    )
