@@ -8,7 +8,9 @@ from incql.frame.lazy import LazyFrame
 from incql.ir.diagnostics import ExecutionObservation
 from incql.plan.bind.relations import BoundRelation
 from incql.plan.output import output_query
+from incql.runtime.routing import routed_nodes
 from incql.runtime.run import Run
+from incql.sources.stamps import refuse_changed
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -20,6 +22,7 @@ class ObservedCollection(NamedTuple):
 
 
 def bind_whole(run: Run, frame: LazyFrame) -> BoundRelation:
+    refuse_changed(stamp for node in routed_nodes(frame.plan) for stamp in node.stamps)
     run.needs.add_everything()
     return run.bind(frame)
 

@@ -10,16 +10,25 @@ from typing import Any, Unpack
 from attrs import evolve
 
 from incql.checks.assertion import QualityAssertion
+from incql.checks.gate import GateResult
 from incql.checks.suite import as_suite
 from incql.frame.column import kind_of
 from incql.frame.inputs import as_frame, is_relation
 from incql.ir.errors import DeclarationError
-from incql.ir.relations import Scan, nodes
-from incql.ir.sources import FileSource
+from incql.ir.relations import Relation
 from incql.report.observations import Observations
+from incql.runtime.evidence import Evidence, evidence_of
 from incql.runtime.explain import Explanation, explain_jobs
-from incql.session.checking import Checks, RunOptions
+from incql.runtime.observe import answer
+from incql.runtime.routing import parts_of
+from incql.runtime.run import Run
+from incql.runtime.splitting import Publication
+from incql.runtime.tasks import Task, plan_tasks
+from incql.runtime.violation_file import refuse_violation_file, write_violations
+from incql.runtime.writing import Write, declared_write, format_named_by, refuse_unwritable
+from incql.session.checking import Checks, RunOptions, checked_options, observations_of
 from incql.session.session import Session
+from incql.sources.stamps import file_sources, stamps_of
 from incql.syntax.interpreter import Interpreter, interpret
 from incql.syntax.program import DATA, Inputs, Program
 from incql.syntax.suites import scripts_at
@@ -71,15 +80,56 @@ class Suite:
     @property
     def input_paths(self) -> list[str]:
         """The scripts, and the files, folders and globs of the relations that they name."""
-        frames = [*self.relations.values(), *self.program.frames()]
-        sources = (n.source for frame in frames for n in nodes(frame.plan) if isinstance(n, Scan))
-        paths = (source.path for source in sources if isinstance(source, FileSource))
+        paths = (source.path for source in file_sources(self._plans()))
         return list(dict.fromkeys([*self.program.scripts, *paths]))
 
-    def observe(self, options: RunOptions) -> Observations:
-        observations = self._session._observe(self.program.jobs, self.run_options(options))
-        observations.diagnostics[:0] = self.program.diagnostics
-        return observations
+    def _plans(self) -> list[Relation]:
+        return [frame.plan for frame in (*self.relations.values(), *self.program.frames())]
+
+    def observe(self, options: RunOptions, violations: str | None = None) -> Observations:
+        """`violations` is the file for all the failing rows."""
+        with self._session._run(**checked_options(self.run_options(options))) as run:
+            return observations_of(self._answered(run, violations)[1])
+
+    def writes(self, accepted: str | None, quarantined: str | None) -> list[Write]:
+        """The scripts' own writes, and those of the two parts of the suite's one split."""
+        writes = list(self.program.writes)
+        if accepted is not None or quarantined is not None:
+            job = self.program.job_to_split()
+            parts = parts_of(job.frames[0], job.assertions)
+            for part, path in zip(parts, (accepted, quarantined), strict=True):
+                if path is not None:
+                    writes.append(declared_write(part, path, format_named_by(path)))
+        return writes
+
+    def run(
+        self,
+        options: RunOptions,
+        writes: Sequence[Write],
+        fail_on: str = "error",
+        violations: str | None = None,
+    ) -> tuple[Observations, GateResult]:
+        """Observe, gate, and write if the gate passes."""
+        refuse_unwritable(writes)
+        stamps = stamps_of(self._plans())
+        with self._session._run(**checked_options(self.run_options(options))) as run:
+            if writes:
+                run.needs.add_everything()
+            tasks, evidence = self._answered(run, violations)
+            result = Publication(run, tasks, evidence, writes).carry_out(fail_on, stamps)
+            return observations_of(evidence), result
+
+    def _answered(self, run: Run, violations: str | None) -> tuple[list[Task], Evidence]:
+        if violations is not None:
+            refuse_violation_file(run, violations)
+            run.needs.add_everything()
+        tasks = plan_tasks(run, self.program.jobs)
+        answer(run, tasks)
+        evidence = evidence_of(run, tasks)
+        evidence.diagnostics[:0] = self.program.diagnostics
+        if violations is not None:
+            write_violations(run, tasks, evidence, violations)
+        return tasks, evidence
 
     def explain(self, options: RunOptions) -> Explanation:
         with self._session._run(**self.run_options(options)) as run:
@@ -102,7 +152,7 @@ def run_script(
     session: Session | None = None,
     **options: Unpack[RunOptions],
 ) -> Observations:
-    """Run a script, or a folder of them, and return the observations.
+    """Run a script, or a folder of them, and return the observations. It writes nothing.
 
     `data` is the relation `DATA`, or a mapping that binds or replaces relations by name.
     """

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import fnmatch
 import os
+import re
 import secrets
 import shutil
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from incql.ir.errors import DeclarationError, SourceError
@@ -37,40 +38,103 @@ def refuse_overlap(outputs: Sequence[PathLike], inputs: Sequence[PathLike]) -> N
         real = os.path.realpath(output)
         if any(_is_same(real, other) for other in earlier):
             raise DeclarationError(f"{output} is named as an output twice", code="output.overlap")
-        if any(_is_same(real, source) or _is_read(real, source) for source in sources):
+        if any(Path(real).is_relative_to(o) or Path(o).is_relative_to(real) for o in earlier):
+            raise DeclarationError(
+                f"{output} and another output lie one inside the other", code="output.overlap"
+            )
+        if any(
+            _is_same(real, source) or _is_read(real, source) or Path(source).is_relative_to(real)
+            for source in sources
+        ):
             raise DeclarationError(
                 f"{output} is an input, so it cannot be an output", code="output.overlap"
             )
         earlier.append(real)
 
 
+def written_files(path: Path) -> list[Path]:
+    """The files of what an engine wrote: Spark writes a folder of parts."""
+    return sorted(path.glob("part-*")) if path.is_dir() else [path]
+
+
+def _is_folder_of_parts(path: Path) -> bool:
+    own = re.compile(r"\.?(part-[0-9]{5}-.*|_(SUCCESS|started_|committed_).*)")
+    return path.is_dir() and all(f.is_file() and own.fullmatch(f.name) for f in path.iterdir())
+
+
+def _remove(path: Path) -> None:
+    if os.path.isdir(path):
+        shutil.rmtree(path, ignore_errors=True)
+    else:
+        with suppress(OSError):
+            path.unlink()
+
+
+def _unwritable(paths: Sequence[PathLike], error: OSError) -> SourceError:
+    cause = os.strerror(error.errno) if error.errno else str(error)
+    names = ", ".join(map(str, paths))
+    return SourceError(f"{names} cannot be written: {cause}", code="output.unwritable")
+
+
+@contextmanager
+def scratch_beside(path: PathLike) -> Iterator[Path]:
+    """A hidden path on the same disk as `path`. Whatever is there afterwards is removed."""
+    target = Path(os.path.realpath(path))
+    scratch = target.parent / f".{target.name[:50]}.{secrets.token_hex(4)}.partial"
+    try:
+        yield scratch
+    finally:
+        _remove(scratch)
+
+
+def _flush(draft: Path) -> None:
+    """Else a crash of the machine could leave the new name on an empty file."""
+    for file in filter(Path.is_file, (draft, *draft.rglob("*"))):
+        with file.open("rb+") as opened:
+            os.fsync(opened.fileno())
+
+
+def _swap_in(draft: Path, target: Path, old: Path, undo: ExitStack) -> None:
+    if not target.exists():
+        undo.callback(_remove, target)
+    elif target.is_dir() or draft.is_dir():
+        # A folder cannot be renamed over anything.
+        target.rename(old)
+        undo.callback(old.rename, target)
+        undo.callback(_remove, target)
+    else:
+        shutil.copymode(target, draft)
+        with suppress(OSError):  # Where there are no hard links, there is no way back.
+            os.link(target, old)
+            undo.callback(old.replace, target)
+    draft.replace(target)
+
+
 @contextmanager
 def replacing(paths: Sequence[PathLike]) -> Iterator[list[Path]]:
-    """Give a draft path beside each target, and rename them all once the block has succeeded."""
+    """Give a draft path beside each target, and rename them all once the block has succeeded.
+
+    A draft may be a folder. If one cannot be renamed, the earlier ones are taken back.
+    """
     targets = [Path(os.path.realpath(path)) for path in paths]
-    drafts = [t.with_name(f".{t.name[:100]}.{secrets.token_hex(4)}.partial") for t in targets]
     try:
         for path, target in zip(paths, targets, strict=True):
-            if target.exists() and not target.is_file():
+            if target.exists() and not target.is_file() and not _is_folder_of_parts(target):
                 raise SourceError(
                     f"{path} cannot be replaced: it is no regular file", code="output.unwritable"
                 )
             target.parent.mkdir(parents=True, exist_ok=True)
-        yield drafts
-        for draft, target in zip(drafts, targets, strict=True):
-            if target.exists():
-                shutil.copymode(target, draft)
-        for draft, target in zip(drafts, targets, strict=True):
-            draft.replace(target)
+        with ExitStack() as scratch:
+            drafts = [scratch.enter_context(scratch_beside(target)) for target in targets]
+            yield drafts
+            for draft in drafts:
+                _flush(draft)
+            with ExitStack() as undo:
+                for draft, target in zip(drafts, targets, strict=True):
+                    _swap_in(draft, target, scratch.enter_context(scratch_beside(target)), undo)
+                undo.pop_all()
     except OSError as error:
-        names = ", ".join(map(str, paths))
-        raise SourceError(
-            f"{names} cannot be written: {error.strerror}", code="output.unwritable"
-        ) from error
-    finally:
-        for draft in drafts:
-            if os.path.lexists(draft):
-                shutil.rmtree(draft) if draft.is_dir() else draft.unlink()
+        raise _unwritable(paths, error) from error
 
 
 def write_text(path: PathLike, text: str) -> None:

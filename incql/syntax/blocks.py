@@ -15,9 +15,10 @@ from incql.frame.column import ColumnExpr, lit, value_list
 from incql.frame.lazy import LazyFrame
 from incql.ir.errors import DeclarationError
 from incql.ir.printing import describe
-from incql.syntax.expressions import Evaluator, word_or_string
+from incql.syntax.expressions import Evaluator
 from incql.syntax.ledger import Block, contents
 from incql.syntax.text import Node
+from incql.syntax.values import word_or_string
 
 Sources = tuple[LazyFrame, ...]
 _PREFIXES: dict[str, Callable[[QualityAssertion], QualityAssertion]] = {

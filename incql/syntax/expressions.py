@@ -16,20 +16,21 @@ from incql.checks.assertion import QualityAssertion
 from incql.checks.registry import KINDS
 from incql.frame.column import ColumnExpr, col, combine, kind_of, operand
 from incql.frame.functions import PUBLIC_FUNCTIONS
+from incql.frame.lazy import LazyFrame
 from incql.ir.errors import DeclarationError, IncqlError, ScriptError
 from incql.ir.functions import ARITHMETIC, COMPARISONS
-from incql.ir.limits import MAX_NESTING
 from incql.ir.names import did_you_mean
 from incql.syntax import values, vocabulary
-from incql.syntax.ledger import Block, Ledger, contents
+from incql.syntax.ledger import Block, Ledger, Pending, PendingSplit, contents
 from incql.syntax.postlexer import CONSTANTS
 from incql.syntax.program import DATA
+from incql.syntax.queries import evaluate_query
 from incql.syntax.scope import Scope
+from incql.syntax.sizes import Sizes
 from incql.syntax.text import Node
+from incql.syntax.values import word_or_string
 
 _OPERATORS = {symbol: name for name, symbol in (COMPARISONS | ARITHMETIC).items()}
-# A chain of names can double a list at each step.
-_MAX_LIST_VALUES = 1_000_000
 
 
 class Host(Protocol):
@@ -37,8 +38,11 @@ class Host(Protocol):
 
     session: object
     ledger: Ledger
+    sizes: Sizes
 
     def block(self, evaluator: Evaluator, node: Node) -> Block: ...
+
+    def source(self, evaluator: Evaluator, node: Node) -> LazyFrame: ...
 
     def joined(self, evaluator: Evaluator, left: Block, right: Block) -> Block: ...
 
@@ -52,7 +56,6 @@ class Evaluator:
         self.host = host
         self.scope = scope
         self.script = scope.script
-        self._list_sizes: dict[int, tuple[object, int, int]] = {}
 
     @contextmanager
     def at(self, node: Node | Token) -> Iterator[None]:
@@ -73,6 +76,8 @@ class Evaluator:
     def made(self, node: Node, value: Any, *used: object) -> Any:
         if isinstance(value, QualityAssertion) and value.location is None:
             value = evolve(value, location=self.script.location(node))
+        elif isinstance(value, LazyFrame):
+            self.host.sizes.checked(value)
         self.host.ledger.record(value, used, self.script, node)
         return value
 
@@ -114,25 +119,7 @@ class Evaluator:
         return self.evaluate(inner)
 
     def _list(self, _: Node, __: Token, *items: Node) -> Any:
-        return self._measured([self.evaluate(item) for item in items])
-
-    def _measured(self, made: Any) -> Any:
-        """Refuse a list or map that names have made too deep or too large."""
-        inner = [
-            self._list_sizes.get(id(item), (item, 0, 1))
-            for item in (made.values() if isinstance(made, dict) else made)
-        ]
-        depth, size = 1 + max((d for _, d, _ in inner), default=0), 1 + sum(n for _, _, n in inner)
-        if depth > MAX_NESTING:
-            raise DeclarationError(
-                f"lists may nest {MAX_NESTING} levels deep at most", code="limit.nesting"
-            )
-        if size > _MAX_LIST_VALUES:
-            raise DeclarationError(
-                f"a list may hold {_MAX_LIST_VALUES:,} values at most", code="limit.terms"
-            )
-        self._list_sizes[id(made)] = (made, depth, size)
-        return made
+        return self.host.sizes.checked([self.evaluate(item) for item in items])
 
     def _map(self, _: Node, __: Token, *entries: Node) -> Any:
         made: dict[str, Any] = {}
@@ -142,10 +129,14 @@ class Evaluator:
             if (name := word_or_string(key)) in made:
                 raise self.script.error(key, f"the key `{name}` is given twice")
             made[name] = self.evaluate(value)
-        return self._measured(made)
+        return self.host.sizes.checked(made)
 
     def _block(self, node: Node, *_: object) -> Block:
         return self.host.block(self, node)
+
+    def _query(self, node: Node, _: Token, __: Token, source: Node, *clauses: Node | None) -> Any:
+        frame = self.host.source(self, source)
+        return self.made(node, evaluate_query(self, frame, list(filter(None, clauses))))
 
     def _logic(self, function: str, node: Node, terms: Sequence[Node]) -> Any:
         given = [self._operand(term) for term in terms]
@@ -207,7 +198,7 @@ class Evaluator:
                 if sign == "+" and isinstance(value, Block) and isinstance(right, Block):
                     value = self.made(node, self.host.joined(self, value, right), value, right)
                 elif sign == "+" and isinstance(value, list) and isinstance(right, list):
-                    value = self._measured(
+                    value = self.host.sizes.checked(
                         [
                             item
                             for side in (value, right)
@@ -263,7 +254,16 @@ class Evaluator:
             else:
                 positional.append(self.evaluate(argument))
         _refuse_mismatch(name, function, positional, named)
-        result = function(*positional, **named)
+        try:
+            result = function(*positional, **named)
+        except IncqlError:
+            raise
+        except (TypeError, ValueError, AttributeError) as error:
+            # Python's annotations bind no script, which can pass any value anywhere.
+            given = ", ".join(map(kind_of, (*positional, *named.values())))
+            raise DeclarationError(
+                f"{name}() cannot take these arguments: {given}", code="call.arguments"
+            ) from error
         # A value that passes through, as in Some(x), has not been used yet.
         used = [value for value in contents([*receiver, positional, named]) if value is not result]
         return result if name == "Some" else self.made(node, result, used)
@@ -285,9 +285,17 @@ class Evaluator:
     def _method(self, receiver: Any, name: str) -> Callable[..., Any]:
         allowed: Sequence[str] = vocabulary.FRAME_METHODS.get(type(receiver), ())
         if receiver is self.host.session:
-            allowed = (*vocabulary.READERS, *vocabulary.OBSERVERS)
+            allowed = vocabulary.SESSION_METHODS
             if (method := self.host.session_method(self.scope, name)) is not None:
                 return method
+        elif isinstance(receiver, LazyFrame):
+            allowed = (*allowed, *vocabulary.SESSION_METHODS_OF_FRAMES)
+            if name == "derive":
+                return self._deriver(receiver)
+            if name in vocabulary.SESSION_METHODS_OF_FRAMES:
+                method = self.host.session_method(self.scope, name)
+                assert method is not None
+                return partial(method, receiver)
         elif isinstance(receiver, QualityAssertion):
             allowed = vocabulary.ASSERTION_METHODS
         elif isinstance(receiver, Block) and name in vocabulary.ASSERTION_METHODS:
@@ -312,11 +320,18 @@ class Evaluator:
             else did_you_mean(name, set(allowed) - {name})
         )
         what = "the session" if receiver is self.host.session else kind_of(receiver)
+        if isinstance(receiver, Pending):
+            what = "a split" if isinstance(receiver, PendingSplit) else "this call's result"
+            hint = "; take `.accepted` or `.quarantined` first" * isinstance(receiver, PendingSplit)
         raise DeclarationError(f"{what} has no method `{name}`{hint}", code="name.unknown")
 
+    def _deriver(self, frame: LazyFrame) -> Callable[..., LazyFrame]:
+        def derive(field: Any, template: Any, *, params: Any = None) -> LazyFrame:
+            given = {} if params is None else params
+            own = self.scope.parameters_in(template, but=given)
+            return frame.derive(field, template, params=own | given)
 
-def word_or_string(token: Token) -> str:
-    return values.read_string(token) if token.type == "STRING" else str(token)
+        return derive
 
 
 def _modified(assertion: QualityAssertion, name: str, positional: Any, named: Any) -> Any:
@@ -336,8 +351,20 @@ def _attribute(value: Any, name: str, *, continues_field: bool) -> Any:
             f"{value.__name__} has no member `{name}`{did_you_mean(name, members)}",
             code="name.unknown",
         )
-    if isinstance(value, dict) and name in value:
-        return value[name]
+    if isinstance(value, PendingSplit):
+        if name not in ("accepted", "quarantined"):
+            raise DeclarationError(
+                f"a split has `accepted` and `quarantined`, and no `{name}`; "
+                "the run reports its observations",
+                code="name.unknown",
+            )
+        return getattr(value, name)
+    if isinstance(value, dict):
+        if name in value:
+            return value[name]
+        raise DeclarationError(
+            f"the map has no key `{name}`{did_you_mean(name, value)}", code="name.unknown"
+        )
     raise DeclarationError(
         f"{kind_of(value)} has no member `{name}`; "
         "a method needs parentheses, and a field a space before its dot",

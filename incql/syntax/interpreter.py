@@ -12,7 +12,7 @@ from typing import Any
 from lark import Token
 
 from incql.checks.assertion import QualityAssertion
-from incql.checks.suite import as_suite
+from incql.checks.suite import as_suite, refuse_too_many
 from incql.frame.column import ColumnExpr, kind_of
 from incql.frame.lazy import LazyFrame
 from incql.ir.diagnostics import ExecutionDiagnostic, Severity
@@ -21,21 +21,20 @@ from incql.ir.limits import MAX_NESTING, MAX_SCRIPT_BYTES, room_for_nesting
 from incql.ir.names import did_you_mean
 from incql.ir.relations import Scan
 from incql.ir.sources import NamedRelation
+from incql.runtime.routing import parts_of
+from incql.runtime.writing import declared_write
 from incql.syntax import values, vocabulary
 from incql.syntax.blocks import evaluate_block, labels, refuse_other_source
 from incql.syntax.expressions import Evaluator
-from incql.syntax.ledger import Block, Entry, Ledger, contents
+from incql.syntax.ledger import Block, Entry, Ledger, Pending, PendingSplit, contents
 from incql.syntax.parser import parse
 from incql.syntax.program import DATA, Inputs, Program, parameter_value, replacing
 from incql.syntax.scope import Parameter, Scope
+from incql.syntax.sizes import Sizes
 from incql.syntax.text import TOO_LARGE, Node, Script
 
 _NEVER_OBSERVED = "is never observed; put it in a quality block, or pass it to observe_quality"
 _Wanted = tuple[Node, tuple[LazyFrame, ...], list[QualityAssertion]]
-
-
-class Pending:
-    """What a call gives that the run carries out later."""
 
 
 class Interpreter:
@@ -46,6 +45,7 @@ class Interpreter:
     ) -> None:
         self.session = session
         self.ledger = Ledger()
+        self.sizes = Sizes()
         self._inputs = inputs
         self._program = program
         self._declares_only = declares_only
@@ -145,8 +145,14 @@ class Interpreter:
         return evaluator
 
     def _assignment(self, evaluator: Evaluator, name: Token, expression: Node) -> None:
+        used = self._inputs.used_relations
+        was_used = name in used
+        used.discard(name)
         value = evaluator.evaluate(expression)
-        if name in self._inputs.relations and name != DATA:
+        # `orders = orders.filter(…)` builds on the relation given, which must not undo the step.
+        builds_on_given = name in used
+        used.update([str(name)] * was_used)
+        if name in self._inputs.relations and name != DATA and not builds_on_given:
             if not isinstance(value, LazyFrame):
                 raise DeclarationError(
                     f"`{name}` is {kind_of(value)}, so a relation cannot replace it"
@@ -206,13 +212,14 @@ class Interpreter:
                 )
 
     def block(self, evaluator: Evaluator, node: Node) -> Block:
-        return evaluate_block(evaluator, node, functools.partial(self._source, evaluator))
+        return evaluate_block(evaluator, node, functools.partial(self.source, evaluator))
 
     def joined(self, evaluator: Evaluator, left: Block, right: Block) -> Block:
+        refuse_too_many(len(left) + len(right))
         refuse_other_source(right, left.sources or right.sources)
         return Block([*left, *right], left.sources or right.sources)
 
-    def _source(self, evaluator: Evaluator, node: Node) -> LazyFrame:
+    def source(self, evaluator: Evaluator, node: Node) -> LazyFrame:
         if (
             self._declares_only
             and node.data == "name"
@@ -235,6 +242,10 @@ class Interpreter:
     def session_method(self, scope: Scope, name: str) -> Callable[..., Any] | None:
         if name in vocabulary.OBSERVERS:
             return self._observer(name)
+        if name in vocabulary.WRITERS:
+            return self._writer(scope, name)
+        if name == "violations":
+            return self._violations
         method = getattr(self.session, name, None) if name in vocabulary.READERS else None
         if method is None:
             return None
@@ -248,6 +259,26 @@ class Interpreter:
 
         return read
 
+    @property
+    def _is_importing(self) -> bool:
+        return len(self._importing) > 1
+
+    def _violations(self, data: object, assertion: object) -> LazyFrame:
+        for block in (each for each in contents(assertion) if isinstance(each, Block)):
+            refuse_other_source(block, (_relation(data),))
+        return _relation(self.session.violations(_relation(data), assertion))  # type: ignore[attr-defined]
+
+    def _writer(self, scope: Scope, name: str) -> Callable[..., Pending]:
+        @functools.wraps(getattr(self.session, name))
+        def write(data: object, path: object, *, mode: object = None) -> Pending:
+            target = scope.path(path) if isinstance(path, str) and path else path
+            declared = declared_write(_relation(data), target, vocabulary.WRITERS[name], mode)
+            if not self._is_importing:
+                self._program.writes.append(declared)
+            return Pending(self._is_importing)
+
+        return write
+
     def _observer(self, name: str) -> Callable[..., Pending]:
         names = (*vocabulary.OBSERVERS[name], "assertions")
         parameters = [
@@ -260,8 +291,10 @@ class Interpreter:
         def observe(*args: Any, **kwargs: Any) -> Pending:
             given = signature.bind(*args, **kwargs).arguments
             sources = tuple(_relation(given[each]) for each in names[:-1])
-            self.observe(sources, given["assertions"], given.get("key"))
-            return Pending()
+            assertions = self.observe(sources, given["assertions"], given.get("key"))
+            if name == "split_quality":
+                return PendingSplit(self._is_importing, *parts_of(sources[0], assertions))
+            return Pending(self._is_importing)
 
         observe.__signature__ = signature  # type: ignore[attr-defined]
         return observe
@@ -278,7 +311,7 @@ class Interpreter:
                 a if a.key or a.shape == "schema" else a.keyed_by(key) for a in assertions
             ]
         assert self._statement is not None
-        if len(self._importing) == 1:
+        if not self._is_importing:
             self._observed.append((self._statement, sources, assertions))
         return assertions
 
@@ -307,5 +340,7 @@ def _is_same(earlier: object, value: object) -> bool:
 def _relation(value: object) -> LazyFrame:
     if not isinstance(value, LazyFrame):
         hint = "; read a file with read_csv(…) or read_parquet(…)" if isinstance(value, str) else ""
+        if isinstance(value, PendingSplit):
+            raise DeclarationError("expected a relation; take a split's .accepted or .quarantined")
         raise DeclarationError(f"expected a relation, not {kind_of(value)}{hint}")
     return value

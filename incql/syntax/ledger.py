@@ -30,6 +30,19 @@ class Entry:
     node: Node
 
 
+@frozen(eq=False)
+class Pending:
+    """What a call gives that the run carries out later. In an import, it never will."""
+
+    is_imported: bool
+
+
+@frozen(eq=False)
+class PendingSplit(Pending):
+    accepted: LazyFrame
+    quarantined: LazyFrame
+
+
 def contents(value: object) -> Iterator[object]:
     """The values in nested lists and maps. A block is one value."""
     if isinstance(value, list | tuple | dict) and not isinstance(value, Block):
@@ -46,12 +59,13 @@ class Ledger:
         self._open: dict[int, Entry] = {}
 
     def record(self, made: object, used: object, script: Script, node: Node) -> None:
-        self.settle(used)
-        is_check = isinstance(made, ColumnExpr) and is_condition(made.node) is True
-        if isinstance(made, Block | QualityAssertion) or (
-            is_check and isinstance(made, ColumnExpr)
-        ):
-            self._open[id(made)] = Entry(made, script, node)
+        if not (isinstance(made, Pending) and made.is_imported):
+            self.settle(used)
+        for value in contents(made):
+            if isinstance(value, Block | QualityAssertion) or (
+                isinstance(value, ColumnExpr) and is_condition(value.node) is True
+            ):
+                self._open[id(value)] = Entry(value, script, node)
 
     def settle(self, used: object) -> None:
         for value in contents(used):

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 from lark import Lark, Token
@@ -14,9 +12,9 @@ from incql.ir.errors import ScriptError
 from incql.ir.names import nearest
 from incql.ir.printing import quote, shortened
 from incql.syntax.postlexer import KEYWORDS, NEWLINE, PostLexer
+from incql.syntax.tables import build_parser, load_parser, tables_file
 from incql.syntax.text import Node, Script
 
-_PACKAGE = Path(__file__).parent.parent
 _CHARACTER_HINTS = {
     "&": "write `and`",
     "|": "write `or`",
@@ -34,37 +32,16 @@ _IN_WORDS = {
     "COLON": "`:`",
     "_BY": "`BY`",
     "NULL": "`null`",
+    "FROM": "`FROM`",
+    "SELECT": "`SELECT`",
     NEWLINE: "the end of the line",
 }
+_CLAUSES = ("FROM", "WHERE", "SELECT", "GROUP", "ORDER", "LIMIT", "OFFSET")
 
 
-class _KeepDots:
-    """Tells Lark to lex `DOT`, which no rule names, since the post-lexer retags each one."""
-
-    always_accept = ("DOT",)
-
-    def process(self, stream: Iterator[Token]) -> Iterator[Token]:
-        return stream
-
-
-def grammar_text() -> str:
-    # A wheel holds the grammar inside the package; a checkout has it beside the package.
-    places = (folder / "grammar" / "incql.lark" for folder in (_PACKAGE, _PACKAGE.parent))
-    return next(place for place in places if place.is_file()).read_text(encoding="utf-8")
-
-
-def build_parser(*, strict: bool = False) -> Lark:
-    return Lark(
-        grammar_text(),
-        start="script",
-        parser="lalr",
-        lexer="basic",
-        postlex=_KeepDots(),
-        strict=strict,
-    )
-
-
-_parser = cache(build_parser)
+@cache
+def _parser() -> Lark:
+    return load_parser(tables_file()) or build_parser()
 
 
 def lex(script: Script) -> list[Token]:
@@ -90,15 +67,15 @@ def parse(script: Script) -> Node:
             previous = token
         tree: Node = parser.feed_eof(previous)
     except UnexpectedToken as error:
-        raise _unexpected(
-            script, error.token, previous, parser.accepts(), tokens.in_block
-        ) from None
+        raise _unexpected(script, error.token, previous, parser.accepts(), tokens) from None
     return tree
 
 
 def _expected(accepted: set[str]) -> str:
     if "NUMBER" in accepted:
         return "a field, a value or a call"
+    if NEWLINE in accepted:
+        accepted = accepted - {"FROM"}
     options = [words for tag, words in _IN_WORDS.items() if tag in accepted]
     if "STAR" in accepted or "_OR" in accepted:
         options.insert(0, "an operator")
@@ -109,11 +86,24 @@ def _expected(accepted: set[str]) -> str:
     return " or ".join(options) or "something else"
 
 
-def _hint(token: Token, previous: Token | None, accepted: set[str], in_block: bool) -> str | None:
+def _hint(
+    token: Token, previous: Token | None, accepted: set[str], inside: PostLexer
+) -> str | None:
+    in_block = inside.in_block
     if token.type == "COMMA" and in_block:
         return "items are separated by line ends, not commas"
     if token.value == "=":
         return "write `==` to compare"
+    if previous is not None and (previous.value, token.value) == ("<", ">"):
+        return "write `!=` for not equal"
+    if token.type == "COMMA" and "RPAR" in accepted:
+        return "a list is written in square brackets"
+    if inside.in_query and (token.type in _CLAUSES or not accepted.isdisjoint(("FROM", "SELECT"))):
+        return "a query is FROM, then WHERE, SELECT, GROUP BY, ORDER BY and LIMIT, each once"
+    if previous is not None and previous.type == "PREFIX" and token.type == "PREFIX":
+        return "an item takes one prefix; add the other with a method, as in .require()"
+    if previous is not None and previous.type in ("IMPORT", "PARAM"):
+        return 'write `import "rules.incql"`' if previous.type == "IMPORT" else None
     if token.type == "METHOD_DOT":
         return "a method needs a value before it, and a function takes no dot"
     if token.type == NEWLINE and "NUMBER" in accepted:
@@ -139,7 +129,7 @@ def _hint(token: Token, previous: Token | None, accepted: set[str], in_block: bo
 
 
 def _unexpected(
-    script: Script, token: Token, previous: Token | None, accepted: set[str], in_block: bool
+    script: Script, token: Token, previous: Token | None, accepted: set[str], inside: PostLexer
 ) -> ScriptError:
     ends = {
         "$END": "the end of the script",
@@ -147,7 +137,7 @@ def _unexpected(
         "CLOSE_BLOCK": "the end of the block",
     }
     found = ends.get(token.type) or f"`{shortened(token.value, 40)}`"
-    hint = _hint(token, previous, accepted, in_block)
+    hint = _hint(token, previous, accepted, inside)
     message = f"expected {_expected(accepted)}, not {found}" + (f"; {hint}" if hint else "")
     if token.type == "$END" and previous is not None:
         return script.error_at(

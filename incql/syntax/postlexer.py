@@ -20,6 +20,12 @@ _WORDS = {
     "quality": "OPEN_BLOCK",
 }
 KEYWORDS = {spelling: tag for word, tag in _WORDS.items() for spelling in (word, word.upper())}
+# Keywords only directly inside a query, and there only after an operand or a direction.
+QUERY_KEYWORDS = {
+    spelling: "DIRECTION" if word in ("asc", "desc") else word.upper()
+    for word in ("select", "order", "limit", "offset", "asc", "desc")
+    for spelling in (word, word.upper())
+}
 CONSTANTS = {
     "true": True,
     "True": True,
@@ -48,6 +54,7 @@ class Bracket(Enum):
     PAREN = auto()
     LIST = auto()
     MAP = auto()
+    QUERY = auto()
     BRACE_BLOCK = auto()
     ANGLE_BLOCK = auto()
     INDENTED_BLOCK = auto()
@@ -59,6 +66,7 @@ _CLOSERS = {
     Bracket.PAREN: ")",
     Bracket.LIST: "]",
     Bracket.MAP: "}",
+    Bracket.QUERY: "}",
     Bracket.BRACE_BLOCK: "}",
     Bracket.ANGLE_BLOCK: ">",
 }
@@ -87,6 +95,10 @@ class PostLexer:
     @property
     def in_block(self) -> bool:
         return self._innermost in _BLOCK_OPENERS.values()
+
+    @property
+    def in_query(self) -> bool:
+        return self._innermost is Bracket.QUERY
 
     @property
     def _innermost(self) -> Bracket | None:
@@ -233,7 +245,9 @@ class PostLexer:
             return following.value not in KEYWORDS
         if following.type == "DOT":
             return not self._is_method(0)
-        return following.type in ("NUMBER", "STRING") or following.value in ("(", "[", "-", "+")
+        if following.value == "+":
+            return not self._is(1, "quality", "QUALITY")
+        return following.type in ("NUMBER", "STRING") or following.value in ("(", "[", "-")
 
     def _word(self, token: Token) -> Token:
         word = token.value
@@ -254,12 +268,19 @@ class PostLexer:
             )
         if tag == "OPEN_BLOCK":
             self._open_block(token)
+        elif tag == "OPEN_QUERY":
+            self._at += 1
+            self._push(Bracket.QUERY, self._tokens[self._at - 1])
         return _retagged(token, tag)
 
     def _contextual(self, word: str) -> str | None:
         """The words that are keywords in one place only."""
-        if word in ("by", "BY") and self._follows("GROUP"):
+        if word in ("by", "BY") and self._follows("GROUP", "ORDER"):
             return "_BY"
+        if word in ("query", "QUERY") and self._is(0, "{"):
+            return "OPEN_QUERY"
+        if word in QUERY_KEYWORDS and self.in_query and self._follows(*_ENDS_OPERAND, "DIRECTION"):
+            return QUERY_KEYWORDS[word]
         if word in ("null", "NULL") and self._follows("IS", "NOT"):
             return "NULL"
         starts_statement = not self._stack and (self._previous is None or self._follows(NEWLINE))

@@ -20,6 +20,7 @@ from incql.ir.names import did_you_mean
 from incql.ir.relations import Scan, nodes
 from incql.ir.sources import FileSource, NamedRelation
 from incql.runtime.tasks import Job
+from incql.runtime.writing import Write
 from incql.syntax.text import Script
 
 DATA = "DATA"
@@ -100,13 +101,18 @@ class Program:
     # The relations that the scripts assigned, for checks that know one by its name alone.
     relations: dict[str, LazyFrame] = field(factory=dict)
     _checks: dict[tuple[tuple[LazyFrame, str], ...], list[QualityAssertion]] = field(factory=dict)
+    # What `incql run` carries out once the gate has passed.
+    writes: list[Write] = field(factory=list)
+    _present: dict[object, set[object]] = field(factory=dict)
     _count: int = 0
 
     def add(self, frames: tuple[LazyFrame, ...], assertions: list[QualityAssertion]) -> None:
-        gathered = self._checks.setdefault(tuple((frame, frame.label) for frame in frames), [])
+        about = tuple((frame, frame.label) for frame in frames)
+        gathered = self._checks.setdefault(about, [])
         # One block that two calls receive is still one set of checks.
-        present = {(assertion.assertion_id, assertion.location) for assertion in gathered}
+        present = self._present.setdefault(about, set())
         added = [each for each in assertions if (each.assertion_id, each.location) not in present]
+        present.update((each.assertion_id, each.location) for each in added)
         gathered += added
         self._count += len(added)
         refuse_too_many(self._count)
@@ -123,10 +129,25 @@ class Program:
                 )
 
     def frames(self) -> list[LazyFrame]:
-        """The relations that are checked, and those that checks refer to."""
+        """The relations that are checked or written, and those that checks refer to."""
         checks = (check for checks in self._checks.values() for check in checks)
         others = (v for check in checks for _, v in check.arguments if isinstance(v, LazyFrame))
-        return [*(frame for frames in self._checks for frame, _ in frames), *others]
+        checked = (frame for frames in self._checks for frame, _ in frames)
+        return [*checked, *others, *(write.frame for write in self.writes)]
+
+    def job_to_split(self) -> Job:
+        """The job that `--accepted` and `--quarantined` are about."""
+        jobs = [job for job in self.jobs if len(job.frames) == 1]
+        routing = [j for j in jobs if any(a.mode == "quarantine" for a in j.assertions)] or jobs
+        if len(routing) != 1:
+            which = " or ".join(job.label for job in routing)
+            raise DeclarationError(
+                "--accepted and --quarantined need one relation to split"
+                + (f", and it could be {which}; " if which else "; ")
+                + "call split_quality() and write its parts in the script",
+                code="quarantine.ambiguous",
+            )
+        return routing[0]
 
     def named_relations(self) -> set[str]:
         """The relations that checks know by name alone."""

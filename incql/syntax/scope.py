@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Container
 
 from attrs import define, field, frozen
 
@@ -59,18 +60,23 @@ class Scope:
         self.inputs.used_parameters.add(name)
         return found.value
 
+    def parameter(self, name: str) -> object:
+        if not isinstance(self.names.get(name), Parameter):
+            known = [each for each, value in self.names.items() if isinstance(value, Parameter)]
+            hint = did_you_mean(name, known) or f"; declare it with `param {name}`"
+            raise DeclarationError(f"no parameter is named `{name}`{hint}", code="name.unknown")
+        return self.value(name)
+
+    def parameters_in(self, template: str, but: Container[str]) -> dict[str, object]:
+        """The parameters that a template names."""
+        names = (name for name in _PLACEHOLDER.findall(template) if name not in but)
+        return {name: self.parameter(name) for name in names}
+
     def filled(self, text: str) -> str:
         """The text with each `${param.name}` replaced by that parameter."""
 
         def fill(match: re.Match[str]) -> str:
-            parameters = [
-                name for name, value in self.names.items() if isinstance(value, Parameter)
-            ]
-            if match[1] not in parameters:
-                raise DeclarationError(
-                    f"no parameter is named `{match[1]}`{did_you_mean(match[1], parameters)}"
-                )
-            value = literals.scalar(self.value(match[1]))
+            value = literals.scalar(self.parameter(match[1]))
             return (
                 str(value)
                 if isinstance(value, str) or hasattr(value, "isoformat")

@@ -8,10 +8,13 @@ from collections.abc import Callable
 from decimal import Context, Decimal, Inexact, InvalidOperation, localcontext
 from typing import Any
 
+from lark import Token
+
 from incql.frame.column import ColumnExpr, combine, operand
 from incql.ir import literals
 from incql.ir.errors import DeclarationError
 from incql.ir.expressions import UntypedText
+from incql.ir.limits import MAX_SCRIPT_BYTES
 
 _DIGITS = "[0-9]+(?:_[0-9]+)*"
 _NUMBER = re.compile(rf"{_DIGITS}(\.{_DIGITS})?([eE][+-]?[0-9]{{1,4}})?")
@@ -48,6 +51,10 @@ def read_string(text: str) -> str:
     return str(literals.scalar(paired))
 
 
+def word_or_string(token: Token) -> str:
+    return read_string(token) if token.type == "STRING" else str(token)
+
+
 def as_plain_number(value: object) -> int | Decimal | None:
     number = literals.parse_number(value) if isinstance(value, UntypedText) else value
     return number if isinstance(number, int | Decimal) and not isinstance(number, bool) else None
@@ -58,6 +65,10 @@ def calculate(operation: str, left: object, right: object) -> object:
     a, b = as_plain_number(left), as_plain_number(right)
     if a is None or b is None:
         if operation == "add" and isinstance(left, str) and isinstance(right, str):
+            if len(left) + len(right) > MAX_SCRIPT_BYTES:
+                raise DeclarationError(
+                    f"text may have {MAX_SCRIPT_BYTES:,} characters at most", code="limit.terms"
+                )
             return str(left) + str(right)
         return combine(operation, left, right)
     with localcontext(Context(prec=1_000, traps=[Inexact, InvalidOperation])):

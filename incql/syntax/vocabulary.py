@@ -58,7 +58,15 @@ ENUMS: dict[str, type[StrEnum]] = {
 # Session methods that describe a relation and read nothing.
 READERS = ("read", "read_csv", "read_parquet", "read_json", "read_excel", "read_delta", "table")
 # Session methods that a run carries out after the whole script has been read.
-OBSERVERS = {"observe_quality": ("data",), "observe_quality_pair": ("left", "right")}
+OBSERVERS = {
+    "observe_quality": ("data",),
+    "observe_quality_pair": ("left", "right"),
+    "split_quality": ("data",),
+}
+WRITERS = {f"write_{each}": each for each in ("csv", "parquet", "json", "delta")}
+SESSION_METHODS = (*READERS, *OBSERVERS, *WRITERS, "violations")
+# Those that a relation takes as methods of its own too.
+SESSION_METHODS_OF_FRAMES = ("observe_quality", "split_quality", *WRITERS, "violations")
 EXPRESSION_METHODS = ("alias", "is_null", "is_not_null", "is_in", "not_in")
 ASSERTION_METHODS = MODIFIERS
 FRAME_METHODS: dict[type, tuple[str, ...]] = {
@@ -78,4 +86,4 @@ def find_function(name: str) -> Callable[..., Any] | None:
 
 
 def function_names() -> list[str]:
-    return [*KINDS, *functions.PUBLIC_FUNCTIONS, *VALUE_MAKERS, *READERS, *OBSERVERS]
+    return [*KINDS, *functions.PUBLIC_FUNCTIONS, *VALUE_MAKERS, *SESSION_METHODS]

@@ -6,15 +6,16 @@ from typing import Any
 
 import click
 
-from incql.cli.flags import with_flags
+from incql.cli.flags import given, with_flags
 from incql.cli.reader_flags import READER_FLAGS
 from incql.cli.report_flags import REPORT_FLAGS, reporting
 from incql.cli.session_flags import SESSION_FLAGS, session_of
 from incql.cli.suite_flags import SUITE_FLAGS, run_options_of, suite_of
+from incql.cli.violation_flags import VIOLATION_FLAGS
 
 
 @click.command("check")
-@with_flags(SUITE_FLAGS, REPORT_FLAGS, READER_FLAGS, SESSION_FLAGS)
+@with_flags(SUITE_FLAGS, VIOLATION_FLAGS, REPORT_FLAGS, READER_FLAGS, SESSION_FLAGS)
 def command(**flags: Any) -> int:
     """Observe a suite, report, and gate.
 
@@ -25,6 +26,6 @@ def command(**flags: Any) -> int:
     with reporting(flags) as reporter:
         with session_of(flags) as session:
             suite = suite_of(session, flags)
-            reporter.refuse_overwriting(suite.input_paths)
-            observations = suite.observe(run_options_of(flags))
+            reporter.refuse_overwriting(suite.input_paths, [*given(flags, ["violations"]).values()])
+            observations = suite.observe(run_options_of(flags), flags["violations"])
         return reporter.report(observations, gate(observations, flags["fail_on"]))

@@ -1,0 +1,43 @@
+"""`incql run`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import click
+
+from incql.cli.flags import given, with_flags
+from incql.cli.reader_flags import READER_FLAGS
+from incql.cli.report_flags import REPORT_FLAGS, reporting
+from incql.cli.session_flags import SESSION_FLAGS, session_of
+from incql.cli.suite_flags import SUITE_FLAGS, run_options_of, suite_of
+from incql.cli.violation_flags import VIOLATION_FLAGS
+
+_PART_FLAGS = (
+    click.option("--accepted", metavar="FILE", help="Write the rows that pass to this file."),
+    click.option(
+        "--quarantined",
+        metavar="FILE",
+        help="Write the rows that violate a QUARANTINE check to this file.",
+    ),
+)
+
+
+@click.command("run")
+@with_flags(SUITE_FLAGS, _PART_FLAGS, VIOLATION_FLAGS, REPORT_FLAGS, READER_FLAGS, SESSION_FLAGS)
+def command(**flags: Any) -> int:
+    """Observe a suite, gate, and then write its outputs.
+
+    It writes the files that the flags name (.csv, .parquet or .jsonl) and those of the script's
+    own write_… calls. If the gate does not pass, it writes no data.
+    """
+    with reporting(flags) as reporter:
+        with session_of(flags) as session:
+            suite = suite_of(session, flags)
+            writes = suite.writes(flags["accepted"], flags["quarantined"])
+            outputs = [*(write.path for write in writes), *given(flags, ["violations"]).values()]
+            reporter.refuse_overwriting(suite.input_paths, outputs)
+            observations, gate = suite.run(
+                run_options_of(flags), writes, flags["fail_on"], flags["violations"]
+            )
+        return reporter.report(observations, gate)

@@ -1,0 +1,163 @@
+"""Acting on the evidence: what stops a split, and a run that checks, gates and then writes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from attrs import evolve
+
+from incql.checks.enums import QualityAssertionMode
+from incql.checks.enums import QualityObservationStatus as Status
+from incql.checks.gate import GateResult, gate
+from incql.checks.observation import QualityObservation
+from incql.ir.diagnostics import ExecutionDiagnostic, Severity
+from incql.ir.errors import IncqlError
+from incql.ir.relations import Project, Relation, Scan, Sort, nodes
+from incql.runtime.evidence import Evidence
+from incql.runtime.routing import Routed, routed_nodes
+from incql.runtime.run import Run
+from incql.runtime.tasks import Task
+from incql.runtime.writing import Write, write_all
+from incql.sources.stamps import Stamp, is_local
+
+Answer = tuple[Task, QualityObservation]
+# The steps that give every row of their input.
+_KEEP_EVERY_ROW = (Project, Sort)
+
+
+class QuarantineError(IncqlError):
+    """A split that cannot be trusted. `observations` are those of all its checks."""
+
+    code = "quarantine.stopped"
+
+    def __init__(self, message: str, observations: Sequence[QualityObservation]) -> None:
+        super().__init__(message)
+        self.observations = observations
+
+
+def why_it_stops(task: Task, observation: QualityObservation) -> str | None:
+    """Why a check keeps its split from being made, if it does."""
+    status = observation.status
+    if task.assertion.mode is not QualityAssertionMode.Quarantine or status is Status.Passed:
+        return None
+    if observation.work_truncated:
+        fault = "was cut short by a budget"
+    elif status is Status.Skipped:
+        fault = "was skipped"
+    elif status is not Status.Failed:
+        errors = (d.message for d in observation.diagnostics if d.severity is Severity.Error)
+        fault = f"could not run: {next(errors, status)}"
+    elif task.check is not None and task.check.routes_rows and _violations(observation):
+        return None
+    else:
+        fault = "failed, and has no rows to set aside"
+    return f"the split of {task.job.label} is stopped: {task.assertion.name} {fault}"
+
+
+def _violations(observation: QualityObservation) -> int:
+    return observation.metric("violation_count") or 0
+
+
+def _kept_whole(plan: Relation) -> Iterator[Routed]:
+    """The quarantined parts of which the plan gives every row."""
+    if isinstance(plan, Routed) and plan.part == "quarantined":
+        yield plan
+    elif isinstance(plan, _KEEP_EVERY_ROW):
+        for source in plan.inputs:
+            yield from _kept_whole(source)
+
+
+class Publication:
+    """The writes of a run whose checks have been answered."""
+
+    def __init__(
+        self, run: Run, tasks: Sequence[Task], evidence: Evidence, writes: Sequence[Write]
+    ) -> None:
+        self._run = run
+        self._evidence = evidence
+        self._writes = writes
+        self._answers: dict[tuple[Relation, str], list[Answer]] = {}
+        for task, observation in zip(tasks, evidence.observations, strict=True):
+            if len(task.job.frames) == 1:
+                about = (task.job.frames[0].plan, task.assertion.assertion_id)
+                self._answers.setdefault(about, []).append((task, observation))
+
+    def carry_out(self, fail_on: str, stamps: Sequence[Stamp]) -> GateResult:
+        """Write if the gate passes, and note in the evidence what became of the outputs."""
+        result = self._gate(fail_on)
+        problems = list(dict.fromkeys(self._stops()))
+        if result and not problems and self._writes:
+            try:
+                write_all(self._run, list(map(self._without_idle_checks, self._writes)), stamps)
+            except IncqlError as error:
+                problems = [self._run.scrubbed(error).diagnostic()]
+        self._evidence.diagnostics.extend(problems)
+        if problems and result:
+            result = GateResult("errored", fail_on, (), tuple(p.message for p in problems))
+        self._note(is_written=bool(result))
+        return result
+
+    def _of(self, routed: Routed) -> Iterator[tuple[str, list[Answer]]]:
+        for name, check in routed.checks:
+            yield name, self._answers.get((routed.input, check.assertion_id), [])
+
+    def _stops(self) -> Iterator[ExecutionDiagnostic]:
+        for routed in (node for write in self._writes for node in routed_nodes(write.frame.plan)):
+            for name, answers in self._of(routed) if routed.clock is None else ():
+                unseen = f"a split is stopped: this run does not observe its check {name}"
+                for reason in [why_it_stops(*answer) for answer in answers] or [unseen]:
+                    if reason is not None:
+                        yield ExecutionDiagnostic(Severity.Error, QuarantineError.code, reason)
+
+    def _set_aside(self) -> Iterator[tuple[Write, QualityObservation]]:
+        """The checks whose violating rows an output holds."""
+        for write in self._writes:
+            for routed in _kept_whole(write.frame.plan):
+                for task, observation in (a for _, answers in self._of(routed) for a in answers):
+                    if _violations(observation) and not why_it_stops(task, observation):
+                        yield write, observation
+
+    def _gate(self, fail_on: str) -> GateResult:
+        # A check that fails in spite of its tolerance has more bad rows than may be set aside.
+        handled = {id(o) for _, o in self._set_aside() if o.assertion.tolerance is None}
+        observations = self._evidence.observations
+        return gate(
+            (evolve(o, status=Status.Passed) if id(o) in handled else o for o in observations),
+            fail_on,
+        )
+
+    def _without_idle_checks(self, write: Write) -> Write:
+        """Marking for a check that no row violates could cost a join and a sort for nothing."""
+
+        def lightened(plan: Relation) -> Relation:
+            # Only local files are proven to be what the checks saw.
+            sources = (node.source for node in nodes(plan) if isinstance(node, Scan))
+            if isinstance(plan, Routed) and all(map(is_local, sources)):
+                idle = {
+                    name
+                    for name, answers in self._of(plan)
+                    if answers and not any(_violations(o) for _, o in answers)
+                }
+                plan = evolve(plan, checks=tuple(c for c in plan.checks if c[0] not in idle))
+            return plan.with_inputs(lightened) if routed_nodes(plan) else plan
+
+        return evolve(write, frame=evolve(write.frame, plan=lightened(write.frame.plan)))
+
+    def _note(self, *, is_written: bool) -> None:
+        notes = self._evidence.diagnostics
+        if is_written:
+            for write, observation in self._set_aside():
+                count = _violations(observation)
+                message = f"{count:,} {'row' if count == 1 else 'rows'} set aside in {write.path}"
+                observation.diagnostics.append(
+                    ExecutionDiagnostic(
+                        Severity.Info, "quarantine.set_aside", message, observation.target
+                    )
+                )
+            notes += (
+                ExecutionDiagnostic(Severity.Info, "output.written", f"wrote {write.path}")
+                for write in self._writes
+            )
+        elif self._writes:
+            message = "no data was written, and old outputs are as they were"
+            notes.append(ExecutionDiagnostic(Severity.Info, "output.withheld", message))

@@ -1,0 +1,159 @@
+"""Writing relations to files and Delta tables: all of them, or none."""
+
+from __future__ import annotations
+
+import gzip
+import os
+import shutil
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+
+from attrs import frozen
+
+from incql.frame.column import kind_of
+from incql.frame.lazy import LazyFrame
+from incql.ir.errors import DeclarationError, EngineError, SourceError
+from incql.ir.expressions import Column, Expr
+from incql.ir.relations import Project
+from incql.plan.bind.bound import Bound
+from incql.plan.bind.relations import BoundRelation
+from incql.plan.lower.evidence import numbered
+from incql.plan.output import delivered
+from incql.runtime.run import Run
+from incql.sources.delta_output import DELTA_MODES, DeltaOutput
+from incql.sources.outputs import refuse_overlap, replacing, scratch_beside
+from incql.sources.stamps import Stamp, file_sources, refuse_changed
+
+_FORMATS = {
+    ".csv": "csv",
+    **dict.fromkeys((".parquet", ".parq", ".pq"), "parquet"),
+    **dict.fromkeys((".json", ".jsonl", ".ndjson"), "json"),
+}
+_OTHER_COMPRESSIONS = (".zst", ".bz2", ".xz", ".zip")
+
+
+@frozen
+class Write:
+    frame: LazyFrame
+    path: str
+    format: str
+    mode: str | None = None
+
+
+def format_named_by(path: str) -> str:
+    suffix = Path(path.lower().removesuffix(".gz")).suffix
+    if suffix not in _FORMATS:
+        raise DeclarationError(
+            f"the name of {path} does not tell a format; end it with .csv, .parquet or .jsonl",
+            code="output.format",
+        )
+    return _FORMATS[suffix]
+
+
+def declared_write(frame: LazyFrame, path: object, file_format: str, mode: object = None) -> Write:
+    if not isinstance(path, str | os.PathLike):
+        raise DeclarationError(f"the path to write must be text, not {kind_of(path)}")
+    text = os.fspath(path)
+    if text in ("", "-") or "://" in text or "\0" in text:
+        raise DeclarationError("an output must be a local path", code="output.unwritable")
+    suffix = Path(text).suffix.lower()
+    if suffix in _OTHER_COMPRESSIONS or (suffix == ".gz" and file_format not in ("csv", "json")):
+        raise DeclarationError(
+            f"{text} cannot be compressed so; only CSV and JSON can, as .gz", code="output.format"
+        )
+    if mode is not None and not (isinstance(mode, str) and mode in DELTA_MODES):
+        raise DeclarationError(f"mode must be one of {', '.join(DELTA_MODES)}")
+    return Write(frame, text, file_format, mode)
+
+
+def refuse_unwritable(writes: Sequence[Write]) -> None:
+    """What can be told before any work."""
+    inputs = [source.path for source in file_sources(write.frame.plan for write in writes)]
+    refuse_overlap([write.path for write in writes], inputs)
+    for write in (write for write in writes if write.format == "delta"):
+        DeltaOutput(write.path, write.mode)
+
+
+def as_it_came(column: Bound) -> Expr:
+    """A cell for a text file: as its source wrote it, so that `1.5` does not become `1.50`."""
+    return column.text() if column.written is not None or column.is_float else delivered(column)
+
+
+def write_rows(
+    run: Run, relation: BoundRelation, columns: Mapping[str, Expr], path: Path, file_format: str
+) -> None:
+    # ORDER BY would take a true name for the engine's own column of that name, so they come last.
+    inner = numbered(list(columns.values()))
+    named = tuple((name, Column(own)) for name, (own, _) in zip(columns, inner, strict=True))
+    sql = run.sql(Project(Project(relation.in_order(), inner), named))
+    run.execute(sql, lambda query: run.engine.write(query, str(path), file_format))
+
+
+def _refuse_lost_names(relation: BoundRelation, path: str) -> None:
+    """Engines would change these names in silence."""
+    seen: dict[str, str] = {}
+    for name in relation.columns.by_name:
+        if not name or seen.setdefault(name.lower(), name) != name:
+            fault = f"`{seen[name.lower()]}` and `{name}` differ only in case" if name else None
+            raise SourceError(
+                f"{path} cannot be written: {fault or 'a column has no name'}; use rename()",
+                code="output.unwritable",
+            )
+
+
+def _compress(plain: Path, packed: Path) -> None:
+    if plain.is_dir():
+        raise SourceError("this engine writes a folder of parts, which cannot be a .gz file")
+    with (
+        plain.open("rb") as source,
+        packed.open("wb") as file,
+        gzip.GzipFile("", "wb", 6, file, mtime=0) as target,
+    ):
+        shutil.copyfileobj(source, target)
+
+
+def _draft(run: Run, write: Write, draft: Path, scratch: Callable[[Path], Path]) -> None:
+    """For Delta, the draft is Parquet that has yet to be committed."""
+    relation = run.bind(write.frame)
+    _refuse_lost_names(relation, write.path)
+    cell = as_it_came if write.format == "csv" else delivered
+    columns = {name: cell(column) for name, column in relation.columns.by_name.items()}
+    plain = scratch(draft) if write.path.lower().endswith(".gz") else draft
+    run.progress(f"writing {write.path}")
+    try:
+        file_format = "parquet" if write.format == "delta" else write.format
+        write_rows(run, relation, columns, plain, file_format)
+    except EngineError as error:
+        raise EngineError(
+            f"{write.path} cannot be written: {error.message}", code=error.code, detail=error.detail
+        ) from error
+    if plain != draft:
+        _compress(plain, draft)
+
+
+def write_all(run: Run, writes: Sequence[Write], stamps: Sequence[Stamp]) -> None:
+    """No target is touched until every draft is complete and the inputs are seen unchanged."""
+    deltas = {
+        write: DeltaOutput(write.path, write.mode) for write in writes if write.format == "delta"
+    }
+    renamed = [write for write in writes if write not in deltas or not deltas[write].exists]
+    with ExitStack() as undo:
+        with ExitStack() as stack:
+
+            def scratch(path: str | Path) -> Path:
+                return stack.enter_context(scratch_beside(path))
+
+            paths = stack.enter_context(replacing([write.path for write in renamed]))
+            drafts = dict(zip(renamed, paths, strict=True))
+            staged = {write: scratch(write.path) for write in deltas}
+            for write in writes:
+                _draft(run, write, staged.get(write) or drafts[write], scratch)
+            refuse_changed(stamps)
+            for write, delta in deltas.items():
+                if write in drafts:
+                    delta.create(staged[write], drafts[write])
+            for write, delta in deltas.items():
+                if write not in drafts:
+                    undo.callback(delta.commit(staged[write]))
+        undo.pop_all()

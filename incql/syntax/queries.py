@@ -1,0 +1,124 @@
+"""Evaluating `query { … }` into the LazyFrame that the methods would give."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from incql.frame.column import ColumnExpr, col, lit, output_name
+from incql.frame.lazy import LazyFrame
+from incql.ir.errors import DeclarationError
+from incql.ir.expressions import Column, Expr, column_names, rewrite
+from incql.ir.functions import has_aggregate
+from incql.ir.names import folded
+from incql.syntax.text import Node
+from incql.syntax.values import as_plain_number, word_or_string
+
+if TYPE_CHECKING:
+    from incql.syntax.expressions import Evaluator
+
+
+def evaluate_query(evaluator: Evaluator, frame: LazyFrame, clauses: Sequence[Node]) -> LazyFrame:
+    return _Query(evaluator, {str(clause.data): clause for clause in clauses}).applied_to(frame)
+
+
+class _Query:
+    def __init__(self, evaluator: Evaluator, clauses: dict[str, Node]) -> None:
+        self._evaluator = evaluator
+        self._clauses = clauses
+        self._selected = [self._selected_item(*item.children) for item in self._parts("select")]
+
+    def applied_to(self, frame: LazyFrame) -> LazyFrame:
+        at, clauses = self._evaluator.at, self._clauses
+        for condition in self._parts("where"):
+            with at(condition):
+                frame = frame.filter(self._value(condition))
+        order = [self._field(item.children[0]) for item in self._parts("order_by")]
+        is_summary = "group_by" in clauses or any(has_aggregate(s.node) for s in self._selected)
+        of_outputs = [self._in_outputs(key) for key in order]
+        if self._selected:
+            if not is_summary and not all(map(self._reads_outputs_alone, of_outputs)):
+                frame, of_outputs = self._sorted(frame, list(map(self._in_inputs, order))), []
+            with at(clauses["select"]):
+                frame = self._grouped(frame) if is_summary else frame.select(*self._selected)
+        frame = self._sorted(frame, of_outputs)
+        if "limit" in clauses:
+            count, _, offset = self._parts("limit")
+            with at(clauses["limit"]):
+                frame = frame.limit(self._count(count), self._count(offset) if offset else 0)
+        return frame
+
+    def _parts(self, clause: str) -> list[Any]:
+        return self._clauses[clause].children[1:] if clause in self._clauses else []
+
+    def _value(self, node: Node) -> Any:
+        value = self._evaluator.evaluate(node)
+        self._evaluator.host.ledger.settle(value)
+        return value
+
+    def _count(self, node: Node) -> Any:
+        value = self._value(node)
+        number = as_plain_number(value)
+        return value if number is None else number
+
+    def _field(self, node: Any) -> ColumnExpr:
+        value = self._value(node)
+        with self._evaluator.at(node):
+            if not isinstance(value, ColumnExpr | str):
+                raise DeclarationError("expected a field or an expression, such as .total")
+            return col(value) if isinstance(value, str) else value
+
+    def _selected_item(self, node: Any, alias: Any) -> ColumnExpr:
+        if alias is not None and node.data in ("number", "constant"):
+            value = lit(self._value(node))
+        else:
+            value = self._field(node)
+        return value if alias is None else value.alias(word_or_string(alias.children[1]))
+
+    def _in_outputs(self, key: ColumnExpr) -> ColumnExpr:
+        """The key, with each selected expression in it as the column that SELECT makes of it."""
+        names = {folded(output_name(each)) for each in self._selected}
+        made = {each.node: Column(output_name(each)) for each in reversed(self._selected)}
+
+        def output(node: Expr) -> Expr | None:
+            is_output = isinstance(node, Column) and folded(node.name) in names
+            return node if is_output else made.get(node)
+
+        return ColumnExpr(rewrite(key.node, output))
+
+    def _in_inputs(self, key: ColumnExpr) -> ColumnExpr:
+        """The key, with each name that SELECT gives to a row's value as that value."""
+        named = {
+            folded(output_name(each)): each.node
+            for each in self._selected
+            if not has_aggregate(each.node)
+        }
+        return ColumnExpr(
+            rewrite(key.node, lambda n: named.get(folded(n.name)) if type(n) is Column else None)
+        )
+
+    def _reads_outputs_alone(self, key: ColumnExpr) -> bool:
+        names = {folded(output_name(each)) for each in self._selected}
+        return names.issuperset(map(folded, column_names(key.node)))
+
+    def _grouped(self, frame: LazyFrame) -> LazyFrame:
+        selected = {each.node: each for each in reversed(self._selected)}
+        given = [self._field(key) for key in self._parts("group_by")]
+        meant = [key if key.node in selected else self._in_inputs(key) for key in given]
+        keys = [selected.get(key.node, key) for key in meant]
+        if not keys:
+            return frame.select(*self._selected)
+        key_names = [output_name(key) for key in keys]
+        others = [each for each in self._selected if not any(each is key for key in keys)]
+        if not others:
+            raise DeclarationError("with GROUP BY, SELECT needs an aggregate, such as count()")
+        frame = frame.group_by(*keys).agg(*others)
+        names = [output_name(each) for each in self._selected]
+        return frame if names == [*key_names, *map(output_name, others)] else frame.select(*names)
+
+    def _sorted(self, frame: LazyFrame, keys: Sequence[ColumnExpr]) -> LazyFrame:
+        if not keys:
+            return frame
+        directions = [str(item.children[1] or "asc").lower() for item in self._parts("order_by")]
+        with self._evaluator.at(self._clauses["order_by"]):
+            return frame.sort(keys, directions)
