@@ -1,0 +1,1 @@
+"""What a check must answer, worked out row by row in plain Python, apart from the planner."""
