@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import textwrap
 from collections.abc import Sequence
 
@@ -13,7 +14,6 @@ from incql.ir.relations import Relation
 from incql.plan.bind.relations import BoundRelation
 from incql.plan.explanation import plan_lines
 from incql.plan.output import output_query
-from incql.plan.pruning import prune
 from incql.runtime.run import Run
 from incql.runtime.tasks import Job, fused_queries, plan_tasks
 
@@ -26,8 +26,22 @@ class Explanation:
 
 
 def _section(run: Run, title: str, query: Relation) -> str:
-    plan = textwrap.indent("\n".join(plan_lines(prune(query))), "  ")
-    return f"{title}\n{plan}\n\n{textwrap.indent(run.sql(query, pretty=True), '  ')}\n"
+    ran = len(run.executions)
+    plan, passes = run.optimized(query)
+    parts = [
+        "\n".join(f"pass {each.name}: {each.precondition}" for each in passes),
+        "\n".join(f"run first: {execution.sql}" for execution in run.executions[ran:]),
+        "\n".join(plan_lines(plan)),
+        _laid_out(run.sql(query)),
+    ]
+    return f"{title}\n" + textwrap.indent("\n\n".join(filter(None, parts)), "  ") + "\n"
+
+
+def _laid_out(sql: str) -> str:
+    """A line for each output and clause. Only white space outside quotes changes."""
+    quoted = r"""('[^']*'|"[^"]*"|`[^`]*`)"""
+    breaks = quoted + r"""|(?<=[0-9]["`],) | (?=(?:FROM|WHERE|GROUP BY|ORDER BY|JOIN) )"""
+    return re.sub(breaks, lambda match: match[1] or "\n  ", sql)
 
 
 def explain_relation(run: Run, relation: BoundRelation) -> str:

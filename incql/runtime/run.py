@@ -12,6 +12,7 @@ from zoneinfo import ZoneInfo
 
 from attrs import evolve
 
+from incql.engines.probes import probe_of
 from incql.engines.protocol import Engine, Opening, Rows
 from incql.frame.lazy import LazyFrame
 from incql.ir.diagnostics import ExecutionDiagnostic, ExecutionObservation, SemanticTarget, Severity
@@ -25,6 +26,8 @@ from incql.plan.bind.relations import BoundRelation, Guard, RelationBinder
 from incql.plan.bind.scalars import Clock
 from incql.plan.lower.evidence import NO_POSITION, first_rows
 from incql.plan.needs import Needs
+from incql.plan.passes.base import Pass
+from incql.plan.passes.optimizer import Optimizer
 from incql.plan.pruning import prune
 from incql.runtime.deadline import Deadline
 from incql.runtime.options import Options
@@ -62,6 +65,7 @@ class Run:
         self.executions: list[ExecutionObservation] = []
         self.opened: dict[Source, OpenTable | IncqlError] = {}
         self._guarded: dict[Guard, ExecutionDiagnostic | None] = {}
+        self._optimizer = Optimizer(probe_of(engine, self.fetch_sql, self.binder.fresh_name))
         for frame in options.relations.values():
             self.needs.add_frame(frame)
 
@@ -88,8 +92,13 @@ class Run:
         )
         return evolve(relation, diagnostics=diagnostics)
 
+    def optimized(self, plan: Relation) -> tuple[Relation, list[Pass]]:
+        """The plan as it will run, and the passes that changed it. A pass may run a query."""
+        rewritten, fired = self._optimizer.optimized(plan) if self.options.optimize else (plan, [])
+        return prune(rewritten), fired
+
     def sql(self, plan: Relation, *, pretty: bool = False) -> str:
-        return render(prune(plan), self.engine.dialect, pretty=pretty)
+        return render(self.optimized(plan)[0], self.engine.dialect, pretty=pretty)
 
     def fetch(self, plan: Relation) -> Rows:
         """The rows of a query whose size does not grow with the data."""

@@ -7,6 +7,7 @@ import os
 import re
 from collections.abc import Sequence
 
+from attrs import frozen
 from sqlglot import exp
 
 from incql.engines.duckdb.connection import Connection
@@ -23,6 +24,14 @@ from incql.sql.dialect import DUCKDB
 from incql.sql.render import to_sql
 
 
+@frozen(cache_hash=True)
+class ParquetTable(Table):
+    """Files whose footers describe the table's columns, under the same names."""
+
+    files: str  # A list, in SQL.
+    position: Expr
+
+
 def path_literal(path: str) -> nodes.Node:
     """DuckDB reads a path as a glob, and `~` or a scheme at its start as more than a name."""
     is_special = path.startswith("~") or ":" in path.partition("/")[0]
@@ -36,15 +45,13 @@ def _true_names(path: str) -> list[str]:
 
 
 def open_parquet(connection: Connection, source: FileSource, files: Sequence[str]) -> OpenTable:
-    # Statistics hide NaN, a folder named `a=1` would overwrite a column, and the first
-    # file's schema would win over the others.
-    options = {"can_have_nan": True, "hive_partitioning": False, "union_by_name": len(files) > 1}
-    scan = nodes.invoke(
-        "read_parquet",
-        exp.Array(expressions=[path_literal(file) for file in files]),
-        *(nodes.named_argument(name, exp.Boolean(this=value)) for name, value in options.items()),
-    )
-    from_item = to_sql(scan, DUCKDB)
+    # By default, statistics hide NaN, a folder named `a=1` overwrites a column, and the
+    # first file's schema wins over the others.
+    is_hive = bool(source.option("hive_partitioning"))
+    options = {"can_have_nan": True, "hive_partitioning": is_hive, "union_by_name": len(files) > 1}
+    listed = exp.Array(expressions=[path_literal(file) for file in files])
+    named = (nodes.named_argument(k, exp.Boolean(this=v)) for k, v in options.items())
+    from_item = to_sql(nodes.invoke("read_parquet", listed, *named), DUCKDB)
     try:
         columns = native_columns(connection, from_item)
     except EngineError as error:
@@ -54,7 +61,8 @@ def open_parquet(connection: Connection, source: FileSource, files: Sequence[str
     names = [column.name for column in columns]
     # Of two names that differ only in case, DuckDB numbers the second.
     lowered = {name.lower() for name in names}
-    if any((match := re.fullmatch(r"(.*)_\d+", name)) and match[1] in lowered for name in lowered):
+    is_renamed = any((m := re.fullmatch(r"(.*)_\d+", n)) and m[1] in lowered for n in lowered)
+    if is_renamed:
         true_names = _true_names(files[0])
         columns = native_columns(connection, from_item, true_names + names[len(true_names) :])
     position: Expr = Column("file_row_number")
@@ -70,8 +78,11 @@ def open_parquet(connection: Connection, source: FileSource, files: Sequence[str
         position, locate = SCAN_POSITION, locate_in(files if len(files) == 1 else ())
         files = ()
     several = tuple(files) if len(files) > 1 else ()
+    table = Table(from_item, source.path)
+    if not is_hive and not is_renamed:
+        table = ParquetTable(from_item, source.path, to_sql(listed, DUCKDB), position)
     return OpenTable(
-        Table(from_item, source.path),
+        table,
         columns,
         position,
         locate,

@@ -1,5 +1,21 @@
-"""The primitives that only planner passes use; a pass needs the dialect to have its own."""
+"""The primitives that only planner passes use, and so only an engine that has a probe needs."""
 
-from incql.sql.nodes import Builder
+from sqlglot import exp
 
-PRIMITIVES: dict[str, Builder] = {}
+from incql.sql.nodes import Builder, Node, cast, infix, invoke, number
+
+_UNSIGNED = "UBIGINT"
+
+
+def _distinct_bits(value: Node) -> Node:
+    place = cast(infix(exp.BitwiseAnd)(value, number(63)), _UNSIGNED)
+    bit = infix(exp.BitwiseLeftShift)(cast(number(1), _UNSIGNED), place)
+    return invoke("bit_count", invoke("bit_or", bit))
+
+
+PRIMITIVES: dict[str, Builder] = {
+    # The quotient of two integers that are not negative, without its remainder.
+    "whole_divide": infix(exp.IntDiv),
+    # An aggregate: how many distinct remainders by 64 the integers have.
+    "distinct_bits": _distinct_bits,
+}

@@ -1,0 +1,71 @@
+"""What the footers of Parquet files state about their columns."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from datetime import date
+from decimal import Decimal
+from typing import Any
+
+from attrs import frozen
+
+from incql.engines.protocol import Rows
+from incql.ir.expressions import Scalar
+from incql.ir.types import DataType, Kind
+from incql.plan.passes.base import ColumnStatistics
+
+# A dictionary index of a few bits for each row, and little else, is the mark of few values.
+_MAX_BYTES_PER_ROW = 1.5
+_READERS: dict[Kind, Callable[[str], Any]] = {
+    Kind.INTEGER: int,
+    Kind.DECIMAL: Decimal,
+    Kind.DATE: date.fromisoformat,
+}
+_QUERY = """
+    SELECT
+        path_in_schema,
+        sum(num_values),
+        CASE WHEN count(stats_null_count) = count(*) THEN sum(stats_null_count) END,
+        CASE WHEN count(DISTINCT type) = 1
+            AND any_value(type) NOT IN ('BYTE_ARRAY', 'FLOAT', 'DOUBLE')
+            AND bool_and(coalesce(
+                stats_null_count = num_values
+                OR (stats_min_value IS NOT NULL AND stats_max_value IS NOT NULL
+                    AND coalesce(min_is_exact AND max_is_exact, true)), false))
+            THEN list_distinct(list_concat(list(stats_min_value), list(stats_max_value))) END,
+        bool_and(encodings LIKE '%DICTIONARY%'),
+        sum(total_uncompressed_size)
+    FROM parquet_metadata({files})
+    GROUP BY path_in_schema
+"""
+
+
+@frozen
+class ColumnFooter:
+    statistics: ColumnStatistics
+    # None where the writer used no dictionary, which says nothing about the values.
+    has_few_values: bool | None
+
+
+def _range(ends: list[str] | None, of: DataType) -> tuple[Scalar, Scalar]:
+    if not ends or of.kind not in _READERS:
+        return None, None
+    try:
+        values = [_READERS[of.kind](end) for end in ends]
+    except (ValueError, ArithmeticError):  # Such as a date past the year 9999.
+        return None, None
+    return min(values), max(values)
+
+
+def read_footers(
+    fetch: Callable[[str], Rows], files: str, types: dict[str, DataType], rows: int
+) -> dict[str, ColumnFooter]:
+    """`files` is a list in SQL. A column that some file lacks, or a nested one, is left out."""
+    return {
+        name: ColumnFooter(
+            ColumnStatistics(nulls, *_range(ends, types[name])),
+            size <= rows * _MAX_BYTES_PER_ROW if has_dictionary else None,
+        )
+        for name, values, nulls, ends, has_dictionary, size in fetch(_QUERY.format(files=files))
+        if name in types and values == rows and types[name].kind not in (Kind.STRUCT, Kind.OTHER)
+    }

@@ -1,0 +1,129 @@
+"""DuckDB's cheap evidence for the planner's passes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Mapping
+from functools import cache
+
+from incql.engines.duckdb.connection import Connection
+from incql.engines.duckdb.footers import ColumnFooter, read_footers
+from incql.engines.duckdb.native import SCAN_POSITION, native_columns
+from incql.engines.duckdb.parquet import ParquetTable
+from incql.engines.protocol import Rows
+from incql.ir import types
+from incql.ir.build import call
+from incql.ir.expressions import Column, Scalar
+from incql.ir.relations import Aggregate, Limit, Project, Relation, Table
+from incql.ir.types import DataType, Kind
+from incql.plan.passes.base import ColumnStatistics, passed_on
+from incql.plan.pruning import prune
+from incql.sql.dialect import DUCKDB
+from incql.sql.render import render
+
+_SAMPLE_ROWS = 8_192
+_ROWS_PER_VALUE = 16
+# A window over a whole scan runs on one thread.
+_MAX_THREADS_FOR_ONE_PASS = 4
+# DuckDB groups by array index where keys span at most 2 to this power; its default is 12.
+_DENSE_GROUP_BITS = 21
+
+
+def _sql(plan: Relation) -> str:
+    return render(prune(plan), DUCKDB)
+
+
+class DuckDBProbe:
+    """`fetch` records a query as an execution. Reading metadata or a sample goes unrecorded."""
+
+    def __init__(
+        self, connection: Connection, fetch: Callable[[str], Rows], fresh_name: Callable[[], str]
+    ) -> None:
+        self._connection = connection
+        self._fetch = fetch
+        self.fresh_name = fresh_name
+        self._rows = cache(self._count_rows)
+        self._types = cache(self._describe)
+        self._footers = cache(self._read_footers)
+
+    def _count_rows(self, table: Table) -> int:
+        [(rows,)] = self._connection.fetch(f"SELECT count(*) FROM {table.sql}")
+        return int(rows)
+
+    def _describe(self, scan: Relation) -> dict[str, DataType]:
+        return {
+            column.name: column.type
+            for column in native_columns(self._connection, f"({_sql(scan)})")
+        }
+
+    def _read_footers(self, scan: Relation) -> dict[str, ColumnFooter]:
+        [table] = scan.inputs
+        if not isinstance(table, ParquetTable):
+            return {}
+        footers = read_footers(
+            self._connection.fetch, table.files, self._types(table), self._rows(table)
+        )
+        return {name: footers[own] for name, own in passed_on(scan).items() if own in footers}
+
+    def row_count(self, scan: Relation) -> int:
+        return self._rows(scan.inputs[0])
+
+    def statistics(self, scan: Relation) -> Mapping[str, ColumnStatistics]:
+        return {name: footer.statistics for name, footer in self._footers(scan).items()}
+
+    def few_valued(self, scan: Relation, columns: Collection[str]) -> set[str]:
+        # Only text: grouping holds the two zeros of a float equal, and a test may not.
+        texts = sorted(name for name in columns if self._types(scan)[name] == types.TEXT)
+        footers = self._footers(scan)
+        stated = {name: footers[name].has_few_values if name in footers else None for name in texts}
+        unknown = [name for name, few in stated.items() if few is None]
+        if unknown:
+            distinct = tuple((name, call("count_distinct", Column(name))) for name in unknown)
+            [counts] = self._connection.fetch(
+                _sql(Aggregate(Limit(scan, _SAMPLE_ROWS), (), distinct))
+            )
+            stated |= {
+                name: n * _ROWS_PER_VALUE <= _SAMPLE_ROWS
+                for name, n in zip(unknown, counts, strict=True)
+            }
+        return {name for name, few in stated.items() if few}
+
+    def integer_range(self, scan: Relation, column: str) -> tuple[int, int] | None:
+        of = self._types(scan)[column]
+        if of.kind is not Kind.INTEGER or of.precision > types.INT64_DIGITS:
+            return None
+        known = self.statistics(scan).get(column, ColumnStatistics())
+        low, high = known.low, known.high
+        if low is None:
+            ends = tuple((end, call(end, Column(column))) for end in ("min", "max"))
+            low, high = self.fetch_one(Aggregate(scan, (), ends))
+        return (low, high) if isinstance(low, int) and isinstance(high, int) else None
+
+    def is_scan_order(self, scan: Relation, column: str) -> bool:
+        assert isinstance(scan, Project) and isinstance(scan.input, Table)
+        value = dict(scan.outputs).get(column)
+        if isinstance(scan.input, ParquetTable) and value == scan.input.position:
+            return True
+        # A column of the user's that has this name is no row number.
+        is_row_id = value == Column("rowid") and "rowid" not in map(
+            str.lower, self._types(scan.input)
+        )
+        return is_row_id or value == SCAN_POSITION
+
+    def reads_in_order_cheaply(self) -> bool:
+        [(threads,)] = self._connection.fetch("SELECT current_setting('threads')")
+        return bool(threads <= _MAX_THREADS_FOR_ONE_PASS)
+
+    def keep(self, plan: Relation, *, dense_groups: bool = False) -> tuple[Table, int]:
+        connection, name = self._connection, self._connection.staging_table()
+        if dense_groups:
+            connection.fetch(f"SET perfect_ht_threshold = {_DENSE_GROUP_BITS}")
+        try:
+            [(rows,)] = self._fetch(f"CREATE TEMP TABLE {name} AS {_sql(plan)}")
+        finally:
+            if dense_groups:
+                connection.fetch("RESET perfect_ht_threshold")
+        return Table(name, f"{name} ({rows:,} rows kept)"), rows
+
+    def fetch_one(self, plan: Relation) -> tuple[Scalar, ...]:
+        [row] = self._fetch(_sql(plan))
+        return row

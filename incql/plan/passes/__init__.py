@@ -1,0 +1,1 @@
+"""Rewrites of a bound plan that save time and never change its answer."""

@@ -1,0 +1,52 @@
+"""Applying the passes to the plans of one run."""
+
+from __future__ import annotations
+
+from incql.ir.relations import Relation
+from incql.plan.passes.addresses import STOP_AT_FIRST_ROWS
+from incql.plan.passes.base import Pass, Probe
+from incql.plan.passes.counts import (
+    FOOTER_STATISTICS,
+    ONCE_PER_VALUE,
+    SIMPLE_CONDITIONS,
+    simple_conditions,
+)
+from incql.plan.passes.keys import EQUAL_NEIGHBOURS, KEPT_GROUPS, SUSPECT_BUCKETS
+
+PASSES = (
+    SIMPLE_CONDITIONS,
+    FOOTER_STATISTICS,
+    ONCE_PER_VALUE,
+    EQUAL_NEIGHBOURS,
+    SUSPECT_BUCKETS,
+    KEPT_GROUPS,
+    STOP_AT_FIRST_ROWS,
+)
+
+
+class Optimizer:
+    """A part that several plans share is rewritten once, so what a pass keeps serves them all."""
+
+    def __init__(self, probe: Probe | None) -> None:
+        self._probe = probe
+        self._done: dict[Relation, tuple[Relation, frozenset[Pass]]] = {}
+
+    def optimized(self, plan: Relation) -> tuple[Relation, list[Pass]]:
+        """The plan to run, and the passes that changed it."""
+        rewritten, fired = self._rewritten(plan)
+        return rewritten, [each for each in PASSES if each in fired]
+
+    def _rewritten(self, plan: Relation) -> tuple[Relation, frozenset[Pass]]:
+        if plan not in self._done:
+            fired = set().union(*(self._rewritten(source)[1] for source in plan.inputs))
+            node = plan.with_inputs(lambda source: self._rewritten(source)[0])
+            for each in PASSES:
+                if self._probe is not None:
+                    changed = each.rewrite(node, self._probe)
+                else:
+                    changed = simple_conditions(node) if each is SIMPLE_CONDITIONS else None
+                if changed is not None:
+                    node = changed
+                    fired.add(each)
+            self._done[plan] = node, frozenset(fired)
+        return self._done[plan]
