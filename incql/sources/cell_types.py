@@ -1,80 +1,303 @@
-"""Typing a column of text from all its cells."""
+"""Typing columns of text from all their cells, on any engine."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Any
+from collections import Counter
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
+from functools import cached_property, partial
 
-from incql.ir import conversions, types
-from incql.ir.build import call, count_where, is_present, when
-from incql.ir.conversions import from_text, matches
-from incql.ir.expressions import Cast, Expr, Literal
+from attrs import frozen
+
+from incql.ir import types
+from incql.ir.build import NULL, call, is_null, negated, when
+from incql.ir.conversions import WHITESPACE
+from incql.ir.diagnostics import ExecutionDiagnostic, SemanticTarget, Severity
+from incql.ir.errors import PlanError, SourceError
+from incql.ir.expressions import Cast, Expr
+from incql.ir.names import ColumnNames
+from incql.ir.relations import Limit, Project, Relation
+from incql.ir.sources import FileSource
 from incql.ir.tables import TableColumn
-from incql.ir.types import DataType, Kind
+from incql.ir.types import DataType
+from incql.sources import dates, readings
+from incql.sources.census import (
+    Cells,
+    Fetch,
+    Tally,
+    count_converted,
+    likely_type,
+    split_cells,
+    take_census,
+)
+from incql.sources.numbers import number_styles
+from incql.sources.readings import Reading, Seen
+
+NULL_MARKERS = (
+    *("NA", "na", "N/A", "n/a", "N.A.", "n.a.", "#N/A", "#NA", "<NA>", "NaT"),
+    *("NULL", "null", "Null", "(null)", "\\N", "None", "none", "NONE", "nil"),
+)
+SAMPLE_ROWS = 200
+
+Batch = tuple[Relation, Mapping[str, Cells]]
+Sample = Mapping[str, Sequence[str | None]]
 
 
-def census(text: Expr, timezone: str) -> dict[str, Expr]:
-    """The aggregates that `typed_column` decides from."""
-    plain = matches(text, conversions.DECIMAL)
-    digits = call("trim", text, "+-")
-    whole = call("length", call("regexp_extract", digits, "[0-9]*"))
-    return {
-        "cells": call("count", text),
-        "integers": count_where(matches(text, conversions.INTEGER)),
-        "decimals": count_where(plain),
-        "numbers": count_where(matches(text, conversions.FLOAT)),
-        "codes": count_where(matches(text, "0[0-9]+")),
-        "booleans": count_where(is_present(from_text(text, types.BOOLEAN))),
-        "dates": count_where(is_present(from_text(text, types.DATE))),
-        "local_times": count_where(is_present(from_text(text, types.TIMESTAMP))),
-        "times": count_where(is_present(from_text(text, types.INSTANT, timezone))),
-        "whole": call("max", when(plain, whole)),
-        "scale": call("max", when(plain, call("subtract", call("length", digits), whole, 1))),
-    }
+@frozen
+class TypedColumns:
+    columns: tuple[TableColumn, ...]
+    diagnostics: tuple[ExecutionDiagnostic, ...]
+    # For each column that was read, what was found out, as JSON values.
+    detected: Mapping[str, Mapping[str, object]]
 
 
-def _number_type(n: Mapping[str, int]) -> DataType:
-    scale = max(n["scale"], 0)
-    if n["numbers"] > n["decimals"] or n["whole"] + scale > types.MAX_PRECISION:
-        return types.FLOAT64
-    if n["decimals"] > n["integers"]:
-        return types.decimal(n["whole"] + scale, scale)
-    return types.INTEGER if n["whole"] < types.INT64_DIGITS else types.integer(types.MAX_PRECISION)
+def type_columns(
+    table: Relation,
+    cells: Mapping[str, Expr],
+    fetch: Fetch,
+    *,
+    source: FileSource,
+    wanted: Container[str],
+    timezone: str,
+    delimiter: str = ",",
+) -> TypedColumns:
+    """Type the wanted columns of a table of text, in which an empty cell is null.
+
+    `cells` has every column of the file by its name, and `fetch` runs a bound plan. The options
+    of `source` that count are `null_values`, `types`, `decimal`, `thousands` and `date_format`.
+    """
+    outputs = tuple((f"incql_cell_{index}", cell) for index, cell in enumerate(cells.values()))
+    rows = fetch(Limit(Project(table, outputs), SAMPLE_ROWS))
+    sample = {name: [row[index] for row in rows] for index, name in enumerate(cells)}
+    typist = Typist(source, sample, fetch, timezone, delimiter)
+
+    def batch(names: Iterable[str]) -> Batch:
+        return table, {
+            name: split_cells(typist.without_nulls(cells[name]), typist.likely_type(name))
+            for name in names
+        }
+
+    return typist.typed(batch(name for name in cells if name in wanted), batch)
 
 
-def _moment_type(n: Mapping[str, int]) -> DataType:
-    if n["times"] > n["local_times"]:
-        return types.INSTANT
-    return types.TIMESTAMP if n["local_times"] > n["dates"] else types.DATE
+def unread_column(name: str) -> TableColumn:
+    return TableColumn(name, types.NULL_TYPE, NULL, doubt=f"`{name}` was not read")
 
 
-def typed_column(
-    name: str, text: Expr, counted: Mapping[str, Any], asked: str | None, timezone: str
-) -> TableColumn:
-    n = {key: int(value or 0) for key, value in counted.items()}
-    options = {
-        "number": (_number_type(n), n["numbers"]),
-        "datetime": (_moment_type(n), n["times"]),
-        "boolean": (types.BOOLEAN, n["booleans"]),
-        "integer": (_number_type({**n, "numbers": 0, "decimals": 0, "scale": 0}), n["integers"]),
-        "date": (types.DATE, n["dates"]),
-    }
-    if asked is None and not n["cells"]:
-        return TableColumn(name, types.NULL_TYPE, Literal(None), text)
-    if asked is None:
-        asked = next(
-            (kind for kind, (_, fits) in options.items() if fits * 2 > n["cells"]), "string"
+@frozen
+class _Judged:
+    cells: Cells
+    tally: Tally
+    # None for text.
+    reading: Reading | None
+    # The cells, as written, that may stand for null.
+    markers: Mapping[str, int]
+
+
+def _marker(cell: str) -> str:
+    return cell.strip(WHITESPACE)
+
+
+def _without(text: Expr, cells: Iterable[str]) -> Expr:
+    listed = list(cells)
+    return when(negated(call("in", text, *listed)), text) if listed else text
+
+
+class Typist:
+    """Types one source. `sample` has the first cells of every column, in the order of the file."""
+
+    def __init__(
+        self, source: FileSource, sample: Sample, fetch: Fetch, timezone: str, delimiter: str = ","
+    ) -> None:
+        self._source, self._sample, self._fetch = source, sample, fetch
+        self._timezone, self._delimiter = timezone, delimiter
+        self._styles = number_styles(source.option("decimal"), source.option("thousands"))
+        self._markers = NULL_MARKERS if source.option("null_values") is None else ()
+        self._asked = self._by_column("types")
+        formats = source.option("date_format")
+        formats = (
+            dict.fromkeys(sample, formats)
+            if isinstance(formats, str)
+            else self._by_column("date_format")
         )
-        asked = "string" if n["codes"] else asked
-    if asked == "string":
-        return TableColumn(name, types.TEXT, text)
-    of, fits = options[asked]
-    has_strays = fits < n["cells"] or of.kind is Kind.FLOAT
-    is_direct = not has_strays and of.kind is not Kind.INSTANT
-    return TableColumn(
-        name,
-        of,
-        Cast(text, of) if is_direct else from_text(text, of, timezone),
-        text,
-        fits < n["cells"],
-    )
+        layouts = {text: dates.layout_of(text) for text in set(formats.values())}
+        self._layouts = {name: layouts[text] for name, text in formats.items()}
+
+    def _by_column(self, option: str) -> dict[str, str]:
+        names = ColumnNames(self._sample)
+        try:
+            return {names.require(name): value for name, value in self._source.option(option, ())}
+        except PlanError as error:
+            raise SourceError(
+                f"`{option}` does not fit {self._source.label}: {error}", code=error.code
+            ) from None
+
+    def without_nulls(self, text: Expr) -> Expr:
+        """The text, less the cells that `null_values` names."""
+        return _without(text, self._source.option("null_values", ()))
+
+    def likely_type(self, name: str) -> DataType | None:
+        skipped = {*self._markers, *self._source.option("null_values", ())}
+        of = likely_type(cell for cell in self._sample[name] if cell not in skipped)
+        layout = self._layouts.get(name)
+        # One plain example could not speak for the cells that a stated format may match.
+        may_be_claimed = layout is not None and (
+            (of is not None and of.is_temporal) or layout.may_match_numbers
+        )
+        is_restated = self._asked.get(name) in ("string", "date", "datetime")
+        return None if is_restated or may_be_claimed else of
+
+    @cached_property
+    def _pattern(self) -> str:
+        layouts = dict.fromkeys((*dates.LAYOUTS, *self._layouts.values()))
+        forms = [
+            *(style.pattern for style in self._styles),
+            *(layout.pattern for layout in layouts),
+            *map(dates.any_case, (*readings.TRUE_WORDS, *readings.FALSE_WORDS)),
+            *map(dates.literal_pattern, self._markers),
+        ]
+        return f"[{WHITESPACE}]*(?:{'|'.join(forms)})?[{WHITESPACE}]*"
+
+    @cached_property
+    def _comma_is_likely(self) -> bool:
+        """Whether the file gives a reason to doubt that 1.234 has a decimal point."""
+        if len(self._styles) == 1:
+            return False
+        point, comma = self._styles
+        lead = 0
+        for cells in self._sample.values():
+            filled = [cell for cell in cells[:20] if cell]
+            if sum(point.fits(cell) or comma.fits(cell) for cell in filled) * 2 > len(filled):
+                lead += sum(comma.fits(cell) - point.fits(cell) for cell in filled)
+        return lead > 0 or (lead == 0 and self._delimiter == ";")
+
+    def _reading(self, seen: Seen, are_strings: bool) -> Reading | None:
+        asked, layout = self._asked.get(seen.name), self._layouts.get(seen.name)
+        has_marks = any("." in cell for cell in seen.examples)
+        numbers = partial(
+            readings.as_numbers,
+            seen,
+            self._styles,
+            comma_is_likely=has_marks and self._comma_is_likely,
+        )
+        moments = partial(readings.as_moments, seen, layout, self._timezone)
+        if asked in ("integer", "number"):
+            return numbers(whole=asked == "integer")
+        if asked in ("date", "datetime"):
+            return moments(asked=asked)
+        if asked is not None or not seen.examples:
+            return readings.as_booleans(seen) if asked == "boolean" else None
+        options: list[Callable[[], Reading]] = [moments]
+        if not are_strings:
+            options.append(partial(readings.as_booleans, seen))
+            if not readings.has_codes(seen) and not readings.is_too_long(seen):
+                options.insert(1 if layout else 0, numbers)
+        tried = (option() for option in options)
+        return next((reading for reading in tried if reading.converted * 2 > seen.cells), None)
+
+    def _judge(self, batch: Batch) -> dict[str, _Judged]:
+        table, columns = batch
+        judged = {}
+        for name, tally in take_census(table, columns, self._pattern, self._fetch).items():
+            cells = columns[name] if tally.plain else Cells(columns[name].odd)
+            markers = {
+                cell: times
+                for cell, times in tally.shapes.items()
+                if _marker(cell) in ("", *self._markers)
+            }
+            examples = Counter({c: n for c, n in tally.shapes.items() if c not in markers})
+            examples += {tally.plain_example: tally.plain}
+            seen = Seen(
+                name,
+                examples,
+                tally.plain_example,
+                tally.plain,
+                tally.filled - sum(markers.values()),
+                partial(count_converted, table, cells.joined(cells.odd), fetch=self._fetch),
+            )
+            reading = self._reading(seen, columns[name].are_strings)
+            if reading is None:
+                is_said = columns[name].are_strings
+                markers = {c: n for c, n in markers.items() if _marker(c) and not is_said}
+            judged[name] = _Judged(cells, tally, reading, markers)
+        return judged
+
+    def typed(self, batch: Batch, others: Callable[[Sequence[str]], Batch]) -> TypedColumns:
+        """`others` reads more columns, which only a null marker in a text column calls for."""
+        judged = self._judge(batch)
+
+        def markers(columns: Iterable[_Judged], *, typed: bool) -> set[str]:
+            chosen = (column for column in columns if (column.reading is not None) == typed)
+            return {_marker(cell) for column in chosen for cell in column.markers}
+
+        in_use = markers(judged.values(), typed=True)
+        unread = [name for name in self._sample if name not in judged]
+        if unread and markers(judged.values(), typed=False) - in_use:
+            in_use |= markers(self._judge(others(unread)).values(), typed=True)
+        columns: list[TableColumn] = []
+        notes: list[ExecutionDiagnostic] = []
+        detected: dict[str, Mapping[str, object]] = {}
+        for name in self._sample:
+            if name not in judged:
+                columns.append(unread_column(name))
+                continue
+            each = judged[name]
+            nulls = {c: n for c, n in each.markers.items() if each.reading or _marker(c) in in_use}
+            columns.append(self._column(name, each, nulls))
+            notes += _marker_notes(name, each, nulls)
+            detected[name] = _detected(columns[-1], each.reading, nulls)
+        return TypedColumns(tuple(columns), tuple(notes), detected)
+
+    def _column(self, name: str, judged: _Judged, nulls: Mapping[str, int]) -> TableColumn:
+        cells, tally, reading = judged.cells, judged.tally, judged.reading
+        filled = tally.filled - sum(nulls.values())
+        odd = NULL if 0 < tally.plain == filled else _without(cells.odd, nulls)
+        text = cells.joined(odd)
+        if reading is None:
+            is_text = filled or name in self._asked
+            return (
+                TableColumn(name, types.TEXT, text)
+                if is_text
+                else TableColumn(name, types.NULL_TYPE, NULL, text)
+            )
+        value = reading.convert(text)
+        if reading.keeps_plain:
+            value = cells.plain
+            value = value if cells.plain_type == reading.type else Cast(value, reading.type)
+            value = value if odd == NULL else when(is_null(odd), value, reading.convert(odd))
+        exact = reading.exact and (reading.exact[0](text), reading.exact[1])
+        has_strays = reading.converted < filled
+        return TableColumn(name, reading.type, value, text, has_strays, exact, reading.doubt)
+
+
+def _detected(
+    column: TableColumn, reading: Reading | None, nulls: Iterable[str]
+) -> dict[str, object]:
+    found: dict[str, object] = {"type": str(column.type), **dict(reading.found if reading else ())}
+    if markers := sorted({_marker(cell) for cell in nulls} - {""}):
+        found["null_values"] = markers
+    return found | ({"doubt": column.doubt} if column.doubt else {})
+
+
+def _marker_notes(
+    name: str, judged: _Judged, nulls: Mapping[str, int]
+) -> list[ExecutionDiagnostic]:
+    counts: Counter[tuple[str, bool]] = Counter()
+    for cell, times in judged.markers.items():
+        counts[_marker(cell), cell in nulls] += times
+    notes = []
+    for (marker, is_null_here), times in counts.items():
+        if not marker:
+            continue
+        if not is_null_here:
+            how = "text, since no typed column has it; null_values would make it null"
+        else:
+            how = "null" if judged.reading else "null, as in the file's typed columns"
+        notes.append(
+            ExecutionDiagnostic(
+                Severity.Info,
+                "source.null_marker" if is_null_here else "source.null_marker_kept",
+                f"`{marker}` in `{name}` ({times:,} cell{'s' * (times > 1)}) is read as {how}",
+                SemanticTarget(fields=(name,)),
+            )
+        )
+    return notes

@@ -7,16 +7,13 @@ from sqlglot import exp
 from incql.engines.duckdb.connection import Connection
 from incql.engines.duckdb.parquet import path_literal
 from incql.engines.protocol import Opening
-from incql.ir import types
-from incql.ir.build import NULL
 from incql.ir.errors import EngineError, SourceError
 from incql.ir.expressions import Column
 from incql.ir.limits import MAX_LINE_BYTES
-from incql.ir.names import ColumnNames
-from incql.ir.relations import Aggregate, Project, Table
+from incql.ir.relations import Project, Table
 from incql.ir.sources import FileSource
-from incql.ir.tables import OpenTable, TableColumn
-from incql.sources.cell_types import census, typed_column
+from incql.ir.tables import OpenTable
+from incql.sources.cell_types import type_columns
 from incql.sources.delimited import DelimitedFile
 from incql.sql import nodes
 from incql.sql.dialect import DUCKDB
@@ -50,11 +47,7 @@ def open_delimited(
 ) -> OpenTable:
     file = DelimitedFile(path, source.option("delimiter", "\t" if path.endswith(".tsv") else ","))
     header = file.header()
-    names = ColumnNames(header)
-    asked = {names.require(name): kind for name, kind in source.option("types", ())}
-    cells = {
-        name: Column(f"c{i}") for i, name in enumerate(header) if name in opening.wanted or not i
-    }
+    cells = {name: Column(f"c{i}") for i, name in enumerate(header)}
     scan = Table(_scan(file, len(header), source.option("null_values", ())), path)
     staged = Table(connection.staging_table(), path)
     try:
@@ -63,29 +56,19 @@ def open_delimited(
     except EngineError as error:
         file.refuse_bad_lines()
         raise SourceError(f"{path} cannot be read as CSV", detail=error.detail) from error
-    asks = {
-        (name, key): value
-        for name, cell in cells.items()
-        for key, value in census(cell, opening.timezone).items()
-    }
-    [row] = opening.fetch(
-        render(
-            Aggregate(staged, (), tuple((f"n{i}", v) for i, v in enumerate(asks.values()))), DUCKDB
-        )
-    )
-    counted: dict[str, dict[str, object]] = {name: {} for name in cells}
-    for (name, key), value in zip(asks, row, strict=True):
-        counted[name][key] = value
-    columns = tuple(
-        typed_column(name, cells[name], counted[name], asked.get(name), opening.timezone)
-        if name in cells
-        else TableColumn(name, types.NULL_TYPE, NULL, doubt=f"`{name}` was not read")
-        for name in header
+    typed = type_columns(
+        staged,
+        {name: Column(f"c{i}") for i, name in enumerate(header)},
+        lambda plan: opening.fetch(render(plan, DUCKDB)),
+        source=source,
+        wanted=opening.wanted,
+        timezone=opening.timezone,
     )
     return OpenTable(
         staged,
-        columns,
+        typed.columns,
         Column("rowid"),
         file.locate,
+        diagnostics=typed.diagnostics,
         detected={"format": "csv", "delimiter": file.delimiter},
     )

@@ -1,5 +1,21 @@
 """The primitives that type the cells of text files."""
 
-from incql.sql.nodes import Builder
+from sqlglot import exp
 
-PRIMITIVES: dict[str, Builder] = {}
+from incql.sql.nodes import Builder, Node, function
+
+
+def _struct(*names_and_values: Node) -> Node:
+    pairs = zip(names_and_values[::2], names_and_values[1::2], strict=True)
+    return exp.Struct(expressions=[exp.PropertyEQ(this=n, expression=v) for n, v in pairs])
+
+
+PRIMITIVES: dict[str, Builder] = {
+    # The text with each of some characters put in the place of another.
+    "translate": function("translate"),
+    "pad_left": function("lpad"),
+    # What the numbered group of a constant pattern matched, or empty text.
+    "regexp_group": function("regexp_extract"),
+    # Constant names and their values in turn.
+    "struct_of": _struct,
+}
