@@ -1,0 +1,29 @@
+"""`incql suggest`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import click
+
+from incql.cli.console import show
+from incql.cli.explore_flags import EXPLORE_FLAGS, exploring, wants_json
+from incql.cli.flags import with_flags
+from incql.cli.reader_flags import READER_FLAGS
+from incql.cli.session_flags import SESSION_FLAGS
+
+
+@click.command("suggest")
+@click.option("--output", metavar="FILE", help="Also write the suite to this file.")
+@with_flags(EXPLORE_FLAGS, READER_FLAGS, SESSION_FLAGS)
+def command(**flags: Any) -> int:
+    """Propose a suite that passes on a table, to edit and keep."""
+    from incql.report.explore_json import explore_json
+    from incql.sources.outputs import write_text
+
+    with exploring(flags) as (session, data):
+        suite = session.suggest(data)
+        if flags["output"] is not None:
+            write_text(flags["output"], suite)
+    show(explore_json({"relation": data.label, "suite": suite}) if wants_json(flags) else suite)
+    return 0

@@ -1,0 +1,67 @@
+"""What the values of features say about leakage."""
+
+from __future__ import annotations
+
+from incql.checks import arguments
+from incql.checks.leakage import Thresholds, threshold
+from incql.explore.measuring import argument, bind_fields, bind_reading, measure_each
+from incql.explore.records import LeakageReport
+from incql.frame.column import as_fields
+from incql.frame.lazy import LazyFrame
+from incql.ir.build import call
+from incql.ir.errors import DeclarationError
+from incql.ir.expressions import column_names
+from incql.plan.leakage_scan import LeakageScan, batches
+from incql.plan.leakage_verdict import judge_feature
+from incql.runtime.run import Run
+
+
+def find_leakage(
+    run: Run,
+    frame: LazyFrame,
+    target: object,
+    features: object,
+    correlation_threshold: object,
+    equality_threshold: object,
+) -> LeakageReport:
+    thresholds = Thresholds(
+        argument("correlation_threshold", threshold, correlation_threshold),
+        argument("equality_threshold", threshold, equality_threshold),
+    )
+    target_field = argument("target", arguments.row_field, target)
+    fields = () if features is None else tuple(map(arguments.row_field, as_fields(features)))
+    if features is None:
+        run.needs.add_everything()
+    relation = bind_reading(run, frame, [target_field, *fields])
+    [(target_name, target_value)] = bind_fields(run, relation, [target_field]).items()
+    if features is None:
+        own = set(map(relation.columns.names.find, column_names(target_field.node)))
+        bound = {name: c for name, c in relation.columns.by_name.items() if name not in own}
+    else:
+        bound = bind_fields(run, relation, fields)
+    if not bound:
+        raise DeclarationError("there is no feature to compare with the target", status=422)
+
+    run.progress("comparing the features with the target")
+    values, found = list(bound.values()), []
+    for batch in batches(len(values), run.engine.dialect.max_columns):
+        scan = LeakageScan(
+            relation.node, target_value, values[batch], run.binder, relation.position
+        )
+        wanted = [{name: call("min", c) for name, c in each.items()} for each in scan.results]
+        found += measure_each(run, scan.node, wanted)
+    placed = [each for each in found if each.get("worst") is not None]
+    for each, place in zip(placed, relation.locate([e["worst"] for e in placed]), strict=True):
+        each["worst"] = place.row
+    return LeakageReport(
+        relation=frame.label,
+        target=target_name,
+        correlation_threshold=thresholds.correlation,
+        equality_threshold=thresholds.equality,
+        features={
+            name: judge_feature(name, each, thresholds, redact=run.options.redact)
+            for name, each in zip(bound, found, strict=True)
+        },
+        redacted=run.options.redact,
+        diagnostics=list(relation.diagnostics),
+    )

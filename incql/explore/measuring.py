@@ -1,0 +1,82 @@
+"""What the families share: measuring aggregates, and reading their arguments."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+from incql.checks.arguments import Normalizer
+from incql.frame.column import ColumnExpr, output_name
+from incql.frame.lazy import LazyFrame
+from incql.ir.errors import DeclarationError, PlanError
+from incql.ir.expressions import Expr, Literal
+from incql.ir.relations import Aggregate, Relation
+from incql.plan.bind.bound import Bound
+from incql.plan.bind.relations import BoundRelation
+from incql.plan.lower.evidence import numbered
+from incql.runtime.run import Run
+
+Name = TypeVar("Name", bound=Hashable)
+
+
+def measure(run: Run, node: Relation, wanted: Mapping[Name, Expr]) -> dict[Name, Any]:
+    """Aggregates of a relation, in as few queries as the engine's select list allows."""
+    found = {value: value.value for value in wanted.values() if isinstance(value, Literal)}
+    asked = [value for value in dict.fromkeys(wanted.values()) if value not in found]
+    answers: dict[Expr, Any] = {**found}  # type: ignore[dict-item]
+    width = run.engine.dialect.max_columns or max(len(asked), 1)
+    for start in range(0, len(asked), width):
+        batch = asked[start : start + width]
+        [row] = run.fetch(Aggregate(node, (), numbered(batch)))
+        answers.update(zip(batch, row, strict=True))
+    return {name: answers[value] for name, value in wanted.items()}
+
+
+def measure_each(
+    run: Run, node: Relation, wanted: Sequence[Mapping[str, Expr]]
+) -> list[dict[str, Any]]:
+    """The same, for several columns at once."""
+    flat = {(i, name): value for i, each in enumerate(wanted) for name, value in each.items()}
+    found = measure(run, node, flat)
+    return [{name: found[i, name] for name in each} for i, each in enumerate(wanted)]
+
+
+def argument(name: str, normalize: Normalizer, value: object) -> Any:
+    try:
+        return normalize(value)
+    except DeclarationError as error:
+        raise DeclarationError(f"{name} {error}", code=error.code, status=error.status) from None
+
+
+def bind_reading(run: Run, frame: LazyFrame, fields: Sequence[ColumnExpr]) -> BoundRelation:
+    """The frame's relation, of which only these fields will be read."""
+    run.needs.add_frame(frame)
+    run.needs.add_fields(fields)
+    return run.bind(frame)
+
+
+@contextmanager
+def known_columns() -> Iterator[None]:
+    """Give a column that the table lacks its status."""
+    try:
+        yield
+    except PlanError as error:
+        if error.code == "column.unknown":
+            error.status = 406
+        raise
+
+
+def bind_fields(
+    run: Run, relation: BoundRelation, fields: Sequence[ColumnExpr]
+) -> dict[str, Bound]:
+    """The fields by the name that a report shows."""
+    rows, bound = run.binder.rows(relation), {}
+    for field in fields:
+        with known_columns():
+            value = rows.bind(field.node)
+        name = value.column or output_name(field)
+        if name in bound:
+            raise DeclarationError(f"`{name}` is named twice", status=442)
+        bound[name] = value
+    return bound
