@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
@@ -17,6 +19,12 @@ if TYPE_CHECKING:
     from incql.session.session import Session
 
 SESSION_FLAGS = (
+    click.option(
+        "--engine",
+        metavar="ENGINE",
+        help="duckdb (the default), spark, or an sc:// or postgresql:// URL.",
+    ),
+    click.option("--master", metavar="URL", help="With --engine spark, the cluster's master."),
     click.option("--now", metavar="TIME", help="The instant that now() gives."),
     click.option(
         "--timezone", metavar="ZONE", help="The zone of times with no offset. Default: UTC."
@@ -36,6 +44,8 @@ SESSION_FLAGS = (
     ),
 )
 _OPTIONS = (
+    "engine",
+    "master",
     "now",
     "timezone",
     "max_reports",
@@ -45,6 +55,7 @@ _OPTIONS = (
     "memory_limit",
     "optimize",
 )
+_PATH_SIGNS = r"(?i)[/\\*]|\.(csv|tsv|txt|json|jsonl|ndjson|parquet|pq|gz|xlsx)$"
 
 
 @contextmanager
@@ -59,4 +70,14 @@ def session_of(flags: Flags) -> Iterator[Session]:
 
 def relation_of(session: Session, location: str, flags: Flags) -> LazyFrame:
     """The relation that an argument of the command line names."""
-    return file_of(session, location, flags)
+    return (
+        session.table(location) if _is_table(location, flags) else file_of(session, location, flags)
+    )
+
+
+def _is_table(location: str, flags: Flags) -> bool:
+    """A database has only tables. On Spark, whatever does not look like a path is one."""
+    engine = flags.get("engine") or "duckdb"
+    if engine == "duckdb" or os.path.isfile(location) or re.search(_PATH_SIGNS, location):
+        return False
+    return engine.startswith("postgres") or not os.path.exists(location)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Container
 from contextlib import AbstractContextManager
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 
 from attrs import frozen
 
@@ -54,3 +54,9 @@ class Engine(Protocol):
         """Stop the running query. It is called from another thread."""
 
     def close(self) -> None: ...
+
+
+@runtime_checkable
+class HasNativeFrames(Protocol):
+    def to_native(self, sql: str, names: list[str]) -> Any:
+        """The query as the engine's own lazy relation, which outlives the run."""

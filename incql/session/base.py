@@ -10,7 +10,7 @@ from typing import Any, Self
 
 from attrs import evolve
 
-from incql.engines.choice import start_engine
+from incql.engines.choice import choose_engine
 from incql.engines.protocol import Engine
 from incql.runtime.options import Options
 from incql.runtime.run import Run, running
@@ -20,6 +20,8 @@ class SessionBase:
     def __init__(
         self,
         *,
+        engine: Any = None,
+        master: str | None = None,
         now: datetime | str | None = None,
         timezone: str = "UTC",
         max_reports: int = 10,
@@ -42,6 +44,12 @@ class SessionBase:
             "optimize": optimize,
         }
         self._options = Options(**given)
+        self._choice = choose_engine(
+            engine,
+            master=master,
+            threads=self._options.threads,
+            memory_limit=self._options.memory_limit,
+        )
         self._engine: Engine | None = None
         self._lock = threading.RLock()
         self._progress: Callable[[str], None] = lambda _: None
@@ -70,8 +78,6 @@ class SessionBase:
         options = evolve(self._options, **{k: v for k, v in overrides.items() if v is not None})
         with self._lock:
             if self._engine is None:
-                self._engine = start_engine(
-                    threads=options.threads, memory_limit=options.memory_limit
-                )
+                self._engine = self._choice.start()
             with running(self._engine, options, self._progress) as run:
                 yield run

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 
 from attrs import frozen
 
+from incql.ir.errors import UnsupportedError
 from incql.ir.types import INT64_DIGITS, DataType, Kind
 from incql.sql import nodes
 from incql.sql.nodes import Builder, Node
@@ -23,11 +24,23 @@ class Dialect:
     string: Callable[[str], Node] = nodes.string
     # The most entries in a select list.
     max_columns: int | None = None
+    # Whether its builders ask `nodes.type_of` for the types of their arguments.
+    typed: bool = False
+    # What orders a window that has no order, where the engine insists on one.
+    any_order: str | None = None
 
     def type_name(self, of: DataType) -> str:
         if of.kind is Kind.DECIMAL or (of.kind is Kind.INTEGER and of.precision > INT64_DIGITS):
             return f"DECIMAL({of.precision}, {of.scale})"
-        return self.type_names[f"float{of.bits}" if of.kind is Kind.FLOAT else of.kind.value]
+        name = self.type_names.get(f"float{of.bits}" if of.kind is Kind.FLOAT else of.kind.value)
+        if name is None:
+            raise self.refusal(f"it has no type for a {of}")
+        return name
+
+    def refusal(self, reason: str) -> UnsupportedError:
+        return UnsupportedError(
+            f"{self.name} cannot do this exactly: {reason}", code="engine.unsupported"
+        )
 
 
 def plain_cast(dialect: Dialect, value: Node, target: DataType, or_null: bool) -> Node:

@@ -2,15 +2,27 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from functools import reduce
 
 from sqlglot import exp
 
+from incql.ir.types import DataType, Kind
+
 Node = exp.Expr
 Builder = Callable[..., Node]
 
-_SELF_CONTAINED = (exp.Column, exp.Anonymous, exp.Paren, exp.Case, exp.Cast, exp.Null, exp.Boolean)
+_SELF_CONTAINED = (
+    exp.Column,
+    exp.Identifier,
+    exp.Anonymous,
+    exp.Paren,
+    exp.Case,
+    exp.Cast,
+    exp.Null,
+    exp.Boolean,
+)
 
 
 def grouped(node: Node) -> Node:
@@ -68,3 +80,43 @@ def case(*arguments: Node) -> Node:
 
 def named_argument(name: str, value: Node) -> Node:
     return exp.EQ(this=keyword(name), expression=value)
+
+
+def template(sql: str) -> Builder:
+    """SQL of our own, in which `#0`, `#1` and so on stand for the arguments."""
+    pieces = re.split(r"#([0-9])", sql)
+
+    def build(*arguments: Node) -> Node:
+        parts = [
+            grouped(arguments[int(piece)]) if index % 2 else keyword(piece.strip())
+            for index, piece in enumerate(pieces)
+            if piece.strip()
+        ]
+        return exp.Paren(this=_in_a_row(parts))
+
+    return build
+
+
+def _in_a_row(parts: list[Node]) -> Node:
+    """sqlglot writes an introducer as its two halves with a space between them."""
+    half = len(parts) // 2
+    if not half:
+        return parts[0]
+    return exp.Introducer(this=_in_a_row(parts[:half]), expression=_in_a_row(parts[half:]))
+
+
+def type_of(node: Node) -> DataType | None:
+    """The type of a rendered expression, if the dialect asks for types and it is known."""
+    found: DataType | None = node.meta.get("type")
+    return found
+
+
+def typed(node: Node, of: DataType | None) -> Node:
+    if of is not None:
+        node.meta["type"] = of
+    return node
+
+
+def kind_of(node: Node) -> Kind | None:
+    of = type_of(node)
+    return of and of.kind

@@ -16,8 +16,10 @@ from incql.ir.errors import UnsupportedError
 from incql.ir.expressions import Call, Cast, Column, Expr, Literal, Scalar, SortKey, Window, walk
 from incql.ir.limits import room_for_nesting
 from incql.ir.literals import type_of
+from incql.ir.types import DataType
 from incql.sql import nodes
 from incql.sql.dialect import Dialect
+from incql.sql.inference import TypedTable, result_type
 from incql.sql.nodes import Node, identifier
 
 _SOURCE, _OTHER = "t", "u"
@@ -57,10 +59,14 @@ class _Renderer:
     def __init__(self, dialect: Dialect) -> None:
         self._dialect = dialect
         self._rendered: dict[Expr, Node] = {}
+        # For a typed dialect: the types of the columns that the last select gives.
+        self._columns: dict[str, DataType | None] = {}
 
     def select(self, plan: r.Relation) -> exp.Select:
         match plan:
             case r.Table(sql):
+                fields = plan.fields if isinstance(plan, TypedTable) else ()
+                self._gives({field.name: field.type for field in fields})
                 return _star_from(nodes.keyword(sql))
             case r.Filter(source, condition):
                 select = self._extending(source, "where", "order", "limit", "offset")
@@ -72,9 +78,11 @@ class _Renderer:
                 select.set(
                     "expressions", [*([exp.Star()] if keep else []), *self._outputs(outputs)]
                 )
+                self._gives((self._columns if keep else {}) | self._types_of(outputs))
             case r.Aggregate(source, keys, outputs):
                 select = self._extending(source, "order", "limit", "offset")
                 select.set("expressions", self._outputs((*keys, *outputs)))
+                self._gives(self._types_of((*keys, *outputs)))
                 if keys:
                     places = [nodes.number(place + 1) for place in range(len(keys))]
                     select.set("group", exp.Group(expressions=places))
@@ -89,10 +97,10 @@ class _Renderer:
                     select.set("offset", exp.Offset(expression=nodes.number(offset)))
             case r.Join(left, right, how, condition):
                 select = _star_from(_aliased(self.select(left), _SOURCE))
-                other, side = (
-                    _aliased(self.select(right), _OTHER),
-                    None if how == "inner" else how.upper(),
-                )
+                of_left = self._columns
+                other = _aliased(self.select(right), _OTHER)
+                self._gives(of_left | self._columns)
+                side = None if how == "inner" else how.upper()
                 select.set(
                     "joins", [exp.Join(this=other, side=side, on=self.expression(condition))]
                 )
@@ -104,6 +112,16 @@ class _Renderer:
             case _:
                 raise TypeError(f"{type(plan).__name__} is no node of a bound plan")
         return select
+
+    def _gives(self, columns: dict[str, DataType | None]) -> None:
+        if self._dialect.typed:
+            # The next step may know another column by the same name.
+            self._columns, self._rendered = columns, {}
+
+    def _types_of(self, outputs: r.Outputs) -> dict[str, DataType | None]:
+        if not self._dialect.typed:
+            return {}
+        return {name: nodes.type_of(self.expression(value)) for name, value in outputs}
 
     def _extending(self, source: r.Relation, *clauses: str) -> exp.Select:
         select = self.select(source)
@@ -122,21 +140,44 @@ class _Renderer:
             for name, value in outputs
         ]
 
-    def _order(self, keys: tuple[SortKey, ...]) -> exp.Order:
-        return exp.Order(
-            expressions=[
-                exp.Ordered(
-                    this=self.expression(key.value), desc=key.descending or None, nulls_first=False
-                )
-                for key in keys
-            ]
-        )
+    def _order(self, keys: tuple[SortKey, ...]) -> exp.Order | None:
+        # A constant orders nothing, and SQL would read a number as the place of a column.
+        ordered = [
+            exp.Ordered(
+                this=self.expression(key.value), desc=key.descending or None, nulls_first=False
+            )
+            for key in keys
+            if not isinstance(key.value, Literal)
+        ]
+        return exp.Order(expressions=ordered) if ordered else None
+
+    def _any_order(self, call: Call) -> exp.Order | None:
+        spelled = self._dialect.any_order
+        if spelled is None or call.function not in ("row_number", "lag"):
+            return None
+        return exp.Order(expressions=[nodes.keyword(spelled)])
 
     def expression(self, value: Expr) -> Node:
         node = self._rendered.get(value)
         if node is None:
             node = self._rendered[value] = self._expression(value)
+            if self._dialect.typed:
+                nodes.typed(node, self._type_of(value))
         return node
+
+    def _type_of(self, value: Expr) -> DataType | None:
+        match value:
+            case Column(name):
+                return self._columns.get(name)
+            case Literal(constant):
+                return type_of(constant)
+            case Cast(_, target):
+                return target
+            case Call(_, arguments):
+                return result_type(value, [nodes.type_of(self.expression(a)) for a in arguments])
+            case Window(call):
+                return nodes.type_of(self.expression(call))
+        return None
 
     def _expression(self, value: Expr) -> Node:
         match value:
@@ -156,7 +197,7 @@ class _Renderer:
                         for part in partition_by
                         if not isinstance(part, Literal)
                     ],
-                    order=self._order(order_by) if order_by else None,
+                    order=self._order(order_by) or self._any_order(call),
                     over="OVER",
                 )
         raise TypeError(value)
@@ -164,9 +205,7 @@ class _Renderer:
     def _primitive(self, name: str, *arguments: Node) -> Node:
         build = self._dialect.primitives.get(name, f"it has no `{name}`")
         if isinstance(build, str):
-            raise UnsupportedError(
-                f"{self._dialect.name} cannot do this exactly: {build}", code="engine.unsupported"
-            )
+            raise self._dialect.refusal(build)
         return build(*arguments)
 
     def _literal(self, value: Scalar) -> Node:

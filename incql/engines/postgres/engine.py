@@ -1,0 +1,109 @@
+"""PostgreSQL behind the engine protocol."""
+
+from __future__ import annotations
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from typing import TYPE_CHECKING
+
+from incql.engines.belonging import foreign_source, refuse_foreign
+from incql.engines.postgres.snapshot import Server, Snapshot
+from incql.engines.postgres.tables import open_table
+from incql.engines.protocol import Opening, Rows
+from incql.ir.catalog import CatalogTable
+from incql.ir.errors import EngineError
+from incql.ir.sources import Source
+from incql.ir.tables import OpenTable
+from incql.sql.dialects.postgres import POSTGRES, for_server
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+# The locales that change a letter's case as Unicode does by default.
+_SERVER_FACTS = """
+    SELECT current_setting('server_encoding'), (
+        SELECT max(collname::text) FROM pg_catalog.pg_collation
+        WHERE collname IN ('pg_c_utf8', 'C.utf8', 'C.UTF-8', 'en_US.utf8', 'en_US.UTF-8')
+    )
+"""
+
+
+class PostgresEngine:
+    """Each run has a connection of its own, made when it opens its first table."""
+
+    name = "postgresql"
+
+    def __init__(self, server: Server) -> None:
+        self.dialect = POSTGRES
+        self._server = server
+        self._current: Snapshot | EngineError | None = None
+
+    @contextmanager
+    def run_scope(self) -> Iterator[None]:
+        outer, self._current = self._current, None
+        try:
+            yield
+        finally:
+            self.close()
+            self._current = outer
+
+    @property
+    def _snapshot(self) -> Snapshot:
+        if self._current is None:
+            try:
+                self._current = Snapshot(self._server)
+                self.dialect = for_server(*self._current.fetch(_SERVER_FACTS)[0])
+            except EngineError as error:
+                self.close()
+                self._current = error
+        if isinstance(self._current, EngineError):
+            raise self._current.with_traceback(None)
+        return self._current
+
+    def open(self, source: Source, opening: Opening) -> OpenTable:
+        refuse_foreign(source, str(self._server))
+        if not isinstance(source, CatalogTable):
+            raise foreign_source(source, str(self._server), "load it into a table there")
+        return open_table(self._snapshot, source, opening)
+
+    def fetch(self, sql: str) -> Rows:
+        return self._snapshot.fetch(sql)
+
+    def fetch_arrow(self, sql: str) -> pa.Table:
+        import pyarrow as pa
+
+        from incql.engines.postgres.arrow import batches, schema_of
+
+        schema = schema_of(self._snapshot, sql)
+        return pa.Table.from_batches(list(batches(self._snapshot, sql, schema)), schema)
+
+    def write(self, sql: str, path: str, file_format: str) -> None:
+        """The rows stream to a local file, from which DuckDB writes them as it writes its own."""
+        import pyarrow.parquet as pq
+
+        from incql.engines.duckdb.engine import DuckDBEngine
+        from incql.engines.postgres.arrow import batches, schema_of
+        from incql.sql import nodes
+        from incql.sql.render import to_sql
+
+        schema = schema_of(self._snapshot, sql)
+        with (
+            tempfile.TemporaryDirectory(prefix="incql-") as folder,
+            closing(DuckDBEngine(threads=None, memory_limit=None)) as local,
+        ):
+            staged = f"{folder}/rows.parquet"
+            with pq.ParquetWriter(staged, schema) as writer:
+                for batch in batches(self._snapshot, sql, schema):
+                    writer.write_batch(batch)
+            scan = to_sql(nodes.invoke("read_parquet", nodes.string(staged)), local.dialect)
+            local.write(f"SELECT * FROM {scan}", path, file_format)
+
+    def interrupt(self) -> None:
+        if isinstance(current := self._current, Snapshot):
+            current.interrupt()
+
+    def close(self) -> None:
+        if isinstance(self._current, Snapshot):
+            self._current.close()
+        self._current = None

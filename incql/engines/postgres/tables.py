@@ -1,0 +1,162 @@
+"""Opening a table or view: its columns, their types, and its primary key."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import psycopg
+
+from incql.engines.postgres.snapshot import Snapshot
+from incql.engines.protocol import Opening
+from incql.ir import types
+from incql.ir.build import call, when
+from incql.ir.catalog import CatalogTable
+from incql.ir.errors import SourceError
+from incql.ir.expressions import Cast, Column
+from incql.ir.names import did_you_mean
+from incql.ir.tables import OpenTable, TableColumn
+from incql.ir.types import MAX_PRECISION, DataType, Field, Kind
+from incql.sql.dialects.postgres import POSTGRES
+from incql.sql.inference import TypedTable
+from incql.sql.nodes import identifier
+from incql.sql.render import to_sql
+
+_TYPES = {
+    "bool": types.BOOLEAN,
+    "int2": types.integer(5),
+    "int4": types.integer(10),
+    "int8": types.INTEGER,
+    "float4": types.FLOAT32,
+    "float8": types.FLOAT64,
+    "date": types.DATE,
+    "timestamp": types.TIMESTAMP,
+    "timestamptz": types.INSTANT,
+    "time": types.TIME,
+    "interval": types.DURATION,
+    "bytea": DataType(Kind.OTHER, native="blob"),
+}
+_RELATIONS = """
+    SELECT c.oid, n.nspname::text, c.relname::text
+    FROM pg_catalog.pg_class AS c JOIN pg_catalog.pg_namespace AS n ON n.oid = c.relnamespace
+    WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f')
+      AND CASE WHEN %s::text IS NULL THEN pg_catalog.pg_table_is_visible(c.oid)
+               ELSE lower(n.nspname::text) = lower(%s) END
+      AND (%s::text IS NULL OR lower(c.relname::text) = lower(%s))
+"""
+_PRIMARY_KEY = """
+    SELECT a.attname::text
+    FROM pg_catalog.pg_constraint AS c
+    CROSS JOIN unnest(c.conkey) WITH ORDINALITY AS part(attnum, place)
+    JOIN pg_catalog.pg_attribute AS a ON a.attrelid = c.conrelid AND a.attnum = part.attnum
+    WHERE c.conrelid = %s AND c.contype = 'p' ORDER BY part.place
+"""
+_TYPE_NAMES = """
+    SELECT oid, typname::text, format_type(oid, NULL), typcategory IN ('S', 'E') OR typname = 'uuid'
+    FROM pg_catalog.pg_type WHERE oid = ANY(%s::oid[])
+"""
+
+
+def _quoted(name: str) -> str:
+    return to_sql(identifier(name), POSTGRES)
+
+
+def _find(snapshot: Snapshot, source: CatalogTable) -> tuple[int, str]:
+    """Exactly, else in lower case as SQL has it, else in any case if only one table matches."""
+    *schemas, name = wanted = source.parts
+    if len(schemas) > 1:
+        raise SourceError(f"a table of PostgreSQL is `name` or `schema.name`, not `{source.name}`")
+    schema = schemas[0] if schemas else None
+    found = snapshot.fetch(_RELATIONS, schema, schema, name, name)
+    for spelling in (wanted, [part.lower() for part in wanted]):
+        found = [row for row in found if list(row[-len(wanted) :]) == spelling] or found
+    if len(found) == 1:
+        [(oid, *parts)] = found
+        return oid, ".".join(map(_quoted, parts))
+    others = [row[2] for row in snapshot.fetch(_RELATIONS, schema, schema, None, None)]
+    raise SourceError(
+        f"PostgreSQL has no table `{source.name}`{did_you_mean(name, others)}",
+        code="source.not_found",
+    )
+
+
+def declared_decimal(column: psycopg.Column) -> DataType | None:
+    precision, scale = column.precision, column.scale
+    if precision is None or scale is None or not 0 <= scale <= precision <= MAX_PRECISION:
+        return None
+    return types.decimal(precision, scale)
+
+
+def _numerics(
+    table: str, columns: Sequence[psycopg.Column], opening: Opening
+) -> dict[str, tuple[DataType | None, bool]]:
+    """For each NUMERIC: the decimal that holds its finite values, and whether it has no others.
+
+    Its declaration tells neither: any may hold NaN, and one with no precision holds any number.
+    """
+    if not columns:
+        return {}
+    declared = [declared_decimal(column) for column in columns]
+    asked, suspects = [], []
+    for column, of in zip(columns, declared, strict=True):
+        cell = _quoted(column.name)
+        suspects.append(f"{cell} = 'NaN'" if of else "TRUE")
+        # Only a finite number has a scale.
+        finite = f"FILTER (WHERE scale({cell}) IS NOT NULL)"
+        asked.append(
+            f"ARRAY[count({cell}) - count(scale({cell})), max(scale({cell})), "
+            f"length(trunc(max(abs({cell})) {finite})::text)]"
+        )
+    [row] = opening.fetch(f"SELECT {', '.join(asked)} FROM {table} WHERE {' OR '.join(suspects)}")
+    found = {}
+    for column, of, (not_finite, scale, whole) in zip(columns, declared, row, strict=True):
+        digits = (whole or 1) + (scale or 0)
+        measured = types.decimal(digits, scale or 0) if digits <= MAX_PRECISION else None
+        found[column.name] = of or measured, not not_finite
+    return found
+
+
+def _numeric_column(name: str, cell: Column, of: DataType | None, finite: bool) -> TableColumn:
+    if of is None:
+        doubt = f"`{name}` holds numbers of more than {MAX_PRECISION} digits, which is the limit"
+        rough = Cast(cell, types.FLOAT64)
+        return TableColumn(name, types.FLOAT64, rough, Cast(cell, types.TEXT), doubt=doubt)
+    if finite:
+        return TableColumn(name, of, cell)
+    rough = Cast(cell, types.FLOAT64)
+    exact = when(call("lt", call("abs", rough), float("inf")), cell)
+    return TableColumn(name, types.FLOAT64, rough, exact=(exact, of))
+
+
+def open_table(snapshot: Snapshot, source: CatalogTable, opening: Opening) -> OpenTable:
+    oid, table = _find(snapshot, source)
+    described = snapshot.describe(f"SELECT * FROM {table}")
+    if not described:
+        raise SourceError(f"{source.name} has no columns")
+    key = tuple(name for (name,) in snapshot.fetch(_PRIMARY_KEY, oid))
+    codes = [column.type_code for column in described]
+    natives = {code: rest for code, *rest in snapshot.fetch(_TYPE_NAMES, codes)}
+    wanted = [c for c in described if c.name in opening.wanted]
+    numerics = _numerics(
+        table, [c for c in wanted if natives[c.type_code][0] == "numeric"], opening
+    )
+    selected, fields, columns = [], [], []
+    for index, column in enumerate(described):
+        short_name, native, is_text = natives[column.type_code]
+        name, cell, read = column.name, Column(f"c{index}"), _quoted(column.name)
+        if name in numerics:
+            columns.append(_numeric_column(name, cell, *numerics[name]))
+            of = numerics[name][0] or types.decimal(MAX_PRECISION, 0)
+        elif short_name == "numeric":
+            # No check reads it, but an address may show it as part of the key.
+            of = declared_decimal(column) or types.decimal(MAX_PRECISION, 0)
+            columns.append(TableColumn(name, of, cell))
+        else:
+            other = types.TEXT if is_text else DataType(Kind.OTHER, native=native)
+            of = _TYPES.get(short_name, other)
+            # Under its own collation or type, `a` could equal `A`; and JSON has no equality.
+            read = read if short_name in _TYPES else f'CAST({read} AS TEXT) COLLATE "C"'
+            columns.append(TableColumn(name, of, cell))
+        selected.append(f"{read} AS {cell.name}")
+        fields.append(Field(cell.name, of))
+    item = f"(SELECT {', '.join(selected)} FROM {table}) AS t"
+    return OpenTable(TypedTable(item, source.name, tuple(fields)), tuple(columns), key=key)

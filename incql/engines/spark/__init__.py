@@ -1,0 +1,1 @@
+"""The Spark engine, in a classic session or through Spark Connect."""

@@ -1,0 +1,104 @@
+"""Our use of a Spark session: its errors, its jobs, and the views that a run leaves behind."""
+
+from __future__ import annotations
+
+import logging
+import re
+import secrets
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from typing import Any
+
+from incql.engines.spark.settings import exact_settings
+from incql.ir.errors import EngineError, IncqlError, UnsupportedError
+from incql.ir.printing import shortened
+
+# PySpark prints each failed query to these, with the values that it failed on.
+_ERROR_LOGS = ("SQLQueryContextLogger", "DataFrameQueryContextLogger")
+_OVERFLOW = re.compile("ARITHMETIC_OVERFLOW|CAST_OVERFLOW|NUMERIC_VALUE_OUT_OF_RANGE")
+
+
+def _translated(error: Exception) -> IncqlError:
+    text = str(error)
+    # What follows the first line is our own SQL and a stack trace.
+    lines = [line for line in text.splitlines() if line.strip()] or [type(error).__name__]
+    cause = next((line for line in lines if "SQLSTATE" in line), None)
+    detail = shortened((cause or " ".join(lines[:2])).split(" SQLSTATE")[0].strip(), 400)
+    if "PARQUET_TYPE_ILLEGAL" in text:
+        return UnsupportedError(
+            "Spark cannot read a Parquet type of this file, such as times in nanoseconds",
+            code="engine.unsupported",
+            detail=detail,
+        )
+    overflows = _OVERFLOW.search(text)
+    return EngineError(
+        "a number overflows its type" if overflows else "Spark could not run the query",
+        detail=detail,
+    )
+
+
+def _drop_record(_: logging.LogRecord) -> bool:
+    return False
+
+
+@contextmanager
+def translated_errors() -> Iterator[None]:
+    from pyspark.logger import PySparkLogger
+
+    logs = [PySparkLogger.getLogger(name) for name in _ERROR_LOGS]
+    for log in logs:
+        log.addFilter(_drop_record)
+    try:
+        yield
+    except IncqlError:
+        raise
+    except Exception as error:  # Py4J, gRPC and a stopped session each have their own kinds.
+        raise _translated(error) from error
+    finally:
+        for log in logs:
+            log.removeFilter(_drop_record)
+
+
+class Link:
+    def __init__(self, spark: Any) -> None:
+        self.spark = spark
+        self.is_remote = any(".connect." in each.__module__ for each in type(spark).__mro__)
+        # It marks our jobs and views among those of whoever shares the session.
+        self._tag = f"incql_{secrets.token_hex(4)}"
+        self._cleanup = ExitStack()
+        self._views = 0
+
+    @contextmanager
+    def run_scope(self) -> Iterator[None]:
+        outer, self._cleanup = (self._cleanup, self._views), ExitStack()
+        try:
+            yield
+        finally:
+            with suppress(EngineError), translated_errors():
+                self._cleanup.close()
+            self._cleanup, self._views = outer
+
+    def view(self, frame: Any) -> str:
+        """A name for the DataFrame in SQL, until the run ends."""
+        self._views += 1
+        name = f"{self._tag}_{self._views}"
+        frame.createOrReplaceTempView(name)
+        self._cleanup.callback(self.spark.catalog.dropTempView, name)
+        return name
+
+    @contextmanager
+    def query(self, sql: str) -> Iterator[Any]:
+        """The query's DataFrame, for an action that `interrupt` and Ctrl-C can stop."""
+        with translated_errors(), exact_settings(self.spark):
+            self.spark.addTag(self._tag)
+            try:
+                yield self.spark.sql(sql)
+            except KeyboardInterrupt:
+                self.interrupt()
+                raise
+            finally:
+                self.spark.removeTag(self._tag)
+
+    def interrupt(self) -> None:
+        with suppress(EngineError), translated_errors():
+            self.spark.interruptTag(self._tag)

@@ -1,0 +1,63 @@
+"""What the dialects of Spark and PostgreSQL have in common."""
+
+from __future__ import annotations
+
+from incql.sql.nodes import Builder, Node, cast, invoke, number, string, template
+from incql.sql.primitives import PRIMITIVES
+
+# A primitive is taken over from DuckDB only by name, so that none passes unexamined.
+_STANDARD = """and or not eq ne lt le gt ge is_null in case coalesce nullif least greatest add
+    subtract multiply negate modulo abs length replace concat count count_distinct mean stddev
+    lag row_number translate correlation"""
+STANDARD: dict[str, Builder] = {name: PRIMITIVES[name] for name in _STANDARD.split()}
+
+# Both engines count characters in 32 bits, and hold no text of this length.
+character_count = template("CAST(CASE WHEN #0 > 1000000000 THEN 1000000000 ELSE #0 END AS INT)")
+
+
+def substring(text: Node, *limits: Node) -> Node:
+    return invoke("substring", text, *map(character_count, limits))
+
+
+def pad_left(text: Node, width: Node, filler: Node) -> Node:
+    return invoke("lpad", text, character_count(width), filler)
+
+
+def split_part(text: Node, delimiter: Node, place: Node) -> Node:
+    return invoke("split_part", text, delimiter, character_count(place))
+
+
+def _rounding_error(left: Node, right: float, product: Node, constant: Builder) -> Node:
+    """What the float `product` lacks of the true one, exactly, by Dekker's splitting."""
+    splitter = float(2**27 + 1)
+    right_high = right * splitter - (right * splitter - right)
+    high = template("#0 * #1 - (#0 * #1 - #0)")(left, constant(splitter))
+    return template("#1 * #2 - #4 + #1 * #3 + (#0 - #1) * #2 + (#0 - #1) * #3")(
+        left, high, constant(right_high), constant(right - right_high), product
+    )
+
+
+def float_round(double: str) -> Builder:
+    """Round a float's true value, as DuckDB does: 2.675 is a little less, and so gives 2.67."""
+
+    def constant(value: float) -> Node:
+        return cast(string(repr(value)), double)
+
+    def build(value: Node, places: Node) -> Node:
+        digits = max(-300, min(int(places.name), 300))
+        factor, size = float(f"1e{abs(digits)}"), invoke("abs", value)
+        there, back = ("#0 * #1", "#0 / #1") if digits >= 0 else ("#0 / #1", "#0 * #1")
+        scaled = template(there)(size, constant(factor))
+        # Scaling may have rounded up to a half.
+        error = _rounding_error(size, factor, scaled, constant) if digits > 0 else number(0)
+        whole = template(
+            "floor(#0) + CASE sign(#0 - floor(#0) - 0.5) WHEN 1 THEN 1 WHEN -1 THEN 0 "
+            "ELSE CASE WHEN #1 < 0 THEN 0 ELSE 1 END END"
+        )(scaled, error)
+        # A larger float has no such digit to round.
+        limit = constant(float(f"{2**53}e{-digits}") if digits > -290 else 1e308)
+        return template("CASE WHEN #1 < #2 THEN sign(#0) * #3 ELSE #0 END")(
+            value, size, limit, template(back)(whole, constant(factor))
+        )
+
+    return build

@@ -1,0 +1,200 @@
+"""Spark's differences, under the settings that `engines.spark.settings` holds for each query."""
+
+from __future__ import annotations
+
+import re
+from functools import reduce
+
+from sqlglot import exp
+
+from incql.ir import types
+from incql.ir.types import DataType, Kind
+from incql.sql import nodes
+from incql.sql.dialect import Dialect, plain_cast
+from incql.sql.dialects import shared
+from incql.sql.nodes import Builder, Node, cast, function, infix, invoke, string, template
+
+_NAN, _INFINITY = "CAST('NaN' AS DOUBLE)", "CAST('Infinity' AS DOUBLE)"
+
+
+def _string(text: str) -> Node:
+    """Spark fills in `${…}` even inside a literal, so the two characters are kept apart."""
+    pieces = re.split(r"(?<=\$)(?=\{)", text)
+    return invoke("concat", *map(string, pieces)) if len(pieces) > 1 else string(text)
+
+
+def _replacing(text: Node, *replacements: tuple[str, str]) -> Node:
+    for pattern, replacement in replacements:
+        text = invoke("regexp_replace", text, string(pattern), string(replacement))
+    return text
+
+
+def _span_text(span: Node) -> Node:
+    """`INTERVAL '-2 03:00:00' DAY TO SECOND` as `-2 days -03:00:00`."""
+    return _replacing(
+        cast(span, "STRING"),
+        (r"^[^']*'(-?)([0-9]+) (.*)'.*$", "$1$2 days $1$3"),
+        (r"^-?0 days | -?00:00:00$", ""),
+        (r"^(-?1) days", "$1 day"),
+    )
+
+
+def _cast(dialect: Dialect, value: Node, target: DataType, or_null: bool) -> Node:
+    source = nodes.kind_of(value)
+    if target.kind is Kind.TEXT and source is Kind.INSTANT:
+        return template("CAST(#0 AS STRING) || '+00'")(value)
+    if target.kind is Kind.TEXT and source is Kind.DURATION:
+        return _span_text(value)
+    if target.kind is Kind.INTEGER and source in (Kind.DECIMAL, Kind.FLOAT):
+        value = invoke("round", value)  # Spark's cast would cut the fraction off.
+    if target.kind is Kind.FLOAT and source is Kind.TEXT:
+        value = _replacing(value, ("(?i)^[+-]nan$", "NaN"))
+    return plain_cast(dialect, value, target, or_null)
+
+
+def _divide(left: Node, right: Node) -> Node:
+    quotient = template("#0 / #1")(left, right)
+    if nodes.type_of(left) == nodes.type_of(right) == types.FLOAT32:
+        return nodes.typed(cast(quotient, "FLOAT"), types.FLOAT32)
+    return quotient
+
+
+def _whole(name: str) -> Builder:
+    """Of a float, Spark gives a 64-bit integer. A float too large for that is whole already."""
+    of_float = template(f"CASE WHEN abs(#0) < 1e18 THEN {name}(#0) ELSE #0 END")
+    return lambda value: (
+        of_float(value) if nodes.kind_of(value) in (Kind.FLOAT, None) else invoke(name, value)
+    )
+
+
+def _float_text(value: Node) -> Node:
+    """Java writes an exponent for other sizes, and spells it differently."""
+    text = cast(value, "STRING")
+    plain = _replacing(cast(cast(text, "DECIMAL(38, 21)"), "STRING"), (r"(\.[0-9]+?)0*$", "$1"))
+    other = _replacing(
+        text,
+        (r"(?:\.0)?E", "e+"),
+        (r"\+-", "-"),
+        (r"(?<=e-)(?=[0-9]$)", "0"),
+        ("Infinity", "inf"),
+    )
+    choice = "CASE WHEN abs(#0) >= CAST(1e-4 AS FLOAT) AND abs(#0) < 1e16 THEN #1 ELSE #2 END"
+    return template(choice)(value, plain, other)
+
+
+# Java changes some letters into several, and a sigma by its place in the word.
+_lower = template("lower(translate(#0, 'İΣ', 'iσ'))")
+_WITH_IOTA = [c for c in map(chr, range(0x1F80, 0x2000)) if len(c.upper()) > len(c.title()) == 1]
+
+
+def _upper(text: Node) -> Node:
+    by_letter = template(
+        "CASE WHEN length(upper(#0)) = length(#0) THEN upper(#0) "
+        "ELSE array_join(transform(split(#0, ''), incql_letter -> "
+        "CASE WHEN length(upper(incql_letter)) = 1 THEN upper(incql_letter) "
+        "ELSE translate(incql_letter, #1, #2) END), '') END"
+    )
+    capitals = "".join(letter.title() for letter in _WITH_IOTA)
+    return by_letter(text, string("ß" + "".join(_WITH_IOTA)), string("ẞ" + capitals))
+
+
+def _in_zone(time: Node, zone: Node) -> Node:
+    return template("to_utc_timestamp(CAST(#0 AS TIMESTAMP), #1)")(time, zone)
+
+
+def _to_local(instant: Node, zone: Node) -> Node:
+    return template("CAST(from_utc_timestamp(#0, #1) AS TIMESTAMP_NTZ)")(instant, zone)
+
+
+def _to_instant(time: Node, zone: Node) -> Node:
+    if zone.name == "UTC":
+        return cast(time, "TIMESTAMP")
+    # Of an hour that happens twice, Java takes the first. The second has the next day's offset.
+    next_day = _in_zone(template("CAST(#0 AS TIMESTAMP) + INTERVAL '24' HOUR")(time), zone)
+    later = template("#0 - INTERVAL '24' HOUR")(next_day)
+    return template("CASE WHEN #0 = #1 THEN #2 ELSE #3 END")(
+        _to_local(later, zone), time, later, _in_zone(time, zone)
+    )
+
+
+def _sum(value: Node) -> Node:
+    if nodes.kind_of(value) in (Kind.FLOAT, Kind.DECIMAL):
+        return invoke("sum", value)
+    # This widens an integer to a decimal, and leaves any other number as it is.
+    return invoke("sum", template("coalesce(#0, CAST(NULL AS DECIMAL(1, 0)))")(value))
+
+
+PRIMITIVES: dict[str, Builder | str] = {
+    **shared.STANDARD,
+    "same": infix(exp.NullSafeEQ),
+    "divide": lambda *floats: reduce(_divide, floats),
+    "float_modulo": infix(exp.Mod),
+    "round": function("round"),
+    "float_round": shared.float_round("DOUBLE"),
+    "floor": _whole("floor"),
+    "ceil": _whole("ceil"),
+    "sqrt": function("sqrt"),
+    "ln": template(f"CASE WHEN #0 < 0 THEN {_NAN} WHEN #0 = 0 THEN -{_INFINITY} ELSE ln(#0) END"),
+    "exp": function("exp"),
+    # Java has no answer for a power of one that is not finite.
+    "power": template(
+        f"CASE WHEN (#0 = 1 AND #1 IS NOT NULL) OR (#0 = -1 AND abs(#1) = {_INFINITY}) "
+        "THEN 1D ELSE power(#0, #1) END"
+    ),
+    # Spark's own isnan(null) is false.
+    "is_nan": template("CASE WHEN #0 IS NOT NULL THEN isnan(#0) END"),
+    "float_text": _float_text,
+    "lower": _lower,
+    "upper": _upper,
+    "trim": function("btrim"),
+    "contains": function("contains"),
+    "starts_with": function("startswith"),
+    "ends_with": function("endswith"),
+    "substring": shared.substring,
+    "by_code_point": lambda text: text,
+    "full_match": template(r"rlike(#0, '\\A(?:' || #1 || ')\\z')"),
+    "search": function("rlike"),
+    "regexp_extract": template("regexp_extract(#0, #1, 0)"),
+    **{name: function(name) for name in ("year", "month", "day", "hour", "minute", "second")},
+    "weekday": template("weekday(#0) + 1"),
+    "to_instant": _to_instant,
+    "to_local": _to_local,
+    "add_days": template("date_add(#0, CAST(#1 AS INT))"),
+    "days_between": template("datediff(#1, #0)"),
+    "microseconds": template("INTERVAL '0 00:00:00.000001' DAY TO SECOND * #0"),
+    "field": template("#0[#1]"),
+    "sum": _sum,
+    "min": function("min"),
+    "max": function("max"),
+    "quantile": function("percentile"),
+    "replace_matches": template(
+        r"regexp_replace(#0, #1, replace(replace(#2, '\\', '\\\\'), '$', '\\$'))"
+    ),
+    "pad_left": shared.pad_left,
+    "regexp_group": function("regexp_extract"),
+    "struct_of": function("named_struct"),
+    "split_part": shared.split_part,
+    "approx_count_distinct": template("approx_count_distinct(#0, 0.02)"),
+    "approx_quantile": function("approx_percentile"),
+    "epoch_microseconds": template("unix_micros(CAST(#0 AS TIMESTAMP))"),
+}
+
+SPARK = Dialect(
+    name="spark",
+    primitives=PRIMITIVES,
+    type_names={
+        "boolean": "BOOLEAN",
+        "integer": "BIGINT",
+        "float32": "FLOAT",
+        "float64": "DOUBLE",
+        "string": "STRING",
+        "date": "DATE",
+        "datetime": "TIMESTAMP_NTZ",
+        "instant": "TIMESTAMP",
+        "duration": "INTERVAL DAY TO SECOND",
+    },
+    cast=_cast,
+    string=_string,
+    typed=True,
+    any_order="NULL",
+)
