@@ -1,6 +1,6 @@
-"""The primitives of transforms."""
+"""The primitives of transforms and classifiers."""
 
-from incql.sql.nodes import Builder, Node, function, invoke, string
+from incql.sql.nodes import Builder, Node, cast, function, invoke, string
 
 
 def _replace_matches(text: Node, pattern: Node, replacement: Node) -> Node:
@@ -19,4 +19,6 @@ PRIMITIVES: dict[str, Builder] = {
     # (text, old, new): each character of `old` becomes the one at its place in `new`, or is
     # removed where `new` is too short to have one. Both are constants.
     "translate": function("translate"),
+    # An integer from 0 to 255 as an unsigned byte, or else as the smallest type that holds it.
+    "to_byte": lambda code: cast(code, "UTINYINT"),
 }
