@@ -1,0 +1,1 @@
+from tests.transforms.conftest import columns, csv, table  # noqa: F401
