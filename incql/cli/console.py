@@ -8,6 +8,9 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import TextIO
+
+import click
 
 _QUIET_SECONDS = 2.0
 _LOG_EVERY_SECONDS = 10.0
@@ -19,19 +22,39 @@ def wants_colour() -> bool:
     )
 
 
-def show(text: str) -> None:
-    """Write a result. A reader that has gone away does not change the exit code."""
+def _write(stream: TextIO, text: str) -> None:
+    """A reader that has gone away does not change the exit code."""
     try:
-        sys.stdout.write(text)
-        sys.stdout.flush()
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        stream.write(text)
+        stream.flush()
+    except OSError as error:
+        # Otherwise Python would try again as it exits, and complain.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+        if not isinstance(error, BrokenPipeError) and stream is sys.stdout:
+            from incql.ir.errors import SourceError
+
+            message = f"standard output cannot be written: {error.strerror}"
+            raise SourceError(message, code="output.unwritable") from error
+
+
+def show(text: str) -> None:
+    _write(sys.stdout, text)
 
 
 def say(message: str) -> None:
-    from incql.report.wording import printable
+    from incql.report.wording import inert_in_logs, printable
 
-    sys.stderr.write(f"incql: {printable(message)}\n")
+    lines = "\n".join(map(printable, message.split("\n")))
+    _write(sys.stderr, inert_in_logs(f"incql: {lines}\n"))
+
+
+def error_text(error: Exception) -> str:
+    """What a user may see of an error. An unforeseen one could quote data."""
+    from incql.ir.errors import IncqlError
+
+    if isinstance(error, IncqlError | click.ClickException):
+        return str(error)
+    return f"an internal error occurred ({type(error).__name__}); run again with --debug to see it"
 
 
 @contextmanager

@@ -9,6 +9,9 @@ import click
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 Flags = Mapping[str, Any]
+DEBUG_FLAG = click.option(
+    "--debug", is_flag=True, expose_value=False, help="Show a traceback with an error."
+)
 
 
 def with_flags(*groups: Sequence[Callable[[Any], Any]]) -> Callable[[Command], Command]:

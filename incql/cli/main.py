@@ -13,8 +13,18 @@ import click
 
 import incql.cli.commands as commands
 from incql import __version__
+from incql.cli.console import error_text, say
+from incql.cli.flags import DEBUG_FLAG
 
 ERRORED, INTERRUPTED = 2, 130
+
+
+def _complete_with_files(command: click.Command) -> None:
+    """A location need not be a file, so it is text until a shell asks what may follow."""
+    for parameter in command.params:
+        is_location = isinstance(parameter, click.Argument) or parameter.metavar in ("FILE", "PATH")
+        if is_location and parameter.type is click.STRING:
+            parameter.type = click.Path(readable=False)
 
 
 class _Commands(click.Group):
@@ -27,6 +37,8 @@ class _Commands(click.Group):
         if cmd_name not in self.list_commands(ctx):
             return None
         command: click.Command = importlib.import_module(f"{commands.__name__}.{cmd_name}").command
+        if ctx.resilient_parsing:
+            _complete_with_files(command)
         return command
 
     def resolve_command(
@@ -53,7 +65,7 @@ class _Commands(click.Group):
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, message="incql %(version)s")
-@click.option("--debug", is_flag=True, expose_value=False, help="Show a traceback with an error.")
+@DEBUG_FLAG
 def incql() -> None:
     """Check data against quality rules, and say where it breaks them.
 
@@ -63,19 +75,6 @@ def incql() -> None:
 
     The exit code is 0 if the gate passed, 1 if it failed, and 2 if something could not run.
     """
-
-
-def _report(error: Exception) -> None:
-    from incql.ir.errors import IncqlError
-    from incql.report.wording import printable
-
-    if isinstance(error, IncqlError):
-        message = str(error)
-    else:
-        message = (
-            f"an internal error occurred ({type(error).__name__}); run again with --debug to see it"
-        )
-    click.echo("incql: " + "\n".join(map(printable, message.split("\n"))), err=True)
 
 
 def run(arguments: Sequence[str]) -> int:
@@ -93,7 +92,7 @@ def run(arguments: Sequence[str]) -> int:
 
             traceback.print_exc()
         else:
-            _report(error)
+            say(error_text(error))
         return ERRORED
     return code if isinstance(code, int) else 0
 

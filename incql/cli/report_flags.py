@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+import sys
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -9,68 +11,175 @@ from typing import TYPE_CHECKING
 
 import click
 
-from incql.cli.console import say, show, wants_colour
+from incql.cli.console import error_text, say, show, wants_colour
 from incql.cli.flags import Flags
+from incql.report.format_names import FORMATS
 
 if TYPE_CHECKING:
     from incql.checks.gate import GateResult
+    from incql.ir.diagnostics import ExecutionDiagnostic
     from incql.report.observations import Observations
+    from incql.report.outline import Outline
 
-REPORT_FLAGS = (
-    click.option(
-        "--fail-on",
-        type=click.Choice(["require", "error", "warning", "never"]),
-        default="error",
-        help="The failures that count. Default: error.",
-    ),
+FAIL_ON = click.Choice(["require", "error", "warning", "never"])
+FORMAT_FLAGS = (
     click.option(
         "--format",
         "output_format",
-        type=click.Choice(["text", "json"]),
+        type=click.Choice(FORMATS),
         default="text",
         help="What goes to standard output.",
     ),
+    click.option(
+        "--output",
+        "report_paths",
+        metavar="FILE",
+        multiple=True,
+        type=click.Path(readable=False),
+        help="Also write a report: .html, .json, .md, .sarif, .txt or .xml (JUnit). Repeatable.",
+    ),
 )
+REPORT_FLAGS = (
+    click.option(
+        "--fail-on", type=FAIL_ON, default="error", help="The failures that count. Default: error."
+    ),
+    *FORMAT_FLAGS,
+)
+# What marks the two reports whose extensions a data file may have too.
+_JSON_START, _TEXT_END = b'{\n  "format_version": ', b" (exit code "
 
 
 class Reporter:
     def __init__(self, flags: Flags) -> None:
         self._flags = flags
+        self._format: str = flags["output_format"]
+        self._paths: Sequence[str] = flags.get("report_paths", ())
         self._started = time.perf_counter()
+        # The command's inputs and its other outputs, once it knows them.
+        self._taken: tuple[Sequence[str], Sequence[str]] | None = None
+        self._has_reported = False
 
     def refuse_overwriting(self, inputs: Sequence[str], outputs: Sequence[str] = ()) -> None:
         """Call it before any work, with the command's inputs and its outputs other than reports."""
         from incql.sources.outputs import refuse_overlap
 
-        refuse_overlap(outputs, inputs)
+        self._taken = (inputs, outputs)
+        refuse_overlap([*outputs, *self._paths], inputs)
+
+    def refuse_unknown_formats(self) -> None:
+        from incql.report.formats import format_of
+
+        for path in self._paths:
+            format_of(path)
 
     def report(self, observations: Observations, gate: GateResult) -> int:
         """Show the run, and give its exit code."""
-        from incql.report.json_report import json_report
-        from incql.report.terminal import terminal_report
+        from incql.report.outline import Outline
 
-        if self._flags["output_format"] == "json":
-            show(json_report(observations, gate))
-        else:
-            seconds = time.perf_counter() - self._started
-            show(terminal_report(observations, gate, seconds=seconds, colour=wants_colour()))
-        if gate.outcome == "errored":
-            say(gate.reasons[0])
-        return gate.exit_code
+        return self.draw(Outline(observations, gate, time.perf_counter() - self._started))
+
+    def draw(self, outline: Outline) -> int:
+        from incql.ir.errors import SourceError
+        from incql.report.formats import rendered, write_reports
+        from incql.report.terminal import text_report
+
+        # A terminal would show the reason twice, since the text has it.
+        is_said = self._format == "text" and sys.stdout.isatty()
+        try:
+            write_reports(outline, self._paths)
+        except SourceError as error:
+            outline = _errored(outline, error.diagnostic())
+        is_text = self._format == "text"
+        text = text_report(outline, colour=wants_colour()) if is_text else None
+        show(text or rendered(outline, self._format))
+        self._has_reported = True
+        if outline.gate.outcome == "errored" and outline.gate.reasons and not is_said:
+            say(outline.gate.reasons[0])
+        return outline.gate.exit_code
+
+    def report_error(self, error: Exception) -> None:
+        """Say in every report that the run ended early, so that no earlier pass stays in place."""
+        from incql.checks.gate import GateResult
+        from incql.ir.diagnostics import ExecutionDiagnostic, Severity
+        from incql.ir.errors import IncqlError
+        from incql.report.formats import rendered, write_reports
+        from incql.report.observations import Observations
+        from incql.report.outline import Outline
+
+        if self._has_reported:
+            return
+        code = error.code if isinstance(error, IncqlError) else IncqlError.code
+        cause = ExecutionDiagnostic(Severity.Error, code, error_text(error))
+        nothing = Outline(Observations(), GateResult("errored", self._flags["fail_on"] or "error"))
+        outline = _errored(nothing, cause)
+        for path in self._paths:
+            try:
+                if self._may_replace(path):
+                    write_reports(outline, [path])
+                else:
+                    say(f"{path} is left as it is, since it may be an input")
+            except IncqlError as refusal:
+                if str(refusal) != str(error):
+                    say(str(refusal))
+        if self._format != "text":
+            show(rendered(outline, self._format))
+
+    def _may_replace(self, path: str) -> bool:
+        from incql.sources.outputs import refuse_overlap
+
+        if self._taken is not None:
+            inputs, outputs = self._taken
+            refuse_overlap([path], [*inputs, *outputs])
+            return True
+        # A script that could not be read has not told what it reads.
+        given = (value for name, value in self._flags.items() if name != "report_paths")
+        refuse_overlap([path], [text for text in _texts(list(given)) if os.path.isfile(text)])
+        return not _may_be_data(path)
+
+
+def _errored(outline: Outline, cause: ExecutionDiagnostic) -> Outline:
+    from attrs import evolve
+
+    from incql.report.observations import Observations
+
+    run, reasons = outline.observations, (cause.message, *outline.gate.reasons)
+    return evolve(
+        outline,
+        observations=Observations(run, run.executions, [*run.diagnostics, cause], run.sources),
+        gate=evolve(outline.gate, outcome="errored", reasons=reasons),
+    )
+
+
+def _texts(value: object) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list | tuple):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _texts(item)
+
+
+def _may_be_data(path: str) -> bool:
+    """Whether a reader would take the file, and it is not an earlier report."""
+    if not path.lower().endswith((".json", ".txt")) or not os.path.isfile(path):
+        return False
+    try:
+        with open(path, "rb") as file:
+            start = file.read(len(_JSON_START))
+            file.seek(max(0, os.path.getsize(path) - 20))
+            return start not in (b"", _JSON_START) and _TEXT_END not in file.read()
+    except OSError:
+        return True
 
 
 @contextmanager
 def reporting(flags: Flags) -> Iterator[Reporter]:
-    """An error that ends the run early still gives a report, where a program will read one."""
-    from incql.checks.gate import GateResult
-    from incql.ir.errors import IncqlError
-    from incql.report.json_report import json_report
-    from incql.report.observations import Observations
-
+    """An error that ends the run early still gives its reports."""
+    reporter = Reporter(flags)
     try:
-        yield Reporter(flags)
-    except IncqlError as error:
-        if flags["output_format"] == "json":
-            gate = GateResult("errored", flags["fail_on"], reasons=(str(error),))
-            show(json_report(Observations(diagnostics=[error.diagnostic()]), gate))
+        reporter.refuse_unknown_formats()
+        yield reporter
+    except (click.Abort, click.exceptions.Exit):
+        raise
+    except Exception as error:
+        reporter.report_error(error)
         raise

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Mapping
 from typing import Any
 
 import attrs
@@ -19,20 +20,32 @@ from incql.report.wording import status_counts
 FORMAT_VERSION = 1
 
 
+@attrs.frozen
+class Printed:
+    """An expression, value or relation that is known by its printed form alone."""
+
+    text: str
+
+    def __str__(self) -> str:
+        return self.text
+
+
 def _plain(value: object) -> Any:
     """A record as JSON values. An expression is its printed form."""
-    if isinstance(value, ColumnExpr):
+    if isinstance(value, ColumnExpr | Printed):
         return str(value)
     if isinstance(value, list | tuple):
         return [_plain(item) for item in value]
+    if isinstance(value, Mapping):
+        return {str(name): _plain(item) for name, item in value.items()}
     if attrs.has(type(value)):
         return {name: _plain(item) for name, item in attrs.asdict(value, recurse=False).items()}  # type: ignore[arg-type]
     return value
 
 
 def _assertion(assertion: QualityAssertion) -> dict[str, Any]:
-    fields = attrs.asdict(assertion, recurse=False)
-    del fields["metadata_json"]
+    fields = {f.name: getattr(assertion, f.name) for f in attrs.fields(QualityAssertion)}
+    del fields["metadata_json"], fields["arguments"]
     tolerance = assertion.tolerance
     return {
         **{name: _plain(value) for name, value in fields.items()},
@@ -45,6 +58,7 @@ def _assertion(assertion: QualityAssertion) -> dict[str, Any]:
             "rows": tolerance.rows,
         },
         "metadata": assertion.metadata,
+        "text": str(assertion),
     }
 
 
@@ -56,7 +70,9 @@ def _observation(observation: QualityObservation) -> dict[str, Any]:
     }
 
 
-def json_report(observations: Observations, gate: GateResult) -> str:
+def json_report(
+    observations: Observations, gate: GateResult, *, seconds: float | None = None
+) -> str:
     report = {
         "format_version": FORMAT_VERSION,
         "gate": {
@@ -64,11 +80,13 @@ def json_report(observations: Observations, gate: GateResult) -> str:
             "fail_on": gate.fail_on,
             "exit_code": gate.exit_code,
             "reasons": gate.reasons,
+            "failures": [failure.observation_id for failure in gate.failures],
         },
         "summary": status_counts(observations),
         "observations": [_observation(observation) for observation in observations],
         "executions": _plain(observations.executions),
         "diagnostics": _plain(observations.diagnostics),
-        "sources": observations.sources,
+        "sources": _plain(observations.sources),
+        "seconds": seconds,
     }
-    return json.dumps(report, indent=2, allow_nan=False) + "\n"
+    return json.dumps(report, indent=2, allow_nan=False, default=str) + "\n"

@@ -4,21 +4,50 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from incql.checks.enums import QualityObservationStatus as Status
 from incql.checks.observation import QualityObservation, Violation
+from incql.ir.diagnostics import ExecutionDiagnostic, Severity
 from incql.ir.printing import quote, shortened
 
 # Errors come before failures, because they hide whatever their checks would have found.
 STATUS_ORDER = (Status.Errored, Status.Unsupported, Status.Failed, Status.Skipped, Status.Passed)
 _NEEDS_NO_QUOTES = re.compile(r"[-+]?[0-9][0-9.:eET +-]*(?<! )|NaN|-?inf|true|false")
 _SHOWN_LENGTH = 80
+_WIDEST_PADDING = 44
+# The last character of what makes a line of a log a command to GitHub Actions or Azure Pipelines.
+_CI_COMMAND = re.compile(r"^(\s*:)(:)|(##(?:vso)?)(\[)", re.MULTILINE)
 
 
 def printable(text: str) -> str:
     """The text with nothing that a terminal would act on."""
+    if text.isprintable():
+        return text
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
+def inert_in_logs(text: str) -> str:
+    """The text with nothing that a CI runner would take for a command."""
+    return _CI_COMMAND.sub(lambda m: f"{m[1] or m[3]}\\u{ord(m[2] or m[4]):04x}", text)
+
+
+def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
+    """Rows of cells as lines. A column with no text takes no room."""
+    cleaned = [[printable(text) for text in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cleaned, strict=True)]
+    return [
+        "  ".join(
+            text.ljust(min(width, _WIDEST_PADDING))
+            for text, width in zip(row, widths, strict=True)
+            if width
+        ).rstrip()
+        for row in cleaned
+    ]
+
+
+def diagnostic_text(diagnostic: ExecutionDiagnostic) -> str:
+    return ("warning: " if diagnostic.severity is Severity.Warning else "") + diagnostic.message
 
 
 def counted(count: int, noun: str) -> str:
@@ -44,8 +73,8 @@ def _metric_text(observation: QualityObservation, name: str) -> str | None:
 def _finding(observation: QualityObservation) -> str:
     metric, assertion = observation.metric, observation.assertion
     if metric("group_count") is not None:
-        groups = counted(metric("group_count"), "group")
-        return f"{metric('failing_group_count'):,} of {groups} failing"
+        groups, failing = counted(metric("group_count"), "group"), metric("failing_group_count")
+        return f"{failing or 0:,} of {groups} failing"
     if metric("checked_count") is not None:
         rows = counted(metric("checked_count"), "row")
         return f"{metric('violation_count'):,} of {rows}" if metric("violation_count") else rows
@@ -56,7 +85,12 @@ def _finding(observation: QualityObservation) -> str:
     sides = [_metric_text(observation, f"{side}_observed") for side in ("left", "right")]
     if all(sides):
         return "left {}, right {}".format(*sides)
-    return counted(metric("violation_count"), "violation") if metric("violation_count") else ""
+    if metric("violation_count"):
+        return counted(metric("violation_count"), "violation")
+    if metric("left_row_count") is not None and metric("right_row_count") is not None:
+        return f"left {metric('left_row_count'):,}, right {metric('right_row_count'):,} rows"
+    is_a_count = assertion.kind == "row_count" and assertion.filter is None
+    return counted(metric("row_count"), "row") if is_a_count and metric("row_count") else ""
 
 
 def headline(observation: QualityObservation) -> str:

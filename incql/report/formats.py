@@ -1,0 +1,101 @@
+"""The formats of a report, and the one function that gives any of them."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable, Sequence
+from importlib import import_module
+from pathlib import Path
+
+from attrs import evolve
+
+from incql.checks.gate import gate
+from incql.checks.observation import QualityObservation
+from incql.ir.errors import DeclarationError
+from incql.ir.names import did_you_mean
+from incql.report.format_names import EXTENSIONS, FORMATS
+from incql.report.json_report import json_report
+from incql.report.observations import Observations
+from incql.report.outline import Outline
+from incql.sources.outputs import PathLike, refuse_overlap, replacing
+
+# Each is imported on use, so that a plain check starts fast.
+_MODULES = {"text": "terminal", "html": "html_report"}
+
+
+def format_of(path: PathLike) -> str:
+    extension = Path(path).suffix.lower()
+    if extension not in EXTENSIONS:
+        raise DeclarationError(
+            f"the name {path} does not tell a report's format; "
+            f"end it with one of {', '.join(EXTENSIONS)}",
+            code="report.format",
+        )
+    return EXTENSIONS[extension]
+
+
+def rendered(outline: Outline, format: str) -> str:
+    if format not in FORMATS:
+        hint = did_you_mean(str(format), FORMATS) or f"; the formats are {', '.join(FORMATS)}"
+        raise DeclarationError(f"there is no format `{format}`{hint}", code="report.format")
+    if format == "json":
+        return json_report(outline.observations, outline.gate, seconds=outline.seconds)
+    module = import_module(f"incql.report.{_MODULES.get(format, format)}")
+    render: Callable[[Outline], str] = getattr(module, f"{format}_report")
+    return render(outline)
+
+
+def write_reports(outline: Outline, paths: Sequence[PathLike]) -> None:
+    """Write all the files, or none."""
+    texts = [rendered(outline, format_of(path)) for path in paths]
+    with replacing(paths) as drafts:
+        for draft, text in zip(drafts, texts, strict=True):
+            draft.write_text(text, encoding="utf-8", errors="backslashreplace", newline="")
+
+
+def saved_outline(path: PathLike, fail_on: str | None) -> Outline:
+    """A saved run, with the gate that it had unless `fail_on` asks for another."""
+    from incql.report.saved import read_report
+
+    saved = read_report(path)
+    if fail_on is None:
+        return saved
+    judged = gate(saved.observations, fail_on)
+    if saved.gate.outcome == "errored":
+        judged = evolve(judged, outcome="errored", reasons=saved.gate.reasons)
+    return evolve(saved, gate=judged)
+
+
+def _files_read(observations: Observations) -> list[str]:
+    named = {
+        *observations.sources,
+        *(o.target.relation for o in observations),
+        *(o.assertion.location.file for o in observations if o.assertion.location),
+        *(violation.file for o in observations for violation in o.violations),
+    }
+    return [name for name in named if name and os.path.isfile(name)]
+
+
+def render_report(
+    observations: Iterable[QualityObservation] | PathLike,
+    format: str = "text",
+    *,
+    output: PathLike | Iterable[PathLike] = (),
+    fail_on: str | None = None,
+) -> str:
+    """The report of a run, or of a saved JSON report, in one format.
+
+    `format` is text, json, junit, sarif, markdown, github or html. Each file of `output` is
+    written too, in the format that its extension names. `fail_on` is as for `gate`.
+    """
+    if isinstance(observations, str | os.PathLike):
+        outline, inputs = saved_outline(observations, fail_on), [os.fspath(observations)]
+    else:
+        listed = observations if isinstance(observations, Iterable) else [observations]
+        run = listed if isinstance(listed, Observations) else Observations(listed)
+        outline, inputs = Outline(run, gate(run, fail_on or "error")), []
+    paths = [output] if isinstance(output, str | os.PathLike) else list(output)
+    refuse_overlap(paths, [*inputs, *_files_read(outline.observations)])
+    text = rendered(outline, format)
+    write_reports(outline, paths)
+    return text

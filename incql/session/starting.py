@@ -1,0 +1,50 @@
+"""The first files of a project: a suggested suite, and the run config that names it."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterable
+from pathlib import PurePath
+
+from incql.ir.errors import DeclarationError, SourceError
+from incql.ir.printing import quote
+from incql.session.session import Session
+from incql.sources.outputs import replacing
+from incql.storage.configs import DEFAULT_RUN_CONFIG
+from incql.storage.locations import INSTALLATION_FILE
+from incql.syntax.formatting import formatted
+from incql.syntax.text import Script
+
+
+def _refuse_existing(paths: Iterable[str]) -> None:
+    for path in filter(os.path.lexists, paths):
+        raise SourceError(f"{path} exists already, so nothing was written", code="output.exists")
+
+
+def _suite_name(data: str) -> str:
+    """After the file, or for a glob after its folder."""
+    stems = (part.partition(".")[0] for part in reversed(PurePath(data).parts))
+    names = (re.sub(r"\W+", "_", stem).strip("_") for stem in stems)
+    return f"{next(filter(None, names), 'quality')}.incql"
+
+
+def start_project(session: Session, data: str) -> tuple[str, str]:
+    """Write both files in the working folder, or neither, and give their names."""
+    if data == "-":
+        raise DeclarationError("init needs a path that later runs can read, not standard input")
+    paths = (_suite_name(data), INSTALLATION_FILE)
+    _refuse_existing(paths)
+    suite = formatted(Script.of_text(session.suggest(session.read(data))))
+    # A script's string is a TOML string too.
+    settings = (
+        f"[run_configs.{DEFAULT_RUN_CONFIG}]\n"
+        f"input = {quote(data)}\n"
+        f"checks_location = {quote(paths[0])}\n"
+    )
+    with replacing(paths) as drafts:
+        for draft, text in zip(drafts, (suite, settings), strict=True):
+            draft.write_text(text, encoding="utf-8", newline="")
+        # Reading the data may have taken a while.
+        _refuse_existing(paths)
+    return paths

@@ -1,0 +1,169 @@
+"""A suite as pytest's nodes: a test for each assertion, all answered by one run."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from incql.checks.assertion import QualityAssertion
+from incql.checks.enums import QualityObservationStatus as Status
+from incql.checks.gate import gate
+from incql.ir.diagnostics import Severity
+from incql.ir.errors import DeclarationError, IncqlError
+from incql.report.outline import Entry, Outline
+from incql.report.wording import inert_in_logs, printable
+from incql.session.scripts import Suite
+from incql.session.session import Session
+from incql.syntax.program import DATA
+from incql.syntax.suites import scripts_at
+
+
+class QualityWarning(UserWarning):
+    """What a run warned of."""
+
+
+def _pairs(given: list[str], unnamed: str | None) -> dict[str, str]:
+    pairs = {}
+    for text in given:
+        name, sign, value = text.partition("=")
+        if not (sign and name.isidentifier()):
+            if unnamed is None:
+                raise DeclarationError(f"--incql-param takes NAME=VALUE, not `{text}`")
+            name, value = unnamed, text
+        if name in pairs:
+            raise DeclarationError(f"`{name}` is given twice")
+        pairs[name] = value
+    return pairs
+
+
+class CollectedSuite:
+    """Collecting declares its checks. The first test that runs reads the data, for them all."""
+
+    def __init__(self, root: Path, config: pytest.Config) -> None:
+        self._root = root
+        self._config = config
+        self._session = Session()
+        self._has_failed = False
+
+    @cached_property
+    def _suite(self) -> Suite:
+        data = _pairs(self._config.getoption("incql_data"), DATA)
+        params = _pairs(self._config.getoption("incql_param"), None)
+        return Suite(self._session, scripts_at(self._root), data, params)
+
+    @cached_property
+    def _by_script(self) -> dict[Path, list[tuple[int, str, QualityAssertion]]]:
+        names = map(os.path.abspath, self._suite.program.scripts)
+        own = [path for path in map(Path, names) if path.is_relative_to(self._root)]
+        by_script: dict[Path, list[tuple[int, str, QualityAssertion]]] = {path: [] for path in own}
+        seen: Counter[tuple[str, str]] = Counter()
+        checks = ((job, check) for job in self._suite.program.jobs for check in job.assertions)
+        for index, (job, check) in enumerate(checks):
+            seen[job.label, check.name] += 1
+            number = seen[job.label, check.name]
+            relation = job.label.removeprefix(f"{self._config.rootpath}{os.sep}")
+            name = printable(f"{check.name}{f'#{number}' * (number > 1)}[{relation}]")
+            written_in = Path(os.path.abspath(check.location.file if check.location else own[0]))
+            # pytest never sees an import from outside the suite.
+            by_script.get(written_in, by_script[own[0]]).append((index, name, check))
+        return by_script
+
+    def checks_in(self, script: Path) -> list[tuple[int, str, QualityAssertion]]:
+        """The place in the run, the test's name and the assertion. A fault is raised once."""
+        if self._has_failed:
+            return []
+        try:
+            return self._by_script.get(script, [])
+        except IncqlError:
+            self._has_failed = True
+            raise
+
+    @cached_property
+    def outcome(self) -> Outline | IncqlError:
+        fail_on = self._config.getoption("incql_fail_on") or self._config.getini("incql_fail_on")
+        try:
+            with self._session:
+                observations = self._suite.observe({})
+            return Outline(observations, gate(observations, fail_on))
+        except IncqlError as error:
+            return error
+
+    @cached_property
+    def unchecked(self) -> dict[str, str]:
+        """Why nothing was checked, for each relation whose checks passed on no rows."""
+        assert isinstance(self.outcome, Outline)
+        by_relation: dict[str, list[Entry]] = {}
+        for entry in self.outcome.entries:
+            if not entry.could_not_run:
+                by_relation.setdefault(entry.relation, []).append(entry)
+        gates = {
+            relation: gate((entry.observation for entry in entries), "never")
+            for relation, entries in by_relation.items()
+        }
+        return {relation: result.reasons[0] for relation, result in gates.items() if not result}
+
+
+class ScriptFile(pytest.File):
+    def __init__(self, *, suite: CollectedSuite, **arguments: Any) -> None:
+        super().__init__(**arguments)
+        self._suite = suite
+
+    def collect(self) -> Iterator[pytest.Item]:
+        try:
+            checks = self._suite.checks_in(self.path)
+        except IncqlError as error:
+            raise self.CollectError(str(error)) from None
+        for index, name, assertion in checks:
+            yield CheckItem.from_parent(
+                self, name=name, suite=self._suite, index=index, assertion=assertion
+            )
+
+
+class CheckItem(pytest.Item):
+    """What could not run is an error, and a failure that the gate lets through is an xfail."""
+
+    def __init__(
+        self, *, suite: CollectedSuite, index: int, assertion: QualityAssertion, **arguments: Any
+    ) -> None:
+        super().__init__(**arguments)
+        self._suite = suite
+        self._index = index
+        self._line = assertion.location.line - 1 if assertion.location else 0
+        self.add_marker("incql")
+        self.extra_keyword_matches.update(assertion.tags)
+
+    def setup(self) -> None:
+        outcome = self._suite.outcome
+        if isinstance(outcome, IncqlError):
+            pytest.fail(str(outcome), pytrace=False)
+        entry = self._entry = outcome.entries[self._index]
+        if entry.could_not_run:
+            pytest.fail(_evidence(entry), pytrace=False)
+        if entry.status is not Status.Failed and entry.relation in self._suite.unchecked:
+            pytest.fail(printable(self._suite.unchecked[entry.relation]), pytrace=False)
+
+    def runtest(self) -> None:
+        entry = self._entry
+        if entry.fails_gate:
+            pytest.fail(_evidence(entry), pytrace=False)
+        if entry.status is Status.Failed:
+            pytest.xfail(printable(entry.finding))
+        if entry.status is Status.Skipped:
+            pytest.skip(printable(entry.gist))
+        for diagnostic in entry.observation.diagnostics:
+            if diagnostic.severity is Severity.Warning:
+                self.warn(QualityWarning(printable(diagnostic.message)))
+
+    def reportinfo(self) -> tuple[Path, int, str]:
+        return self.path, self._line, self.name
+
+
+def _evidence(entry: Entry) -> str:
+    head = "  ".join(filter(None, (entry.finding, entry.relation, entry.name, entry.rule)))
+    return inert_in_logs("\n".join([printable(head), *entry.details()]))

@@ -1,0 +1,105 @@
+import re
+from pathlib import Path
+
+import pytest
+
+
+@pytest.fixture
+def lint(incql_command):
+    Path("orders.csv").write_text("id,total,day\n1,5,2026-01-01\n1,-2,2026-01-02\n")
+
+    def faults(text, *arguments, suite="s.incql"):
+        """The message of each fault, by its line."""
+        Path("s.incql").write_text(text)
+        done = incql_command("lint", suite, *arguments)
+        found = re.findall(r"^\S+\.incql:(\d+):\d+: (.*)", done.out, re.MULTILINE)
+        assert done.code == (1 if found else 0), done
+        assert len(dict(found)) == len(found), done
+        faults.notes = done.err
+        return {int(line): message for line, message in found}
+
+    return faults
+
+
+def assert_faults(found, expected):
+    assert list(found) == list(expected), found
+    assert all(words in found[line] for line, words in expected.items()), found
+
+
+def test_all_the_faults_at_once(lint):
+    found = lint("""\
+orders = read_csv("orders.csv")
+spare = 5
+param unused_too = 1
+forgotten = not_null(.id)
+quality {
+    FROM orders
+    uniqe(.id)
+    not_null(.totl)
+    .day + .day > 5
+    unique(.id) AS keys
+    WARN unique(.id) AS again
+    between(c, 9, 1) FOR c IN [.id]
+    not_null(c) FOR c IN [.id]
+    .total = 0
+    .total > 0 && .id > 0
+    .total > 0 AS keys
+}
+""")
+    assert_faults(
+        found,
+        {
+            2: "`spare` is never used",
+            3: "`unused_too` is never used",
+            4: "never observed",
+            7: "did you mean `unique`",
+            8: "did you mean `total`",
+            9: "date",
+            11: "repeats the check of orders at s.incql:10",
+            12: "between()",
+            14: "write `==`",
+            15: "write `and`",
+            16: "`keys` is given twice",
+        },
+    )
+
+
+def test_it_runs_no_check(lint):
+    assert lint("quality { unique(.id) }", "orders.csv") == {}
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (
+            "a = reed_csv('x')\nb = a.limit(1)\nquality { FROM b\n uniqe(.id) }",
+            {1: "reed", 4: "un"},
+        ),
+        ("rule = unique(.id)\nquality { rule WHERE nonsense(.a) }", {2: "nonsense"}),
+        ('import "absent.incql"\nquality { theirs }', {1: "does not exist"}),
+        ("top = 5 5\nquality { .a < top }", {1: "expected"}),
+        ("quality {\n unique(.id\n not_null(.id)\n}", {3: "expected"}),
+        ("quality { FROM read('absent.csv')\n .a > 0\n .b > 0 }", {2: "does not exist"}),
+        ("orders = read('orders.csv')\nquality { FROM order\n .a > 0 }", {1: "used", 2: "mean"}),
+        ("quality { " * 40 + "uniqe(.id)" + " }" * 40, {1: "uniqe"}),
+        ("", {1: "nothing to check"}),
+    ],
+)
+def test_one_fault_causes_no_other(lint, text, expected):
+    assert_faults(lint(text), expected)
+
+
+def test_what_is_not_given_is_said_and_is_no_fault(lint):
+    text = "param top\nquality { .a > 0 }\nquality { FROM sales\n .a > 0\n .a < top }"
+    assert lint(text) == {}
+    assert all(words in lint.notes for words in ("DATA", "columns of sales", "--param top"))
+    assert list(lint(text, "orders.csv", "--data=sales=orders.csv", "--param=top=1")) == [2, 4, 5]
+    assert lint("quality { FROM read('absent.csv')\n .a > 0 }", "--no-data") == {}
+
+
+def test_a_name_may_be_used_by_an_importer_or_in_a_string(lint):
+    Path("library.incql").write_text("least = 0\nspare = 1\nparam name = 'orders'")
+    text = """import "library.incql"
+        known = read("${param.name}.csv")
+        quality { .id > least\n references(.id, "known", .id) }"""
+    assert_faults(lint(text, "orders.csv", suite="."), {2: "`spare` is never used"})
