@@ -13,6 +13,7 @@ from incql.checks.observation import QualityObservation
 from incql.ir.diagnostics import ExecutionDiagnostic, Severity
 from incql.ir.errors import IncqlError
 from incql.ir.relations import Project, Relation, Scan, Sort, nodes
+from incql.ir.steps import Step, Union
 from incql.runtime.evidence import Evidence
 from incql.runtime.routing import Routed, routed_nodes
 from incql.runtime.run import Run
@@ -22,7 +23,7 @@ from incql.sources.stamps import Stamp, is_local
 
 Answer = tuple[Task, QualityObservation]
 # The steps that give every row of their input.
-_KEEP_EVERY_ROW = (Project, Sort)
+_KEEP_EVERY_ROW = (Project, Sort, Step, Union)
 
 
 class QuarantineError(IncqlError):

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import inspect
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from enum import EnumType
 from functools import partial
+from itertools import groupby
 from typing import Any, Protocol
 
 from attrs import evolve
@@ -192,24 +194,29 @@ class Evaluator:
 
     def _sum(self, node: Node, first: Node, *rest: Any) -> Any:
         value = self.evaluate(first)
-        for sign, term in zip(rest[::2], rest[1::2], strict=True):
-            right = self.evaluate(term)
-            with self.at(sign):
-                if sign == "+" and isinstance(value, Block) and isinstance(right, Block):
-                    value = self.made(node, self.host.joined(self, value, right), value, right)
-                elif sign == "+" and isinstance(value, list) and isinstance(right, list):
-                    value = self.host.sizes.checked(
-                        [
-                            item
-                            for side in (value, right)
-                            for item in ([side] if isinstance(side, Block) else side)
-                        ]
-                    )
-                else:
-                    value = self.made(
-                        node, values.calculate(_OPERATORS[sign], value, right), value, right
-                    )
+        for _, group in groupby(
+            zip(rest[::2], rest[1::2], strict=True), lambda step: step[0].value
+        ):
+            steps = deque(group)
+            while steps and not isinstance(value, ColumnExpr):
+                sign, term = steps.popleft()
+                right = self.evaluate(term)
+                with self.at(sign):
+                    value = self._calculated(node, sign, value, right)
+            if steps:
+                # One call for a whole run of one operator keeps a long chain linear.
+                sign, terms = steps[0][0], [value, *(self._operand(term) for _, term in steps)]
+                with self.at(sign):
+                    value = self.made(node, combine(_OPERATORS[sign], *terms), terms)
         return value
+
+    def _calculated(self, node: Node, sign: Token, left: Any, right: Any) -> Any:
+        if sign == "+" and isinstance(left, Block) and isinstance(right, Block):
+            return self.made(node, self.host.joined(self, left, right), left, right)
+        if sign == "+" and isinstance(left, list) and isinstance(right, list):
+            sides = ([side] if isinstance(side, Block) else side for side in (left, right))
+            return self.host.sizes.checked([item for side in sides for item in side])
+        return self.made(node, values.calculate(_OPERATORS[sign], left, right), left, right)
 
     _product = _sum
 

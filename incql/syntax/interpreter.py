@@ -169,9 +169,7 @@ class Interpreter:
         default = None if expression is None else evaluator.evaluate(expression)
         value = parameter_value(name, given[name], default) if name in given else default
         parameter = Parameter(value, is_set=name in given or expression is not None)
-        earlier = evaluator.scope.names.get(name)
-        # A script may declare a parameter that one of its imports declares alike.
-        evaluator.scope.define(name, earlier if _is_same(earlier, parameter) else parameter)
+        evaluator.scope.adopt(name, parameter)
 
     def _import_package(self, _: Evaluator, __: Token, package: Token, name: Token) -> None:
         if (package, name) != ("pub", "incql"):
@@ -196,8 +194,7 @@ class Interpreter:
             self._imported[key] = self._statements(Script.read(path), {}).scope
             self._importing.pop()
         for name, value in self._imported[key].names.items():
-            earlier = evaluator.scope.names.get(name)
-            evaluator.scope.define(name, earlier if _is_same(earlier, value) else value)
+            evaluator.scope.adopt(name, value)
 
     def _expression_statement(self, evaluator: Evaluator, expression: Node) -> None:
         for value in contents(evaluator.evaluate(expression)):
@@ -327,14 +324,6 @@ def interpret(session: object, scripts: Sequence[Script], inputs: Inputs, progra
     for path, interpreter in interpreters.items():
         interpreter.add_checks(is_library=path in libraries, ran=interpreters)
     program.refuse_repeated_names()
-
-
-def _is_same(earlier: object, value: object) -> bool:
-    return (
-        isinstance(earlier, Parameter)
-        and isinstance(value, Parameter)
-        and repr(earlier) == repr(value)
-    )
 
 
 def _relation(value: object) -> LazyFrame:

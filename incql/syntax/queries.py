@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from incql.frame.column import ColumnExpr, col, lit, output_name
+from incql.frame.functions import call_function
 from incql.frame.lazy import LazyFrame
 from incql.ir.errors import DeclarationError
 from incql.ir.expressions import Column, Expr, column_names, rewrite
@@ -34,14 +35,13 @@ class _Query:
             with at(condition):
                 frame = frame.filter(self._value(condition))
         order = [self._field(item.children[0]) for item in self._parts("order_by")]
-        is_summary = "group_by" in clauses or any(has_aggregate(s.node) for s in self._selected)
-        of_outputs = [self._in_outputs(key) for key in order]
-        if self._selected:
-            if not is_summary and not all(map(self._reads_outputs_alone, of_outputs)):
-                frame, of_outputs = self._sorted(frame, list(map(self._in_inputs, order))), []
+        if not self._selected:
+            frame = self._sorted(frame, order)
+        else:
             with at(clauses["select"]):
-                frame = self._grouped(frame) if is_summary else frame.select(*self._selected)
-        frame = self._sorted(frame, of_outputs)
+                is_summary = any(has_aggregate(each.node) for each in self._selected)
+                shaped = self._summary if is_summary or "group_by" in clauses else self._rows
+                frame = shaped(frame, order)
         if "limit" in clauses:
             count, _, offset = self._parts("limit")
             with at(clauses["limit"]):
@@ -101,20 +101,31 @@ class _Query:
         names = {folded(output_name(each)) for each in self._selected}
         return names.issuperset(map(folded, column_names(key.node)))
 
-    def _grouped(self, frame: LazyFrame) -> LazyFrame:
+    def _rows(self, frame: LazyFrame, order: Sequence[ColumnExpr]) -> LazyFrame:
+        of_outputs = list(map(self._in_outputs, order))
+        if all(map(self._reads_outputs_alone, of_outputs)):
+            return self._sorted(frame.select(*self._selected), of_outputs)
+        return self._sorted(frame, list(map(self._in_inputs, order))).select(*self._selected)
+
+    def _summary(self, frame: LazyFrame, order: Sequence[ColumnExpr]) -> LazyFrame:
         selected = {each.node: each for each in reversed(self._selected)}
         given = [self._field(key) for key in self._parts("group_by")]
         meant = [key if key.node in selected else self._in_inputs(key) for key in given]
         keys = [selected.get(key.node, key) for key in meant]
-        if not keys:
-            return frame.select(*self._selected)
-        key_names = [output_name(key) for key in keys]
         others = [each for each in self._selected if not any(each is key for key in keys)]
-        if not others:
-            raise DeclarationError("with GROUP BY, SELECT needs an aggregate, such as count()")
-        frame = frame.group_by(*keys).agg(*others)
+        sort_keys = []
+        for index, key in enumerate(order):
+            of_outputs = self._in_outputs(key)
+            if has_aggregate(of_outputs.node) or not self._reads_outputs_alone(of_outputs):
+                # It is computed with the groups, and dropped once they are sorted.
+                others.append(self._in_inputs(key).alias(f"order by {index}"))
+                of_outputs = col(f"order by {index}")
+            sort_keys.append(of_outputs)
+        others = others or [call_function("count").alias("rows of the group")]
+        groups = frame.group_by(*keys).agg(*others) if keys else frame.select(*others)
+        frame = self._sorted(groups, sort_keys)
         names = [output_name(each) for each in self._selected]
-        return frame if names == [*key_names, *map(output_name, others)] else frame.select(*names)
+        return frame if names == list(map(output_name, (*keys, *others))) else frame.select(*names)
 
     def _sorted(self, frame: LazyFrame, keys: Sequence[ColumnExpr]) -> LazyFrame:
         if not keys:

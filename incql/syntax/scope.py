@@ -36,12 +36,19 @@ class Scope:
             raise DeclarationError(
                 f"`{name}` is ready made, and cannot be assigned", code="name.repeated"
             )
-        if name in self.names and self.names[name] is not value:
+        if name in self.names:
             raise DeclarationError(
                 f"`{name}` is assigned twice; a name is assigned once", code="name.repeated"
             )
         self.names[name] = value
         self.inputs.known_names.add(name)
+
+    def adopt(self, name: str, value: object) -> None:
+        """Define a name, unless an import has brought the same value or parameter already."""
+        earlier = self.names.get(name, self)
+        is_alike = isinstance(value, Parameter) and repr(earlier) == repr(value)
+        if earlier is not value and not is_alike:
+            self.define(name, value)
 
     def __contains__(self, name: str) -> bool:
         return name in self.names or name in self.inputs.relations
