@@ -9,9 +9,10 @@ from attrs import field, frozen
 from incql.checks.assertion import QualityAssertion
 from incql.checks.enums import QualityAssertionScope, Shape
 from incql.checks.suite import flattened
-from incql.dq.classifiers import Classifier
+from incql.dq import fields
+from incql.dq.classifier import Classifier
 from incql.dq.criteria import unmatched
-from incql.dq.fields import NAME, checked, instance_of, several
+from incql.dq.fields import checked
 from incql.dq.operators import Enrich, Fail, Filter, Operator, Select, Summary
 from incql.dq.signals import BooleanSignal, Signal, with_tags
 from incql.frame.column import ColumnExpr
@@ -22,9 +23,7 @@ from incql.ir.names import did_you_mean, folded
 
 def _classifier(value: object) -> Classifier | QualityAssertion:
     if not isinstance(value, QualityAssertion | ColumnExpr):
-        instance_of(Classifier, 'IsNotNull("id") or a row assertion')(value)
-        assert isinstance(value, Classifier)
-        return value
+        return fields.instance_of(Classifier, 'IsNotNull("id") or a row assertion', value)
     [assertion] = flattened(value)
     judges_rows = assertion.shape in (Shape.Row, Shape.Keyed) or assertion.group_by
     if not judges_rows or assertion.scope is QualityAssertionScope.CrossRelation:
@@ -34,22 +33,24 @@ def _classifier(value: object) -> Classifier | QualityAssertion:
 
 def _classifiers(value: object) -> tuple[Classifier | QualityAssertion, ...]:
     # A block of assertions may stand among the classifiers.
-    return tuple(several(_classifier)([item for each in listed(value) for item in listed(each)]))
+    return fields.several(_classifier, [item for each in listed(value) for item in listed(each)])
+
+
+def _operators(value: object) -> tuple[Operator, ...]:
+    return fields.several(lambda each: fields.instance_of(Operator, "Enrich()", each), value)
 
 
 def signal_of(assertion: QualityAssertion) -> Signal:
     return BooleanSignal(assertion.name, assertion.tags, str(assertion), assertion)
 
 
-@frozen
+@frozen(field_transformer=checked)
 class DataQuality:
     """Classifies the rows of a table, and applies operators to the result."""
 
-    table: str = field(converter=NAME)
-    classifiers: tuple[Classifier | QualityAssertion, ...] = field(converter=checked(_classifiers))
-    operators: tuple[Operator, ...] = field(
-        converter=checked(several(instance_of(Operator, "Enrich()")))
-    )
+    table: str = field(converter=fields.name)
+    classifiers: tuple[Classifier | QualityAssertion, ...] = field(converter=_classifiers)
+    operators: tuple[Operator, ...] = field(converter=_operators)
 
     def __attrs_post_init__(self) -> None:
         signals = self.signals()
@@ -96,7 +97,7 @@ class DataQuality:
 
 def as_actions(actions: object) -> tuple[DataQuality, ...]:
     try:
-        return tuple(map(instance_of(DataQuality, "DataQuality(…)"), listed(actions)))
+        return tuple(fields.instance_of(DataQuality, "DataQuality(…)", a) for a in listed(actions))
     except DeclarationError as error:
         raise DeclarationError(f"an action {error}") from None
 

@@ -14,7 +14,7 @@ from incql.dq.actions import (
     signal_of,
 )
 from incql.dq.classified import Classified
-from incql.dq.classifiers import Classifier
+from incql.dq.classifier import Classifier
 from incql.dq.criteria import Criteria, any_true
 from incql.dq.errors import DataQualityProcessingError
 from incql.dq.fields import name as checked_name
@@ -50,7 +50,8 @@ def declared(data: object, actions: object) -> tuple[Tables, tuple[DataQuality, 
 
 def apply_actions(run: Run, tables: Tables, actions: Sequence[DataQuality]) -> Tables:
     """The given tables after their actions, then the tables that those make."""
-    kept, derived = dict(tables), {}
+    kept = dict(tables)
+    derived: Tables = {}
     for name, frame in tables.items():
         own = [action for action in actions if action.table == name]
         if own:

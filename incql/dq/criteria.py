@@ -10,7 +10,7 @@ from attrs import field, frozen
 
 from incql.checks import arguments
 from incql.dq import fields
-from incql.dq.fields import FLAG, TAGS, checked
+from incql.dq.fields import checked
 from incql.dq.scales import MAX_BINS
 from incql.dq.signals import (
     NAN,
@@ -31,11 +31,11 @@ def any_true(conditions: Iterable[ColumnExpr]) -> ColumnExpr:
     return combine("or", lit(False), *conditions)
 
 
-@frozen
+@frozen(field_transformer=checked)
 class Criteria:
-    tags: tuple[str, ...] | None = field(default=None, converter=TAGS)
-    none_is_ok: bool = field(default=False, converter=FLAG)
-    nan_is_ok: bool = field(default=False, converter=FLAG)
+    tags: tuple[str, ...] | None = field(default=None, converter=fields.optional_names)
+    none_is_ok: bool = field(default=False, converter=arguments.flag)
+    nan_is_ok: bool = field(default=False, converter=arguments.flag)
 
     def reads(self, signals: Iterable[Signal]) -> list[Signal]:
         """The quality columns that it judges."""
@@ -90,15 +90,15 @@ def _bin(value: object) -> int | str:
 
 def _bins(value: object) -> tuple[int | str, ...]:
     is_collection = isinstance(value, set | frozenset | range)
-    return tuple(fields.several(_bin)(arguments.frozen_value(value) if is_collection else value))
+    return fields.several(_bin, arguments.frozen_value(value) if is_collection else value)
 
 
-@frozen(init=False)
+@frozen(field_transformer=checked, init=False)
 class _BinCriteria(Criteria):
     """`none_is_ok` and `nan_is_ok` add the bins "none" and "nan" to the list."""
 
-    column_names: tuple[str, ...] | None = field(converter=TAGS, kw_only=True)
-    bins: tuple[int | str, ...] = field(converter=checked(_bins), kw_only=True)
+    column_names: tuple[str, ...] | None = field(converter=fields.optional_names, kw_only=True)
+    bins: tuple[int | str, ...] = field(converter=_bins, kw_only=True)
 
     def __init__(
         self,
@@ -110,9 +110,7 @@ class _BinCriteria(Criteria):
     ) -> None:
         if bins is None:
             column_names, bins = None, column_names
-        self.__attrs_init__(  # type: ignore[attr-defined]
-            tags, none_is_ok, nan_is_ok, column_names=column_names, bins=bins
-        )
+        self.__attrs_init__(tags, none_is_ok, nan_is_ok, column_names=column_names, bins=bins)
 
     def reads(self, signals: Iterable[Signal]) -> list[Signal]:
         binned = [s for s in with_tags(signals, self.tags) if isinstance(s, BinSignal)]
@@ -160,21 +158,21 @@ def _at_least_one(value: object) -> int:
     return count
 
 
-@frozen
+@frozen(field_transformer=checked)
 class RowCountThreshold(Threshold):
     """Fails at this many matching rows."""
 
-    row_count: int = field(converter=checked(_at_least_one))
+    row_count: int = field(converter=_at_least_one)
 
     def breach(self, matching: int, rows: int) -> str | None:
         return f"fails at {self.row_count:,}" if matching >= self.row_count else None
 
 
-@frozen
+@frozen(field_transformer=checked)
 class PercentThreshold(Threshold):
     """Fails when more than this percentage of the rows match."""
 
-    percent: Decimal = field(converter=checked(arguments.percent))
+    percent: Decimal = field(converter=arguments.percent)
 
     def breach(self, matching: int, rows: int) -> str | None:
         is_above = matching * 100 > Fraction(self.percent) * rows

@@ -34,7 +34,7 @@ class _Session(Protocol):
 
 def _table_names(argument: str, value: object) -> tuple[str, ...]:
     try:
-        names = tuple(fields.several(fields.name)(value))
+        names = fields.several(fields.name, value)
     except DeclarationError as error:
         raise DeclarationError(f"`{argument}` {error}") from None
     refuse_repeated_tables((), names)

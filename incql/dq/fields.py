@@ -2,21 +2,21 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 import attrs
 
 from incql.checks import arguments
-from incql.checks.arguments import Normalizer
 from incql.frame.column import kind_of
 from incql.frame.step_arguments import listed
 from incql.ir.errors import DeclarationError
 
+Item = TypeVar("Item")
 
-def checked(normalize: Normalizer) -> Any:
-    """A converter whose refusal names the class and the argument."""
 
-    def convert(value: object, owner: object, attribute: Any) -> Any:
+def _naming_refusals(normalize: Callable[[object], object]) -> Any:
+    def convert(value: object, owner: Any, attribute: Any) -> object:
         try:
             return normalize(value)
         except DeclarationError as error:
@@ -26,6 +26,14 @@ def checked(normalize: Normalizer) -> Any:
     return attrs.Converter(convert, takes_self=True, takes_field=True)
 
 
+def checked(_: type, declared: list[Any]) -> list[Any]:
+    """Makes the refusal of each field's converter name the class and the argument."""
+    return [
+        each if each.inherited else each.evolve(converter=_naming_refusals(each.converter))
+        for each in declared
+    ]
+
+
 def name(value: object) -> str:
     text = arguments.text(value)
     if not text.strip():
@@ -33,34 +41,26 @@ def name(value: object) -> str:
     return text
 
 
-def names(value: object) -> tuple[str, ...]:
+def optional_name(value: object) -> str | None:
+    return None if value is None else name(value)
+
+
+def optional_names(value: object) -> tuple[str, ...] | None:
+    if value is None:
+        return None
     return tuple(map(name, sorted(value) if isinstance(value, set | frozenset) else listed(value)))
 
 
-def instance_of(kind: type, example: str) -> Normalizer:
-    def normalize(value: object) -> object:
-        if not isinstance(value, kind):
-            given = f"the class {value.__name__}" if isinstance(value, type) else kind_of(value)
-            raise DeclarationError(f"must be something like {example}, not {given}")
-        return value
-
-    return normalize
+def instance_of(kind: type[Item], example: str, value: object) -> Item:
+    if not isinstance(value, kind):
+        given = f"the class {value.__name__}" if isinstance(value, type) else kind_of(value)
+        raise DeclarationError(f"must be something like {example}, not {given}")
+    return value
 
 
-def several(normalize: Normalizer) -> Normalizer:
+def several(normalize: Callable[[object], Item], value: object) -> tuple[Item, ...]:
     """One item or a list of them, but not none."""
-
-    def each(value: object) -> tuple[Any, ...]:
-        items = tuple(map(normalize, listed(value)))
-        if not items:
-            raise DeclarationError("needs at least one item")
-        return items
-
-    return each
-
-
-FLAG = checked(arguments.flag)
-NAME = checked(name)
-OPTIONAL_NAME = checked(arguments.optional(name))
-# None stands for every classifier, and no tags for those that have none.
-TAGS = checked(arguments.optional(names))
+    items = tuple(map(normalize, listed(value)))
+    if not items:
+        raise DeclarationError("needs at least one item")
+    return items

@@ -7,7 +7,7 @@ from decimal import Context, Decimal, localcontext
 from attrs import field, frozen
 
 from incql.checks import arguments
-from incql.dq.fields import FLAG, checked
+from incql.dq.fields import checked
 from incql.frame.column import kind_of
 from incql.ir.errors import DeclarationError
 
@@ -36,21 +36,26 @@ def _bin_count(value: object) -> int:
     return bins
 
 
-def _above(limit: int) -> arguments.Normalizer:
-    def normalize(value: object) -> Number:
-        if (number := _finite(value)) <= limit:
-            raise DeclarationError(f"must be above {limit}, not {number}")
-        return number
-
-    return normalize
+def _above(limit: int, value: object) -> Number:
+    if (number := _finite(value)) <= limit:
+        raise DeclarationError(f"must be above {limit}, not {number}")
+    return number
 
 
-@frozen
+def _power(value: object) -> Number:
+    return _above(0, value)
+
+
+def _base(value: object) -> Number:
+    return _above(1, value)
+
+
+@frozen(field_transformer=checked)
 class Scale:
     """With `use_bin_zero`, the minimum alone is in one more bin, numbered 0."""
 
-    min_val: Number = field(converter=checked(_finite))
-    max_val: Number = field(converter=checked(_finite))
+    min_val: Number = field(converter=_finite)
+    max_val: Number = field(converter=_finite)
 
     def __attrs_post_init__(self) -> None:
         if self.min_val >= self.max_val:
@@ -85,11 +90,11 @@ def _equal_steps(low: Decimal, high: Decimal, bins: int) -> list[Decimal]:
     return [low + (high - low) * step / bins for step in range(1, bins)]
 
 
-@frozen
+@frozen(field_transformer=checked)
 class IdentityScale(Scale):
     """A bin for each integer of the range."""
 
-    use_bin_zero: bool = field(default=False, converter=FLAG)
+    use_bin_zero: bool = field(default=False, converter=arguments.flag)
 
     def _inner_edges(self, low: Decimal, high: Decimal) -> list[Decimal]:
         if low != int(low) or high != int(high):
@@ -100,41 +105,41 @@ class IdentityScale(Scale):
         return [Decimal(edge) for edge in range(first, int(high))]
 
 
-@frozen
+@frozen(field_transformer=checked)
 class LinearScale(Scale):
     """Bins of equal width."""
 
-    bins: int = field(default=MAX_BINS, converter=checked(_bin_count))
-    use_bin_zero: bool = field(default=False, converter=FLAG)
+    bins: int = field(default=MAX_BINS, converter=_bin_count)
+    use_bin_zero: bool = field(default=False, converter=arguments.flag)
 
     def _inner_edges(self, low: Decimal, high: Decimal) -> list[Decimal]:
         return _equal_steps(low, high, self.bins)
 
 
-@frozen
+@frozen(field_transformer=checked)
 class MonomialScale(Scale):
     """Edges are equally spaced numbers to a power. A negative range is shifted to start at 0."""
 
-    power: Number = field(converter=checked(_above(0)))
-    bins: int = field(default=MAX_BINS, converter=checked(_bin_count))
-    use_bin_zero: bool = field(default=False, converter=FLAG)
+    power: Number = field(converter=_power)
+    bins: int = field(default=MAX_BINS, converter=_bin_count)
+    use_bin_zero: bool = field(default=False, converter=arguments.flag)
 
     def _inner_edges(self, low: Decimal, high: Decimal) -> list[Decimal]:
-        shift, inverse = max(-low, 0), 1 / Decimal(self.power)
+        shift, inverse = max(-low, Decimal(0)), 1 / Decimal(self.power)
         roots = _equal_steps((low + shift) ** inverse, (high + shift) ** inverse, self.bins)
         return [root**self.power - shift for root in roots]
 
 
-@frozen
+@frozen(field_transformer=checked)
 class LogarithmicScale(Scale):
     """The logarithms of the edges are equally spaced, which is so in every base.
 
     A range from 0 or below is shifted to start at a millionth of its width.
     """
 
-    base: Number = field(converter=checked(_above(1)))
-    bins: int = field(default=MAX_BINS, converter=checked(_bin_count))
-    use_bin_zero: bool = field(default=False, converter=FLAG)
+    base: Number = field(converter=_base)
+    bins: int = field(default=MAX_BINS, converter=_bin_count)
+    use_bin_zero: bool = field(default=False, converter=arguments.flag)
 
     def _inner_edges(self, low: Decimal, high: Decimal) -> list[Decimal]:
         shift = 0 if low > 0 else (high - low) * _JUST_ABOVE_ZERO - low
@@ -142,13 +147,13 @@ class LogarithmicScale(Scale):
         return [logarithm.exp() - shift for logarithm in logarithms]
 
 
-@frozen
+@frozen(field_transformer=checked)
 class ExponentialScale(Scale):
     """Each bin is `base` times as wide as the one before."""
 
-    base: Number = field(converter=checked(_above(1)))
-    bins: int = field(default=MAX_BINS, converter=checked(_bin_count))
-    use_bin_zero: bool = field(default=False, converter=FLAG)
+    base: Number = field(converter=_base)
+    bins: int = field(default=MAX_BINS, converter=_bin_count)
+    use_bin_zero: bool = field(default=False, converter=arguments.flag)
 
     def _inner_edges(self, low: Decimal, high: Decimal) -> list[Decimal]:
         base = Decimal(self.base)

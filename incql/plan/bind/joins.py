@@ -63,7 +63,9 @@ def _keys(
     for left_field, right_field in plan.keys:
         a, b = binder.rows(left).bind(left_field), binder.rows(right).bind(right_field)
         try:
-            parts = key_parts(*(_normalized(key, plan, timezone) for key in (a, b)), timezone)
+            parts = key_parts(
+                _normalized(a, plan, timezone), _normalized(b, plan, timezone), timezone
+            )
         except PlanError as error:
             pair = f"`{describe(left_field)}` with `{describe(right_field)}`"
             raise PlanError(f"join() cannot match {pair}: {error}", code=error.code) from None
