@@ -1,0 +1,76 @@
+"""Saving and loading by location alone."""
+
+from __future__ import annotations
+
+import os
+from typing import Any
+
+from attrs import evolve
+
+from incql.checks.assertion import QualityAssertion
+from incql.storage.configs import DEFAULT_RUN_CONFIG
+from incql.storage.databases import sqlite_path
+from incql.storage.factory import ChecksStorageHandlerFactory
+from incql.storage.handler import RuleSetVersion
+from incql.storage.locations import scheme_of
+from incql.storage.rule_sets import RuleSet
+
+Location = str | os.PathLike[str]
+
+
+def local_paths(location: str) -> list[str]:
+    """The file or folder of a store, if it is on this machine."""
+    path = sqlite_path(location) if scheme_of(location) == "sqlite" else location
+    return [path] if os.path.exists(path) else []
+
+
+def read_rules(
+    location: Location, run_config_name: str, fingerprint: str | None, spark: Any = None
+) -> RuleSet:
+    factory = ChecksStorageHandlerFactory(spark=spark)
+    store, config = factory.create_for_location(location, run_config_name)
+    return store._read(evolve(config, rule_set_fingerprint=fingerprint))
+
+
+def write_rules(
+    rules: RuleSet, location: Location, run_config_name: str, mode: str, spark: Any = None
+) -> str:
+    factory = ChecksStorageHandlerFactory(spark=spark)
+    store, config = factory.create_for_location(location, run_config_name)
+    store._write(rules, evolve(config, mode=mode))
+    return rules.fingerprints.whole
+
+
+def save_checks(
+    assertions: Any,
+    location: Location,
+    run_config_name: str = DEFAULT_RUN_CONFIG,
+    mode: str = "append",
+    *,
+    spark: Any = None,
+) -> str:
+    """Save assertions, or their dictionaries, and return the set's fingerprint.
+
+    `append` keeps a table's history, and never replaces other content of a file.
+    """
+    return write_rules(RuleSet.of_assertions(assertions), location, run_config_name, mode, spark)
+
+
+def load_checks(
+    location: Location,
+    run_config_name: str = DEFAULT_RUN_CONFIG,
+    rule_set_fingerprint: str | None = None,
+    *,
+    spark: Any = None,
+) -> list[QualityAssertion]:
+    """The assertions of the latest set, or of the one with this fingerprint. Never empty."""
+    return read_rules(location, run_config_name, rule_set_fingerprint, spark).assertions
+
+
+def checks_history(
+    location: Location, run_config_name: str = DEFAULT_RUN_CONFIG, *, spark: Any = None
+) -> list[RuleSetVersion]:
+    """The saved sets of a run config, the latest first."""
+    factory = ChecksStorageHandlerFactory(spark=spark)
+    store, config = factory.create_for_location(location, run_config_name)
+    return store.history(config)

@@ -1,0 +1,107 @@
+"""The bytes of a rule file, by its extension."""
+
+from __future__ import annotations
+
+import bisect
+import codecs
+import json
+import json.scanner
+import re
+from decimal import Decimal
+from typing import Any
+
+from incql.ir.limits import MAX_NESTING, MAX_SCRIPT_BYTES
+from incql.storage.errors import CheckFault, InvalidCheckError
+from incql.storage.rule_sets import PlacedMap, RuleSet
+from incql.storage.script_text import parse_script, print_script
+
+_TOO_LARGE = f"a rule file may have {MAX_SCRIPT_BYTES // 1_000_000} MB at most"
+
+
+def _invalid(message: str, source: str, line: int | None = None) -> InvalidCheckError:
+    return InvalidCheckError([CheckFault(message, file=source, line=line)])
+
+
+def text_of(content: bytes, source: str) -> str:
+    """UTF-8, or what Windows editors write: a byte-order mark, UTF-16, or Windows-1252."""
+    if len(content) > MAX_SCRIPT_BYTES:
+        raise _invalid(_TOO_LARGE, source)
+    is_utf16 = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    for encoding in ("utf-16",) if is_utf16 else ("utf-8-sig", "cp1252"):
+        try:
+            return content.decode(encoding).replace("\r\n", "\n")
+        except UnicodeDecodeError:
+            continue
+    raise _invalid("this is not text; save the file as UTF-8", source)
+
+
+def _parse_json(text: str, source: str) -> object:
+    line_ends = [match.start() for match in re.finditer("\n", text)]
+
+    def parse_object(at: tuple[str, int], strict: bool, scan: Any, *_: object) -> Any:
+        starts: list[int] = []
+
+        def scan_value(string: str, start: int) -> Any:
+            starts.append(start)
+            return scan(string, start)
+
+        pairs, end = json.decoder.JSONObject(at, strict, scan_value, None, list)  # type: ignore[attr-defined]
+        made = PlacedMap(bisect.bisect_left(line_ends, at[1] - 1) + 1)
+        for (key, value), start in zip(pairs, starts, strict=True):
+            line = bisect.bisect_left(line_ends, start) + 1
+            if key in made:
+                raise _invalid(f"the key `{key}` is given twice", source, line)
+            made[key], made.key_lines[key] = value, line
+        return made, end
+
+    # Only the scanner in Python tells where an object starts.
+    decoder: Any = json.JSONDecoder(parse_float=Decimal)
+    decoder.parse_object = parse_object
+    decoder.scan_once = json.scanner.py_make_scanner(decoder)  # type: ignore[attr-defined]
+    try:
+        return decoder.decode(text) if text.strip() else []
+    except json.JSONDecodeError as error:
+        raise _invalid(f"this is not JSON: {error.msg}", source, error.lineno) from None
+    except RecursionError:
+        raise _invalid(f"lists and maps may nest {MAX_NESTING} levels at most", source) from None
+    except InvalidCheckError:
+        raise
+    except (ValueError, ArithmeticError):
+        raise _invalid("a number has too many digits", source) from None
+
+
+def parse_rules(content: bytes, source: str) -> RuleSet:
+    text, name = text_of(content, source), source.lower()
+    if name.endswith(".incql"):
+        return parse_script(text, source)
+    if name.endswith(".json"):
+        return RuleSet(_parse_json(text, source), source)
+    from incql.storage.yaml_text import parse_yaml
+
+    return RuleSet(parse_yaml(text, source), source)
+
+
+def _printed(rules: RuleSet, extension: str) -> str:
+    if extension == "incql":
+        return print_script(rules)
+    if extension == "json":
+        return json.dumps(rules.checks, indent=2, ensure_ascii=False) + "\n"
+    from incql.storage.yaml_text import print_yaml
+
+    return print_yaml(rules.checks)
+
+
+def printed_for_terminal(rules: RuleSet, extension: str) -> str:
+    """The text of a file, with no control character left that a terminal would obey."""
+    text = _printed(rules, extension)
+    if extension == "incql":
+        return text
+    # What is left stands in double quotes, where YAML and JSON read the same escapes.
+    return "".join(c if c.isprintable() or c == "\n" else json.dumps(c)[1:-1] for c in text)
+
+
+def print_rules(rules: RuleSet, target: str) -> bytes:
+    content = _printed(rules, target.lower().rpartition(".")[2]).encode()
+    if len(content) > MAX_SCRIPT_BYTES:
+        raise _invalid(f"{_TOO_LARGE}; save this set in a table", target)
+    return content

@@ -1,0 +1,80 @@
+"""`incql.toml`: the run configs of an installation."""
+
+from __future__ import annotations
+
+import os
+import tomllib
+from pathlib import Path
+from typing import Any
+
+import attrs
+
+from incql.ir.names import did_you_mean
+from incql.storage.configs import DEFAULT_RUN_CONFIG, RunConfig
+from incql.storage.errors import InvalidConfigError
+from incql.storage.files import read_file
+from incql.storage.formats import text_of
+from incql.storage.locations import INSTALLATION_FILE, is_table_location, scheme_of
+from incql.storage.rows import no_such_run_config
+
+_KEYS = [name for name in attrs.fields_dict(RunConfig) if name != "name"]
+_SQLITE = "sqlite:///"
+
+
+def nearest_installation() -> str | None:
+    """The `incql.toml` of the working folder, or of the closest folder above it."""
+    for folder in (Path.cwd(), *Path.cwd().parents):
+        if (folder / INSTALLATION_FILE).is_file():
+            return os.path.relpath(folder / INSTALLATION_FILE)
+    return None
+
+
+def _beside(folder: str, location: str) -> str:
+    """A path is relative to the file that holds it."""
+    if location.startswith(_SQLITE):
+        return _SQLITE + os.path.join(folder, location.removeprefix(_SQLITE))
+    is_local = location != "-" and scheme_of(location) is None
+    return os.path.join(folder, location) if is_local else location
+
+
+def _refuse_faults(entry: dict[str, Any], place: str) -> None:
+    for key, value in entry.items():
+        if key not in _KEYS:
+            hint = did_you_mean(key, _KEYS) or f"; the keys are {', '.join(_KEYS)}"
+            raise InvalidConfigError(f"{place} has the unknown key `{key}`{hint}")
+        if key == "relations" and not isinstance(value, dict):
+            raise InvalidConfigError(f"{place}: `relations` must map names to locations")
+        for each in value.values() if key == "relations" else [value]:
+            if not (isinstance(each, str) and each) and (key, type(each)) != ("lakebase_port", int):
+                raise InvalidConfigError(f"{place}: `{key}` takes text that is not empty")
+    if "checks_location" not in entry:
+        raise InvalidConfigError(f"{place} needs a `checks_location`")
+
+
+def load_run_config(
+    name: str = DEFAULT_RUN_CONFIG, path: str | os.PathLike[str] = INSTALLATION_FILE
+) -> RunConfig:
+    """A run config of an `incql.toml`, with its paths made relative to the working folder."""
+    file = os.fspath(path)
+    try:
+        document = tomllib.loads(text_of(read_file(file), file))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InvalidConfigError(f"{file} is not TOML: {error}") from None
+    entries = document.pop("run_configs", {})
+    if document or not isinstance(entries, dict) or not all(map(_is_table, entries.values())):
+        found = f", not `{next(iter(document))}`" if document else ""
+        raise InvalidConfigError(f"{file} holds only tables such as [run_configs.default]{found}")
+    if name not in entries:
+        raise no_such_run_config(file, name, list(entries))
+    entry, folder = entries[name], os.path.dirname(file)
+    _refuse_faults(entry, f"the run config `{name}` of {file}")
+    paths = [key for key in ("input", "accepted", "quarantined") if key in entry]
+    if not is_table_location(entry["checks_location"]) and "lakebase_instance_name" not in entry:
+        paths.append("checks_location")
+    entry |= {key: _beside(folder, entry[key]) for key in paths}
+    entry["relations"] = {k: _beside(folder, v) for k, v in entry.get("relations", {}).items()}
+    return RunConfig(name=name, **entry)
+
+
+def _is_table(value: object) -> bool:
+    return isinstance(value, dict)

@@ -1,0 +1,196 @@
+"""The rows that each DQX function flags, worked out from Spark's rules for nulls and NaN."""
+
+import re
+from datetime import UTC, date, datetime
+from pathlib import Path
+
+import pyarrow as pa
+import pytest
+
+from incql import IncqlError, Session
+from incql.storage import checks_from_dicts, checks_to_dicts, dqx, load_checks, validate_checks
+
+NAN = float("nan")
+NOW = datetime(2026, 1, 10, 12, tzinfo=UTC)
+HOURS = [datetime(2026, 1, 10, hour, tzinfo=UTC) for hour in (1, 11, 12, 13, 23)]
+TABLE = pa.table(
+    {
+        "s": ["NO", "no", "", "  ", "\t", None],
+        "n": [1, 2, 2, 10, None, None],
+        "m": [1, 1, 3, 3, 3, None],
+        "f": [0.5, 1.0, 1.05, 7.0, NAN, None],
+        "g": ["a", "a", "b", "b", None, None],
+        "ip": ["10.0.0.1", "256.1.1.1", "::1", "2026-01-31", "2026-01-31 08:00:00", None],
+        "d": [*(date(2026, 1, day) for day in (1, 6, 7, 8, 20)), None],
+        "t": [*HOURS, None],
+    }
+)
+OTHER = pa.table({"id": [1, 2, None], "n": [10, 10, None]})
+ROWS = [
+    ("is_not_null", {"column": "s"}, [5]),
+    ("is_not_null", {"column": "n + m"}, [4, 5]),
+    ("is_null", {"column": "n"}, [0, 1, 2, 3]),
+    ("is_not_empty", {"column": "s"}, [2]),
+    ("is_not_empty", {"column": "s", "trim_strings": True}, [2, 3]),
+    ("is_not_empty", {"column": "f"}, []),
+    ("is_not_null_and_not_empty", {"column": "s"}, [2, 5]),
+    ("is_not_null_and_not_empty", {"column": "s", "trim_strings": "yes"}, [2, 3, 5]),
+    ("is_empty", {"column": "s"}, [0, 1, 3, 4]),
+    ("is_null_or_empty", {"column": "s", "trim_strings": True}, [0, 1, 4]),
+    ("is_in_list", {"column": "s", "allowed": ["'NO'", '""']}, [1, 3, 4]),
+    ("is_in_list", {"column": "s", "allowed": ["'NO'"], "case_sensitive": False}, [2, 3, 4]),
+    ("is_in_list", {"column": "n", "allowed": ["10", "m"]}, [1, 2]),
+    ("is_not_null_and_is_in_list", {"column": "n", "allowed": [1, 2]}, [3, 4, 5]),
+    ("is_not_in_list", {"column": "f", "forbidden": [1]}, [1]),
+    ("is_in_range", {"column": "f", "min_limit": 1, "max_limit": "1.05"}, [0, 3, 4]),
+    ("is_in_range", {"column": "n", "min_limit": "m", "max_limit": "m * 2"}, [2, 3]),
+    ("is_not_in_range", {"column": "f", "min_limit": 1, "max_limit": 2}, [1, 2]),
+    ("is_not_less_than", {"column": "f", "limit": {"__decimal__": "1.05"}}, [0, 1]),
+    ("is_not_less_than", {"column": "d", "limit": date(2026, 1, 7)}, [0, 1]),
+    ("is_not_greater_than", {"column": "f", "limit": 1}, [2, 3, 4]),
+    ("is_not_greater_than", {"column": "d", "limit": "2026-01-07"}, [3, 4]),
+    ("is_not_greater_than", {"column": "d", "limit": "current_date()"}, [4]),
+    ("is_equal_to", {"column": "g", "value": "'a'"}, [2, 3]),
+    ("is_equal_to", {"column": "f", "value": 1, "abs_tolerance": 0.1}, [0, 3, 4]),
+    ("is_not_equal_to", {"column": "f", "value": 1, "rel_tolerance": 0.1}, [1, 2]),
+    ("regex_match", {"column": "s", "regex": "[Nn]"}, [2, 3, 4]),
+    ("regex_match", {"column": "s", "regex": "^N", "negate": True}, [0]),
+    ("is_valid_ipv4_address", {"column": "ip"}, [1, 2, 3, 4]),
+    ("is_valid_ipv6_address", {"column": "ip"}, [0, 1, 3, 4]),
+    ("is_valid_date", {"column": "ip"}, [0, 1, 2]),
+    ("is_valid_timestamp", {"column": "ip"}, [0, 1, 2]),
+    ("is_not_in_future", {"column": "t"}, [3, 4]),
+    ("is_not_in_future", {"column": "t", "offset": 3600}, [4]),
+    ("is_not_in_near_future", {"column": "t", "offset": 7200}, [3]),
+    ("is_data_fresh", {"column": "t", "max_age_minutes": 60}, [0]),
+    ("is_older_than_n_days", {"column": "d", "days": 3}, [2, 3, 4]),
+    ("is_older_than_n_days", {"column": "d", "days": 3, "negate": True}, [0, 1]),
+    ("is_older_than_col2_for_n_days", {"column1": "d", "column2": "t", "days": 2}, [3, 4]),
+    ("sql_expression", {"expression": "n <= m"}, [1, 3]),
+    ("sql_expression", {"expression": 'g = "a" -- note', "negate": True}, [0, 1]),
+    ("is_unique", {"columns": ["n"]}, [1, 2]),
+    ("is_unique", {"columns": ["n", "m"]}, []),
+    ("is_unique", {"columns": ["n"], "nulls_distinct": False}, [1, 2, 4, 5]),
+    ("is_unique", {"columns": ["m"], "row_filter": "g = 'b'"}, [2, 3]),
+    ("foreign_key", {"columns": ["n"], "ref_columns": ["id"], "ref_df_name": "other"}, [3]),
+    (
+        "foreign_key",
+        {"columns": ["n"], "ref_columns": ["n"], "ref_table": "other", "negate": True},
+        [3],
+    ),
+    (
+        "is_aggr_not_greater_than",
+        {"column": "n", "limit": 3, "aggr_type": "sum", "group_by": ["g"], "row_filter": "n > 0"},
+        [2, 3],
+    ),
+]
+AGGREGATES = [
+    ("is_aggr_not_greater_than", {"column": "*", "limit": 5}, "failed"),
+    ("is_aggr_not_greater_than", {"column": "n", "limit": 4}, "passed"),
+    ("is_aggr_not_less_than", {"column": "n", "limit": 3.75, "aggr_type": "avg"}, "passed"),
+    ("is_aggr_not_less_than", {"column": "n", "limit": 4, "aggr_type": "count_distinct"}, "failed"),
+    (
+        "is_aggr_equal",
+        {"column": "m", "limit": 1.2, "aggr_type": "variance", "abs_tolerance": 1e-9},
+        "passed",
+    ),
+    (
+        "is_aggr_not_equal",
+        {"column": "n", "limit": 2, "aggr_type": "percentile", "aggr_params": {"percentile": 0.5}},
+        "failed",
+    ),
+]
+
+
+@pytest.fixture(scope="module")
+def at_noon():
+    with Session(now=NOW) as session:
+        yield session
+
+
+def declared(function, arguments, **keys):
+    assertions = checks_from_dicts(
+        [{"check": {"function": function, "arguments": arguments}, **keys}]
+    )
+    assert checks_from_dicts(checks_to_dicts(assertions)) == assertions
+    return assertions
+
+
+def quarantined(session, assertions):
+    table = TABLE.append_column("row", pa.array(range(len(TABLE))))
+    split = session.split_quality(table, assertions, relations={"other": OTHER})
+    return sorted(session.collect(split.quarantined)["row"].to_pylist())
+
+
+@pytest.mark.parametrize(("function", "arguments", "rows"), ROWS, ids=[row[0] for row in ROWS])
+def test_the_rows_that_fail(at_noon, function, arguments, rows):
+    assert quarantined(at_noon, declared(function, arguments)) == rows
+
+
+@pytest.mark.parametrize(("function", "arguments", "status"), AGGREGATES)
+def test_aggregates(at_noon, function, arguments, status):
+    assertions = declared(function, arguments)
+    assert [seen.status for seen in at_noon.observe_quality(TABLE, assertions)] == [status]
+    if status == "failed":
+        with pytest.raises(IncqlError, match="stopped"):
+            quarantined(at_noon, assertions)
+
+
+def test_every_function_is_tested_and_in_the_manual():
+    assert {case[0] for case in (*ROWS, *AGGREGATES)} == set(dqx.FUNCTIONS)
+    manual = (Path(__file__).parents[2] / "docs" / "dqx.md").read_text(encoding="utf-8")
+    mapped, _, refused = manual.partition("## What is refused")
+    assert set(dqx.FUNCTIONS) <= set(re.findall(r"`(\w+)`", mapped))
+    assert "`sql_query`" in refused
+
+
+def test_a_filter_is_spark_sql(at_noon):
+    assertions = declared("is_null", {"column": "n"}, filter='g = "b" AND `m` IN (3) -- .x')
+    assert quarantined(at_noon, assertions) == [2, 3]
+
+
+def test_a_warning_keeps_its_rows(at_noon):
+    assertions = declared("is_not_null", {"column": "n"}, criticality="warn")
+    [seen] = at_noon.observe_quality(TABLE, assertions)
+    assert (seen.status, seen.assertion.severity) == ("failed", "warning")
+    assert quarantined(at_noon, assertions + declared("is_not_null", {"column": "s"})) == [5]
+
+
+def test_for_each_column_and_shared_names(at_noon, tmp_path):
+    (tmp_path / "checks.yml").write_text("""
+- name: present
+  check: {function: is_not_null, for_each_column: [s, n]}
+- check: {function: is_unique, for_each_column: [[n], [n, m]]}
+- {name: twice, check: {function: is_not_null, arguments: {column: m}}}
+- {name: twice, check: {function: is_not_null, arguments: {column: g}}}
+""")
+    observations = at_noon.observe_quality(TABLE, load_checks(tmp_path / "checks.yml"))
+    assert [(seen.assertion.name, seen.metric("violation_count")) for seen in observations] == [
+        ("present:s", 1),
+        ("present:n", 2),
+        ("unique:n", 2),
+        ("unique:n,m", 0),
+        ("twice", 1),
+        ("twice#2", 2),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("function", "arguments", "named"),
+    [
+        ("sql_query", {"query": "SELECT 1"}, "`sql_query`"),
+        ("is_valid_date", {"column": "a", "date_format": "dd.MM.yyyy"}, "date_format"),
+        ("is_aggr_equal", {"column": "a", "limit": 1, "aggr_type": "kurtosis"}, "kurtosis"),
+        ("sql_expression", {"expression": "a IN (SELECT a FROM b)"}, "subquery"),
+        ("is_not_null", {"column": "a", "trim_strings": True}, "trim_strings"),
+        ("is_in_range", {"column": "a", "min_limit": 1}, "max_limit"),
+        (
+            "foreign_key",
+            {"columns": ["a"], "ref_columns": ["a"], "ref_table": "t", "null_safe": True},
+            "null_safe",
+        ),
+    ],
+)
+def test_what_has_no_counterpart_is_refused_by_name(function, arguments, named):
+    [fault] = validate_checks([{"check": {"function": function, "arguments": arguments}}])
+    assert named in str(fault)
