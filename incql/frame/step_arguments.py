@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Mapping
 from typing import TypeVar
 
@@ -92,8 +93,8 @@ class Arguments:
 
     def new_names(self, name: str, fields: object) -> tuple[str, ...]:
         names = [self.new_name(name, ColumnExpr(node)) for node in self.expressions(name, fields)]
-        for index, each in enumerate(names):
-            if each in names[:index]:
+        for each, count in Counter(names).items():
+            if count > 1:
                 raise self.refusal(name, f"would make two columns named `{each}`")
         return tuple(names)
 
