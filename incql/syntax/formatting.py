@@ -106,17 +106,15 @@ class _Page:
                 self._sequence(part, hang + _INDENT)
             return
         rest = width_of(pieces)
+        last_group = next((p for p in reversed(pieces) if isinstance(p, Group)), None)
         for index, piece in enumerate(pieces):
             self._write(piece.first, hang)
             rest -= piece.width + (index > 0 and piece.first.is_spaced)
             if isinstance(piece, Group):
                 # Of brackets that together are too long, the last ones give way first.
-                later = next((p for p in pieces[index + 1 :] if isinstance(p, Group)), None)
-                needed = piece.width - 1 + (rest if later is None else 0)
-                is_call = index > 0 and not piece.first.is_spaced and piece.first.text == "("
-                takes_comma = piece.first.text != "(" or (
-                    is_call and pieces[index - 1].first.tag in ("NAME", "METHOD_DOT")
-                )
+                needed = piece.width - 1 + (rest if piece is last_group else 0)
+                is_call = index > 0 and pieces[index - 1].first.tag in ("NAME", "METHOD_DOT")
+                takes_comma = is_call or piece.first.text != "("
                 self._inside(piece, fits=needed <= self._room, takes_comma=takes_comma)
 
     def _inside(self, group: Group, *, fits: bool, takes_comma: bool) -> None:

@@ -126,7 +126,8 @@ def _words(script: Script) -> list[Word]:
         word, following, column = Word(token.type, spelled(token)), token, 0
         if token.type == "CLOSE_BLOCK" and not token:
             # The end of an indented body, which keeps the comments that are indented like it.
-            following = next(t for t in tokens[index:] if t.type == "END" or t.strip())
+            later = (tokens[n] for n in range(index, len(tokens)))
+            following = next(t for t in later if t.type == "END" or t.strip())
             column = following.column or 1
         while comments and comments[0].offset < (following.start_pos or 0):
             if comments[0].line != line and comments[0].column <= column:

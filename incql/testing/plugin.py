@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import pytest
 
 if TYPE_CHECKING:
-    pass
+    from incql.testing.collection import CollectedSuite
 
 # Each script or folder that is a suite, and what has been made of it.
 _SUITES: pytest.StashKey[dict[Path, CollectedSuite | None]] = pytest.StashKey()

@@ -18,11 +18,13 @@ def test_the_starter_passes_is_tidy_and_has_teeth(incql_command):
     assert incql_command("init", DATA).code == 0
     config = load_run_config()
     assert (config.input, config.checks_location) == (DATA, "my_orders.incql")
-    assert incql_command("check", "my_orders.incql", DATA).code == 0
-    assert incql_command("lint", "my_orders.incql", DATA).code == 0
+    assert incql_command("check").code == 0
+    assert incql_command("lint").code == 0
     assert incql_command("fmt", "--check", ".").code == 0
     Path(DATA).write_text(Path(DATA).read_text() + "1,\n")
-    assert incql_command("check", "my_orders.incql", DATA).code == 1
+    assert incql_command("check").code == 1
+    Path(DATA).write_text("id,state\n1,a\n")
+    assert "no column `status`" in incql_command("lint").out
 
 
 @pytest.mark.parametrize("existing", ["incql.toml", "my_orders.incql"])

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import shlex
 from typing import Any
 
 import click
@@ -29,7 +28,7 @@ def command(data: str, **flags: Any) -> int:
     lines = [
         f"wrote {suite}, with rules that hold today; edit them into what must hold",
         f"wrote {settings}",
-        f"next: incql check {shlex.join([suite, data])}",
+        "next: incql check",
     ]
     show("".join(f"{printable(line)}\n" for line in lines))
     return 0
