@@ -86,7 +86,8 @@ class QualityAssertion(NotAValue):
     @property
     def added_group_by(self) -> tuple[ColumnExpr, ...]:
         """The groups that `grouped_by` gave, without those that are an argument of the kind."""
-        return self.group_by[len(dict(self.arguments).get("group_by", ())) :]
+        has_own = self.kind is QualityAssertionKind.GroupRowCount
+        return self.group_by[len(dict(self.arguments)["group_by"]) if has_own else 0 :]
 
     def with_mode(self, mode: QualityAssertionMode | str) -> QualityAssertion:
         return evolve(self, mode=_member(QualityAssertionMode, mode, "with_mode"))
@@ -219,7 +220,7 @@ class QualityAssertion(NotAValue):
             "named": quote(self.name) if self.is_named else "",
             "message": "" if self.advice is None else quote(self.advice),
             "tag": ", ".join(map(quote, self.tags)),
-            "with_metadata": "" if self.metadata_json == "{}" else self.metadata_json,
+            "with_metadata": _print_json(self.metadata) if self.metadata_json != "{}" else "",
         }
         return "".join(f".{name}({given})" for name, given in calls.items() if given)
 
@@ -253,6 +254,15 @@ MODIFIERS = (
 
 def _relation_name(frame: LazyFrame) -> str:
     return quote(frame.label)
+
+
+def _print_json(value: Any) -> str:
+    """A JSON value as a script spells it, which has `None` and fewer escapes."""
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{quote(k)}: {_print_json(v)}" for k, v in value.items()) + "}"
+    if isinstance(value, list):
+        return "[" + ", ".join(map(_print_json, value)) + "]"
+    return quote(value) if isinstance(value, str) else json.dumps(value).replace("null", "None")
 
 
 def _json(value: object) -> object:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from enum import StrEnum
+from typing import Any
 
 
 class QualityAssertionKind(StrEnum):
@@ -13,6 +14,10 @@ class QualityAssertionKind(StrEnum):
     Unique = "unique"
     GroupRowCount = "group_row_count"
     CrossRelationRowCountEqual = "cross_relation_row_count_equal"
+
+    def __reduce_ex__(self, protocol: object) -> tuple[Any, ...]:
+        # The process that unpickles it may not have registered the kind yet.
+        return kind_named, (self.value,)
 
 
 def kind_named(name: str) -> QualityAssertionKind:

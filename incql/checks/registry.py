@@ -27,8 +27,10 @@ _RESERVED = """
     read_csv read_parquet read_json read_excel read_delta table schema explain collect
     collect_observed observe_quality observe_quality_pair split_quality apply_quality violations
     write_csv write_parquet write_json write_delta profile duplicates leakage suggest
+    leakage_timing lint_suite to_native
 """
 RESERVED_NAMES = frozenset(_RESERVED.split())
+_COUNT_KINDS = ("row_count", "group_row_count", "null_rate")
 
 
 @frozen(eq=False)
@@ -185,12 +187,14 @@ def _assertion(kind: str, arguments: Pairs, rule: Rule) -> QualityAssertion:
     fields = column_names(*(expression.node for expression in _expressions(own)))
     is_condition_kind = "condition" in given
     subject = ",".join(fields if is_condition_kind else (describe(e.node) for e in first))
-    min_count = given.get("min_count")
+    # A user's own kind may name a parameter `min_count` or `group_by`, and mean something else.
+    bounds = given if kind in _COUNT_KINDS else {}
+    min_count = bounds.get("min_count")
     if is_condition_kind and isinstance(rule, AggregateRule):
         min_count = _stated_minimum(rule.condition.node)
     if rule.compares_two_relations:
         scope = QualityAssertionScope.CrossRelation
-    elif "group_by" in given:
+    elif "group_by" in bounds:
         scope = QualityAssertionScope.Group
     elif fields and not (is_condition_kind and rule.shape is Shape.Aggregate):
         scope = QualityAssertionScope.Field
@@ -204,9 +208,9 @@ def _assertion(kind: str, arguments: Pairs, rule: Rule) -> QualityAssertion:
         scope=scope,
         arguments=arguments,
         subject=subject,
-        expression=first[0] if len(first) == 1 and "group_by" not in given else None,
-        group_by=tuple(_expressions(given.get("group_by"))),
+        expression=first[0] if len(first) == 1 and "group_by" not in bounds else None,
+        group_by=tuple(_expressions(bounds.get("group_by"))),
         min_count=min_count,
-        max_count=given.get("max_count"),
-        max_rate=None if given.get("max_rate") is None else float(given["max_rate"]),
+        max_count=bounds.get("max_count"),
+        max_rate=None if bounds.get("max_rate") is None else float(bounds["max_rate"]),
     )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import os
+import zlib
 from typing import Any
 
 from incql.frame.column import kind_of
@@ -12,8 +13,10 @@ from incql.ir.errors import DeclarationError, SourceError
 from incql.ir.relations import Scan
 from incql.ir.sources import FileSource, HandedTable
 
-# Hashing a whole large table would cost as much as checking it.
-_BYTES_HASHED_AT_EACH_END = 1 << 16
+# Hashing all of a larger table would cost as much as checking it, so blocks are sampled evenly.
+_BYTES_HASHED = 32 << 20
+_BLOCK_BYTES = 1 << 14
+_TAIL_BYTES = 1 << 10
 
 
 def as_frame(data: object) -> LazyFrame:
@@ -92,12 +95,15 @@ def _digest(text: str) -> str:
 
 def _fingerprint(table: Any) -> str:
     digest = hashlib.sha256(f"{table.schema.names}{table.schema.types}{table.num_rows}".encode())
+    stride = _BLOCK_BYTES * (1 + table.get_total_buffer_size() // _BYTES_HASHED)
     for column in table.columns:
-        for chunk in column.chunks[:1] + column.chunks[1:][-1:]:
-            digest.update(f"{chunk.offset},{len(chunk)},{chunk.null_count}".encode())
+        for chunk in column.chunks:
             buffers = chunk.buffers()
             buffers += chunk.dictionary.buffers() if hasattr(chunk, "dictionary") else []
+            checksum = 0
             for view in (memoryview(buffer) for buffer in buffers if buffer is not None):
-                digest.update(view[:_BYTES_HASHED_AT_EACH_END])
-                digest.update(view[_BYTES_HASHED_AT_EACH_END:][-_BYTES_HASHED_AT_EACH_END:])
+                for start in range(0, len(view), stride):
+                    checksum = zlib.crc32(view[start : start + _BLOCK_BYTES], checksum)
+                checksum = zlib.crc32(view[-_TAIL_BYTES:], checksum)
+            digest.update(f"{chunk.offset},{len(chunk)},{chunk.null_count},{checksum};".encode())
     return digest.hexdigest()

@@ -9,12 +9,14 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from datetime import date, time, timedelta
 from decimal import Decimal
+from operator import attrgetter
 
 from attrs import evolve, field, frozen
 
 from incql.ir.types import DataType
 
 Scalar = bool | int | Decimal | float | str | date | time | timedelta | None
+_DEPTH, _SIZE = attrgetter("depth"), attrgetter("size")
 
 
 class UntypedText(str):
@@ -58,28 +60,17 @@ class Literal(Expr):
 class Call(Expr):
     function: str
     arguments: tuple[Expr, ...] = ()
-    _depth: int = field(init=False, eq=False, repr=False)
-    _size: int = field(init=False, eq=False, repr=False)
+    depth: int = field(init=False, eq=False, repr=False)
+    size: int = field(init=False, eq=False, repr=False)
 
     def __attrs_post_init__(self) -> None:
-        deepest, size = 0, 1
-        for argument in self.arguments:
-            deepest = max(deepest, argument.depth)
-            size += argument.size
-        object.__setattr__(self, "_depth", deepest + 1)
-        object.__setattr__(self, "_size", size)
+        # Python's `|` builds a long chain one term at a time, so this must be quick.
+        object.__setattr__(self, "depth", 1 + max(map(_DEPTH, self.arguments), default=0))
+        object.__setattr__(self, "size", 1 + sum(map(_SIZE, self.arguments)))
 
     @property
     def operands(self) -> tuple[Expr, ...]:
         return self.arguments
-
-    @property
-    def depth(self) -> int:
-        return self._depth
-
-    @property
-    def size(self) -> int:
-        return self._size
 
 
 @frozen(cache_hash=True)

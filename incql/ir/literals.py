@@ -7,6 +7,7 @@ import numbers
 import re
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
+from typing import Any
 
 from incql.ir import conversions, types
 from incql.ir.errors import DeclarationError
@@ -28,8 +29,10 @@ _DURATION_PART = r"([0-9]+(?:\.[0-9]+)?) ?(ms|us|[wdhms]) ?"
 
 def scalar(value: object) -> Scalar:
     """The one form of a value, so that a script and Python build equal literals."""
-    if type(value).__module__ == "numpy" and not isinstance(value, numbers.Number):
-        value = value.item() if getattr(value, "ndim", None) == 0 else value  # type: ignore[attr-defined]
+    if type(value).__module__ == "numpy":
+        value = _from_numpy(value)
+    if type(value).__name__ in ("NaTType", "NAType"):  # pandas' spellings of null.
+        return None
     if value is None or isinstance(value, bool | UntypedText | time):
         return value
     if isinstance(value, str):
@@ -47,6 +50,18 @@ def scalar(value: object) -> Scalar:
     if isinstance(value, timedelta):
         return timedelta(value.days, value.seconds, value.microseconds)
     raise DeclarationError(f"a {type(value).__name__} cannot be used as a value")
+
+
+def _from_numpy(value: Any) -> object:
+    if getattr(value, "ndim", None) != 0:
+        return value
+    if value.dtype.kind in "mM":  # In nanoseconds, item() would give a bare integer.
+        return (
+            value.astype(f"{value.dtype.kind}8[us]").item()
+            if "ns" in value.dtype.name
+            else value.item()
+        )
+    return value if isinstance(value, numbers.Number) else value.item()
 
 
 def _checked_text(text: str) -> str:

@@ -24,6 +24,7 @@ import pyarrow as pa
 
 import incql
 import incql.functions
+from incql.checks.registry import KINDS
 
 FOLDER = Path(__file__).parent.parent / "cases"
 TYPES = {
@@ -71,6 +72,7 @@ class Check:
             self.script,
         )
         names = {n: getattr(m, n) for m in (incql, incql.functions) for n in m.__all__}
+        names |= {name: kind.declare for name, kind in KINDS.items()}
         return eval(
             spelled, {**names, "true": True, "false": False, "Some": lambda x: x}, relations
         )

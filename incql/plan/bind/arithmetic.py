@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from datetime import timedelta
 from decimal import Decimal
 
 from attrs import evolve
@@ -12,7 +13,7 @@ from incql.ir.errors import PlanError
 from incql.ir.expressions import Call, Cast, Expr, Literal
 from incql.ir.functions import ARITHMETIC
 from incql.ir.types import INT64_DIGITS, MAX_PRECISION, DataType, Kind
-from incql.plan.bind.bound import Bound, Ratio, Taint, Term, constant, derived, merged, null_of
+from incql.plan.bind.bound import Bound, Ratio, Taint, Term, constant, derived, merged
 from incql.plan.bind.coercion import as_float, as_moment, as_number, float_type, retimed, unify
 
 # A product with more decimals than this would overflow for everyday values.
@@ -141,6 +142,10 @@ def _time_operation(operator: str, left: Bound, right: Bound, timezone: str) -> 
     if isinstance(right.constant, str):
         parsed = literals.parse_duration(right.constant) or literals.parse_number(right.constant)
         right = right if parsed is None else constant(parsed)
+    span = right.constant
+    if left.type == types.DATE and isinstance(span, timedelta) and span == timedelta(span.days):
+        # The day after a date is the next date, also where that day has 23 or 25 hours.
+        right = constant(span.days)
     if operator in ("add", "subtract"):
         if right.type == types.DURATION:
             if left.type != types.DURATION:
@@ -166,12 +171,11 @@ def _time_operation(operator: str, left: Bound, right: Bound, timezone: str) -> 
 def operate(operator: str, left: Bound, right: Bound, timezone: str) -> Bound:
     if _is_timely(left) or _is_timely(right):
         if Kind.NULL in (left.type.kind, right.type.kind):
-            return null_of(types.NULL_TYPE)
+            return derived(NULL, types.NULL_TYPE, left, right)
         return _time_operation(operator, left, right, timezone)
     if Kind.NULL in (left.type.kind, right.type.kind):
         # An empty column has no type, and neither has what is computed from it.
-        other = as_number(right if left.type.kind is Kind.NULL else left)
-        return derived(NULL, types.NULL_TYPE, other)
+        return derived(NULL, types.NULL_TYPE, as_number(left), as_number(right))
     return _number_operation(operator, as_number(left), as_number(right))
 
 

@@ -72,11 +72,16 @@ def convert_text(operand: Bound, target: DataType, timezone: str) -> Bound:
     )
 
 
+def _typed_null(operand: Bound, target: DataType) -> Bound:
+    """What was computed from an empty column may still have read a NaN or a stray cell."""
+    return evolve(null_of(target), nans=operand.nans, strays=operand.strays, column=operand.column)
+
+
 def _as(operand: Bound, fits: bool, target: DataType, wanted: str, timezone: str = "UTC") -> Bound:
     if fits:
         return operand.trusted()
     if operand.type.kind is Kind.NULL:
-        return evolve(null_of(target), column=operand.column)
+        return _typed_null(operand, target)
     if operand.type.kind is Kind.TEXT:
         return convert_text(operand, target, timezone)
     if operand.written is not None:
@@ -100,7 +105,7 @@ def as_string(operand: Bound) -> Bound:
     if operand.written is not None:
         return as_written(operand)
     if operand.type.kind is Kind.NULL:
-        return null_of(types.TEXT)
+        return _typed_null(operand, types.TEXT)
     if operand.type.kind is not Kind.TEXT:
         raise wrong_type(operand, "text (to_text() makes it)")
     return operand

@@ -151,11 +151,8 @@ class AggregateCheck(_OnAggregates):
             metrics.append(QualityMetric.count("violation_count", faults))
             diagnostics.append(_unreadable(faults))
         if values["has_no_value"]:
-            cause = (
-                "there is no value to compute it from"
-                if self.inputs.reads_values
-                else "it is not a number"
-            )
+            is_nan = values.get("shown observed") == "NaN" or not self.inputs.reads_values
+            cause = "it is not a number" if is_nan else "there is no value to compute it from"
             if not values["in_scope"]:
                 cause = "no row is in scope"
             diagnostics.append(
