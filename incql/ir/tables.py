@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 
-from attrs import field, frozen
+from attrs import define, field, frozen
 
 from incql.ir.diagnostics import ExecutionDiagnostic
 from incql.ir.expressions import Expr
@@ -13,6 +13,7 @@ from incql.ir.types import DataType
 
 # A position is one integer that orders rows: file index * FILE_STRIDE + row in the file.
 FILE_STRIDE = 1 << 40
+_BAD_LINES_KEPT = 10_000
 
 
 @frozen
@@ -54,6 +55,28 @@ class TableColumn:
     doubt: str | None = None
 
 
+@frozen
+class BadLine:
+    file: str
+    line: int
+    fault: str
+    # The start of the line, which is data.
+    text: str
+
+
+@define
+class BadLines:
+    """The lines that have no place in the table: their number, and the first of them."""
+
+    count: int = 0
+    first: list[BadLine] = field(factory=list)
+
+    def add(self, line: BadLine) -> None:
+        self.count += 1
+        if len(self.first) < _BAD_LINES_KEPT:
+            self.first.append(line)
+
+
 @frozen(eq=False)
 class OpenTable:
     node: Relation
@@ -68,3 +91,5 @@ class OpenTable:
     diagnostics: tuple[ExecutionDiagnostic, ...] = ()
     # What the reader found out or was told, as JSON values.
     detected: Mapping[str, object] = field(factory=dict)
+    # What `on_bad_line="report"` left out, and the rows that remain. None if nothing was.
+    bad_lines: tuple[BadLines, int] | None = None

@@ -11,6 +11,7 @@ from incql.ir.errors import DeadlineError, IncqlError
 from incql.ir.tables import Locator
 from incql.plan.fusion import FusedQuery
 from incql.plan.lower.base import warning
+from incql.runtime.bad_lines import bad_line_tasks
 from incql.runtime.evidence import Evidence, evidence_of
 from incql.runtime.run import Run
 from incql.runtime.tasks import Job, Task, fused_queries, plan_tasks
@@ -25,8 +26,12 @@ def observe(run: Run, jobs: Sequence[Job]) -> Evidence:
     return evidence_of(run, tasks)
 
 
-def answer(run: Run, tasks: Sequence[Task]) -> None:
-    """Give each planned task its verdict and addresses, or its error."""
+def answer(run: Run, tasks: list[Task]) -> None:
+    """Give each planned task its verdict and addresses, or its error.
+
+    A source that left out bad lines adds a failed task, so that no caller's gate can miss them.
+    """
+    tasks += bad_line_tasks(run, tasks)
     queries = fused_queries(run, tasks)
     for number, fused in enumerate(queries, 1):
         run.progress(f"checking, query {number} of {len(queries)}")

@@ -29,12 +29,12 @@ from incql.sources.census import (
     split_cells,
     take_census,
 )
-from incql.sources.numbers import number_styles
+from incql.sources.numbers import NumberStyle, number_styles
 from incql.sources.readings import Reading, Seen
 
 NULL_MARKERS = (
     *("NA", "na", "N/A", "n/a", "N.A.", "n.a.", "#N/A", "#NA", "<NA>", "NaT"),
-    *("NULL", "null", "Null", "(null)", "\\N", "None", "none", "NONE", "nil"),
+    *("NULL", "null", "Null", "(null)", "\\N", "None"),
 )
 SAMPLE_ROWS = 200
 
@@ -103,14 +103,22 @@ def _without(text: Expr, cells: Iterable[str]) -> Expr:
 
 
 class Typist:
-    """Types one source. `sample` has the first cells of every column, in the order of the file."""
+    """Types one source. `sample` has the first cells of every column, in the order of the file.
+
+    With no `delimiter`, the source stores numbers as such, so a point never parts thousands.
+    """
 
     def __init__(
-        self, source: FileSource, sample: Sample, fetch: Fetch, timezone: str, delimiter: str = ","
+        self, source: FileSource, sample: Sample, fetch: Fetch, timezone: str, delimiter: str | None
     ) -> None:
         self._source, self._sample, self._fetch = source, sample, fetch
         self._timezone, self._delimiter = timezone, delimiter
         self._styles = number_styles(source.option("decimal"), source.option("thousands"))
+        if delimiter is None and source.option("thousands") is None:
+            self._styles = [
+                NumberStyle(style.decimal, style.thousands.replace(".", ""))
+                for style in self._styles
+            ]
         self._markers = NULL_MARKERS if source.option("null_values") is None else ()
         self._asked = self._by_column("types")
         formats = source.option("date_format")

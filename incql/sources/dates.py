@@ -50,9 +50,23 @@ _TIME = (
     f"(?:[ \u202f]?{_HALF})?(?: ?{_ZONE})?)?"
 )
 _DIRECTIVES = {
-    "Y": _YEAR, "y": _SHORT_YEAR, "m": _MONTH, "d": _DAY, "b": _NAME, "B": _NAME,
-    "H": _HOUR, "I": _HOUR, "M": _MINUTE, "S": _SECOND, "f": _FRACTION, "p": _HALF,
-    "z": _ZONE, "Z": _ZONE, "a": _WEEKDAY, "A": _WEEKDAY, "%": "%",
+    "Y": _YEAR,
+    "y": _SHORT_YEAR,
+    "m": _MONTH,
+    "d": _DAY,
+    "b": _NAME,
+    "B": _NAME,
+    "H": _HOUR,
+    "I": _HOUR,
+    "M": _MINUTE,
+    "S": _SECOND,
+    "f": _FRACTION,
+    "p": _HALF,
+    "z": _ZONE,
+    "Z": _ZONE,
+    "a": _WEEKDAY,
+    "A": _WEEKDAY,
+    "%": "%",
 }
 _GROUP = re.compile(r"\(\?P<(\w+)>")
 _STRICT_ISO = re.compile(

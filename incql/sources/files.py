@@ -1,27 +1,67 @@
-"""The files that a path names, and their format."""
+"""The files that a path names."""
 
 from __future__ import annotations
 
 import glob
 import os
-from pathlib import Path
+from collections.abc import Iterable
+from pathlib import Path, PurePath
+from urllib.parse import unquote
 
 from incql.ir.errors import SourceError
 from incql.ir.names import did_you_mean
 from incql.ir.sources import FileSource
+from incql.sources.formats import LocalFile, data_suffix, detect_format, named_format, reading
+from incql.sources.options import FORMAT_NAMES
 
-_SUFFIXES = {"parquet": (".parquet", ".parq", ".pq"), "csv": (".csv", ".tsv", ".txt")}
+STANDARD_INPUT = "-"
+_HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
+# What lies beside the data as often as not: a README, a manifest.
+_SIDECARS = (".txt", ".json")
 
 
-def _in_folder(folder: Path, suffixes: tuple[str, ...]) -> list[str]:
+def is_remote(path: str) -> bool:
+    return path.startswith("s3://")
+
+
+def is_delta_table(path: str) -> bool:
+    return os.path.isdir(os.path.join(path, "_delta_log"))
+
+
+def data_files(names: Iterable[str], source: FileSource) -> list[str]:
+    """Those of a folder's files, named from the folder, that hold its table."""
     # Writers keep their bookkeeping under names that start with a dot or an underscore.
-    return [
-        str(path)
-        for path in folder.rglob("*")
-        if path.suffix.lower() in suffixes
-        and path.is_file()
-        and not any(part.startswith((".", "_")) for part in path.relative_to(folder).parts)
+    found = [
+        name
+        for name in names
+        if named_format(name) is not None
+        and source.format in (None, named_format(name))
+        and not any(part.startswith((".", "_", "~$")) for part in PurePath(name).parts)
     ]
+    for sidecar in _SIDECARS:
+        others = [name for name in found if data_suffix(name) != sidecar]
+        if others and not (sidecar == ".json" and named_format(others[0]) == "json"):
+            found = others
+    formats = sorted({FORMAT_NAMES[named_format(name) or ""] for name in found})
+    if len(formats) > 1:
+        raise SourceError(
+            f"the folder {source.path} holds {' and '.join(formats)}; choose with a glob, "
+            f"such as {source.path.rstrip('/')}/*{PurePath(found[0]).suffix}",
+            code="source.ambiguous",
+        )
+    return found
+
+
+def _in_folder(folder: Path, source: FileSource) -> list[str]:
+    def refuse(error: OSError) -> None:
+        raise error
+
+    names = (
+        os.path.relpath(os.path.join(parent, name), folder)
+        for parent, _, listed in os.walk(folder, onerror=refuse, followlinks=True)
+        for name in listed
+    )
+    return [str(folder / name) for name in data_files(names, source)]
 
 
 def _matching(pattern: Path) -> list[str]:
@@ -32,34 +72,37 @@ def _matching(pattern: Path) -> list[str]:
 
 
 def files_of(source: FileSource) -> list[str]:
+    """The local files of a path, folder or glob."""
     path = Path(source.path)
-    try:
+    with reading(source.path):
         if path.is_dir():
-            wanted = [_SUFFIXES[source.format]] if source.format else _SUFFIXES.values()
-            files = next(filter(None, (_in_folder(path, suffixes) for suffixes in wanted)), [])
+            files = _in_folder(path, source)
             problem = f"the folder {path} holds no {source.format or 'data'} file"
         elif path.exists():
             return [source.path]
+        elif "://" in source.path:
+            scheme = source.path.partition("://")[0]
+            files, problem = [], f"files are read from local paths and s3://, not {scheme}://"
         elif glob.has_magic(source.path):
             files, problem = _matching(path), f"no file matches {path}"
         else:
             neighbours = os.listdir(path.parent) if path.parent.is_dir() else []
-            files, problem = (
-                [],
-                f"the file {path} does not exist{did_you_mean(path.name, neighbours)}",
-            )
-    except OSError as error:
-        raise SourceError(f"{path} cannot be read: {error.strerror}") from error
+            hint = did_you_mean(path.name, neighbours)
+            files, problem = [], f"the file {path} does not exist{hint}"
     if not files:
         raise SourceError(problem, code="source.not_found")
     return sorted(files)
 
 
 def format_of(source: FileSource, first_file: str) -> str:
-    try:
-        with open(first_file, "rb") as file:
-            is_parquet = file.read(4) == b"PAR1"
-    except OSError as error:
-        raise SourceError(f"{first_file} cannot be read: {error.strerror}") from error
-    is_named_parquet = Path(first_file).suffix.lower() in _SUFFIXES["parquet"]
-    return source.format or ("parquet" if is_parquet or is_named_parquet else "csv")
+    return detect_format(LocalFile(first_file, first_file), source.format)
+
+
+def hive_partitions(path: str) -> dict[str, str | None]:
+    """The columns that folders such as `year=2026` give the files in them."""
+    pairs = (part.partition("=") for part in PurePath(path).parts[:-1])
+    return {
+        unquote(name): None if value in ("", _HIVE_NULL) else unquote(value)
+        for name, sign, value in pairs
+        if name and sign
+    }

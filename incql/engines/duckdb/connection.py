@@ -41,6 +41,10 @@ def translated_errors() -> Iterator[None]:
         raise KeyboardInterrupt from None
 
 
+def _remove(path: Path) -> None:
+    shutil.rmtree(path, ignore_errors=True) if path.is_dir() else path.unlink(missing_ok=True)
+
+
 class Connection:
     def __init__(self, *, threads: int | None, memory_limit: str | None) -> None:
         self.folder = Path(tempfile.mkdtemp(prefix="incql-"))
@@ -64,6 +68,18 @@ class Connection:
         # Undone when the run ends: staged tables, registered objects, temporary copies.
         self.cleanup = ExitStack()
         self._names = 0
+        self._scratch_paths = 0
+        # The databases that this run has attached, by their real paths.
+        self.attached: dict[str, str] = {}
+        # The copy of each pipe that has been read, by its path.
+        self.drained: dict[str, str] = {}
+
+    def scratch_path(self) -> Path:
+        """A new path in the private folder, which is removed when the run ends."""
+        self._scratch_paths += 1
+        path = self.folder / f"copy_{self._scratch_paths}"
+        self.cleanup.callback(_remove, path)
+        return path
 
     def fresh_name(self) -> str:
         """A name for a table of this run. Equal runs get equal names, and so equal SQL."""
@@ -99,7 +115,7 @@ class Connection:
 
     @contextmanager
     def run_scope(self) -> Iterator[None]:
-        self._names = 0
+        self._names = self._scratch_paths = 0
         try:
             yield
         finally:

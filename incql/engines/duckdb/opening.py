@@ -2,15 +2,138 @@
 
 from __future__ import annotations
 
+import os
+import shutil
+import stat
+import sys
+from collections.abc import Sequence
+from contextlib import nullcontext
+
+from attrs import evolve
+
 from incql.engines.duckdb.connection import Connection
-from incql.engines.duckdb.delimited import open_delimited
 from incql.engines.duckdb.handed import open_handed
 from incql.engines.duckdb.parquet import open_parquet
 from incql.engines.protocol import Opening
+from incql.ir.diagnostics import ExecutionDiagnostic, Severity
 from incql.ir.errors import SourceError, UnsupportedError
 from incql.ir.sources import FileSource, HandedTable, Source
-from incql.ir.tables import OpenTable
-from incql.sources.files import files_of, format_of
+from incql.ir.tables import OpenTable, locate_in
+from incql.sources.files import STANDARD_INPUT, files_of, is_delta_table, is_remote
+from incql.sources.formats import CHUNK_BYTES, LocalFile, detect_format, reading, unpacked
+from incql.sources.options import FORMAT_NAMES, refuse_unused_options
+
+
+def _drained(connection: Connection, path: str) -> LocalFile:
+    """A pipe gives its bytes once, so they are kept for as long as the session."""
+    is_input = path == STANDARD_INPUT
+    label = "<stdin>" if is_input else path
+    if path not in connection.drained:
+        if is_input and (sys.stdin is None or sys.stdin.isatty()):
+            raise SourceError("`-` reads standard input, but nothing is piped into it")
+        copy = connection.folder / f"pipe_{len(connection.drained)}"
+        with (
+            reading(label),
+            nullcontext(sys.stdin.buffer) if is_input else open(path, "rb") as pipe,
+            open(copy, "wb") as target,
+        ):
+            shutil.copyfileobj(pipe, target, CHUNK_BYTES)
+        connection.drained[path] = str(copy)
+    return LocalFile(label, connection.drained[path])
+
+
+def _local_files(connection: Connection, source: FileSource) -> list[LocalFile] | None:
+    """None for a Delta table, whose log says which files count."""
+    if source.format == "delta":
+        return None
+    if source.path == STANDARD_INPUT:
+        return [_drained(connection, source.path)]
+    if is_remote(source.path):
+        from incql.sources.s3 import Bucket
+
+        bucket = Bucket(source)
+        return None if bucket.is_delta() else bucket.fetched(connection.scratch_path)
+    if is_delta_table(source.path):
+        return None
+    files = files_of(source)
+    if os.path.isfile(files[0]):
+        return [LocalFile(file, file) for file in files]
+    with reading(files[0]):
+        if not stat.S_ISFIFO(os.stat(files[0]).st_mode):
+            raise SourceError(f"{files[0]} is no file, folder or pipe")
+    return [_drained(connection, files[0])]
+
+
+def _one_format(source: FileSource, files: Sequence[LocalFile]) -> str:
+    examples = {detect_format(file, source.format): file.label for file in files}
+    if len(examples) > 1:
+        listed = " and ".join(f"{label} is {FORMAT_NAMES[of]}" for of, label in examples.items())
+        raise SourceError(
+            f"the files of {source.label} differ in format: {listed}", code="source.ambiguous"
+        )
+    return next(iter(examples))
+
+
+def _refuse_truncated_parquet(file: LocalFile) -> None:
+    with reading(file.label), open(file.path, "rb") as stream:
+        stream.seek(-4, os.SEEK_END)
+        if stream.read() != b"PAR1":
+            raise SourceError(
+                f"{file.label} is truncated: it starts as Parquet, but has no footer",
+                code="source.damaged",
+            )
+
+
+def _open_parquet(
+    connection: Connection, source: FileSource, files: Sequence[LocalFile]
+) -> OpenTable:
+    for file in files:
+        _refuse_truncated_parquet(file)
+    table = open_parquet(connection, source, [file.path for file in files])
+    labels = tuple(file.label for file in files)
+    is_copied = any(file.label != file.path for file in files)
+    if is_copied and (table.files or len(files) == 1):
+        return evolve(table, locate=locate_in(labels), files=labels if table.files else ())
+    return table
+
+
+def _open_files(connection: Connection, source: FileSource, opening: Opening) -> OpenTable:
+    # Each reader is imported when it is needed, so that a run starts fast.
+    found = _local_files(connection, source)
+    if found is None:
+        from incql.engines.duckdb.arrow_sources import open_delta
+
+        if source.format not in (None, "delta"):
+            raise SourceError(
+                f"{source.label} is a Delta table, whose files also hold deleted rows; "
+                "use read_delta()",
+                code="source.wrong_format",
+            )
+        refuse_unused_options(source, "delta")
+        return open_delta(connection, source, opening)
+    files = [unpacked(file, connection.scratch_path) for file in found]
+    file_format = _one_format(source, files)
+    refuse_unused_options(source, file_format)
+    if file_format == "parquet":
+        return _open_parquet(connection, source, files)
+    if file_format == "duckdb":
+        from incql.engines.duckdb.databases import open_database
+
+        if len(files) > 1:
+            raise SourceError(f"{source.label} names several databases; give one")
+        return open_database(connection, source, files[0])
+    if file_format == "arrow":
+        from incql.engines.duckdb.arrow_sources import open_ipc
+
+        return open_ipc(connection, source, files)
+    if file_format == "json":
+        from incql.engines.duckdb.json_files import open_json
+
+        return open_json(connection, source, files, opening)
+    from incql.engines.duckdb.delimited import open_delimited, open_workbooks
+
+    read = open_workbooks if file_format == "excel" else open_delimited
+    return read(connection, source, files, opening)
 
 
 def open_source(connection: Connection, source: Source, opening: Opening) -> OpenTable:
@@ -18,9 +141,16 @@ def open_source(connection: Connection, source: Source, opening: Opening) -> Ope
         return open_handed(connection, source, opening)
     if not isinstance(source, FileSource):
         raise UnsupportedError(f"DuckDB cannot read {source.label}", code="engine.unsupported")
-    files = files_of(source)
-    if format_of(source, files[0]) == "parquet":
-        return open_parquet(connection, source, files)
-    if len(files) > 1:
-        raise SourceError(f"{source.path} names several text files; give one")
-    return open_delimited(connection, source, files[0], opening)
+    table = _open_files(connection, source, opening)
+    if table.bad_lines is None:
+        return table
+    # Every result that rests on the table says so, not only the observation that lists them.
+    bad_lines, _ = table.bad_lines
+    first = bad_lines.first[0]
+    left_out = ExecutionDiagnostic(
+        Severity.Warning,
+        "source.bad_lines",
+        f"{bad_lines.count:,} of the lines cannot be read as rows, and are left out; "
+        f"the first is {first.file}:{first.line}",
+    )
+    return evolve(table, diagnostics=(left_out, *table.diagnostics))

@@ -1,0 +1,36 @@
+"""`incql inspect`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import click
+
+from incql.cli.console import show
+from incql.cli.flags import with_flags
+from incql.cli.reader_flags import READER_FLAGS
+from incql.cli.session_flags import SESSION_FLAGS, relation_of, session_of
+
+
+@click.command("inspect")
+@click.argument("file")
+@click.option(
+    "--rows", type=click.IntRange(0, 1000), default=5, metavar="N", help="Rows to show. Default: 5."
+)
+@click.option(
+    "--format",
+    "output_format",
+    type=click.Choice(["text", "json"]),
+    default="text",
+    help="What to print.",
+)
+@with_flags(READER_FLAGS, SESSION_FLAGS)
+def command(**flags: Any) -> int:
+    """Show how a file is read: what was detected, the columns, and the first rows."""
+    from incql.report.inspection import inspection_json, inspection_text
+    from incql.runtime.inspection import inspect
+
+    with session_of(flags) as session, session._run() as run:
+        inspection = inspect(run, relation_of(session, flags["file"], flags), flags["rows"])
+    show((inspection_json if flags["output_format"] == "json" else inspection_text)(inspection))
+    return 0

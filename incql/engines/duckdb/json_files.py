@@ -1,0 +1,250 @@
+"""Reading JSON and JSON Lines. Each value is taken as text, and typed like a cell of CSV."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Iterator, Mapping, Sequence
+
+from attrs import evolve, frozen
+from sqlglot import exp
+
+from incql.engines.duckdb.connection import Connection
+from incql.engines.duckdb.parquet import path_literal
+from incql.engines.duckdb.staging import Stage, Staged, open_parts
+from incql.engines.protocol import Opening
+from incql.ir import types
+from incql.ir.build import call, is_present, when
+from incql.ir.diagnostics import ExecutionDiagnostic
+from incql.ir.errors import EngineError, SourceError
+from incql.ir.expressions import Cast, Column, Expr, Literal
+from incql.ir.limits import MAX_LINE_BYTES, MAX_NESTING
+from incql.ir.relations import Table
+from incql.ir.sources import FileSource
+from incql.ir.tables import BadLines, OpenTable, TableColumn
+from incql.ir.types import DataType, Field, Kind
+from incql.sources.cell_types import SAMPLE_ROWS
+from incql.sources.encodings import as_utf8
+from incql.sources.formats import LocalFile
+from incql.sources.headers import refuse_too_wide
+from incql.sources.json_lines import json_layout, numbered_copy, plain_start
+from incql.sql import nodes
+from incql.sql.dialect import DUCKDB
+from incql.sql.render import to_sql
+
+# Parts the keys of a nested value's name, where a dot could be part of a key.
+_STEP = "\u200b."
+# An object with more keys than this is a map, and stays JSON text.
+_MOST_FIELDS = 1_000
+_SMALLEST_BUFFER = 1 << 24
+
+
+@frozen
+class _Value:
+    name: str
+    pointer: str
+    # DuckDB's word for its type in all records, or `OBJECT`.
+    kind: str
+
+
+def _is_struct(shape: object, depth: int) -> bool:
+    """DuckDB tells the names of fields apart by more than case."""
+    if not isinstance(shape, dict) or depth >= MAX_NESTING:
+        return False
+    return "" not in shape and 0 < len({key.lower() for key in shape}) == len(shape) <= _MOST_FIELDS
+
+
+def _values(shape: Mapping[str, object], parent: _Value | None = None) -> Iterator[_Value]:
+    for key, inner in shape.items():
+        step = "/" + key.replace("~", "~0").replace("/", "~1")
+        name, pointer = (
+            (parent.name + _STEP + key, parent.pointer + step) if parent else (key, step)
+        )
+        if _is_struct(inner, pointer.count("/")):
+            assert isinstance(inner, dict)
+            yield (value := _Value(name, pointer, "OBJECT"))
+            yield from _values(inner, value)
+        else:
+            yield _Value(name, pointer, inner if isinstance(inner, str) else "VARCHAR")
+
+
+class _JsonFile:
+    def __init__(
+        self,
+        connection: Connection,
+        source: FileSource,
+        file: LocalFile,
+        opening: Opening,
+        bad_lines: BadLines,
+    ) -> None:
+        self.label, self._fetch = file.label, opening.fetch
+        self.diagnostics: list[ExecutionDiagnostic] = []
+        text = as_utf8(file, source.option("encoding"), connection.scratch_path)
+        file = plain_start(text.file, connection.scratch_path)
+        layout = json_layout(file)
+        self.detected: dict[str, object] = {"format": "json", "encoding": text.encoding}
+        self._records = connection.staging_table()
+        self._first_line: int | None = None
+        self._has_marks = False
+        if layout != "newline_delimited":
+            self._load_document(file, layout)
+        elif self._load_lines(file, text.survey.lines - text.survey.blank_lines_at_end):
+            self._first_line = 1
+        else:
+            copy = numbered_copy(file, source, bad_lines, connection.scratch_path)
+            self._load(copy, layout, "json -> '/1' AS json, CAST(json ->> '/0' AS BIGINT) AS line")
+            self._has_marks = True
+        self.values = list(_values(self._shape()))
+        refuse_too_wide(self.label, len(self.values))
+        self.names = [value.name for value in self.values]
+        first = self._fetch(f"SELECT * FROM {self._scan().sql} LIMIT {SAMPLE_ROWS}")
+        self.sample = [list(row) for row in first]
+
+    def _load(self, file: LocalFile, layout: str, outputs: str = "json") -> None:
+        size = min(max(os.path.getsize(file.path), _SMALLEST_BUFFER), MAX_LINE_BYTES)
+        self._fetch(
+            f"CREATE OR REPLACE TEMP TABLE {self._records} AS SELECT {outputs} FROM "
+            f"read_json_objects({to_sql(path_literal(file.path), DUCKDB)}, format = '{layout}', "
+            f"compression = 'uncompressed', hive_partitioning = false, "
+            f"maximum_object_size = {size})"
+        )
+
+    def _load_document(self, file: LocalFile, layout: str) -> None:
+        try:
+            self._load(file, layout)
+        except EngineError as error:
+            if error.code != EngineError.code:
+                raise
+            raise SourceError(
+                f"{self.label} is truncated, or no valid JSON",
+                code="source.damaged",
+                detail=error.detail,
+            ) from error
+
+    def _load_lines(self, file: LocalFile, lines: int) -> bool:
+        """Whether each line was an object."""
+        try:
+            self._load(file, "newline_delimited")
+        except EngineError as error:
+            if error.code != EngineError.code:
+                raise
+            return False
+        return self._counts() == (lines, lines)
+
+    def _counts(self) -> tuple[int, int]:
+        objects = "count(CASE WHEN starts_with(json, '{') THEN 1 END)"
+        [(rows, count)] = self._fetch(f"SELECT count(*), {objects} FROM {self._records}")
+        return rows, count
+
+    def _shape(self) -> dict[str, object]:
+        rows, objects = self._counts()
+        if rows != objects:
+            raise SourceError(f"{self.label} is no table: not all its records are JSON objects")
+        [(shape,)] = self._fetch(f"SELECT json_group_structure(json) FROM {self._records}")
+        try:
+            keys = json.loads(shape or "null")
+        except RecursionError:
+            raise SourceError(f"{self.label} nests too deeply", code="limit.nesting") from None
+        if not isinstance(keys, dict) or not keys:
+            raise SourceError(f"{self.label} is empty: no record has a key", code="source.empty")
+        return keys
+
+    def _scan(self) -> Table:
+        pointers = exp.Array(expressions=[nodes.string(value.pointer) for value in self.values])
+        line = ", line" * self._has_marks
+        cells = ", ".join(f"cells[{i + 1}] AS c{i}" for i in range(len(self.values)))
+        return Table(
+            f"(SELECT {cells}{line} FROM (SELECT json_extract_string(json, "
+            f"{to_sql(pointers, DUCKDB)}) AS cells{line} FROM {self._records}))",
+            self.label,
+        )
+
+    def staged(self, stage: Stage) -> Staged:
+        cells = [Column(f"c{place}") for place in range(len(self.values))]
+        table, rows, _, _ = stage(self._scan(), cells, Column("line") if self._has_marks else None)
+        return Staged(table, rows, self._first_line, self._has_marks)
+
+
+def _as_field(column: TableColumn) -> tuple[Expr, DataType]:
+    """A field has no second form, so one with a stray cell is text, and converts where used."""
+    if column.type.kind is Kind.NULL or column.has_strays or column.doubt:
+        return Cast(column.written or column.value, types.TEXT), types.TEXT
+    return column.value, column.type
+
+
+def _nested(columns: Sequence[TableColumn], structs: set[str]) -> tuple[TableColumn, ...]:
+    children: dict[str | None, list[TableColumn]] = {}
+    for column in columns:
+        parent, step, _ = column.name.rpartition(_STEP)
+        children.setdefault(parent if step else None, []).append(column)
+
+    def whole(column: TableColumn) -> TableColumn:
+        inner = {c.name.rpartition(_STEP)[2]: c for c in children.get(column.name, ())}
+        if column.name not in structs or column.doubt or not _is_struct(inner, 0):
+            return column
+        fields = {key: _as_field(whole(child)) for key, child in inner.items()}
+        pairs = (part for key, (value, _) in fields.items() for part in (Literal(key), value))
+        of = DataType(Kind.STRUCT, fields=tuple(Field(k, t) for k, (_, t) in fields.items()))
+        value = when(is_present(column.value), call("struct_of", *pairs))
+        return TableColumn(column.name, of, value)
+
+    return tuple(map(whole, children[None]))
+
+
+def _dotted(text: str) -> str:
+    return text.replace(_STEP, ".")
+
+
+def open_json(
+    connection: Connection, source: FileSource, files: Sequence[LocalFile], opening: Opening
+) -> OpenTable:
+    bad_lines = BadLines()
+    parts = [_JsonFile(connection, source, file, opening, bad_lines) for file in files]
+    kinds: dict[str, set[str]] = {}
+    for value in (value for part in parts for value in part.values):
+        kinds.setdefault(value.name, set()).update({value.kind} - {"NULL"})
+    nested = {_dotted(name): name for name in kinds}
+    # Options name a nested value with dots.
+    options = tuple(
+        (option, tuple((nested.get(name, name), each) for name, each in given))
+        if option in ("types", "date_format") and isinstance(given, tuple)
+        else (option, given)
+        for option, given in source.options
+    )
+    wanted = _WithFields(opening)
+    table = open_parts(
+        connection,
+        evolve(source, options=options),
+        parts,
+        evolve(opening, wanted=wanted),
+        bad_lines,
+        strings={name for name, found in kinds.items() if found <= {"VARCHAR", "OBJECT"}},
+    )
+    structs = {name for name, found in kinds.items() if found == {"OBJECT"}}
+    found = table.detected["columns"]
+    assert isinstance(found, Mapping)
+    return evolve(
+        table,
+        columns=_nested(table.columns, structs),
+        diagnostics=tuple(map(_with_dots, table.diagnostics)),
+        detected={
+            **table.detected,
+            "columns": {_dotted(name): each for name, each in found.items() if name not in structs},
+        },
+    )
+
+
+def _with_dots(diagnostic: ExecutionDiagnostic) -> ExecutionDiagnostic:
+    target = diagnostic.target
+    target = target and evolve(target, fields=tuple(map(_dotted, target.fields)))
+    return evolve(diagnostic, message=_dotted(diagnostic.message), target=target)
+
+
+@frozen
+class _WithFields:
+    """The wanted columns, and all that is nested in them."""
+
+    opening: Opening
+
+    def __contains__(self, name: object) -> bool:
+        return str(name).partition(_STEP)[0] in self.opening.wanted

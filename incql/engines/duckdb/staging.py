@@ -1,0 +1,265 @@
+"""Reading files of text cells once, into one temporary table of typed and odd cells."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Container, Mapping, Sequence
+from itertools import groupby
+from typing import Any, Protocol
+
+from attrs import evolve, frozen
+
+from incql.engines.duckdb.connection import Connection
+from incql.engines.protocol import Opening
+from incql.ir import types
+from incql.ir.build import FALSE, NULL, call, is_null, when
+from incql.ir.diagnostics import ExecutionDiagnostic
+from incql.ir.expressions import Call, Cast, Column, Expr, Literal, column_names, walk
+from incql.ir.names import folded
+from incql.ir.relations import Project, Relation, Table
+from incql.ir.sources import FileSource
+from incql.ir.tables import FILE_STRIDE, BadLines, OpenTable, Place, TableColumn
+from incql.sources.cell_types import Batch, Typist
+from incql.sources.census import Cells, lax_value, odd_cell
+from incql.sources.files import hive_partitions
+from incql.sources.headers import refuse_too_wide
+from incql.sql.dialect import DUCKDB
+from incql.sql.render import render
+
+_ROWID = Column("rowid")
+_NO_TEXT, _NO_NUMBER = Cast(NULL, types.TEXT), Cast(NULL, types.INTEGER)
+# Adding a column costs time for each that the table has.
+_MOST_STORED_CONVERSIONS = 32
+
+
+@frozen
+class Staged:
+    """One file's rows. Row `n` is on line `first_line + n`, plus the `mark`s of the rows above.
+
+    With no `first_line`, a row's `mark` is its line.
+    """
+
+    table: Table
+    rows: int
+    first_line: int | None
+    has_marks: bool
+
+
+class Stage(Protocol):
+    def __call__(
+        self, scan: Table, cells: Sequence[Expr], mark: Expr | None = None, flag: Expr = FALSE
+    ) -> tuple[Table, int, int, int]:
+        """Store the scan, which has a cell for each name of the file.
+
+        Gives the table, and its numbers of rows, of marks in all, and of rows with the flag.
+        """
+
+
+class TextPart(Protocol):
+    """One file, which is ready to be scanned."""
+
+    label: str
+    names: list[str]
+    sample: list[list[str | None]]
+    detected: dict[str, object]
+
+    @property
+    def diagnostics(self) -> list[ExecutionDiagnostic]:
+        """They are complete once it has been staged."""
+
+    def staged(self, stage: Stage) -> Staged: ...
+
+
+def _united(parts: Sequence[TextPart]) -> list[list[str]]:
+    """For each file, the names that its columns have in the whole: the first spelling wins."""
+    spellings: dict[str, str] = {}
+    known: set[str] = set()
+    renamed = []
+    for part in parts:
+        own, names = set(part.names), []
+        for name in part.names:
+            earlier = spellings.get(folded(name), name)
+            names.append(name if name in known or earlier in own else earlier)
+            own.add(names[-1])
+        known.update(names)
+        spellings = {folded(name): name for name in reversed(names)} | spellings
+        renamed.append(names)
+    return renamed
+
+
+class _Stager:
+    def __init__(
+        self,
+        connection: Connection,
+        source: FileSource,
+        parts: Sequence[TextPart],
+        opening: Opening,
+        delimiter: str | None,
+        strings: Container[str],
+    ) -> None:
+        self._connection, self._source, self._parts = connection, source, parts
+        self._fetch, self._strings = opening.fetch, strings
+        self._names = _united(parts)
+        is_hive = source.option("hive_partitioning")
+        self._constants = [hive_partitions(part.label) if is_hive else {} for part in parts]
+        sample: dict[str, list[str | None]] = {}
+        for part, names in zip(parts, self._names, strict=True):
+            for place, name in enumerate(names):
+                if not sample.setdefault(name, []):
+                    sample[name] = [row[place] for row in part.sample if place < len(row)]
+        for name, value in (pair for each in self._constants for pair in each.items()):
+            sample.setdefault(name, [value])
+        refuse_too_wide(source.label, len(sample))
+        self.columns = list(sample)
+        self.typist = Typist(source, sample, self.fetch, opening.timezone, delimiter)
+
+    def fetch(self, plan: Relation) -> Sequence[Sequence[Any]]:
+        return self._fetch(render(plan, DUCKDB))
+
+    def _select(
+        self, scan: Table, texts: Sequence[Expr], cells: Sequence[Cells], extra: Mapping[str, Expr]
+    ) -> str:
+        """Each step is its own projection, so that no cast is done twice."""
+        steps: list[dict[str, Expr]] = [dict(extra), {}, {}]
+        for step in steps[1:]:
+            step |= {name: Column(name) for name in extra}
+        for text, each in zip(texts, cells, strict=True):
+            assert isinstance(each.odd, Column)
+            odd, plain = each.odd, each.plain
+            for step, value in zip(steps, (text, odd, odd), strict=True):
+                step[odd.name] = value
+            if each.plain_type is not None and isinstance(plain, Column):
+                steps[0][plain.name] = lax_value(text, each.plain_type)
+                steps[1] |= {odd.name: odd_cell(odd, plain), plain.name: plain}
+                steps[2][plain.name] = when(is_null(odd), plain)
+        plan: Relation = scan
+        for step in steps:
+            plan = Project(plan, tuple(step.items()))
+        return render(plan, DUCKDB)
+
+    def _stage_of(self, index: int, columns: Mapping[str, Cells]) -> Stage:
+        def stage(
+            scan: Table, cells: Sequence[Expr], mark: Expr | None = None, flag: Expr = FALSE
+        ) -> tuple[Table, int, int, int]:
+            own = {k: Literal(v) for k, v in self._constants[index].items() if v is not None}
+            texts = {**own, **dict(zip(self._names[index], cells, strict=True))}
+            chosen = [self.typist.without_nulls(texts.get(name, _NO_TEXT)) for name in columns]
+            extra = {"flag": flag} | ({} if mark is None else {"mark": mark})
+            if len(self._parts) > 1:
+                extra = {"flag": flag, "mark": Cast(mark or _NO_NUMBER, types.INTEGER)}
+            table = Table(self._connection.staging_table(), self._source.label)
+            select = self._select(scan, chosen, list(columns.values()), extra)
+            self._fetch(f"CREATE TEMP TABLE {table.sql} AS {select}")
+            marks = "0" if mark is None else "coalesce(sum(mark), 0)"
+            [(rows, marked, flagged)] = self._fetch(
+                f"SELECT count(*), {marks}, count(CASE WHEN flag THEN 1 END) FROM {table.sql}"
+            )
+            return table, rows, marked, flagged
+
+        return stage
+
+    def stage(self, names: Sequence[str]) -> tuple[Batch, list[Staged]]:
+        columns = {}
+        for index, name in enumerate(names):
+            of = self.typist.likely_type(name)
+            plain = NULL if of is None else Column(f"plain_{index}")
+            columns[name] = Cells(Column(f"odd_{index}"), plain, of, name in self._strings)
+        if len(self._parts) == 1:
+            only = self._parts[0].staged(self._stage_of(0, columns))
+            return (only.table, columns), [only]
+        whole = Table(self._connection.staging_table(), self._source.label)
+        files, rows = [], 0
+        for index, part in enumerate(self._parts):
+            staged = part.staged(self._stage_of(index, columns))
+            into = f"INSERT INTO {whole.sql}" if index else f"CREATE TEMP TABLE {whole.sql} AS"
+            shift = f"CAST({index * FILE_STRIDE - rows} AS BIGINT) AS shift"
+            self._fetch(f"{into} SELECT *, {shift} FROM {staged.table.sql}")
+            self._connection.fetch(f"DROP TABLE {staged.table.sql}")
+            files.append(evolve(staged, table=whole))
+            rows += staged.rows
+        return (whole, columns), files
+
+    def stored(self, table: Table, columns: Sequence[TableColumn]) -> tuple[TableColumn, ...]:
+        """Store the values that take a pattern for every cell, so that each pass need not."""
+        result, count = [], 0
+        for column in columns:
+            calls = {node.function for node in walk(column.value) if isinstance(node, Call)}
+            is_plain = any(name.startswith("plain_") for name in column_names(column.value))
+            if "full_match" in calls and not is_plain and count < _MOST_STORED_CONVERSIONS:
+                count += 1
+                name, of = f"value_{count}", DUCKDB.type_name(column.type)
+                select = render(Project(table, ((name, column.value),)), DUCKDB)
+                value = select.removeprefix("SELECT ").rpartition(" AS ")[0]
+                self._fetch(
+                    f"ALTER TABLE {table.sql} ADD {name} {of}; "
+                    f"ALTER TABLE {table.sql} ALTER {name} TYPE {of} USING {value}"
+                )
+                column = evolve(column, value=Column(name))
+            result.append(column)
+        return tuple(result)
+
+
+def _lines(
+    connection: Connection, file: Staged, start: int, rows: Sequence[int]
+) -> dict[int, int | None]:
+    """`start` is the rowid of the file's first row."""
+    first = file.first_line
+    if not file.has_marks:
+        return {row: None if first is None else first + row for row in rows}
+    is_wanted = f"rowid IN (SELECT unnest({[start + row for row in rows]}))"
+    query = f"SELECT rowid, mark FROM {file.table.sql} WHERE {is_wanted}"
+    if first is not None:
+        query = (
+            f"SELECT rowid, {first - start} + rowid + sum(mark) OVER (ORDER BY rowid) - mark "
+            f"FROM {file.table.sql} WHERE rowid BETWEEN {start} AND {start + max(rows)} "
+            f"AND (mark > 0 OR {is_wanted}) QUALIFY {is_wanted}"
+        )
+    return {rowid - start: line for rowid, line in connection.fetch(query)}
+
+
+def _locator(
+    connection: Connection, labels: Sequence[str], files: Sequence[Staged]
+) -> Callable[[Sequence[int]], list[Place]]:
+    starts = [0]
+    for file in files:
+        starts.append(starts[-1] + file.rows)
+
+    def locate(positions: Sequence[int]) -> list[Place]:
+        split = [divmod(int(position), FILE_STRIDE) for position in positions]
+        lines = {
+            index: _lines(connection, files[index], starts[index], [row for _, row in group])
+            for index, group in groupby(sorted(set(split)), key=lambda pair: pair[0])
+        }
+        return [Place(row, labels[index], lines[index].get(row)) for index, row in split]
+
+    return locate
+
+
+def open_parts(
+    connection: Connection,
+    source: FileSource,
+    parts: Sequence[TextPart],
+    opening: Opening,
+    bad_lines: BadLines,
+    *,
+    delimiter: str | None = None,
+    strings: Container[str] = (),
+) -> OpenTable:
+    """The files, united by column name. Staging adds to `bad_lines`."""
+    stager = _Stager(connection, source, parts, opening, delimiter, strings)
+    batch, files = stager.stage([name for name in stager.columns if name in opening.wanted])
+    typed = stager.typist.typed(batch, lambda others: stager.stage(others)[0])
+    table, labels = files[0].table, [part.label for part in parts]
+    is_several = len(parts) > 1
+    detected = dict(parts[0].detected)
+    if is_several:
+        detected["files"] = len(parts)
+    return OpenTable(
+        table,
+        stager.stored(table, typed.columns),
+        call("add", _ROWID, Column("shift")) if is_several else _ROWID,
+        _locator(connection, labels, files),
+        tuple(labels) if is_several else (),
+        diagnostics=(*(d for part in parts for d in part.diagnostics), *typed.diagnostics),
+        detected={**detected, "columns": typed.detected},
+        bad_lines=(bad_lines, sum(file.rows for file in files)) if bad_lines.count else None,
+    )

@@ -1,0 +1,157 @@
+"""Telling a file's format from its first bytes and its name, and unpacking it."""
+
+from __future__ import annotations
+
+import re
+import shutil
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path, PurePath
+from typing import Any
+
+from attrs import evolve, frozen
+
+from incql.ir.errors import SourceError
+from incql.sources.options import FORMAT_NAMES
+
+CHUNK_BYTES = 1 << 20
+SUFFIXES = {
+    "parquet": (".parquet", ".parq", ".pq"),
+    "csv": (".csv", ".tsv", ".tab", ".psv", ".txt"),
+    "json": (".json", ".jsonl", ".ndjson"),
+    "arrow": (".arrow", ".arrows", ".feather", ".ipc"),
+    "excel": (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"),
+    "duckdb": (".duckdb", ".ddb"),
+}
+_PACKED_SUFFIXES = (".gz", ".gzip", ".zst", ".zstd", ".bz2", ".xz")
+_PACKINGS = {
+    "gzip": rb"\x1f\x8b",
+    "zstd": rb"\x28\xb5\x2f\xfd",
+    "bzip2": rb"BZh[1-9]1AY&SY",
+    "xz": rb"\xfd7zXZ\x00",
+}
+_SIGNATURES = {
+    "parquet": rb"PAR1[\x00-\x08\x0e-\x1f]",
+    "arrow": rb"ARROW1\x00|\xff\xff\xff\xff",
+    "excel": rb"PK\x03\x04|\xd0\xcf\x11\xe0",
+    "duckdb": rb"(?s:.{8})DUCK.\x00",
+}
+_FOREIGN = {
+    "a PDF document": rb"%PDF-",
+    "an image": rb"\x89PNG|\xff\xd8\xff|GIF8[79]a",
+    "an SQLite database": rb"SQLite format 3\x00",
+    "a web page or XML": rb"(?i:(?:\xef\xbb\xbf)?\s*<(?:!doctype|html|\?xml))",
+    "a Git LFS pointer": rb"version https://git-lfs",
+}
+_STARTS_AS_JSON = re.compile(rb'\s*(?:\[\s*)?\{\s*(?:"(?:[^"\\]|\\.)*"\s*:|\})|\s*\[\s*\]\s*$')
+
+# Gives a new path in the run's private folder.
+Scratch = Callable[[], Path]
+
+
+@frozen
+class LocalFile:
+    """`label` is the file that the user knows, and `path` the copy to read, if one was needed."""
+
+    label: str
+    path: str
+    compression: str | None = None
+
+
+@contextmanager
+def reading(label: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise SourceError(f"{label} cannot be read: {error.strerror or error}") from error
+
+
+def first_bytes(file: LocalFile, count: int = 4096) -> bytes:
+    with reading(file.label), open(file.path, "rb") as stream:
+        return stream.read(count)
+
+
+def _matching(signatures: dict[str, bytes], head: bytes) -> str | None:
+    return next((name for name, start in signatures.items() if re.match(start, head)), None)
+
+
+def data_suffix(name: str) -> str:
+    """The suffix in lower case, below that of any compression."""
+    path = PurePath(name.lower())
+    return path.with_suffix("").suffix if path.suffix in _PACKED_SUFFIXES else path.suffix
+
+
+def named_format(name: str) -> str | None:
+    suffix = data_suffix(name)
+    return next((each for each, suffixes in SUFFIXES.items() if suffix in suffixes), None)
+
+
+def _opened(path: str, compression: str) -> Any:
+    if compression == "zstd":
+        import pyarrow as pa
+
+        return pa.CompressedInputStream(pa.OSFile(path), "zstd")
+    import bz2
+    import gzip
+    import lzma
+
+    openers: dict[str, Any] = {"gzip": gzip.open, "bzip2": bz2.open, "xz": lzma.open}
+    return openers[compression](path)
+
+
+def unpacked(file: LocalFile, scratch: Scratch) -> LocalFile:
+    compression = _matching(_PACKINGS, first_bytes(file))
+    if compression is None:
+        return file
+    from lzma import LZMAError
+
+    copy = scratch()
+    with reading(file.label):
+        try:
+            with _opened(file.path, compression) as packed, open(copy, "wb") as target:
+                shutil.copyfileobj(packed, target, CHUNK_BYTES)
+        except (OSError, EOFError, zlib.error, LZMAError) as error:
+            if getattr(error, "errno", None):
+                raise
+            raise SourceError(
+                f"{file.label} is truncated or damaged: its {compression} data does not unpack",
+                code="source.damaged",
+            ) from error
+    return evolve(file, path=str(copy), compression=compression)
+
+
+def detect_format(file: LocalFile, stated: str | None = None) -> str:
+    """The content decides. A name or a reader that promises another format is an error."""
+    head = first_bytes(file)
+    if not head:
+        raise SourceError(f"{file.label} is empty", code="source.empty")
+    promised = stated or named_format(file.label)
+    found = _matching(_SIGNATURES, head)
+    foreign = None if found else _matching(_FOREIGN, head)
+    if foreign:
+        raise SourceError(f"{file.label} is {foreign}, not a table", code="source.wrong_format")
+    if found is None:
+        # The marks and the zeros of UTF-16 would hide the first characters.
+        text = head.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe")
+        is_json = _STARTS_AS_JSON.match(text) or (
+            promised == "json" and text.lstrip()[:1] in (b"{", b"[", b"")
+        )
+        found = "json" if is_json else "csv"
+    if promised is None or promised == found or (stated, found) == ("csv", "json"):
+        return promised or found
+    if stated is None and (promised, found) == ("csv", "json") and ".txt" in file.label.lower():
+        return found
+    is_binary = found == "csv" and b"\0" in head
+    actual = "damaged, or in another binary format" if is_binary else FORMAT_NAMES[found]
+    actual = "text" if actual == FORMAT_NAMES["csv"] else actual
+    advice = (
+        "use read(), which chooses the reader"
+        if stated
+        else "it is wrongly named; rename it, or name its reader in a script"
+    )
+    raise SourceError(
+        f"{file.label} cannot be read as {FORMAT_NAMES[promised]}: it is {actual}"
+        + ("" if is_binary else f"; {advice}"),
+        code="source.wrong_format",
+    )

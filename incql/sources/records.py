@@ -1,0 +1,118 @@
+"""Splitting lines into records, as DuckDB does, with the line on which each starts."""
+
+from __future__ import annotations
+
+import re
+from collections import deque
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from attrs import frozen
+
+from incql.ir.limits import MAX_COLUMNS, MAX_LINE_BYTES
+
+UNCLOSED = "a quote is never closed"
+MISPLACED = "text follows a closing quote"
+
+
+class Record(NamedTuple):
+    line: int
+    cells: list[str]
+    # The first line as it was written.
+    text: str = ""
+    lines: int = 1
+    fault: str | None = None
+
+    @property
+    def filled(self) -> int:
+        return sum(bool(cell.strip()) for cell in self.cells)
+
+    @property
+    def is_blank(self) -> bool:
+        return self.fault is None and not "".join(self.cells).strip()
+
+
+@frozen
+class Punctuation:
+    delimiter: str = ","
+    # Empty where nothing is quoted.
+    quote: str = '"'
+    # Spaces after a delimiter are no part of the cell.
+    padded: bool = False
+
+
+class _Splitter:
+    def __init__(self, lines: Iterable[str], punctuation: Punctuation, widest: int) -> None:
+        self._lines, self._marks, self._widest = iter(lines), punctuation, widest
+        # Lines that a broken quote took, and that are to be read again.
+        self._again: deque[str] = deque()
+        delimiter, quote = map(re.escape, (punctuation.delimiter, punctuation.quote or '"'))
+        space = "" if punctuation.delimiter == " " else " "
+        before = space and (" *" if punctuation.padded else " ?")
+        self._opening = re.compile(f"{before}{quote}")
+        self._inside = re.compile(f"(?:[^{quote}]++|{quote}{quote})*+")
+        self._closing = re.compile(f"{quote}{space and ' *'}(?:({delimiter})|\\r?\\n?\\Z)")
+
+    def _next_line(self) -> str | None:
+        return self._again.popleft() if self._again else next(self._lines, None)
+
+    def records(self, number: int) -> Iterator[Record]:
+        delimiter, quote, padded = self._marks.delimiter, self._marks.quote, self._marks.padded
+        while (line := self._next_line()) is not None:
+            text = line.rstrip("\r\n")
+            if quote and quote in text:
+                record = self._quoted(number, line, text)
+            else:
+                cells = text.split(delimiter)
+                if padded:
+                    cells[1:] = [cell.lstrip(" ") for cell in cells[1:]]
+                record = Record(number, cells, text)
+            yield record
+            number += record.lines
+
+    def _quoted(self, number: int, line: str, text: str) -> Record:
+        cells: list[str] = []
+        taken: list[str] = []
+        at, size, quote = 0, len(line), self._marks.quote
+
+        def broken(fault: str) -> Record:
+            self._again.extendleft(reversed(taken))
+            return Record(number, [], text, fault=fault)
+
+        while True:
+            opening = self._opening.match(line, at)
+            if opening:
+                pieces, start = [], opening.end()
+                while (end := self._inside.match(line, start).end()) == len(line):  # type: ignore[union-attr]
+                    pieces.append(line[start:])
+                    following = self._next_line()
+                    if following is None:
+                        return broken(UNCLOSED)
+                    taken.append(following)
+                    line, start, size = following, 0, size + len(following)
+                    if size > MAX_LINE_BYTES or len(cells) > self._widest:
+                        return broken(UNCLOSED)
+                closing = self._closing.match(line, end)
+                if closing:
+                    cells.append("".join((*pieces, line[start:end])).replace(quote * 2, quote))
+                    if not closing[1]:
+                        break
+                    at = closing.end()
+                    continue
+                # After a space that the file does not pad with, a quote may be plain text.
+                if pieces or line[at] == quote or self._marks.padded:
+                    return broken(UNCLOSED if pieces else MISPLACED)
+            end = line.find(self._marks.delimiter, at)
+            cell = line[at:].rstrip("\r\n") if end < 0 else line[at:end]
+            cells.append(cell.lstrip(" ") if self._marks.padded and cells else cell)
+            if end < 0:
+                break
+            at = end + 1
+        return Record(number, cells, text, 1 + len(taken))
+
+
+def records(
+    lines: Iterable[str], punctuation: Punctuation, first_line: int = 1, widest: int = MAX_COLUMNS
+) -> Iterator[Record]:
+    """A record with a broken quote has a `fault`, and the next one starts on the next line."""
+    return _Splitter(lines, punctuation, widest).records(first_line)

@@ -1,0 +1,107 @@
+"""Writing a tidy copy of a table that an engine cannot scan as it is.
+
+The copy is plain CSV with no header. Each record starts with the line that it came from.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from attrs import define
+
+from incql.ir.errors import SourceError
+from incql.ir.sources import FileSource
+from incql.ir.tables import BadLine, BadLines
+from incql.sources.formats import reading
+from incql.sources.records import Record
+
+_SHOWN_CHARACTERS = 200
+
+
+@define
+class Tidied:
+    path: Path
+    # The columns of the copy, after the line number, and the last that any row fills.
+    width: int
+    filled_width: int
+    rows: int = 0
+    blank_rows: int = 0
+    longest: int = 0
+
+
+def bad_line(
+    label: str, source: FileSource, line: int, fault: str, found: BadLines, text: str
+) -> None:
+    """Refuse the line, or note it if the user asked for a report."""
+    if source.option("on_bad_line") != "report":
+        raise SourceError(
+            f'{label}, line {line}: {fault}; on_bad_line="report" (--on-bad-line report) '
+            "lists such lines and checks the rest",
+            code="source.bad_line",
+        )
+    found.add(BadLine(label, line, fault, text[:_SHOWN_CHARACTERS]))
+
+
+def _ragged(record: Record, width: int, is_first: bool) -> str:
+    count = len(record.cells)
+    span = f" in {record.lines} lines" if record.lines > 1 else ""
+    hint = " (if the table starts lower, or is parted otherwise, set skip_rows or delimiter)"
+    return (
+        f"it has {count} cell{'s' * (count != 1)}{span}, where the header has {width}"
+        + hint * is_first
+    )
+
+
+def _joined(cells: list[str]) -> str:
+    text = ",".join(cells)
+    if '"' in text or "\n" in text or "\r" in text or text.count(",") >= len(cells):
+        return ",".join('"' + cell.replace('"', '""') + '"' for cell in cells)
+    return text
+
+
+def tidy(
+    rows: Iterable[Record],
+    named: int,
+    width: int,
+    label: str,
+    source: FileSource,
+    path: Path,
+    bad_lines: BadLines,
+) -> Tidied:
+    """A row needs `named` cells and may fill `width`: a header may end in empty cells."""
+    tidied = Tidied(path, width, named)
+    keeps_blanks = source.option("keep_blank_rows", False)
+    # With one column, a blank line is a null if a row follows it.
+    waiting = range(0)
+    with reading(label), open(path, "w", encoding="utf-8", newline="") as copy:
+        for record in rows:
+            cells = record.cells
+            if not (cells and cells[0].strip()) and record.is_blank:
+                is_cell = width == 1 and len(cells) == 1
+                if is_cell and not keeps_blanks and not record.text.strip():
+                    waiting = range(waiting.start if waiting else record.line, record.line + 1)
+                    continue
+                if not (is_cell or keeps_blanks or named == 1 < len(cells) == width):
+                    tidied.blank_rows += 1
+                    continue
+                cells = cells if is_cell else [""] * width
+            if waiting:
+                copy.writelines(f"{line},\n" for line in waiting)
+                tidied.rows += len(waiting)
+                waiting = range(0)
+            if len(cells) != width or record.fault:
+                if record.fault or len(cells) < named or "".join(cells[width:]).strip():
+                    is_first = not tidied.rows and source.option("on_bad_line") != "report"
+                    fault = record.fault or _ragged(record, named, is_first)
+                    bad_line(label, source, record.line, fault, bad_lines, record.text)
+                    continue
+                cells = cells[:width] + [""] * (width - len(cells))
+            while tidied.filled_width < width and "".join(cells[tidied.filled_width :]).strip():
+                tidied.filled_width += 1
+            text = f"{record.line},{_joined(cells)}\n"
+            copy.write(text)
+            tidied.longest = max(tidied.longest, len(text))
+            tidied.rows += 1
+    tidied.blank_rows += len(waiting)
+    return tidied
