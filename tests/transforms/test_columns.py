@@ -238,6 +238,35 @@ def test_replace_can_make_a_marker_null(table, columns):
     assert columns(frame)["x"] == [None, "n/a!"]
 
 
+@pytest.mark.parametrize(
+    ("step", "written"),
+    [
+        (lambda t: t.filter(col("id") != 3).clean("amount", ["trim", "upper"]), []),
+        (lambda t: t.replace("amount", "twelve", "12.5"), ["12.5"]),
+        (lambda t: t.replace("amount", "twelve", None, "exact"), [None]),
+    ],
+)
+def test_numbers_of_a_text_file_stay_numbers_when_rewritten(csv, session, columns, step, written):
+    frame = step(csv(*AMOUNTS))
+    assert columns(frame)["amount"] == ["9", "1000", *written, None, "20"]
+    observations = session.observe_quality(
+        frame, [f.max("amount") <= 500, f.max("amount") == 1000], max_reports=0
+    )
+    assert [observation.status for observation in observations] == ["failed", "passed"]
+
+
+def test_a_cleaned_stray_cell_is_still_a_violation(csv, session):
+    frame = csv(*AMOUNTS).clean("amount", "upper").replace("amount", "20", "x")
+    [observation] = session.observe_quality(frame, [col("amount") > 0])
+    assert [v.observed for v in observation.violations] == ["TWELVE", "x"]
+
+
+def test_concat_of_many_fields(table, columns):
+    cells = {f"c{n}": [str(n)] for n in range(600)}
+    joined = table(**cells).concat(list(cells), "all", ",").select("all")
+    assert columns(joined)["all"] == [",".join(map(str, range(600)))]
+
+
 def test_split_loses_no_part(table, columns):
     frame = table(x=["a:: b ::c::d", "a::", "a", None])
     assert columns(frame.split("x", "::", ["p", "q", "r"], keep_source=False, trim_parts=True)) == {

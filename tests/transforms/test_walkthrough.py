@@ -40,7 +40,8 @@ def test_a_script_has_every_transform(incql_command, tmp_path):
             .split(.who, "-", [.p, .q], keep_source=false)
             .concat([.q, .p], "qp", separator="+")
             .derive(.label, "${qp}@${param.day}")
-            .join(t.aggregate(.id, "sum", .n, "total"), conditions=[[.id, .id]], validate="one_to_one")
+            .join(t.aggregate(.id, "sum", .n, "total"),
+                  conditions=[[.id, .id]], validate="one_to_one")
             .rename({total: "sum"})
             .drop(.p, .q, .qp, .right_id)
             .sort(.id, "desc")

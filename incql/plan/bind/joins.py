@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from attrs import evolve, frozen
 
@@ -14,7 +14,7 @@ from incql.ir.expressions import Expr, Literal, SortKey
 from incql.ir.names import folded
 from incql.ir.printing import describe
 from incql.ir.relations import Join, Project
-from incql.plan.bind.bound import Bound, derived, stray_taint
+from incql.plan.bind.bound import Bound
 from incql.plan.bind.columns import collision, renamed
 from incql.plan.bind.comparison import key_parts
 from incql.plan.bind.converting import converted
@@ -22,6 +22,7 @@ from incql.plan.bind.expressions import Columns
 from incql.plan.bind.ordering import numbered_by_key
 from incql.plan.bind.places import locate_in_both, position_after
 from incql.plan.bind.relations import BoundRelation, Guard, NewColumns, RelationBinder, bind_node
+from incql.plan.bind.texts import respelled
 
 
 @frozen
@@ -34,26 +35,16 @@ class _Key:
 
 
 def _normalized(key: Bound, plan: steps.KeyJoin, timezone: str) -> Bound:
-    def normal(text: Expr, *, lowers: bool) -> Expr:
-        text = conversions.trimmed(text) if plan.trim_strings else text
-        return call("lower", text) if lowers and not plan.case_sensitive else text
+    def changed(key: Bound, change: Callable[[Expr], Expr]) -> Bound:
+        is_text = key.type == types.TEXT or key.written is not None
+        return respelled(key, change, timezone) if is_text else key
 
-    def rewritten(key: Bound, *, lowers: bool) -> Bound:
-        if key.type == types.TEXT:
-            text = derived(normal(key.value, lowers=lowers), key.type, key)
-            return evolve(text, column=key.column)
-        if key.written is None or (written := normal(key.written, lowers=lowers)) == key.written:
-            return key
-        if not key.strays:
-            return evolve(key, written=written)
-        value = call("coalesce", key.value, conversions.from_text(written, key.type, timezone))
-        strays = (stray_taint(written, value, key.column, key.type),)
-        return evolve(key, value=value, written=written, strays=strays)
-
+    if plan.trim_strings:
+        key = changed(key, conversions.trimmed)
     if plan.key_type != "auto":
-        # The `T` and `Z` of a time must keep their case until it is converted.
-        key = converted(rewritten(key, lowers=False), plan.key_type, timezone)
-    return rewritten(key, lowers=True)
+        key = converted(key, plan.key_type, timezone)
+    # Last, because the `T` and `Z` of a time must keep their case until it is converted.
+    return key if plan.case_sensitive else changed(key, lambda text: call("lower", text))
 
 
 def _keys(

@@ -3,18 +3,23 @@
 from __future__ import annotations
 
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
+
+from attrs import evolve
 
 from incql.ir import conversions, patterns, steps, types
 from incql.ir.build import NULL, all_of, any_of, call, case, is_null, when
 from incql.ir.expressions import Cast, Column, Expr, Literal
-from incql.plan.bind.bound import Bound, derived, tainted
-from incql.plan.bind.coercion import as_string, text_of
+from incql.ir.functions import FUNCTIONS
+from incql.plan.bind.bound import Bound, derived, nan_taint, stray_taint, tainted
+from incql.plan.bind.coercion import as_number, as_string, text_of
 from incql.plan.bind.columns import refuse_taken, without_columns
 from incql.plan.bind.relations import BoundRelation, RelationBinder, bind_node, setting_columns
+from incql.plan.bind.scalars import bind_function
 
 _EMPTY = Literal("")
+_CHAIN = 50
 _ACCENTS = "".join(map(chr, range(0x300, 0x370)))
 # Unicode has no accented Latin, Greek or Cyrillic letter from here on.
 _END_OF_ACCENTED = 0x2200
@@ -57,13 +62,30 @@ def _text_column(source: BoundRelation, field: Column) -> tuple[str, Bound]:
     return name, as_string(source.columns.by_name[name])
 
 
+def respelled(column: Bound, change: Callable[[Expr], Expr], timezone: str) -> Bound:
+    """A column of text after a change of its spaces or letters, which no value depends on.
+
+    One that was typed from text keeps its type, and a stray cell that now converts is a value.
+    """
+    text = as_string(column)
+    written = change(text.value)
+    if column.written is None:
+        return evolve(derived(written, types.TEXT, text), column=column.column)
+    if not column.strays:
+        return evolve(column, written=written)
+    value = call("coalesce", column.value, conversions.from_text(written, column.type, timezone))
+    strays = (stray_taint(written, value, column.column, column.type),)
+    nans = (nan_taint(value, column.column),) if column.is_float else ()
+    return evolve(column, value=value, written=written, strays=strays, nans=nans)
+
+
 @bind_node.register
 def _clean(plan: steps.Clean, binder: RelationBinder) -> BoundRelation:
     relation = binder.bind(plan.input)
     for operation in plan.operations:
-        texts = (_text_column(relation, field) for field in plan.fields)
-        change = _OPERATIONS[operation]
-        cleaned = {name: derived(change(text.value), types.TEXT, text) for name, text in texts}
+        columns, change = relation.columns, _OPERATIONS[operation]
+        names = (columns.names.require(field.name) for field in plan.fields)
+        cleaned = {n: respelled(columns.by_name[n], change, binder.clock.timezone) for n in names}
         relation = setting_columns(relation, cleaned, binder)
     return relation
 
@@ -106,7 +128,18 @@ def _replace(plan: steps.Replace, binder: RelationBinder) -> BoundRelation:
     source = binder.bind(plan.input)
     name, text = _text_column(source, plan.field)
     replaced = derived(_replaced(text.value, plan), types.TEXT, text)
-    return setting_columns(source, {name: replaced}, binder)
+    relation, before = (
+        setting_columns(source, {name: replaced}, binder),
+        source.columns.by_name[name],
+    )
+    if before.written is None or before.doubt or not before.type.is_number:
+        return relation
+    # As text, 9 would be larger than 1000.
+    after = relation.columns.by_name[name]
+    is_unchanged = Bound(call("same", after.value, before.written), types.BOOLEAN)
+    choice = [is_unchanged, before, as_number(after)]
+    numbers = bind_function(FUNCTIONS["if_else"], choice, binder.clock)
+    return setting_columns(relation, {name: evolve(numbers, written=after.value)}, binder)
 
 
 def _parts(text: Expr, delimiter: str, count: int) -> list[Expr]:
@@ -138,15 +171,24 @@ def _split(plan: steps.Split, binder: RelationBinder) -> BoundRelation:
     return relation if plan.keep_source or name in values else without_columns(relation, [name])
 
 
+def concatenated(texts: Sequence[Expr]) -> Expr:
+    """The texts end to end, in chains that are short enough for every engine."""
+    if len(texts) <= _CHAIN:
+        return call("concat", *texts)
+    return concatenated(
+        [call("concat", *texts[i : i + _CHAIN]) for i in range(0, len(texts), _CHAIN)]
+    )
+
+
 def _joined(texts: list[Expr], separator: str, *, skip_empty: bool) -> Expr:
     if not skip_empty:
         pieces = [p for text in texts for p in (Literal(separator), call("coalesce", text, ""))]
-        return call("concat", *(piece for piece in pieces[1:] if piece != _EMPTY))
+        return concatenated([piece for piece in pieces[1:] if piece != _EMPTY])
     led = (
         when(call("ne", conversions.trimmed(text), ""), call("concat", separator, text), _EMPTY)
         for text in texts
     )
-    return call("substring", call("concat", *led), len(separator) + 1)
+    return call("substring", concatenated(list(led)), len(separator) + 1)
 
 
 @bind_node.register
