@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import base64
 import hashlib
+import json
 from collections.abc import Iterator, Mapping
 from importlib import resources
 
 from incql.checks.enums import QualityObservationStatus as Status
+from incql.ir.printing import shortened
 from incql.report.bars import Bar, bar_of
 from incql.report.html_parts import as_text, table
 from incql.report.outline import Entry, Outline, remark_lines
@@ -20,6 +22,7 @@ from incql.report.wording import (
 
 _ADDRESS_HEADS = ("Place", "Key", "Column", "Expected", "Observed")
 _OPEN_AT_FIRST = 20
+_LONGEST_CAUSE = 70
 
 
 def _asset(name: str) -> str:
@@ -79,12 +82,14 @@ def _body(entry: Entry, bar: Bar | None, queries: Mapping[str, int]) -> Iterator
 
 def _check(entry: Entry, queries: Mapping[str, int], *, is_open: bool) -> str:
     bar = bar_of(entry.observation)
+    # The whole cause of an error is in the body.
+    gist = entry.gist if bar else shortened(entry.gist.partition("; ")[0], _LONGEST_CAUSE)
     return (
         f'<details class="check {entry.level}" data-status="{entry.status}"{" open" * is_open}>'
         f'<summary><span class="status">{entry.status}</span> '
         f'<span class="name"><b>{as_text(entry.name)}</b> '
         f'<span class="quiet">{as_text(entry.relation)}</span></span> '
-        f'<span class="found">{as_text(entry.gist)}</span> {_bar(bar) if bar else ""}</summary>'
+        f'<span class="found">{as_text(gist)}</span> {_bar(bar) if bar else ""}</summary>'
         f'<div class="body">{"".join(_body(entry, bar, queries))}</div></details>\n'
     )
 
@@ -110,7 +115,7 @@ def _controls(outline: Outline) -> str:
 def _appendix(outline: Outline) -> Iterator[str]:
     if outline.observations.sources:
         rows = [
-            [label, ", ".join(f"{name}: {value!r}" for name, value in detected.items())]
+            [label, json.dumps(dict(detected), ensure_ascii=False, default=str)[1:-1]]
             for label, detected in outline.observations.sources.items()
         ]
         yield f'<h2>Sources</h2><div class="scroll">{table(["Source", "Read as"], rows)}</div>'

@@ -100,6 +100,10 @@ def sarif_report(outline: Outline) -> str:
     # Most viewers show results alone, where a run that checked nothing would look clean.
     for remark in (each for each in outline.remarks if each.severity is Severity.Error):
         said = _notification(remark)
+        # Code scanning refuses a result with no place, so the suite's first rule stands in.
+        places = (o.assertion.location for o in outline.observations if o.assertion.location)
+        if not said["locations"] and (first := next(places, None)):
+            said["locations"] = [_location(first.file, first.line)]
         results.append({"ruleId": said.pop("descriptor")["id"], **said})
     driver = {
         "name": "IncQL",

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
+from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
@@ -11,11 +12,15 @@ from attrs import evolve
 
 from incql.checks.assertion import QualityAssertion
 from incql.checks.enums import QualityAssertionMode
+from incql.frame.column import ColumnExpr
 from incql.frame.lazy import LazyFrame
 from incql.ir.diagnostics import Severity
 from incql.ir.errors import IncqlError, ScriptError
+from incql.ir.expressions import Call, Column, Expr, Literal, walk
+from incql.ir.functions import COMPARISONS, FUNCTIONS, Takes
+from incql.plan.bind.coercion import wrong_type
 from incql.runtime.run import Run
-from incql.runtime.tasks import plan_tasks
+from incql.runtime.tasks import Task, plan_tasks
 from incql.syntax.ledger import Block, Pending, contents
 from incql.syntax.lenient import WORD, LenientInterpreter, names_in, unknown_relation
 from incql.syntax.parser import parse
@@ -35,6 +40,28 @@ def _mentions(tree: Node) -> set[str]:
     strings = (str(node.children[0]) for node in tree.iter_subtrees() if node.data == "string")
     words = (text[1:-1] if "${" not in text else " ".join(WORD.findall(text)) for text in strings)
     return names_in(tree) | {word for each in words for word in each.split(" ")}
+
+
+def _as_numbers(call: Call) -> Iterator[Expr]:
+    if call.function in (*COMPARISONS, "in"):
+        values = (each.value for each in call.arguments if isinstance(each, Literal))
+        if any(type(value) in (int, float, Decimal) for value in values):
+            yield from call.arguments
+    elif call.function in FUNCTIONS:
+        pairs = zip(call.arguments, FUNCTIONS[call.function].parameters, strict=False)
+        yield from (each for each, parameter in pairs if parameter.takes is Takes.NUMBER)
+
+
+def _dates_as_numbers(task: Task) -> Iterator[IncqlError]:
+    """The planner lets a text file's dates be used as numbers, though no cell could pass."""
+    stated = (getattr(task.rule, name, None) for name in ("predicate", "condition"))
+    roots = [each.node for each in (*stated, task.assertion.filter) if isinstance(each, ColumnExpr)]
+    columns = task.relations[0].columns
+    for call in (node for node in walk(*roots) if isinstance(node, Call)):
+        for operand in _as_numbers(call):
+            name = columns.names.find(operand.name) if isinstance(operand, Column) else None
+            if name is not None and columns.by_name[name].type.is_temporal:
+                yield wrong_type(columns.by_name[name], "a number")
 
 
 class Lint:
@@ -79,13 +106,14 @@ class Lint:
 
     def bind(self, run: Run) -> None:
         """Find the unknown columns and wrong types, from the schemas of the relations."""
-        said: set[int] = set()
+        said: set[tuple[str, str]] = set()
         for task in plan_tasks(run, self.program.jobs):
+            task.error = task.error or next(_dates_as_numbers(task), None)
             if task.error is None:
                 continue
             error = run.scrubbed(task.error)
             # A relation that cannot be read is one fault, however many checks it stops.
-            cause = hash((task.job.label, str(error)))
+            cause = (task.job.label, str(error))
             if error.code == "relation.unknown":
                 self.unchecked[f"the columns of {task.job.label}: no data was given"] = None
             elif task.relations or cause not in said:

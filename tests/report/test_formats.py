@@ -197,3 +197,9 @@ def test_python_writes_files_and_refuses_bad_ones(orders):
     with pytest.raises(IncqlError, match="takes observations"):
         render_report([1])
     assert not Path("c.md").exists()
+
+
+def test_sarif_places_an_error_of_the_whole_run_in_the_suite(orders):
+    run = run_script(orders, select="money", exclude="money")
+    [result] = sarif_run(run)["results"]
+    assert (result["ruleId"], place(result["locations"][0])) == ("gate.errored", (orders, 4))

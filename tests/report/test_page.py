@@ -47,7 +47,7 @@ def opened(browser):
 
 
 def shown(page):
-    return page.locator(".check:not([hidden]) .name b").all_inner_texts()
+    return page.locator(".check:not([hidden]) .name b").all_text_contents()
 
 
 def test_the_verdict_and_the_failures_come_first(orders, opened):

@@ -103,3 +103,16 @@ def test_a_name_may_be_used_by_an_importer_or_in_a_string(lint):
         known = read("${param.name}.csv")
         quality { .id > least\n references(.id, "known", .id) }"""
     assert_faults(lint(text, "orders.csv", suite="."), {2: "`spare` is never used"})
+
+
+def test_a_text_file_s_dates_are_no_numbers(lint):
+    text = """quality {
+        .day > 5
+        between(.DAY, 0, 9)
+        mean(.day) > 1
+        .id > 0 WHERE .day in [1]
+        .day + 1 > "2026-01-01"
+        year(.day) > 5
+        count(.day) > 5
+    }"""
+    assert_faults(lint(text, "orders.csv"), dict.fromkeys([2, 3, 4, 5], "`day` is of type date"))
