@@ -4,14 +4,13 @@ from __future__ import annotations
 
 from incql.checks import arguments
 from incql.checks.leakage import Thresholds, threshold
-from incql.explore.measuring import argument, bind_fields, bind_reading, measure_each
+from incql.explore.measuring import argument, bind_fields, bind_reading
 from incql.explore.records import LeakageReport
 from incql.frame.column import as_fields
 from incql.frame.lazy import LazyFrame
-from incql.ir.build import call
 from incql.ir.errors import DeclarationError
 from incql.ir.expressions import column_names
-from incql.plan.leakage_scan import LeakageScan, batches
+from incql.plan.leakage_scan import SteppedScan, batches
 from incql.plan.leakage_verdict import judge_feature
 from incql.runtime.run import Run
 
@@ -45,11 +44,9 @@ def find_leakage(
     run.progress("comparing the features with the target")
     values, found = list(bound.values()), []
     for batch in batches(len(values), run.engine.dialect.max_columns):
-        scan = LeakageScan(
-            relation.node, target_value, values[batch], run.binder, relation.position
-        )
-        wanted = [{name: call("min", c) for name, c in each.items()} for each in scan.results]
-        found += measure_each(run, scan.node, wanted)
+        found += SteppedScan(
+            relation, target_value, values[batch], run.binder, lambda plan: run.fetch(plan)[0]
+        ).found
     placed = [each for each in found if each.get("worst") is not None]
     for each, place in zip(placed, relation.locate([e["worst"] for e in placed]), strict=True):
         each["worst"] = place.row

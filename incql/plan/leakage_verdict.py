@@ -1,4 +1,4 @@
-"""Judging one feature from what `LeakageScan` measured."""
+"""Judging one feature from what a scan measured."""
 
 from __future__ import annotations
 
@@ -31,13 +31,13 @@ def judge_feature(
     is_judged = undecidable is None and bool(found["feature_varies"])
     pearson = _finite(found.get("pearson")) if is_judged else None
     pearson = None if pearson is None else min(abs(pearson), 1.0)
-    line = "tidy_" if found.get("tidy_misses") == 0 else ""
+    line = "tidy_" if found.get("tidy_fits") == compared else ""
     slope, intercept, residual = (
         _finite(found.get(line + part)) if is_judged else None
         for part in ("slope", "intercept", "residual")
     )
-    fits_floats = found.get(f"{line}misses") == 0 and bool(found["rises_clearly"])
-    fits_exactly = found.get("exact_misses") == 0
+    fits_floats = found.get(f"{line}fits") == compared and bool(found["rises_clearly"])
+    fits_exactly = found.get("exact_fits") == compared
     is_copy = is_judged and equal == compared
     is_affine = bool(slope) and (fits_floats or fits_exactly)
     if is_affine and pearson is not None:
@@ -51,7 +51,7 @@ def judge_feature(
         verdict, reason = LeakageVerdict.CannotDecide, undecidable
     elif is_copy:
         verdict, reason = LeakageVerdict.TargetCopy, "a copy of the target"
-    elif "pearson" not in found:
+    elif not found["is_numeric"]:
         verdict = LeakageVerdict.CannotDecide
         reason = "cannot decide: no copy, and only numbers can be compared further"
     elif not found["feature_varies"]:

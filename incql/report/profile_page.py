@@ -16,7 +16,7 @@ _STYLE = """
   --dim: #9aa7b6; --rule: #303946; --bar: #5b9fdd; --box: #2f5578; --link: #8cc0f0;
   --note: #f5cf85; --note-back: #3d3015; } }
 * { box-sizing: border-box; }
-body { margin: 0 auto; padding: 24px 16px; max-width: 1240px; background: var(--page);
+body { margin: 0 auto; padding: 24px 16px; max-width: 1360px; background: var(--page);
   color: var(--ink); font: 14px/1.45 system-ui, sans-serif; font-variant-numeric: tabular-nums; }
 h1, h2, p, li, dd { overflow-wrap: anywhere; }
 h1 { margin: 0; font-size: 22px; }
@@ -27,9 +27,9 @@ a { color: var(--link); text-decoration: none; }
 .overview, section { background: var(--card); border: 1px solid var(--rule); border-radius: 8px; }
 .overview { overflow-x: auto; }
 table { width: 100%; border-collapse: collapse; white-space: nowrap; }
-th, td { padding: 6px 10px; text-align: left; }
+th, td { padding: 6px 8px; text-align: left; }
 td { border-top: 1px solid var(--rule); }
-td:last-child { white-space: normal; min-width: 150px; }
+td:last-child { white-space: normal; min-width: 160px; }
 td svg { display: block; }
 .figure { text-align: right; }
 main { display: grid; gap: 16px; margin-top: 16px;
@@ -39,8 +39,8 @@ section svg { display: block; width: 100%; max-width: 460px; margin: 10px 0; }
 mark { display: inline-block; margin: 1px 0; padding: 0 7px; border-radius: 9px; font-size: 12px;
   color: var(--note); background: var(--note-back); }
 dl { display: flex; flex-wrap: wrap; gap: 0 20px; margin: 0; font-size: 13px; }
-dl div { display: flex; flex: 1 0 40%; justify-content: space-between; gap: 10px; padding: 2px 0;
-  max-width: 100%; border-top: 1px solid var(--rule); }
+dl div { display: flex; flex: 1 0 auto; justify-content: space-between; gap: 10px; padding: 2px 0;
+  min-width: calc(50% - 10px); max-width: 100%; border-top: 1px solid var(--rule); }
 dd { margin: 0; text-align: right; }
 ul { margin: 8px 0 0; padding-left: 18px; font-size: 13px; }
 svg text { fill: var(--dim); font-size: 11px; }

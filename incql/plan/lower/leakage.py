@@ -12,11 +12,11 @@ from incql.checks.rules import RowRule
 from incql.frame.column import ColumnExpr
 from incql.frame.functions import call_function
 from incql.ir import types
-from incql.ir.build import TRUE, call, count_where
+from incql.ir.build import TRUE, count_where
 from incql.ir.errors import UnsupportedError
 from incql.ir.relations import filtered
 from incql.plan.bind.expressions import ExpressionBinder
-from incql.plan.leakage_scan import LeakageScan, batches
+from incql.plan.leakage_scan import JoinedScan, batches
 from incql.plan.leakage_verdict import judge_feature
 from incql.plan.lower.base import (
     Listing,
@@ -32,8 +32,8 @@ from incql.plan.lower.base import (
 from incql.plan.lower.inputs import AggregateInputs
 from incql.plan.lower.outcome import scope_of
 
-# Lowering knows no engine, so its plans fit the one with the shortest select list.
-_MAX_COLUMNS = 1_600
+# A wider plan takes an engine longer to plan than to run, and fits no select list of PostgreSQL.
+_MAX_COLUMNS = 512
 
 
 def as_times(
@@ -71,11 +71,11 @@ class LeakageCheck(LoweredCheck):
         target = planning.rows().bind(rule.target.node)
         rows, features = filtered(planning.relation.node, scope.inside), self._features.values()
         scans = [
-            LeakageScan(rows, target, list(features)[batch], planning.binder)
+            JoinedScan(rows, target, list(features)[batch], planning.binder)
             for batch in batches(len(features), _MAX_COLUMNS)
         ]
         self._measures = [
-            {name: Measure(scan.node, call("min", column)) for name, column in results.items()}
+            {name: Measure(scan.node, value) for name, value in results.items()}
             for scan in scans
             for results in scan.results
         ]

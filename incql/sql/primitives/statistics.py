@@ -1,12 +1,12 @@
 """The primitives of profiles and leakage reports."""
 
-from incql.sql.nodes import Builder, function
+from incql.sql.nodes import Builder, cast, function, invoke
 
 PRIMITIVES: dict[str, Builder] = {
     # An estimate of `count_distinct`, as an integer. The exact count serves too.
     "approx_count_distinct": function("approx_count_distinct"),
     # An estimate of `quantile`, of finite floats at a constant fraction. The exact one serves too.
-    "approx_quantile": function("approx_quantile"),
+    "approx_quantile": lambda value, at: invoke("approx_quantile", value, cast(at, "FLOAT")),
     # Pearson's r of two floats, over the rows that have both; null where there is no such row.
     # Plans keep NaN, infinities and a constant argument away from it.
     "correlation": function("corr"),
