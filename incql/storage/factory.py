@@ -34,6 +34,14 @@ _OBJECT_STORES = ("file", "s3", "s3a", "gs", "az", "abfs", "abfss")
 _LAKEBASE = re.compile(r"lakebase://(?:([^/:]+)@)?([^/:@]+)(?::([0-9]+))?/(.+)")
 
 
+def _is_on_disk(location: str) -> bool:
+    """macOS mounts its disks under /Volumes too. On a cluster, the SDK serves the mounted files."""
+    is_cluster = "DATABRICKS_RUNTIME_VERSION" in os.environ
+    return is_delta_folder(location) or (
+        os.path.isdir(os.path.dirname(location)) and not is_cluster
+    )
+
+
 class BaseChecksStorageHandlerFactory(ABC):
     @abstractmethod
     def create(self, config: BaseChecksStorageConfig) -> ChecksStorageHandler[Any]:
@@ -115,9 +123,9 @@ class ChecksStorageHandlerFactory(BaseChecksStorageHandlerFactory):
             return configs.LakebaseChecksStorageConfig(
                 table, name, instance_name=instance, client_id=client_id, port=port or "5432"
             )
-        if location.startswith("/Workspace/"):
+        if location.startswith("/Workspace/") and not _is_on_disk(location):
             return configs.WorkspaceFileChecksStorageConfig(location)
-        if location.startswith("/Volumes/") and not is_delta_folder(location):
+        if location.startswith("/Volumes/") and not _is_on_disk(location):
             return configs.VolumeFileChecksStorageConfig(location)
         if scheme is None and extension in FILE_EXTENSIONS:
             return configs.FileChecksStorageConfig(location)

@@ -197,8 +197,13 @@ class TableStore(Store[Config]):
 
     def _read(self, config: Config) -> RuleSet:
         with self._snapshot(config) as table:
-            checks = table.checks(config.rule_set_fingerprint)
-        return RuleSet(checks, table.place)
+            checks = table.checks(wanted := config.rule_set_fingerprint)
+        rules = RuleSet(checks, table.place)
+        # Rows that DQX wrote have fingerprints of its own making, which cannot be checked.
+        is_ours = all("format_version" in check for check in checks)
+        if wanted is not None and is_ours and not is_meant(rules.fingerprints.whole, wanted):
+            raise IntegrityError(f"{table.place}: the rule set {wanted} was edited after its save")
+        return rules
 
     def _read_previous(self, config: Config) -> RuleSet:
         with self._snapshot(config) as table:

@@ -8,7 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from incql.ir.extras import import_extra
+from incql.ir.errors import IncqlError
+from incql.ir.printing import shortened
 from incql.storage import delta
 from incql.storage.configs import DEFAULT_RUN_CONFIG, TableChecksStorageConfig
 from incql.storage.dataframes import ArrowSnapshot, arrow_of
@@ -30,11 +31,13 @@ def _literal(text: str) -> str:
 
 @contextmanager
 def _calling_spark(name: str) -> Iterator[None]:
-    errors = import_extra("pyspark.errors", "spark", "a catalogue table")
     try:
         yield
-    except errors.PySparkException as error:
-        raise DatabaseError(f"the table {name}: {str(error).splitlines()[0]}") from error
+    except IncqlError:
+        raise
+    except Exception as error:  # PySpark, Py4J and gRPC each have their own kinds.
+        reason = shortened(" ".join(str(error).split()), 300)
+        raise DatabaseError(f"the table {name}: {reason}") from error
 
 
 class _CatalogueTable:
@@ -53,8 +56,10 @@ class _CatalogueTable:
 
     def _is_delta(self) -> bool:
         if not self.exists:
-            settings = ("spark.sql.extensions", "spark.sql.sources.default")
-            return any("delta" in (self._spark.conf.get(key, "") or "").lower() for key in settings)
+            # Listed, because a managed cluster refuses to `get` some settings.
+            settings = dict(self._spark.sql("SET").select("key", "value").collect())
+            keys = ("spark.sql.extensions", "spark.sql.sources.default")
+            return any("delta" in settings.get(key, "").lower() for key in keys)
         facts = self._spark.sql(f"DESCRIBE TABLE EXTENDED {self._name}").collect()
         return any(fact[0] == "Provider" and fact[1].lower() == "delta" for fact in facts)
 

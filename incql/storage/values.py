@@ -117,10 +117,12 @@ def json_value(value: Any, depth: int = 0) -> Any:
     """A copy of what a caller or a file gave that holds only JSON values."""
     if type(value) in (int, bool) or value is None:
         return value
+    if type(value) is str and value.isprintable():
+        return value
     if type(value) is float and math.isfinite(value):
         return value
     if isinstance(value, str):
-        return str.__str__(str(literals.scalar(value)))
+        return literals.scalar(str.__str__(value))
     if depth > MAX_NESTING:
         raise DeclarationError(f"lists and maps may nest {MAX_NESTING} levels deep at most")
     if isinstance(value, Mapping):

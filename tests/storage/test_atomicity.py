@@ -10,6 +10,7 @@ from incql import not_null
 from incql.storage import checks_history, load_checks, save_checks
 
 WRITERS = 8
+PRELOADED = ["incql.api", "incql.storage.sql_table", "psycopg", "pandas", "deltalake", "pytest"]
 pytestmark = pytest.mark.skipif(os.name == "nt", reason="needs fork and SIGKILL")
 
 
@@ -21,7 +22,7 @@ def table(request, location_in):
 @pytest.fixture(scope="module")
 def processes():
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["incql.storage.sql_table", "psycopg", "pyarrow", "pytest"])
+    context.set_forkserver_preload(PRELOADED)
     return context
 
 

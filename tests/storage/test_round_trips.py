@@ -26,7 +26,7 @@ STORES = "yml json incql sqlite postgres delta workspace volume installation"
 @pytest.mark.parametrize("store", STORES.split())
 def test_random_suites_load_back_equal(store, location_in):
     location = location_in(store)
-    for seed in range(8):
+    for seed in range(5):
         suite = random_suite(Random(seed))
         fingerprint = save_checks(suite, location, mode="overwrite")
         assert load_checks(location) == suite

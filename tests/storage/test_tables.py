@@ -139,6 +139,16 @@ def test_a_set_that_lost_a_row_is_refused_and_can_be_saved_again(tmp_path):
     assert load_checks(location) == A
 
 
+def test_a_fingerprint_never_loads_edited_rules(tmp_path):
+    fingerprint = save_checks(A, location := f"sqlite:///{tmp_path}/rules.db")
+    with closing(sqlite3.connect(tmp_path / "rules.db")) as database, database:
+        database.execute("UPDATE incql_checks SET criticality = 'warn'")
+    with pytest.raises(storage.IntegrityError, match="edited"):
+        load_checks(location, rule_set_fingerprint=fingerprint)
+    save_checks(A, location)
+    assert load_checks(location, rule_set_fingerprint=fingerprint) == A
+
+
 def test_other_content_is_left_alone(tmp_path):
     from deltalake import write_deltalake
 
@@ -252,6 +262,14 @@ def test_a_catalogue_table(spark):
     keeps_working("default.older_rules", spark=spark)
     with pytest.raises(storage.DatabaseError):  # It has no partition to replace.
         save_checks(B, "default.older_rules", mode="overwrite", spark=spark)
+
+
+def test_a_catalogue_table_on_the_command_line(spark, incql_command):
+    table, engine = "spark_catalog.default.command_rules", ("--engine", "spark")
+    save_checks(B, "rules.yml")
+    assert incql_command("rules", "save", "rules.yml", table, *engine).code == 0
+    spark.sql("SELECT CAST(NULL AS INT) AS total").createOrReplaceTempView("no_totals")
+    assert incql_command("check", table, "no_totals", *engine).code == 1
 
 
 def test_a_spark_dataframe(spark):
