@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from functools import cached_property, partial
@@ -37,6 +38,7 @@ NULL_MARKERS = (
     *("NULL", "null", "Null", "(null)", "\\N", "None"),
 )
 SAMPLE_ROWS = 200
+_VOTERS = 20
 
 Batch = tuple[Relation, Mapping[str, Cells]]
 Sample = Mapping[str, Sequence[str | None]]
@@ -166,26 +168,30 @@ class Typist:
         return f"[{WHITESPACE}]*(?:{'|'.join(forms)})?[{WHITESPACE}]*"
 
     @cached_property
-    def _comma_is_likely(self) -> bool:
-        """Whether the file gives a reason to doubt that 1.234 has a decimal point."""
-        if len(self._styles) == 1:
+    def _comma_votes(self) -> Counter[str]:
+        """For each column, its first numbers with a decimal comma, less those with a point."""
+        point, comma = self._styles[0], self._styles[-1]
+        votes: Counter[str] = Counter()
+        for name, cells in self._sample.items():
+            fits = [(comma.fits(cell), point.fits(cell)) for cell in cells[:_VOTERS] if cell]
+            if sum(map(any, fits)) * 2 > len(fits):
+                votes[name] = sum(with_comma - with_point for with_comma, with_point in fits)
+        return votes
+
+    def _comma_is_likely(self, seen: Seen) -> bool:
+        """Whether the rest of the file gives a reason to doubt that 1.234 has a decimal point."""
+        if not any(re.search(r"\.[0-9]{3}(?![0-9])", cell) for cell in seen.examples):
             return False
-        point, comma = self._styles
-        lead = 0
-        for cells in self._sample.values():
-            filled = [cell for cell in cells[:20] if cell]
-            if sum(point.fits(cell) or comma.fits(cell) for cell in filled) * 2 > len(filled):
-                lead += sum(comma.fits(cell) - point.fits(cell) for cell in filled)
+        lead = self._comma_votes.total() - self._comma_votes[seen.name]
         return lead > 0 or (lead == 0 and self._delimiter == ";")
 
     def _reading(self, seen: Seen, are_strings: bool) -> Reading | None:
         asked, layout = self._asked.get(seen.name), self._layouts.get(seen.name)
-        has_marks = any("." in cell for cell in seen.examples)
         numbers = partial(
             readings.as_numbers,
             seen,
             self._styles,
-            comma_is_likely=has_marks and self._comma_is_likely,
+            comma_is_likely=self._comma_is_likely(seen),
         )
         moments = partial(readings.as_moments, seen, layout, self._timezone)
         if asked in ("integer", "number"):

@@ -35,7 +35,7 @@ _SIGNATURES = {
     "parquet": rb"PAR1[\x00-\x08\x0e-\x1f]",
     "arrow": rb"ARROW1\x00|\xff\xff\xff\xff",
     "excel": rb"PK\x03\x04|\xd0\xcf\x11\xe0",
-    "duckdb": rb"(?s:.{8})DUCK.\x00",
+    "duckdb": rb"(?s:.{8})DUCK(?s:.{2})\x00\x00",
 }
 _FOREIGN = {
     "a PDF document": rb"%PDF-",

@@ -67,7 +67,7 @@ def find_top(sample: Sequence[Record], *, has_titles: bool, has_header: bool) ->
 
 
 def _can_be_titles(filled: Sequence[Record], header: int) -> bool:
-    """Else the lines above are the start of a table of one column, or of one with a broken quote."""
+    """Else the lines above start a table of one column, or one with a broken quote."""
     plain = [record for record in filled[:header] if not is_comment(record)]
     if not plain:
         return True

@@ -37,7 +37,15 @@ _BYTES_PER_CHARACTER = 4
 _RENAMINGS_SHOWN = 10
 
 
-def _scan(path: str, width: int, marks: Punctuation, first_line: int, line_bytes: int) -> Table:
+def _scan(
+    path: str,
+    width: int,
+    marks: Punctuation,
+    *,
+    first_line: int = 1,
+    line_end: str = "\n",
+    line_bytes: int = _USUAL_LINE_BYTES,
+) -> Table:
     columns = [
         exp.PropertyEQ(this=nodes.string(f"c{i}"), expression=nodes.string("VARCHAR"))
         for i in range(width)
@@ -48,6 +56,7 @@ def _scan(path: str, width: int, marks: Punctuation, first_line: int, line_bytes
         "compression": nodes.string("none"),
         "header": exp.false(),
         "skip": nodes.number(first_line - 1),
+        "new_line": nodes.string(line_end.encode("unicode_escape").decode()),
         "delim": nodes.string(marks.delimiter),
         "quote": nodes.string(marks.quote),
         "escape": nodes.string(marks.quote),
@@ -142,7 +151,7 @@ class _Grid:
         copy = self._tidied
         assert copy is not None
         line_bytes = max(_USUAL_LINE_BYTES, copy.longest * _BYTES_PER_CHARACTER + 1)
-        scan = _scan(str(copy.path), copy.width + 1, Punctuation(), 1, line_bytes)
+        scan = _scan(str(copy.path), copy.width + 1, Punctuation(), line_bytes=line_bytes)
         cells = [Column(f"c{place + 1}") for place in range(len(self.names))]
         table, rows, _, _ = stage(scan, cells, Cast(Column("c0"), types.INTEGER))
         if rows != copy.rows:
@@ -223,7 +232,13 @@ class _DelimitedFile(_Grid):
     def _staged_directly(self, stage: Stage) -> Staged | None:
         """None unless every line is accounted for, as a row or a line end within a cell."""
         survey, file = self._text.survey, self._text.file
-        scan = _scan(file.path, self._named, self.marks, self._first_line, _USUAL_LINE_BYTES)
+        scan = _scan(
+            file.path,
+            self._named,
+            self.marks,
+            first_line=self._first_line,
+            line_end=survey.line_end or "",
+        )
         cells = [Column(f"c{place}") for place in range(self._named)]
         ends = dict.fromkeys((cells[0], cells[-1]))
         may_be_blank = all_of(*(call("lt", call("coalesce", cell, ""), "!") for cell in ends))

@@ -17,11 +17,16 @@ from incql.engines.duckdb.parquet import open_parquet
 from incql.engines.protocol import Opening
 from incql.ir.diagnostics import ExecutionDiagnostic, Severity
 from incql.ir.errors import SourceError, UnsupportedError
+from incql.ir.expressions import Column
+from incql.ir.relations import Limit, Project
 from incql.ir.sources import FileSource, HandedTable, Source
 from incql.ir.tables import OpenTable, locate_in
 from incql.sources.files import STANDARD_INPUT, files_of, is_delta_table, is_remote
 from incql.sources.formats import CHUNK_BYTES, LocalFile, detect_format, reading, unpacked
 from incql.sources.options import FORMAT_NAMES, refuse_unused_options
+
+_POSITION = Column("incql_file_position")
+_ALL_ROWS = 1 << 61
 
 
 def _drained(connection: Connection, path: str) -> LocalFile:
@@ -90,6 +95,10 @@ def _open_parquet(
     for file in files:
         _refuse_truncated_parquet(file)
     table = open_parquet(connection, source, [file.path for file in files])
+    if source.option("hive_partitioning") and table.files and table.position is not None:
+        # DuckDB numbers only the files that a filter leaves, and no filter passes a limit.
+        numbered = Project(table.node, ((_POSITION.name, table.position),), keep=True)
+        table = evolve(table, node=Limit(numbered, _ALL_ROWS), position=_POSITION)
     labels = tuple(file.label for file in files)
     is_copied = any(file.label != file.path for file in files)
     if is_copied and (table.files or len(files) == 1):
