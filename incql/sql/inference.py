@@ -26,7 +26,7 @@ _FIXED = {
         types.BOOLEAN: "and or not eq ne lt le gt ge same is_null in is_nan contains "
         "starts_with ends_with full_match search",
         types.INTEGER: "length year month day weekday hour minute second days_between count "
-        "count_distinct row_number approx_count_distinct epoch_microseconds",
+        "count_distinct row_number approx_count_distinct epoch_microseconds to_byte",
         types.FLOAT64: "float_round sqrt ln exp power mean stddev quantile "
         "approx_quantile correlation",
         types.TEXT: "float_text lower upper trim substring replace concat by_code_point "

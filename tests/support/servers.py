@@ -67,21 +67,41 @@ def postgres_url():
             run(pg_ctl, "-D", data, "-m", "fast", "stop")
 
 
-@pytest.fixture(scope="session")
-def spark(tmp_path_factory):
+def loopback_settings(folder):
+    """Spark's settings for a session that reaches nothing but this machine."""
     if shutil.which("java") is None:
         missing("Java")
     os.environ.update(SPARK_LOCAL_IP="127.0.0.1", PYSPARK_PYTHON=sys.executable)
-    from pyspark.sql import SparkSession
-
-    settings = {
+    return {
         "spark.driver.host": "127.0.0.1",
         "spark.driver.bindAddress": "127.0.0.1",
         "spark.ui.enabled": "false",
         "spark.ui.showConsoleProgress": "false",
         "spark.sql.shuffle.partitions": "2",
-        "spark.sql.warehouse.dir": str(tmp_path_factory.mktemp("warehouse")),
+        "spark.sql.warehouse.dir": str(folder),
+        "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
     }
+
+
+@pytest.fixture(scope="session")
+def spark(tmp_path_factory):
+    """A local session, whose JVM also answers Spark Connect, on a port of its own."""
+    settings = loopback_settings(tmp_path_factory.mktemp("warehouse")) | {
+        "spark.log.level": "OFF",
+        "spark.plugins": "org.apache.spark.sql.connect.SparkConnectPlugin",
+        "spark.connect.grpc.binding.address": "127.0.0.1",
+        "spark.connect.grpc.binding.port": str(free_port()),
+        # For a few rows, compiling and replanning a query cost far more than they save.
+        "spark.sql.adaptive.enabled": "false",
+        "spark.sql.codegen.wholeStage": "false",
+        "spark.sql.codegen.factoryMode": "NO_CODEGEN",
+        "spark.sql.shuffle.partitions": "1",
+        # The opposite of what plans need, so that every test proves that it does not matter.
+        "spark.sql.ansi.enabled": "false",
+        "spark.sql.session.timeZone": "Asia/Kathmandu",
+    }
+    from pyspark.sql import SparkSession
+
     session = SparkSession.builder.master("local[2]").config(map=settings).getOrCreate()
     yield session
     session.stop()

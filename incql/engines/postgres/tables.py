@@ -67,8 +67,9 @@ def _find(snapshot: Snapshot, source: CatalogTable) -> tuple[int, str]:
         raise SourceError(f"a table of PostgreSQL is `name` or `schema.name`, not `{source.name}`")
     schema = schemas[0] if schemas else None
     found = snapshot.fetch(_RELATIONS, schema, schema, name, name)
-    for spelling in (wanted, [part.lower() for part in wanted]):
-        found = [row for row in found if list(row[-len(wanted) :]) == spelling] or found
+    for place, part in enumerate(wanted, -len(wanted)):
+        for spelling in (part, part.lower()):
+            found = [row for row in found if row[place] == spelling] or found
     if len(found) == 1:
         [(oid, *parts)] = found
         return oid, ".".join(map(_quoted, parts))

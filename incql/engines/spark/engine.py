@@ -79,11 +79,7 @@ class SparkEngine:
             ) from error
 
     def fetch(self, sql: str) -> Rows:
-        with self._link.query(sql) as frame:
-            if all(type_name != "timestamp" for _, type_name in frame.dtypes):
-                return [tuple(row) for row in frame.collect()]
-            # `collect` would give instants in this machine's zone, and not say so.
-            return list(zip(*(c.to_pylist() for c in frame.toArrow().columns), strict=True))
+        return self._link.fetch(sql)
 
     def fetch_arrow(self, sql: str) -> pa.Table:
         with self._link.query(sql) as frame:

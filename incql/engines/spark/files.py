@@ -1,16 +1,75 @@
-"""Files that Spark reads itself."""
+"""Choosing the reader for files that Spark reads itself."""
 
 from __future__ import annotations
 
+import os
+import re
+
 from incql.engines.protocol import Opening
-from incql.engines.spark.link import Link
+from incql.engines.spark.delimited import open_delimited
+from incql.engines.spark.json_lines import open_json_lines
+from incql.engines.spark.link import Link, translated_errors
 from incql.engines.spark.parquet import open_parquet
+from incql.engines.spark.paths import Files, refusal
+from incql.ir.errors import EngineError, SourceError
 from incql.ir.sources import FileSource
 from incql.ir.tables import OpenTable
-from incql.sources.files import files_of, format_of
+from incql.sources.files import STANDARD_INPUT, files_of, is_delta_table
+from incql.sources.formats import LocalFile, detect_format, named_format
+from incql.sources.options import FORMAT_NAMES, refuse_unused_options
+
+_READERS = {"parquet": open_parquet, "csv": open_delimited, "json": open_json_lines}
+_HAND_IT_IN = "read it with Spark's own reader, and hand in the DataFrame"
+
+
+def _listed(link: Link, path: str) -> list[str] | None:
+    """None if Spark finds no such path."""
+    try:
+        with translated_errors():
+            reader = link.spark.read.format("binaryFile").option("recursiveFileLookup", True)
+            return sorted(reader.load(path).inputFiles())
+    except EngineError as error:
+        if "PATH_NOT_FOUND" in str(error.detail):
+            return None
+        raise SourceError(f"Spark cannot list {path}", detail=error.detail) from error
+
+
+def _remote_format(link: Link, source: FileSource) -> str:
+    listed = _listed(link, source.path)
+    if not listed:
+        raise SourceError(f"Spark finds no file at {source.path}", code="source.not_found")
+    if _listed(link, f"{source.path.rstrip('/')}/_delta_log") is not None:
+        return "delta"
+    found = {source.format or named_format(uri) for uri in listed}
+    if len(found) > 1 or (file_format := found.pop()) is None:
+        raise SourceError(
+            f"the names at {source.path} do not tell one format; "
+            "use read_parquet(), read_csv() or read_json()",
+            code="source.ambiguous",
+        )
+    return file_format
+
+
+def _local_format(source: FileSource, first: str) -> str:
+    if re.search(r"\.(gz|bz2|zst)$", first):
+        return source.format or named_format(first) or "csv"
+    return detect_format(LocalFile(first, first), source.format)
 
 
 def open_files(link: Link, source: FileSource, opening: Opening) -> OpenTable:
-    files = files_of(source)
-    assert format_of(source, files[0]) == "parquet"
-    return open_parquet(link, source, files)
+    path = source.path
+    has_scheme = re.match(r"[a-z][a-z0-9+.-]+:/", path) is not None
+    local: list[str] = []
+    if path == STANDARD_INPUT:
+        raise refusal("standard input", "save it where the cluster can read it")
+    if source.format == "delta" or is_delta_table(path):
+        file_format = "delta"
+    elif has_scheme or (link.is_remote and not os.path.exists(path)):
+        file_format = _remote_format(link, source)
+    else:
+        local = files_of(source)
+        file_format = _local_format(source, local[0])
+    if file_format not in _READERS:
+        raise refusal(f"{source.label}, which is {FORMAT_NAMES[file_format]}", _HAND_IT_IN)
+    refuse_unused_options(source, file_format)
+    return _READERS[file_format](link, Files(source, tuple(local)), opening)

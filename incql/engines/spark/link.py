@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
+from incql.engines.protocol import Rows
 from incql.engines.spark.settings import exact_settings
 from incql.ir.errors import EngineError, IncqlError, UnsupportedError
 from incql.ir.printing import shortened
@@ -67,6 +68,13 @@ class Link:
         self._tag = f"incql_{secrets.token_hex(4)}"
         self._cleanup = ExitStack()
         self._views = 0
+        if self.is_remote:
+            tagging = spark.addTag, spark.removeTag, spark.interruptTag
+        else:
+            # A classic session's own tags cannot be cancelled from another thread.
+            context = spark.sparkContext
+            tagging = context.addJobTag, context.removeJobTag, context.cancelJobsWithTag
+        self._add_tag, self._remove_tag, self._cancel_tag = tagging
 
     @contextmanager
     def run_scope(self) -> Iterator[None]:
@@ -90,15 +98,29 @@ class Link:
     def query(self, sql: str) -> Iterator[Any]:
         """The query's DataFrame, for an action that `interrupt` and Ctrl-C can stop."""
         with translated_errors(), exact_settings(self.spark):
-            self.spark.addTag(self._tag)
+            self._add_tag(self._tag)
             try:
                 yield self.spark.sql(sql)
             except KeyboardInterrupt:
                 self.interrupt()
                 raise
             finally:
-                self.spark.removeTag(self._tag)
+                self._remove_tag(self._tag)
+
+    def fetch(self, sql: str) -> Rows:
+        with self.query(sql) as frame:
+            if all(type_name != "timestamp" for _, type_name in frame.dtypes):
+                return [tuple(row) for row in frame.collect()]
+            # `collect` would give instants in this machine's zone, and not say so.
+            return list(zip(*(c.to_pylist() for c in frame.toArrow().columns), strict=True))
+
+    def keep(self, sql: str) -> str:
+        """A name for the query's rows, which the executors cache until the run ends."""
+        with self.query(sql) as frame:
+            name = self.view(frame)
+            self.spark.catalog.cacheTable(name)
+            return name
 
     def interrupt(self) -> None:
         with suppress(EngineError), translated_errors():
-            self.spark.interruptTag(self._tag)
+            self._cancel_tag(self._tag)

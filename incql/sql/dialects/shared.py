@@ -10,6 +10,7 @@ _STANDARD = """and or not eq ne lt le gt ge is_null in case coalesce nullif leas
     subtract multiply negate modulo abs length replace concat count count_distinct mean stddev
     lag row_number translate correlation"""
 STANDARD: dict[str, Builder] = {name: PRIMITIVES[name] for name in _STANDARD.split()}
+STANDARD["to_byte"] = lambda code: cast(code, "SMALLINT")
 
 # Both engines count characters in 32 bits, and hold no text of this length.
 character_count = template("CAST(CASE WHEN #0 > 1000000000 THEN 1000000000 ELSE #0 END AS INT)")

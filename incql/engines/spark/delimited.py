@@ -1,0 +1,114 @@
+"""Reading delimited text on Spark."""
+
+from __future__ import annotations
+
+import tempfile
+from pathlib import Path
+
+from attrs import evolve
+
+from incql.engines.protocol import Opening
+from incql.engines.spark.link import Link
+from incql.engines.spark.paths import Files, literal, refusal
+from incql.engines.spark.text import ON_DUCKDB, TextFiles
+from incql.ir.diagnostics import ExecutionDiagnostic, Severity
+from incql.ir.tables import FILE_STRIDE, OpenTable
+from incql.sources.formats import LocalFile
+from incql.sources.headers import distinct_names, looks_like_value
+from incql.sources.records import Punctuation
+from incql.sources.sniffing import Sniffed, sniff
+
+
+def _sniffed(text: TextFiles) -> Sniffed:
+    with tempfile.TemporaryDirectory(prefix="incql-") as folder:
+        sample = Path(folder, "head")
+        sample.write_text("".join(f"{line}\n" for line in text.head()), encoding="utf-8")
+        return sniff(LocalFile(text.source.label, str(sample)), text.source)
+
+
+class _Grammar:
+    """Java patterns for a file's punctuation, and the SQL that applies them."""
+
+    def __init__(self, marks: Punctuation) -> None:
+        self._marks = marks
+        self.mark, quote = (f"\\x{{{ord(c):x}}}" for c in (marks.delimiter, marks.quote or "\0"))
+        quoted = f"{quote}(?:[^{quote}]++|{quote}{quote})*+{quote}"
+        self.cell = rf"(?:{quoted}|(?! ?{quote})[^{self.mark}\r\n]*+)"
+        self.blank = rf"(?U)\A(?:[\s{self.mark}]|{quote}\s*+{quote})*+\z"
+
+    def record(self, width: int | None = None) -> str:
+        times = "*" if width is None else f"{{{width - 1}}}"
+        return f"{self.cell}(?:{self.mark}{self.cell}){times}+"
+
+    def cells(self) -> str:
+        plain = f"split(record, {literal(self.mark)})"
+        if not self._marks.quote:
+            return plain
+        quote, delimiter = literal(self._marks.quote), literal(self._marks.delimiter)
+        found = (
+            f"regexp_extract_all(record || {delimiter}, {literal(f'({self.cell}){self.mark}')}, 1)"
+        )
+        inside = f"replace(substring(cell, 2, length(cell) - 2), {quote} || {quote}, {quote})"
+        unquoted = f"transform({found}, cell -> if(startswith(cell, {quote}), {inside}, cell))"
+        return f"if(contains(record, {quote}), {unquoted}, {plain})"
+
+
+def open_delimited(link: Link, files: Files, opening: Opening) -> OpenTable:
+    text, label = TextFiles(link, files, opening), files.source.label
+    source, sniffed = files.source, _sniffed(text)
+    marks, first, has_header = (
+        sniffed.punctuation,
+        sniffed.top.first,
+        source.option("header", True),
+    )
+    width, above = len(first.cells), first.line - 1
+    faults = {
+        "spaces pad its cells": marks.padded,
+        "its header ends in an empty cell": has_header and sniffed.top.width < width,
+        "its header or a title spans lines": has_header
+        and any(record.lines > 1 for record in (first, *sniffed.top.titles)),
+        "it is large, and has lines above its header": above and not text.is_numbered,
+    }
+    for fault in (fault for fault, is_found in faults.items() if is_found):
+        raise refusal(f"{label} exactly, since {fault}", ON_DUCKDB)
+    grammar = _Grammar(marks)
+    text.cut(grammar.record() if marks.quote else None, marks.quote)
+    is_header = f"record = {literal(first.text)}" if has_header else "FALSE"
+    is_below = f"NOT ({is_header})"
+    if text.is_numbered:
+        is_header += f" AND position % {FILE_STRIDE} = {above}"
+        is_below = f"position % {FILE_STRIDE} >= {above + has_header}"
+    # With one column, a blank line is a null.
+    is_blank = f"rlike(record, {literal(grammar.blank)})" if width > 1 else "FALSE"
+    is_row = f"({is_below} AND NOT {is_blank})"
+    fits = literal(rf"\A{grammar.record(width)}\z")
+    spans = "" if text.is_numbered else ", or spans lines, which in a large file it may not"
+    headers, blanks = text.counted(
+        f"{is_row} AND NOT rlike(record, {fits})",
+        f"the record does not have {width} cells, or has a quote out of place{spans}",
+        is_header,
+        f"{is_below} AND {is_blank}",
+    )
+    if has_header and headers != text.count:
+        raise refusal(f"{label}, since its files do not each have the same header once", ON_DUCKDB)
+    names, changes = distinct_names(first.cells if has_header else [""] * width)
+    cells = {name: f"nullif(parsed[{place}], '')" for place, name in enumerate(names)}
+    table = text.opened(grammar.cells(), cells, is_row, delimiter=marks.delimiter)
+    titles = len(sniffed.top.titles)
+    is_doubtful = source.option("header") is None and all(map(looks_like_value, first.cells))
+    notes = [
+        (has_header and changes, Severity.Warning, "renamed_columns", "; ".join(changes[:10])),
+        (is_doubtful, Severity.Warning, "doubtful_header", "the header looks like data"),
+        (titles, Severity.Info, "title", f"lines of title that were skipped: {titles}"),
+        (blanks, Severity.Info, "blank_rows", f"blank rows that were skipped: {blanks:,}"),
+    ]
+    diagnostics = (
+        ExecutionDiagnostic(severity, f"source.{code}", f"{label}: {said}")
+        for applies, severity, code, said in notes
+        if applies
+    )
+    return evolve(
+        table,
+        diagnostics=(*diagnostics, *table.diagnostics),
+        detected={"format": "csv", "delimiter": marks.delimiter, **table.detected},
+    )

@@ -1,0 +1,47 @@
+"""Reading JSON Lines on Spark. Each value is taken as text, and typed like a cell of CSV."""
+
+from __future__ import annotations
+
+import json
+from contextlib import suppress
+
+from attrs import evolve
+
+from incql.engines.protocol import Opening
+from incql.engines.spark.link import Link
+from incql.engines.spark.paths import Files, literal, refusal
+from incql.engines.spark.text import ON_DUCKDB, TextFiles
+from incql.ir.errors import SourceError
+from incql.ir.limits import MAX_COLUMNS
+from incql.ir.tables import OpenTable
+
+_IS_ROW = r"rlike(record, '\\S')"
+_MEMBERS = "try_cast(try_parse_json(record) AS MAP<STRING, VARIANT>)"
+
+
+def open_json_lines(link: Link, files: Files, opening: Opening) -> OpenTable:
+    text, label = TextFiles(link, files, opening), files.source.label
+    head = [line.strip() for line in text.head() if line.strip()]
+    if head and (head[0].startswith("[") or head[0] == "{"):
+        raise refusal(f"{label}, since it does not have one JSON object a line", ON_DUCKDB)
+    text.cut()
+    text.counted(f"{_IS_ROW} AND {_MEMBERS} IS NULL", "it is no JSON object with distinct keys")
+    is_text = "rlike(schema_of_variant(value), '^(STRING|VOID|OBJECT|ARRAY)')"
+    are_strings = dict(
+        text.fetch(
+            f"SELECT key, bool_and({is_text}) FROM (SELECT explode({_MEMBERS}) "
+            f"FROM {text.records} WHERE {_IS_ROW}) "
+            f"GROUP BY key ORDER BY key LIMIT {MAX_COLUMNS + 1}"
+        )
+    )
+    if not are_strings:
+        raise SourceError(f"{label} is empty: no record has a key", code="source.empty")
+    # Spark forgets the order of keys, so the first lines give it.
+    seen: list[str] = []
+    for line in head:
+        with suppress(ValueError, RecursionError):
+            seen += (key for key in json.loads(line) if key in are_strings)
+    cells = {key: f"CAST(parsed[{literal(key)}] AS STRING)" for key in (*seen, *are_strings)}
+    strings = {key for key, is_string in are_strings.items() if is_string}
+    table = text.opened(_MEMBERS, cells, _IS_ROW, strings=strings)
+    return evolve(table, detected={"format": "json", **table.detected})

@@ -1,0 +1,190 @@
+"""Text files on Spark, as records that SQL then checks and cuts into cells.
+
+Spark's own CSV and JSON readers pad, drop and round in silence, and number no rows.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Container, Iterable, Mapping, Sequence
+
+from attrs import evolve
+
+from incql.engines.protocol import Opening
+from incql.engines.spark.link import Link, translated_errors
+from incql.engines.spark.native import POSITION
+from incql.engines.spark.paths import MAX_NUMBERED_FILES, Files, file_position, literal, refusal
+from incql.ir import types
+from incql.ir.errors import EngineError, SourceError
+from incql.ir.expressions import Column
+from incql.ir.relations import Relation
+from incql.ir.tables import FILE_STRIDE, OpenTable, Place
+from incql.ir.types import Field
+from incql.sources.cell_types import SAMPLE_ROWS, Batch, Typist
+from incql.sources.census import split_cells
+from incql.sources.headers import refuse_too_wide
+from incql.sql.dialects.spark import SPARK
+from incql.sql.inference import TypedTable
+from incql.sql.render import render
+
+# One task holds a whole file in order to number its rows. Larger files are split among tasks.
+MAX_NUMBERED_BYTES = 64 << 20
+_PACKING_RATIO = 10
+ON_DUCKDB = "DuckDB can, or hand in a DataFrame from Spark's own reader"
+_NOT_HERE = {"on_bad_line": "report", "keep_blank_rows": True, "hive_partitioning": True}
+
+
+class TextFiles:
+    """The relation `records` has a `record`, its `file`, and if `is_numbered` its `position`."""
+
+    def __init__(self, link: Link, files: Files, opening: Opening) -> None:
+        self._link, self._files, self._opening = link, files, opening
+        self.source, self.fetch = files.source, opening.fetch
+        for name, value in _NOT_HERE.items():
+            if self.source.option(name) == value:
+                raise refusal(f"{self.source.label} with `{name}`", ON_DUCKDB)
+        if self.source.option("encoding", "utf-8") not in ("utf-8", "utf-8-sig", "ascii"):
+            raise self._not_utf8()
+        with translated_errors():
+            lines = files.load(link, "text")
+            self._named = files.named(lines)
+            self._lines = link.view(lines.selectExpr("value", "_metadata.file_path AS file"))
+            sizes = link.view(files.load(link, "binaryFile").select("length"))
+        [(largest,)] = self.fetch(f"SELECT coalesce(max(length), 0) FROM {sizes}")
+        is_packed = any(re.search(r"\.(gz|bz2|zst)$", uri) for uri in self._named)
+        self.count = len(self._named)
+        self.is_numbered = (
+            largest * (_PACKING_RATIO if is_packed else 1) <= MAX_NUMBERED_BYTES
+            and self.count <= MAX_NUMBERED_FILES
+        )
+        self.records = ""
+
+    def _not_utf8(self) -> Exception:
+        return refusal(f"{self.source.label}, which is not UTF-8", ON_DUCKDB)
+
+    def head(self) -> list[str]:
+        """The first lines of the first file."""
+        first = evolve(self._files, local=self._files.local[:1])
+        if not first.local:
+            uri = re.sub(r"[\\*?\[\]{}]", r"\\\g<0>", next(iter(self._named.values())))
+            is_file = next(iter(self._named)).startswith("file:")
+            first = Files(evolve(self.source, path=f"file://{uri}" if is_file else uri), ())
+        with translated_errors():
+            view = self._link.view(first.load(self._link, "text"))
+        rows = self.fetch(f"SELECT make_valid_utf8(value) FROM {view} LIMIT {SAMPLE_ROWS}")
+        return [line for (line,) in rows]
+
+    def cut(self, quoted_record: str | None = None, quote: str = "") -> None:
+        """Cut at line ends, except inside what the pattern `quoted_record` matches."""
+        if not self.is_numbered:
+            self.records = (
+                "(SELECT value AS record, file, is_valid_utf8(value) AS is_utf8, "
+                f"CAST(NULL AS BIGINT) AS position FROM {self._lines})"
+            )
+            return
+        with translated_errors():
+            whole = self._files.load(self._link, "text", wholetext=True).selectExpr(
+                "value",
+                "_metadata.file_path AS file",
+                f"{file_position(list(self._named))} AS base",
+            )
+            view = self._link.view(whole)
+        text = r"regexp_replace(btrim(value, '\uFEFF'), '(?<![\r\n])[\r\n]++\\z', '')"
+        pieces = rf"split({text}, '\r?\n')"
+        if quoted_record is not None:
+            pattern = literal(rf"\G(?!\z)({quoted_record}(?=\r?\n|\z)|[^\n]*+)(?:\r?\n|\z)")
+            pieces = (
+                f"CASE WHEN contains(value, {literal(quote)}) "
+                f"THEN regexp_extract_all({text}, {pattern}, 1) ELSE {pieces} END"
+            )
+        self.records = self._link.keep(
+            "SELECT record, file, is_utf8, base + place AS position FROM "
+            f"(SELECT posexplode(pieces) AS (place, record), file, is_utf8, base FROM "
+            f"(SELECT {pieces} AS pieces, file, is_valid_utf8(value) AS is_utf8, base FROM {view}))"
+        )
+
+    def counted(self, is_bad: str, fault: str, *asked: str) -> list[int]:
+        """The numbers of records that meet each condition, if none is bad."""
+        counts = ", ".join(f"count_if({each})" for each in ("NOT is_utf8", is_bad, *asked))
+        [(first, foreign, bad, *found)] = self.fetch(
+            f"SELECT min(CASE WHEN {is_bad} THEN position END), {counts} FROM {self.records}"
+        )
+        if foreign:
+            raise self._not_utf8()
+        if bad:
+            [place] = [None] if first is None else self._places([first], "TRUE")
+            where = (
+                f"{place.file}, line {place.line}" if place else f"a line of {self.source.label}"
+            )
+            raise SourceError(f"{where}: {fault}", code="source.bad_line")
+        return found
+
+    def _places(self, positions: Sequence[int], is_row: str) -> list[Place]:
+        """Spark counts the rows and lines that come before each position in its file."""
+        labels, distinct = list(self._named.values()), sorted(set(positions))
+        asked = []
+        for position in distinct:
+            before = f"position BETWEEN {position - position % FILE_STRIDE} AND {position - 1}"
+            asked.append(f"array(count_if({before} AND is_row), sum(if({before}, lines, 0)))")
+        [counts] = self._link.fetch(
+            f"SELECT {', '.join(asked)} FROM (SELECT position, {is_row} AS is_row, "
+            rf"size(split(record, '\n')) AS lines FROM {self.records})"
+        )
+        found = dict(zip(distinct, counts, strict=True))
+        return [Place(found[p][0], labels[p // FILE_STRIDE], found[p][1] + 1) for p in positions]
+
+    def opened(
+        self,
+        parsed: str,
+        cells: Mapping[str, str],
+        is_row: str,
+        *,
+        delimiter: str = ",",
+        strings: Container[str] = (),
+    ) -> OpenTable:
+        """`parsed` is SQL over a record, and `cells` has each column's SQL over `parsed`."""
+        label = self.source.label
+        refuse_too_wide(label, len(cells))
+        own = {name: Column(f"c{index}") for index, name in enumerate(cells)}
+        outputs = ", ".join(f"{cells[name]} AS {cell.name}" for name, cell in own.items())
+        select = (
+            f"SELECT {outputs}, position FROM "
+            f"(SELECT {parsed} AS parsed, position FROM {self.records} WHERE {is_row})"
+        )
+        fields = (Field(cell.name, types.TEXT) for cell in own.values())
+        table = TypedTable(
+            self._link.keep(select) if self.is_numbered else f"({select})",
+            label,
+            (*fields, Field(POSITION.name, types.INTEGER)),
+        )
+        rows = self.fetch(f"SELECT * FROM {table.sql} LIMIT {SAMPLE_ROWS}")
+        sample = {name: [row[index] for row in rows] for index, name in enumerate(own)}
+
+        def fetch(plan: Relation) -> Sequence[Sequence[object]]:
+            return self.fetch(render(plan, SPARK))
+
+        typist = Typist(self.source, sample, fetch, self._opening.timezone, delimiter)
+
+        def batch(names: Iterable[str]) -> Batch:
+            split = {
+                n: split_cells(typist.without_nulls(own[n]), typist.likely_type(n)) for n in names
+            }
+            return table, {n: evolve(each, are_strings=n in strings) for n, each in split.items()}
+
+        def locate(positions: Sequence[int]) -> list[Place]:
+            try:
+                return self._places(positions, is_row) if positions else []
+            except EngineError:
+                return [Place() for _ in positions]
+
+        typed = typist.typed(batch(name for name in own if name in self._opening.wanted), batch)
+        is_several = self.is_numbered and self.count > 1
+        return OpenTable(
+            table,
+            typed.columns,
+            POSITION if self.is_numbered else None,
+            locate,
+            tuple(self._named.values()) if is_several else (),
+            diagnostics=typed.diagnostics,
+            detected={"columns": typed.detected},
+        )

@@ -1,0 +1,30 @@
+from contextlib import closing
+
+import pytest
+
+from tests.engines.hosts import FileHost, PostgresHost
+
+
+@pytest.fixture
+def duckdb_host(tmp_path_factory):
+    return FileHost("duckdb", None, tmp_path_factory.mktemp("duckdb"))
+
+
+@pytest.fixture
+def postgres_host(postgres_url):
+    host = PostgresHost(postgres_url)
+    with closing(host.connection):
+        yield host
+
+
+@pytest.fixture
+def spark_host(spark, tmp_path_factory):
+    return FileHost("spark", spark, tmp_path_factory.mktemp("spark"))
+
+
+@pytest.fixture(
+    params=["postgres", pytest.param("spark", marks=pytest.mark.xdist_group("spark"))],
+)
+def host(request):
+    """Each engine other than DuckDB."""
+    return request.getfixturevalue(f"{request.param}_host")

@@ -1,0 +1,42 @@
+import pytest
+
+from incql import parse_quality
+from incql.sql.dialects.postgres import POSTGRES
+from incql.sql.dialects.spark import SPARK
+from incql.sql.primitives import PRIMITIVES, shortcuts
+from tests.engines import support_table
+from tests.engines.support_table import FEATURES, declared_gap
+
+
+@pytest.mark.parametrize("dialect", [POSTGRES, SPARK], ids=lambda dialect: dialect.name)
+def test_every_primitive_has_a_translation_or_a_reason(dialect):
+    assert PRIMITIVES.keys() - shortcuts.PRIMITIVES.keys() - dialect.primitives.keys() == set()
+    assert dialect.primitives.keys() <= PRIMITIVES.keys()
+
+
+def test_the_manual_has_the_current_support_table():
+    assert support_table.PAGE.read_text(encoding="utf-8") == support_table.page()
+
+
+def try_feature(host, feature, folder):
+    with host.session() as session:
+        if feature.from_file is None:
+            data = host.load(support_table.SAMPLE, session)
+        else:
+            data = folder / "sample.csv"
+            data.write_text(feature.from_file)
+        [observation] = session.observe_quality(
+            data, parse_quality(f"quality {{ {feature.check} }}")
+        )
+    return observation
+
+
+@pytest.mark.parametrize("feature", FEATURES, ids=lambda feature: feature.title)
+def test_the_support_table_is_true(host, duckdb_host, feature, tmp_path, request):
+    assert try_feature(duckdb_host, feature, tmp_path).status == "passed"
+    observation = try_feature(host, feature, tmp_path)
+    reason = feature.gaps.get(host.name)
+    assert declared_gap(host.name, observation) == reason
+    if reason is not None:
+        request.applymarker(pytest.mark.xfail(reason=reason, strict=True))
+    assert observation.status == "passed"

@@ -1,0 +1,257 @@
+import json
+import secrets
+import signal
+import subprocess
+import sys
+import time
+import traceback
+from decimal import Decimal
+
+import pyarrow as pa
+import pytest
+
+from incql import IncqlError, Session, between, col, matches, not_null, one_of, references, unique
+from tests.support.servers import free_port
+
+PASSWORD = "hunter2"
+
+
+@pytest.fixture
+def pg(postgres_host):
+    return postgres_host
+
+
+def observe(pg, table, checks, **options):
+    with pg.session() as session:
+        return session.observe_quality(session.table(table), checks, **options)
+
+
+def wait_for(condition):
+    ends = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < ends
+        time.sleep(0.05)
+
+
+def test_addresses_use_the_primary_key_and_have_no_row(pg):
+    table = pg.create("a int, b text, n int, PRIMARY KEY (b, a)", "VALUES (2,'x',-2), (1,'x',-1)")
+    [observation] = observe(pg, table, [between("n", 0)])
+    assert [(v.row, list(v.key.items()), v.observed) for v in observation.violations] == [
+        (None, [("b", "x"), ("a", "1")], "-1"),
+        (None, [("b", "x"), ("a", "2")], "-2"),
+    ]
+
+
+def test_names(pg):
+    schema = f"S{secrets.token_hex(4)}"
+    pg.run(f'CREATE SCHEMA "{schema}"')
+    for name, rows in [("orders", 1), ("Orders", 2), ('a.b""; %s', 3)]:
+        pg.run(f'CREATE TABLE "{schema}"."{name}" AS SELECT generate_series(1, {rows}) AS "%s A"')
+
+    def rows(name):
+        return observe(pg, f"{schema}.{name}", [not_null("%s A")])[0].metric("row_count")
+
+    assert list(map(rows, ["orders", "Orders", "ORDERS", '"a.b""; %s"'])) == [1, 2, 1, 3]
+    [missing] = observe(pg, f"{schema}.ordres", [not_null("n")])
+    assert missing.status == "errored"
+    assert "did you mean" in missing.diagnostics[0].message
+    with pytest.raises(IncqlError, match="a table is named like"):
+        pg.session().table("a..b")
+
+
+def test_a_numeric_may_be_nan_or_have_any_digits(pg):
+    table = pg.create(
+        "sized numeric(5, 2), free numeric, huge numeric",
+        "VALUES ('NaN', 0.10000000000000000001, 1e40), (0.1, 'Infinity', 1), (1, 0.1, NULL)",
+    )
+    checks = [col("sized") >= 0.1, col("free") <= 0.1, col("huge") > 0, not_null("huge")]
+    sized, free, huge, present = observe(pg, table, checks)
+    assert (sized.metric("violation_count"), sized.metric("nan_count")) == (1, 1)
+    assert free.metric("violation_count") == 2
+    assert huge.status == "errored"
+    assert "38 digits" in huge.diagnostics[0].message
+    assert present.metric("violation_count") == 1
+
+
+def test_text_compares_by_code_point_whatever_its_collation(pg):
+    pg.run(
+        "CREATE COLLATION IF NOT EXISTS blind "
+        "(provider = icu, locale = 'und-u-ks-level2', deterministic = false)"
+    )
+    pg.run("DROP TYPE IF EXISTS size CASCADE; CREATE TYPE size AS ENUM ('small', 'large')")
+    table = pg.create(
+        "s text COLLATE blind, e size, j json, u uuid",
+        "VALUES ('a', 'small', '{}', gen_random_uuid()), ('A', 'large', '{}', gen_random_uuid())",
+    )
+    checks = [unique("s"), col("s") < "B", col("e") > "m", unique("j"), matches("u", "[0-9a-f-]+")]
+    assert [o.metric("violation_count") for o in observe(pg, table, checks)] == [0, 1, 1, 2, 0]
+
+
+def test_a_role_that_may_only_select_and_has_odd_settings(pg):
+    table = pg.create("s text, d date", r"VALUES ('a\b', '2026-01-02')")
+    secret = pg.create("n int")
+    role = f"r{secrets.token_hex(4)}"
+    pg.run(f"CREATE ROLE {role} LOGIN; GRANT SELECT ON {table} TO {role}")
+    pg.run(f"ALTER ROLE {role} SET standard_conforming_strings = off")
+    pg.run(f"ALTER ROLE {role} SET DateStyle = German")
+    with Session(engine=pg.engine.replace("postgres@", f"{role}@")) as session:
+        checks = [
+            one_of("s", ["a\\b"]),
+            col("d").year() == 1,
+            references("s", session.table(secret), "n"),
+        ]
+        listed, dated, denied = session.observe_quality(session.table(table), checks, key="d")
+    assert [o.status for o in (listed, dated, denied)] == ["passed", "failed", "errored"]
+    assert dated.violations[0].key == {"d": "2026-01-02"}
+    assert "permission denied" in denied.diagnostics[0].message
+
+
+def test_a_run_sees_one_snapshot_and_cannot_write(pg):
+    table = pg.create("n int", "VALUES (-1), (-2)")
+    with pg.session() as session:
+        session._progress = lambda step: "addresses" in step and pg.run(f"DELETE FROM {table}")
+        overflows = col("n") * (2**63 - 1) < 0
+        errored, failed = session.observe_quality(session.table(table), [overflows, col("n") > 0])
+    assert pg.run(f"SELECT count(*) FROM {table}") == [(0,)]
+    assert errored.status == "errored"
+    assert failed.metric("violation_count") == len(failed.violations) == 2
+    pg.run(f"CREATE SEQUENCE {table}_s; CREATE VIEW {table}_v AS SELECT nextval('{table}_s') AS n")
+    [writes] = observe(pg, f"{table}_v", [col("n") > 0])
+    assert "read-only transaction" in writes.diagnostics[0].message
+
+
+def sleepers(pg, view):
+    return pg.run(
+        "SELECT pid FROM pg_stat_activity "
+        f"WHERE wait_event = 'PgSleep' AND query LIKE '%{view}%' AND pid <> pg_backend_pid()"
+    )
+
+
+@pytest.fixture
+def slow_view(pg):
+    name = f"v{secrets.token_hex(4)}"
+    pg.run(f"CREATE VIEW {name} AS SELECT 1 AS n FROM pg_sleep(300)")
+    return name
+
+
+def test_a_timeout_cancels_the_query_on_the_server(pg, slow_view):
+    [observation] = observe(pg, slow_view, [not_null("n")], timeout=1)
+    assert (observation.status, observation.diagnostics[0].code) == ("skipped", "budget.timeout")
+    assert not sleepers(pg, slow_view)
+
+
+def test_ctrl_c_cancels_the_query_on_the_server(pg, slow_view, tmp_path):
+    (tmp_path / "s.incql").write_text("quality { not_null(.n) }")
+    command = [sys.executable, "-m", "incql", "check", "s.incql", slow_view, "--engine", pg.engine]
+    with subprocess.Popen(
+        command, cwd=tmp_path, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
+    ) as process:
+        try:
+            wait_for(lambda: sleepers(pg, slow_view))
+            process.send_signal(signal.SIGINT)
+            assert process.wait(120) == 130
+        finally:
+            process.kill()
+    assert not sleepers(pg, slow_view)
+
+
+def test_a_lost_connection_is_errored_and_the_next_run_connects_again(pg):
+    table, name = pg.create("n int", "VALUES (1)"), secrets.token_hex(4)
+    end = "SELECT pg_terminate_backend(pid, 60000) FROM pg_stat_activity "
+    end += f"WHERE application_name = '{name}'"
+    with Session(engine=f"{pg.engine}?application_name={name}") as session:
+        session._progress = lambda step: "checking" in step and pg.run(end)
+        lost = session.observe_quality(session.table(table), [not_null("n"), unique("n")])
+        assert {(o.status, o.diagnostics[0].code) for o in lost} == {
+            ("errored", "engine.connection")
+        }
+        session._progress = lambda _: None
+        assert session.observe_quality(session.table(table), [unique("n")])[0].status == "passed"
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        "postgresql://me:{secret}@127.0.0.1:{port}/db",
+        "postgresql://me@127.0.0.1:{port}/db?password={secret}",
+        "postgresql://me:{secret}%zz@127.0.0.1:{port}/db",
+        "postgresql://me:x@{secret}@127.0.0.1:{port}/db",
+        "postgresql://me:{secret}/x@127.0.0.1:{port}/db",
+        "postgresql://me:{secret}@127.0.0.1:{port}/db?nonsense=1",
+        "mysql://me:{secret}@127.0.0.1:{port}/db",
+    ],
+)
+def test_the_password_is_never_printed(url, incql_command, tmp_path):
+    url = url.format(secret=PASSWORD, port=free_port())
+    (tmp_path / "s.incql").write_text("quality { not_null(.n) }")
+    done = incql_command("check", "s.incql", "orders", "--engine", url, "--format", "json")
+    assert done.code == 2
+    assert PASSWORD not in done.out + done.err
+    with pytest.raises(IncqlError) as caught, Session(engine=url) as session:
+        session.collect(session.table("orders"))
+    assert PASSWORD not in "".join(traceback.format_exception(caught.value))
+
+
+def test_the_command_line_takes_a_table_and_the_usual_variables(
+    pg, incql_command, tmp_path, monkeypatch
+):
+    table = pg.create("id int PRIMARY KEY, n int", "VALUES (7, NULL)")
+    for name in ("host", "port", "user"):
+        monkeypatch.setenv(f"PG{name.upper()}", str(getattr(pg.connection.info, name)))
+    (tmp_path / "s.incql").write_text("quality { not_null(.n) }")
+    done = incql_command(
+        "check", "s.incql", f"public.{table}", "--engine", "postgresql://", "--format", "json"
+    )
+    [observation] = json.loads(done.out)["observations"]
+    assert (done.code, observation["violations"][0]["key"]) == (1, {"id": "7"})
+
+
+def plan_of(pg, sql):
+    return "\n".join(line for (line,) in pg.run(f"EXPLAIN {sql}"))
+
+
+def test_200_row_checks_cost_one_scan(pg):
+    table = pg.create("n int", "SELECT generate_series(1, 1000)")
+    observations = observe(pg, table, [col("n") > -bound for bound in range(200)])
+    [execution] = observations.executions
+    assert (plan_of(pg, execution.sql).count("Scan on"), execution.rows) == (1, 1)
+
+
+def test_more_counts_than_a_select_list_holds(pg):
+    table = pg.create("n int", "VALUES (0)")
+    observations = observe(pg, table, [col("n") >= -bound for bound in range(900)])
+    assert {o.status for o in observations} == {"passed"}
+
+
+def test_keys_in_which_null_matches_are_joined_by_hash_or_merge(pg):
+    table = pg.create("g int, n bigint", "SELECT i % 7, i % 9000 FROM generate_series(1, 20000) i")
+    pg.run(f"ANALYZE {table}")
+    observations = observe(pg, table, [unique("n").grouped_by("g"), unique("g", 0).grouped_by("n")])
+    plans = [plan_of(pg, execution.sql) for execution in observations.executions]
+    assert any("Join" in plan for plan in plans)
+    assert not any("Nested Loop" in plan for plan in plans)
+    assert max(execution.rows for execution in observations.executions) <= 10
+
+
+def test_relations_of_two_engines(pg, session):
+    table, local = pg.create("n int"), pa.table({"n": [1]})
+    with pg.session() as remote, Session(engine=f"{pg.engine}?dbname=template1") as other:
+        observations = [
+            *remote.observe_quality(remote.table(table), [references("n", local, "n")]),
+            *session.observe_quality(local, [references("n", remote.table(table), "n")]),
+            *other.observe_quality(remote.table(table), [not_null("n")]),
+        ]
+    assert {(o.status, o.diagnostics[0].code) for o in observations} == {
+        ("errored", "engine.mixed")
+    }
+
+
+def test_collect_keeps_types_and_digits(pg):
+    table = pg.create("n numeric, i smallint", "VALUES (1.5, 1), (0.125, NULL)")
+    with pg.session() as session:
+        assert session.collect(session.table(table).sort("n")).to_pydict() == {
+            "n": [Decimal("0.125"), Decimal("1.5")],
+            "i": [None, 1],
+        }
+        with pytest.raises(IncqlError, match="needs a session on Spark"):
+            session.to_native(session.table(table))
