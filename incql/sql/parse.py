@@ -68,6 +68,8 @@ def expression_from_sql(text: str, dialect: str = "duckdb") -> Expr:
     except DeclarationError as error:
         code = error.code if error.code.startswith("limit.") else "sql.invalid"
         raise PlanError(f"in the SQL `{shortened(text)}`: {error}", code=code) from None
+    except (ValueError, ArithmeticError) as error:  # sqlglot lets `1e` and `DECIMAL(a)` through.
+        raise _syntax_error(text, error) from None
 
 
 def _tree(text: str, dialect: str) -> Any:
@@ -144,6 +146,8 @@ class _Translator:
         a, b = self.value(node.this), self.value(node.expression)
         if Literal(None) in (a.node, b.node):
             return (b if a.node == Literal(None) else a).is_null()
+        if isinstance(b.node, Literal):
+            return a.is_not_null() & (a == b)
         return (a.is_null() & b.is_null()) | (a.is_not_null() & b.is_not_null() & (a == b))
 
     def between(self, node: Any) -> ColumnExpr:

@@ -160,7 +160,7 @@ def translate(node: Any, value: Translate, dialect: str) -> ColumnExpr:
         return build(value(node.expression))
     if isinstance(node, exp.Count):
         return _count(node, value)
-    stated = {key: given for key, given in node.args.items() if given and key not in _NOTES}
+    stated = {k: v for k, v in node.args.items() if v and not (k in _NOTES and v is True)}
     if "unit" in stated and stated["unit"].name.lower() in ("day", "days"):
         del stated["unit"]
     settled = {"this"} if is_anonymous else {"coalesce", "zero_based"}

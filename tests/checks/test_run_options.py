@@ -3,6 +3,7 @@
 import datetime as dt
 
 import duckdb
+import polars as pl
 import pyarrow as pa
 import pytest
 
@@ -161,3 +162,21 @@ def test_a_raised_error_is_redacted_with_its_causes():
         session.collect(as_frame(table).select(col("big") * col("big")))
     error = raised.value
     assert "7351" not in repr([str(error), error.args, error.__cause__, error.__context__])
+
+
+@pytest.mark.parametrize(
+    "broken",
+    [
+        lambda: duckdb.connect().sql(
+            "SELECT CAST(s AS INT) AS x FROM (SELECT 'ses' || 'ame' AS s)"
+        ),
+        lambda: pl.LazyFrame({"x": ["sesame"]}).cast({"x": pl.Int64}),
+    ],
+    ids=["duckdb", "polars"],
+)
+def test_another_librarys_message_is_redacted_too(session, broken):
+    [plain], [redacted] = (
+        session.observe_quality(broken(), [X > 0], redact=redact) for redact in (False, True)
+    )
+    assert (plain.status, redacted.status) == ("errored", "errored")
+    assert "sesame" in repr(plain) and "sesame" not in repr(redacted)

@@ -46,6 +46,7 @@ a IS NOT NULL
 (a > 1) IS NOT TRUE
 (a > 1) IS FALSE
 a IS DISTINCT FROM b
+a IS DISTINCT FROM 1
 a IS NOT DISTINCT FROM NULL
 CASE WHEN a > 2 THEN b > 2 WHEN a > 1 THEN false ELSE true END
 CASE a WHEN 1 THEN 'x' WHEN 2 THEN 'y' END = 'x'
@@ -170,6 +171,8 @@ def test_spark_sql(session, sql, rows):
         ("CAST(s AS UUID) IS NULL", "UUID"),
         ("a = NULL", "is null"),
         ("a > ?", "?"),
+        ("a::DECIMAL(b) > 1", "not one SQL expression"),
+        ("substring(s, 1, 2, 3) = 'a'", "these arguments"),
         ("a >", "not one SQL expression"),
         ("s = 'open", "not one SQL expression"),
         ("", "SQL expression"),

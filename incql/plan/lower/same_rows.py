@@ -68,9 +68,9 @@ class SameRowsCheck(LoweredCheck):
         }
         stated = rule.keys or left.assertion.key or left.key
         keys = {
-            name: (value, rows[_RIGHT].bind(each.node))
+            name: (rows[_LEFT].bind(each.node), rows[_RIGHT].bind(each.node))
             for each in stated
-            for name, value in left.labelled([each]).items()
+            for name in left.labelled([each])
         }
         self._key_names = list(keys or pairs)
         self._stack(pairs | keys, by_key=bool(rule.keys))
