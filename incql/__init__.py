@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 else:
 
     def __getattr__(name: str) -> object:
+        if name in ("dq", "functions", "storage", "testing"):
+            return _import_module(f"incql.{name}")
         if name == "__all__" or not name.startswith("_"):
             api = _import_module("incql.api")
             if name == "__all__" or name in api.__all__:

@@ -1,9 +1,10 @@
 """The public names, which `incql` gives out on first use."""
 
 from incql.checks.assertion import QualityAssertion
-from incql.checks.catalogue.conditions import satisfies
+from incql.checks.catalogue.conditions import satisfies, sql_condition
 from incql.checks.catalogue.counts import group_row_count, null_rate, row_count
 from incql.checks.catalogue.keys import determines, primary_key, references, unique, unique_rows
+from incql.checks.catalogue.leakage import no_leakage, no_overlap, not_after
 from incql.checks.catalogue.order import fresh, monotonic, no_gaps
 from incql.checks.catalogue.pairs import (
     cross_relation_equal,
@@ -41,6 +42,7 @@ from incql.ir.diagnostics import (
     SemanticTarget,
 )
 from incql.ir.errors import DeclarationError, IncqlError, ScriptError
+from incql.report.formats import render_report
 from incql.report.observations import Observations
 from incql.session.scripts import parse_quality, run_script
 from incql.session.session import Session
@@ -90,7 +92,10 @@ __all__ = [
     "matches",
     "monotonic",
     "no_gaps",
+    "no_leakage",
+    "no_overlap",
     "none_of",
+    "not_after",
     "not_between",
     "not_empty",
     "not_nan",
@@ -100,9 +105,11 @@ __all__ = [
     "parse_quality",
     "primary_key",
     "references",
+    "render_report",
     "row_count",
     "run_script",
     "satisfies",
+    "sql_condition",
     "unique",
     "unique_rows",
 ]
