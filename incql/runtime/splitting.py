@@ -99,12 +99,14 @@ class Publication:
         return result
 
     def _of(self, routed: Routed) -> Iterator[tuple[str, list[Answer]]]:
-        for name, check in routed.checks:
+        """The answers to a split's checks, unless an earlier run made the split."""
+        is_ours = routed.part != "violating" and routed.clock is None
+        for name, check in routed.checks if is_ours else ():
             yield name, self._answers.get((routed.input, check.assertion_id), [])
 
     def _stops(self) -> Iterator[ExecutionDiagnostic]:
         for routed in (node for write in self._writes for node in routed_nodes(write.frame.plan)):
-            for name, answers in self._of(routed) if routed.clock is None else ():
+            for name, answers in self._of(routed):
                 unseen = f"a split is stopped: this run does not observe its check {name}"
                 for reason in [why_it_stops(*answer) for answer in answers] or [unseen]:
                     if reason is not None:

@@ -12,6 +12,7 @@ from attrs import evolve, frozen
 from incql.checks.enums import QualityObservationStatus as Status
 from incql.checks.observation import report_names
 from incql.ir import types
+from incql.ir.build import is_true
 from incql.ir.diagnostics import ExecutionDiagnostic, Severity
 from incql.ir.errors import DeclarationError, UnsupportedError
 from incql.ir.expressions import Cast
@@ -25,7 +26,7 @@ from incql.runtime.routing import unused_name
 from incql.runtime.run import Run
 from incql.runtime.tasks import Task
 from incql.runtime.writing import write_rows
-from incql.sources.outputs import replacing, written_files
+from incql.sources.outputs import replacing
 
 _ADDRESS = {
     "check": "string",
@@ -66,9 +67,8 @@ class _Part:
     def batches(self, columns: list[str] | None = None) -> Iterator[Any]:
         import pyarrow.parquet as pq
 
-        for path in written_files(self.staged):
-            with pq.ParquetFile(path) as file:
-                yield from file.iter_batches(_BATCH_ROWS, columns=columns)
+        with pq.ParquetFile(self.staged) as file:
+            yield from file.iter_batches(_BATCH_ROWS, columns=columns)
 
 
 def write_violations(run: Run, tasks: Sequence[Task], evidence: Evidence, path: str) -> None:
@@ -113,7 +113,9 @@ def _violating(run: Run, task: Task) -> BoundRelation:
         relation = relation.prefix(budget)
     marked = task.check.mark(relation.node)
     presorted = relation.presorted and marked.node is relation.node
-    return evolve(relation, node=Filter(marked.node, marked.violation), presorted=presorted)
+    return evolve(
+        relation, node=Filter(marked.node, is_true(marked.violation)), presorted=presorted
+    )
 
 
 def _merge(run: Run, parts: Sequence[_Part], draft: Path, *, is_csv: bool) -> None:
@@ -123,7 +125,7 @@ def _merge(run: Run, parts: Sequence[_Part], draft: Path, *, is_csv: bool) -> No
 
     cell_types: dict[str, Any] = {}
     for part in parts:
-        staged = pq.read_schema(written_files(part.staged)[0])
+        staged = pq.read_schema(part.staged)
         cell_types |= zip(part.names, staged.types[1:], strict=True)
     fields = {unused_name(name, cell_types): kind for name, kind in _ADDRESS.items()} | cell_types
     names = _inert(pa.array(fields, pa.string())).to_pylist() if is_csv else fields

@@ -5,7 +5,7 @@ from __future__ import annotations
 import gzip
 import os
 import shutil
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -103,8 +103,6 @@ def _refuse_lost_names(relation: BoundRelation, path: str) -> None:
 
 
 def _compress(plain: Path, packed: Path) -> None:
-    if plain.is_dir():
-        raise SourceError("this engine writes a folder of parts, which cannot be a .gz file")
     with (
         plain.open("rb") as source,
         packed.open("wb") as file,
@@ -113,47 +111,41 @@ def _compress(plain: Path, packed: Path) -> None:
         shutil.copyfileobj(source, target)
 
 
-def _draft(run: Run, write: Write, draft: Path, scratch: Callable[[Path], Path]) -> None:
+def _draft(run: Run, write: Write, draft: Path) -> None:
     """For Delta, the draft is Parquet that has yet to be committed."""
     relation = run.bind(write.frame)
     _refuse_lost_names(relation, write.path)
     cell = as_it_came if write.format == "csv" else delivered
     columns = {name: cell(column) for name, column in relation.columns.by_name.items()}
-    plain = scratch(draft) if write.path.lower().endswith(".gz") else draft
+    file_format = "parquet" if write.format == "delta" else write.format
     run.progress(f"writing {write.path}")
     try:
-        file_format = "parquet" if write.format == "delta" else write.format
-        write_rows(run, relation, columns, plain, file_format)
+        if write.path.lower().endswith(".gz"):
+            with scratch_beside(write.path) as plain:
+                write_rows(run, relation, columns, plain, file_format)
+                _compress(plain, draft)
+        else:
+            write_rows(run, relation, columns, draft, file_format)
     except EngineError as error:
         raise EngineError(
             f"{write.path} cannot be written: {error.message}", code=error.code, detail=error.detail
         ) from error
-    if plain != draft:
-        _compress(plain, draft)
 
 
 def write_all(run: Run, writes: Sequence[Write], stamps: Sequence[Stamp]) -> None:
     """No target is touched until every draft is complete and the inputs are seen unchanged."""
-    deltas = {
-        write: DeltaOutput(write.path, write.mode) for write in writes if write.format == "delta"
-    }
-    renamed = [write for write in writes if write not in deltas or not deltas[write].exists]
+    deltas = {w.path: DeltaOutput(w.path, w.mode) for w in writes if w.format == "delta"}
+    committed = [path for path, delta in deltas.items() if delta.exists]
+    renamed = [write.path for write in writes if write.path not in committed]
     with ExitStack() as undo:
-        with ExitStack() as stack:
-
-            def scratch(path: str | Path) -> Path:
-                return stack.enter_context(scratch_beside(path))
-
-            paths = stack.enter_context(replacing([write.path for write in renamed]))
+        with replacing(renamed, folders=deltas) as paths, ExitStack() as scratch:
             drafts = dict(zip(renamed, paths, strict=True))
-            staged = {write: scratch(write.path) for write in deltas}
+            staged = {path: scratch.enter_context(scratch_beside(path)) for path in deltas}
             for write in writes:
-                _draft(run, write, staged.get(write) or drafts[write], scratch)
+                _draft(run, write, staged.get(write.path) or drafts[write.path])
             refuse_changed(stamps)
-            for write, delta in deltas.items():
-                if write in drafts:
-                    delta.create(staged[write], drafts[write])
-            for write, delta in deltas.items():
-                if write not in drafts:
-                    undo.callback(delta.commit(staged[write]))
+            for path in deltas.keys() & drafts.keys():
+                deltas[path].create(staged[path], drafts[path])
+            for path in committed:
+                undo.callback(deltas[path].commit(staged[path]))
         undo.pop_all()

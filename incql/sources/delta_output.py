@@ -9,7 +9,6 @@ from typing import Any
 
 from incql.ir.errors import SourceError
 from incql.ir.extras import import_extra
-from incql.sources.outputs import written_files
 
 DELTA_MODES = ("error", "append", "overwrite")
 
@@ -52,10 +51,10 @@ class DeltaOutput:
 
         place = os.path.abspath(folder)
         try:
-            files = [pq.ParquetFile(file) for file in written_files(staged)]
+            file = pq.ParquetFile(staged)
             # An engine marks a column as required where this run happens to give no null.
-            schema = pa.schema(field.with_nullable(True) for field in files[0].schema_arrow)
-            batches = (batch.cast(schema) for file in files for batch in file.iter_batches())
+            schema = pa.schema(field.with_nullable(True) for field in file.schema_arrow)
+            batches = (batch.cast(schema) for batch in file.iter_batches())
             before = self._deltalake.DeltaTable(place).version() if self.exists else None
             reader = pa.RecordBatchReader.from_batches(schema, batches)
             self._deltalake.write_deltalake(place, reader, **options)

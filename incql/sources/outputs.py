@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import fnmatch
 import os
-import re
 import secrets
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
@@ -52,16 +51,6 @@ def refuse_overlap(outputs: Sequence[PathLike], inputs: Sequence[PathLike]) -> N
         earlier.append(real)
 
 
-def written_files(path: Path) -> list[Path]:
-    """The files of what an engine wrote: Spark writes a folder of parts."""
-    return sorted(path.glob("part-*")) if path.is_dir() else [path]
-
-
-def _is_folder_of_parts(path: Path) -> bool:
-    own = re.compile(r"\.?(part-[0-9]{5}-.*|_(SUCCESS|started_|committed_).*)")
-    return path.is_dir() and all(f.is_file() and own.fullmatch(f.name) for f in path.iterdir())
-
-
 def _remove(path: Path) -> None:
     if os.path.isdir(path):
         shutil.rmtree(path, ignore_errors=True)
@@ -95,31 +84,30 @@ def _flush(draft: Path) -> None:
 
 
 def _swap_in(draft: Path, target: Path, old: Path, undo: ExitStack) -> None:
-    if not target.exists():
-        undo.callback(_remove, target)
-    elif target.is_dir() or draft.is_dir():
-        # A folder cannot be renamed over anything.
-        target.rename(old)
-        undo.callback(old.rename, target)
-        undo.callback(_remove, target)
-    else:
+    if target.is_file():
         shutil.copymode(target, draft)
         with suppress(OSError):  # Where there are no hard links, there is no way back.
             os.link(target, old)
             undo.callback(old.replace, target)
-    draft.replace(target)
+        draft.replace(target)
+    else:
+        draft.replace(target)  # It fails on a folder that is not empty.
+        undo.callback(_remove, target)
 
 
 @contextmanager
-def replacing(paths: Sequence[PathLike]) -> Iterator[list[Path]]:
+def replacing(
+    paths: Sequence[PathLike], *, folders: Container[PathLike] = ()
+) -> Iterator[list[Path]]:
     """Give a draft path beside each target, and rename them all once the block has succeeded.
 
-    A draft may be a folder. If one cannot be renamed, the earlier ones are taken back.
+    If one cannot be renamed, the earlier ones are taken back. The drafts of `folders` are
+    folders, and can replace only an empty one.
     """
     targets = [Path(os.path.realpath(path)) for path in paths]
     try:
         for path, target in zip(paths, targets, strict=True):
-            if target.exists() and not target.is_file() and not _is_folder_of_parts(target):
+            if target.exists() and not target.is_file() and path not in folders:
                 raise SourceError(
                     f"{path} cannot be replaced: it is no regular file", code="output.unwritable"
                 )

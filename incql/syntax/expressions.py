@@ -109,10 +109,8 @@ class Evaluator:
             hint = "; write `is null` or `is not null`"
         elif not hint and name in vocabulary.function_names():
             hint = f"; a call is written `{name}(…)`, and a column `.{name}`"
-        raise DeclarationError(
-            f"`{name}` is not defined{hint or f'; a column is written `.{name}`'}",
-            code="name.unknown",
-        )
+        advice = f"; a column is written `.{name}`, and a relation is assigned or given with --data"
+        raise DeclarationError(f"`{name}` is not defined{hint or advice}", code="name.unknown")
 
     def _field(self, _: Node, __: Token, name: Token) -> ColumnExpr:
         return col(word_or_string(name))
@@ -366,6 +364,11 @@ def _attribute(value: Any, name: str, *, continues_field: bool) -> Any:
                 code="name.unknown",
             )
         return getattr(value, name)
+    if isinstance(value, Pending):
+        raise DeclarationError(
+            f"this call has no `{name}`: the run carries it out after the script has been read",
+            code="name.unknown",
+        )
     if isinstance(value, dict):
         if name in value:
             return value[name]

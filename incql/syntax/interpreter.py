@@ -145,6 +145,7 @@ class Interpreter:
         return evaluator
 
     def _assignment(self, evaluator: Evaluator, name: Token, expression: Node) -> None:
+        evaluator.scope.refuse_taken(name)
         used = self._inputs.used_relations
         was_used = name in used
         used.discard(name)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import unicodedata
 from functools import cache
 from typing import Any
 
@@ -36,6 +37,8 @@ _IN_WORDS = {
     "SELECT": "`SELECT`",
     NEWLINE: "the end of the line",
 }
+_NO_OPERAND_HINTS = {"*": "rows are counted by count()", "/": "a comment starts with #"}
+_SQL_OPERATORS = {"between": "between(.x, 1, 9)", "like": 'matches(.x, "pattern")'}
 _CLAUSES = ("FROM", "WHERE", "SELECT", "GROUP", "ORDER", "LIMIT", "OFFSET")
 
 
@@ -52,7 +55,8 @@ def lex(script: Script) -> list[Token]:
         if character in "\"'":
             message = f"this string is never closed; expected `{character}` on the same line"
         else:
-            hint = _CHARACTER_HINTS.get(character)
+            is_mark = unicodedata.category(character).startswith("M")
+            hint = _CHARACTER_HINTS.get("`" if is_mark else character)
             message = f"{quote(character)} has no meaning here" + (f"; {hint}" if hint else "")
         raise script.error_at(error.line, error.column, message, code="syntax.character") from None
 
@@ -92,6 +96,12 @@ def _hint(
     in_block = inside.in_block
     if token.type == "COMMA" and in_block:
         return "items are separated by line ends, not commas"
+    if "NUMBER" in accepted and token.value in _NO_OPERAND_HINTS:
+        return _NO_OPERAND_HINTS[token.value]
+    if token.type == "NAME" and "STAR" in accepted and token.lower() in _SQL_OPERATORS:
+        return f"write {_SQL_OPERATORS[token.lower()]}"
+    if token.type == "MINUS" and "STAR" not in accepted and NEWLINE in accepted:
+        return "put a name with a dash in quotes"
     if token.value == "=":
         return "write `==` to compare"
     if previous is not None and (previous.value, token.value) == ("<", ">"):
@@ -108,7 +118,7 @@ def _hint(
         return "a method needs a value before it, and a function takes no dot"
     if token.type == NEWLINE and "NUMBER" in accepted:
         return "a line ends the item; start the next line with `and` or `or`, or use parentheses"
-    if previous is not None and previous.type in ("IS", "NOT") and "NULL" in accepted:
+    if token.type == "NULL" or "NULL" in accepted:
         return "write `is null` or `is not null`"
     if token.type in ("WHERE", "GROUP", "FOR", "AS"):
         return (

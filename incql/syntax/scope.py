@@ -31,7 +31,7 @@ class Scope:
     inputs: Inputs
     names: dict[str, object] = field(factory=dict)
 
-    def define(self, name: str, value: object) -> None:
+    def refuse_taken(self, name: str) -> None:
         if name in (DATA, "session"):
             raise DeclarationError(
                 f"`{name}` is ready made, and cannot be assigned", code="name.repeated"
@@ -40,6 +40,9 @@ class Scope:
             raise DeclarationError(
                 f"`{name}` is assigned twice; a name is assigned once", code="name.repeated"
             )
+
+    def define(self, name: str, value: object) -> None:
+        self.refuse_taken(name)
         self.names[name] = value
         self.inputs.known_names.add(name)
 

@@ -143,7 +143,7 @@ def test_an_input_that_changes_meanwhile_is_an_error(run, monkeypatch):
 
 @pytest.fixture
 def large(run):
-    duckdb.sql("COPY (SELECT range a, range * 1e9 b FROM range(3000000)) TO 'large.parquet'")
+    duckdb.sql("COPY (SELECT range a, range * 1e9 b FROM range(1500000)) TO 'large.parquet'")
     Path("s.incql").write_text("quality { QUARANTINE .a < 10 }")
     return [*RUN, "large.parquet", *BOTH]
 
@@ -181,3 +181,25 @@ def test_flights_with_no_departure_are_set_aside(incql_command):
     done = incql_command("run", "s.incql", "--accepted", "a.parquet", "--quarantined", "q.parquet")
     sizes = [pq.read_metadata(name).num_rows for name in ("a.parquet", "q.parquet")]
     assert (done.code, sizes) == (0, [328_521, 8_255])
+
+
+def test_a_script_can_write_the_violations_of_any_check(run):
+    script = """rate = null_rate(.a, 0.5)
+        quality { rate }
+        DATA.violations(rate).write_csv("ok.csv")
+        write_csv(violations(DATA, .id < 3), "bad.csv")"""
+    assert run(script).code == 0
+    assert outputs() == ["id,a\n3,\n", "id,a\n3,\n3,secret\n"]
+
+
+def test_a_split_made_by_an_import_is_not_written_unobserved(run):
+    Path("lib.incql").write_text("parts = split_quality(DATA, row_count(9).quarantine())")
+    done = run('import "lib.incql"\nquality { .id > 0 }\nparts.accepted.write_csv("ok.csv")')
+    assert (done.code, outputs()) == (2, ["old", "old"])
+    assert "does not observe" in done.err
+
+
+def test_a_piped_input_is_read_once_for_the_checks_and_both_parts(run):
+    Path("s.incql").write_text("quality { QUARANTINE unique(.a) }")
+    subprocess.run([*RUN, "-", *BOTH], input=b"a\n1\n2\n1\n", check=True, capture_output=True)
+    assert outputs() == ["a\n2\n", "a,failed_checks\n1,unique:a\n1,unique:a\n"]

@@ -45,7 +45,10 @@ def test_each_format_holds_the_rows(session):
 
 
 def test_cells_of_a_text_file_go_out_as_they_came(session):
-    text = "n,f,b,at,code\n1.5,1e3,TRUE,2026-01-05T10:00:00+02:00,007\n+2.25,NaN,false,,1\ntwelve,2,true,,2\n"
+    text = (
+        "n,f,b,at,code\n1.5,1e3,TRUE,2026-01-05T10:00:00+02:00,007\n"
+        "+2.25,NaN,false,,1\ntwelve,2,true,,2\n"
+    )
     Path("in.csv").write_text(text)
     session.write_csv("in.csv", "out.csv")
     session.write_parquet("in.csv", "out.parquet")
@@ -98,14 +101,12 @@ def test_what_would_lose_data_is_refused_and_leaves_nothing(session):
     assert (Path("old.csv").read_text(), os.listdir("folder")) == ("old", ["precious.txt"])
 
 
-def test_a_folder_of_parts_replaces_its_like():
-    for run in ("a", "b"):
-        with replacing(["out.parquet"]) as [draft]:
-            draft.mkdir()
-            (draft / f"part-00000-{run}.parquet").touch()
-            (draft / "_SUCCESS").touch()
-    assert sorted(os.listdir("out.parquet")) == ["_SUCCESS", "part-00000-b.parquet"]
-    assert os.listdir() == ["out.parquet"]
+def test_only_a_delta_table_takes_the_place_of_an_empty_folder(session):
+    Path("out").mkdir()
+    with pytest.raises(IncqlError, match="no regular file"):
+        session.write_csv(TABLE, "out")
+    session.write_delta(TABLE.select(["id"]), "out")
+    assert (os.listdir(), DeltaTable("out").version()) == (["out"], 0)
 
 
 def test_if_one_rename_fails_the_earlier_ones_are_taken_back():

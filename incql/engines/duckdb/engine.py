@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from incql.engines.duckdb.connection import Connection
 from incql.engines.duckdb.opening import open_source
 from incql.engines.protocol import Opening, Rows
+from incql.ir.errors import EngineError
 from incql.ir.sources import Source
 from incql.ir.tables import OpenTable
 from incql.sql import nodes
@@ -18,6 +19,9 @@ from incql.sql.render import to_sql
 if TYPE_CHECKING:
     import pyarrow as pa
 
+_SORT_BYTES = 800_000_000
+_SORT_BYTES_PER_THREAD = 100_000_000
+
 
 class DuckDBEngine:
     name = "duckdb"
@@ -25,6 +29,7 @@ class DuckDBEngine:
 
     def __init__(self, *, threads: int | None, memory_limit: str | None) -> None:
         self.connection = Connection(threads=threads, memory_limit=memory_limit)
+        self._has_memory_limit = memory_limit is not None
 
     def run_scope(self) -> AbstractContextManager[None]:
         return self.connection.run_scope()
@@ -41,7 +46,27 @@ class DuckDBEngine:
 
     def write(self, sql: str, path: str, file_format: str) -> None:
         target = to_sql(nodes.string(os.path.abspath(path)), DUCKDB)
-        self.fetch(f"COPY ({sql}) TO {target} (FORMAT {file_format})")
+        copy = f"COPY ({sql}) TO {target} (FORMAT {file_format})"
+        if self._has_memory_limit or " ORDER BY " not in sql or not self._ran_frugally(copy):
+            self.fetch(copy)
+
+    def _ran_frugally(self, sql: str) -> bool:
+        """A sort holds all its rows if it may, so it first gets a limit that makes it spill."""
+        [(allowed, threads)] = self.fetch(
+            "SELECT parse_formatted_bytes(current_setting('memory_limit')), "
+            "current_setting('threads')"
+        )
+        frugal = min(allowed, _SORT_BYTES + _SORT_BYTES_PER_THREAD * threads)
+        try:
+            self.fetch(f"SET memory_limit = '{frugal}B'")
+            self.fetch(sql)
+        except EngineError as error:
+            if error.code != "engine.memory":
+                raise
+            return False
+        finally:
+            self.fetch(f"SET memory_limit = '{allowed}B'")
+        return True
 
     def interrupt(self) -> None:
         self.connection.db.interrupt()
