@@ -17,7 +17,8 @@ def scan(session, feature, target=TARGET, **options):
     """The report, which the check must agree with."""
     table = pa.table({"f": feature, "y": target})
     report = session.leakage(table, "y", **options)["f"]
-    [checked] = session.observe_quality(table, no_leakage("y", "f", "suspicious", **options))
+    check = no_leakage("y", "f", "suspicious", **options).allow_nan()
+    [checked] = session.observe_quality(table, check)
     assert checked.status == ("passed" if report.verdict == 430 else "failed")
     assert [int(v.observed[:3]) for v in checked.violations] in ([], [report.verdict])
     assert report.temporal_checked is False
@@ -230,6 +231,14 @@ def test_a_wide_check_names_the_feature_that_leaks(session):
     [checked] = session.observe_quality(TRAINING, no_leakage("y", [*features, "id"]))
     assert [violation.column for violation in checked.violations] == ["id"]
     assert checked.metric("feature_count") == 15
+
+
+def test_a_nan_that_the_check_cannot_compare_is_a_violation(session):
+    table = pa.table({"y": [*TARGET, 5.0], "f": [3, 1, 4, 2, math.nan]})
+    check = no_leakage("y", "f")
+    strict, lenient = session.observe_quality(table, [check, check.allow_nan()])
+    assert [(each.row, each.column) for each in strict.violations] == [(4, "f")]
+    assert (strict.status, lenient.status) == ("failed", "passed")
 
 
 def test_a_budget_proves_nothing(session):

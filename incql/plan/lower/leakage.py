@@ -16,6 +16,7 @@ from incql.ir.build import TRUE, count_where
 from incql.ir.errors import UnsupportedError
 from incql.ir.relations import filtered
 from incql.plan.bind.expressions import ExpressionBinder
+from incql.plan.finite import text_if_doubted
 from incql.plan.leakage_scan import JoinedScan, batches
 from incql.plan.leakage_verdict import judge_feature
 from incql.plan.lower.base import (
@@ -55,7 +56,7 @@ def timing_as_row_rule(planning: Planning, rule: TimingRule) -> RowRule:
 
 
 class LeakageCheck(LoweredCheck):
-    """Its addresses are features, since no one row is at fault."""
+    """Its addresses are features, then the rows with a NaN or a cell that does not convert."""
 
     def __init__(self, planning: Planning, rule: LeakageRule) -> None:
         if planning.assertion.group_by:
@@ -65,10 +66,10 @@ class LeakageCheck(LoweredCheck):
             )
         self._planning, self._rule = planning, rule
         scope = scope_of(planning)
-        # It reads no aggregate's cells, so its only faults are rows that WHERE cannot decide.
-        self._doubts = AggregateInputs(planning, scope, ())
         self._features = planning.labelled(rule.features)
         target = planning.rows().bind(rule.target.node)
+        read = [text_if_doubted(each) for each in (target, *self._features.values())]
+        self._inputs = AggregateInputs(planning, scope, read)
         rows, features = filtered(planning.relation.node, scope.inside), self._features.values()
         scans = [
             JoinedScan(rows, target, list(features)[batch], planning.binder)
@@ -84,7 +85,7 @@ class LeakageCheck(LoweredCheck):
         node = self._planning.relation.node
         return {
             "row_count": Measure(node, count_where(TRUE)),
-            "faults": Measure(node, self._doubts.tallies["faults"]),
+            **{name: Measure(node, tally) for name, tally in self._inputs.tallies.items()},
             **{
                 f"{index} {name}": measure
                 for index, measures in enumerate(self._measures)
@@ -132,11 +133,11 @@ class LeakageCheck(LoweredCheck):
             for r in failing
         ]
         metrics = [
-            *counts(values, "row_count"),
+            *counts(values, "row_count", "null_count", "nan_count"),
             *(QualityMetric.count(name, count) for name, count in tallies.items()),
         ]
         addresses = len(failing) + faults
         return Verdict(not addresses, metrics, diagnostics, violations, addresses)
 
     def listings(self, values: Values, limit: int) -> list[Listing]:
-        return self._doubts.listings(int(values["faults"]), limit)
+        return self._inputs.listings(int(values["faults"]), limit)
