@@ -16,6 +16,7 @@ from incql.explore.measuring import measure_each
 from incql.explore.ordering import directions
 from incql.explore.records import ColumnProfile, HistogramBin, TableProfile, ValueCount
 from incql.ir.build import call
+from incql.ir.diagnostics import ExecutionDiagnostic, SemanticTarget, Severity
 from incql.ir.errors import PlanError
 from incql.ir.expressions import Expr
 from incql.ir.printing import shortened
@@ -55,8 +56,19 @@ def profile_of(run: Run, relation: BoundRelation, label: str, *, approximate: bo
         columns=profiles,
         approximate=approximate,
         redacted=run.options.redact,
-        diagnostics=list(relation.diagnostics),
+        diagnostics=[*relation.diagnostics, *_doubts(relation, label)],
     )
+
+
+def _doubts(relation: BoundRelation, label: str) -> list[ExecutionDiagnostic]:
+    """Why a column that looks typed was profiled as text."""
+    return [
+        ExecutionDiagnostic(
+            Severity.Warning, "column.ambiguous_type", column.doubt, SemanticTarget(label, (name,))
+        )
+        for name, column in relation.columns.by_name.items()
+        if column.doubt is not None
+    ]
 
 
 class _Column:

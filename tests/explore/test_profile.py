@@ -156,6 +156,14 @@ def test_dates_have_their_range(session, first, step, of):
     assert (x.monotonic_direction, sum(each.count for each in x.histogram)) == (1, 3)
 
 
+def test_dates_that_could_be_read_two_ways_are_text_with_a_warning(session, tmp_path):
+    path = tmp_path / "a.csv"
+    path.write_text("id,x\n1,01/02/2026\n2,03/04/2026\n")
+    profile = session.profile(path)
+    assert (profile.columns["x"].type, profile.columns["x"].min) == ("string", "01/02/2026")
+    assert "column.ambiguous_type" in [each.code for each in profile.diagnostics]
+
+
 def test_an_infinite_date_is_counted_apart(session):
     days = duckdb.sql("SELECT unnest(['infinity', '2026-01-31', '-infinity']::DATE[]) AS x")
     x = session.profile(days).columns["x"]
