@@ -44,6 +44,8 @@ from incql.ir.diagnostics import (
 from incql.ir.errors import DeclarationError, IncqlError, ScriptError
 from incql.report.formats import render_report
 from incql.report.observations import Observations
+from incql.runtime.splitting import QuarantineError
+from incql.session.acting import QualitySplit
 from incql.session.scripts import parse_quality, run_script
 from incql.session.session import Session
 
@@ -65,6 +67,8 @@ __all__ = [
     "QualityMetric",
     "QualityObservation",
     "QualityObservationStatus",
+    "QualitySplit",
+    "QuarantineError",
     "ScriptError",
     "SemanticTarget",
     "Session",
