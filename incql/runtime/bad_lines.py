@@ -65,6 +65,7 @@ def bad_line_tasks(run: Run, tasks: Sequence[Task]) -> list[Task]:
             arguments=Pairs(()),
         )
         task = Task(Job((frame,), (assertion,)), assertion, selected=True)
+        task.relations = [run.bind(frame)]
         task.check = _ReadableLines(*table.bad_lines, run.options.redact)
         added.append(task)
     return added

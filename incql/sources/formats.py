@@ -144,7 +144,8 @@ def detect_format(file: LocalFile, stated: str | None = None) -> str:
         return found
     is_binary = found == "csv" and b"\0" in head
     actual = "damaged, or in another binary format" if is_binary else FORMAT_NAMES[found]
-    actual = "text" if actual == FORMAT_NAMES["csv"] else actual
+    if actual == FORMAT_NAMES["csv"]:
+        actual = "text that starts with neither { nor [" if promised == "json" else "text"
     advice = (
         "use read(), which chooses the reader"
         if stated

@@ -17,6 +17,8 @@ from incql.ir.types import DataType
 GROUP_MARKS = ",.'\u2019 \u00a0\u202f\u2009"
 MINUS = "\u2212"
 _CODE = re.compile("0[0-9]+")
+_OCTET = "(?:25[0-5]|2[0-4][0-9]|1[0-9]{2}|[1-9]?[0-9])"
+_ADDRESS = re.compile(rf"{_OCTET}(?:\.{_OCTET}){{3}}")
 _PLAIN = re.compile(r"[+-]?([0-9]*)(?:\.([0-9]*))?")
 
 
@@ -77,6 +79,10 @@ def number_styles(decimal: str | None, thousands: str | None) -> list[NumberStyl
 
 def is_code(cell: str) -> bool:
     return _CODE.fullmatch(cell) is not None
+
+
+def is_ip_address(cell: str) -> bool:
+    return _ADDRESS.fullmatch(cell) is not None
 
 
 def number_type(plain_cells: Sequence[str]) -> tuple[DataType, DataType | None]:

@@ -16,7 +16,7 @@ from incql.ir.expressions import Cast, Expr
 from incql.ir.types import DataType, Kind
 from incql.sources import dates
 from incql.sources.dates import DateLayout
-from incql.sources.numbers import NumberStyle, is_code, number_type
+from incql.sources.numbers import NumberStyle, is_code, is_ip_address, number_type
 
 # As spreadsheets write them in English, German, French, Spanish, Italian and Dutch.
 TRUE_WORDS = ("true", "wahr", "vrai", "verdadero", "vero", "waar")
@@ -81,7 +81,8 @@ def as_booleans(seen: Seen) -> Reading:
 
 
 def has_codes(seen: Seen) -> bool:
-    return any(map(is_code, seen.trimmed))
+    """Whether the digits are labels: one has a zero in front, or all are IP addresses."""
+    return any(map(is_code, seen.trimmed)) or all(map(is_ip_address, seen.trimmed))
 
 
 def _number_style(
@@ -139,7 +140,7 @@ def as_numbers(
         convert,
         converted,
         seen.plain_example in fitting and of.is_exact,
-        exact and (partial(to, exact), exact),
+        None if exact is None else (partial(to, exact), exact),
         doubt if is_doubtful else None,
         () if is_doubtful else tuple((key, mark) for key, mark in found.items() if mark),
     )

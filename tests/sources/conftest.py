@@ -1,5 +1,7 @@
 import pytest
 
+from incql import parse_quality
+
 
 @pytest.fixture
 def saved(tmp_path, monkeypatch):
@@ -27,8 +29,6 @@ def read(session, saved):
 
 @pytest.fixture
 def observe(session):
-    from incql import parse_quality
-
     def observations(data, *checks, **options):
         block = "quality {\n" + "\n".join(checks) + "\n}"
         frame = session.read(data) if isinstance(data, str) else data

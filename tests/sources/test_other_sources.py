@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from incql import IncqlError, Session
+from incql import IncqlError, Session, cross_relation_row_count_equal
 
 RECORDS = [
     {"id": 1, "zip": "123", "day": "2026-01-31", "to": {"city": "Oslo", "geo": {"lat": 1.5}}},
@@ -58,6 +58,13 @@ def test_json_has_lines_strays_and_late_keys(saved, observe):
     top, nested = observe(name, ".n > 0", ".to.n > 0")
     assert places(top) == [(name, 30_000, 30_002)]
     assert [violation.observed for violation in nested.violations] == ["-1", "y"]
+
+
+def test_deep_json_ends_in_text(read):
+    [value] = read('{"a":' * 200 + "1" + "}" * 200, "t.json")["a"]
+    while isinstance(value, dict):
+        value = value["a"]
+    assert value.startswith('{"a":')
 
 
 def test_bad_json(session, saved, read, observe):
@@ -174,8 +181,6 @@ def test_a_duckdb_file_is_left_as_it_was(session, tmp_path):
     before = path.read_bytes()
     with pytest.raises(IncqlError, match="`B c`, `a`"):
         session.collect(session.read(path))
-    from incql import cross_relation_row_count_equal
-
     left, right = session.read(path, table="a"), session.read(path, table="b c")
     [found] = session.observe_quality_pair(left, right, [cross_relation_row_count_equal()])
     assert found.status == "passed"

@@ -18,7 +18,7 @@ from incql.ir.build import call, is_present, when
 from incql.ir.diagnostics import ExecutionDiagnostic
 from incql.ir.errors import EngineError, SourceError
 from incql.ir.expressions import Cast, Column, Expr, Literal
-from incql.ir.limits import MAX_LINE_BYTES, MAX_NESTING
+from incql.ir.limits import MAX_LINE_BYTES
 from incql.ir.relations import Table
 from incql.ir.sources import FileSource
 from incql.ir.tables import BadLines, OpenTable, TableColumn
@@ -36,6 +36,8 @@ from incql.sql.render import to_sql
 _STEP = "\u200b."
 # An object with more keys than this is a map, and stays JSON text.
 _MOST_FIELDS = 1_000
+# So does one that lies deeper than this, as Arrow limits the nesting of types.
+_DEEPEST_STRUCT = 16
 _SMALLEST_BUFFER = 1 << 24
 
 
@@ -49,7 +51,7 @@ class _Value:
 
 def _is_struct(shape: object, depth: int) -> bool:
     """DuckDB tells the names of fields apart by more than case."""
-    if not isinstance(shape, dict) or depth >= MAX_NESTING:
+    if not isinstance(shape, dict) or depth > _DEEPEST_STRUCT:
         return False
     return "" not in shape and 0 < len({key.lower() for key in shape}) == len(shape) <= _MOST_FIELDS
 
