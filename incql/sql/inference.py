@@ -18,6 +18,8 @@ from incql.ir.types import DataType, Field, Kind
 @frozen(cache_hash=True)
 class TypedTable(Table):
     fields: tuple[Field, ...]
+    # The column to sort by, where rows have an order and a scan would not give them in it.
+    sorted_by: str | None = None
 
 
 _FIXED = {

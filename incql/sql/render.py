@@ -38,7 +38,16 @@ def to_sql(node: Node, dialect: Dialect, *, pretty: bool = False) -> str:
 
 def render(plan: r.Relation, dialect: Dialect, *, pretty: bool = False) -> str:
     with room_for_nesting():
+        plan = _in_order(plan, is_seen=True) if dialect.typed else plan
         return to_sql(_Renderer(dialect).select(plan), dialect, pretty=pretty)
+
+
+def _in_order(plan: r.Relation, *, is_seen: bool) -> r.Relation:
+    """Plans take a scan to give rows in order. Sort where it does not, if the order shows."""
+    if isinstance(plan, TypedTable) and plan.sorted_by and is_seen:
+        return r.Sort(plan, (SortKey(Column(plan.sorted_by)),))
+    shows = isinstance(plan, r.Limit) or (is_seen and isinstance(plan, r.Project | r.Filter))
+    return plan.with_inputs(lambda source: _in_order(source, is_seen=shows))
 
 
 def _is_open(select: exp.Select, *clauses: str) -> bool:

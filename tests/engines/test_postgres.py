@@ -140,6 +140,14 @@ def test_a_timeout_cancels_the_query_on_the_server(pg, slow_view):
     assert not sleepers(pg, slow_view)
 
 
+def test_a_timeout_ends_the_wait_for_a_lock(pg):
+    table = pg.create("n int")
+    with pg.connection.transaction():
+        pg.run(f"LOCK TABLE {table}")
+        [observation] = observe(pg, table, [not_null("n")], timeout=0.5)
+    assert observation.diagnostics[0].code == "budget.timeout"
+
+
 def test_ctrl_c_cancels_the_query_on_the_server(pg, slow_view, tmp_path):
     (tmp_path / "s.incql").write_text("quality { not_null(.n) }")
     command = [sys.executable, "-m", "incql", "check", "s.incql", slow_view, "--engine", pg.engine]
@@ -213,7 +221,7 @@ def plan_of(pg, sql):
 def test_200_row_checks_cost_one_scan(pg):
     table = pg.create("n int", "SELECT generate_series(1, 1000)")
     observations = observe(pg, table, [col("n") > -bound for bound in range(200)])
-    [execution] = observations.executions
+    [execution] = (each for each in observations.executions if each.rows)
     assert (plan_of(pg, execution.sql).count("Scan on"), execution.rows) == (1, 1)
 
 

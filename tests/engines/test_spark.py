@@ -120,6 +120,7 @@ def test_parquet_folders(on_spark, tmp_path):
     ]
     by_day = on_spark.read_parquet(folder, hive_partitioning=True)
     assert on_spark.collect(by_day)["day"].to_pylist() == [1, 1, 1, 2]
+    assert on_spark.collect(by_day.limit(1))["x"].to_pylist() == [1.0]
     (folder / "_delta_log").mkdir()
     assert on_spark.observe_quality(folder, not_null("x"))[0].status == "unsupported"
 

@@ -58,7 +58,7 @@ class Server:
         defaults: dict[str, Any] = {"fallback_application_name": "incql"}
         if "PGCONNECT_TIMEOUT" not in os.environ:
             defaults["connect_timeout"] = _CONNECT_SECONDS
-        options = defaults | self._given | {"client_encoding": "UTF8"}
+        options: dict[str, Any] = defaults | self._given | {"client_encoding": "UTF8"}
         try:
             return psycopg.connect(autocommit=True, prepare_threshold=None, **options)
         except psycopg.Error as error:

@@ -130,6 +130,8 @@ def _numeric_column(name: str, cell: Column, of: DataType | None, finite: bool) 
 
 def open_table(snapshot: Snapshot, source: CatalogTable, opening: Opening) -> OpenTable:
     oid, table = _find(snapshot, source)
+    # This waits for the table's lock, under the run's deadline.
+    opening.fetch(f"SELECT FROM {table} LIMIT 0")
     described = snapshot.describe(f"SELECT * FROM {table}")
     if not described:
         raise SourceError(f"{source.name} has no columns")

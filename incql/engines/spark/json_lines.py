@@ -27,13 +27,11 @@ def open_json_lines(link: Link, files: Files, opening: Opening) -> OpenTable:
     text.cut()
     text.counted(f"{_IS_ROW} AND {_MEMBERS} IS NULL", "it is no JSON object with distinct keys")
     is_text = "rlike(schema_of_variant(value), '^(STRING|VOID|OBJECT|ARRAY)')"
-    are_strings = dict(
-        text.fetch(
-            f"SELECT key, bool_and({is_text}) FROM (SELECT explode({_MEMBERS}) "
-            f"FROM {text.records} WHERE {_IS_ROW}) "
-            f"GROUP BY key ORDER BY key LIMIT {MAX_COLUMNS + 1}"
-        )
+    keys = text.fetch(
+        f"SELECT key, bool_and({is_text}) FROM (SELECT explode({_MEMBERS}) "
+        f"FROM {text.records} WHERE {_IS_ROW}) GROUP BY key ORDER BY key LIMIT {MAX_COLUMNS + 1}"
     )
+    are_strings = {row[0]: row[1] for row in keys}
     if not are_strings:
         raise SourceError(f"{label} is empty: no record has a key", code="source.empty")
     # Spark forgets the order of keys, so the first lines give it.

@@ -16,14 +16,15 @@ from incql.ir.printing import shortened
 
 # PySpark prints each failed query to these, with the values that it failed on.
 _ERROR_LOGS = ("SQLQueryContextLogger", "DataFrameQueryContextLogger")
+_CONDITION = re.compile(r"\[[A-Z]+_[A-Z_.]+\]")
 _OVERFLOW = re.compile("ARITHMETIC_OVERFLOW|CAST_OVERFLOW|NUMERIC_VALUE_OUT_OF_RANGE")
 
 
 def _translated(error: Exception) -> IncqlError:
     text = str(error)
-    # What follows the first line is our own SQL and a stack trace.
+    # The other lines are advice, our own SQL and a stack trace.
     lines = [line for line in text.splitlines() if line.strip()] or [type(error).__name__]
-    cause = next((line for line in lines if "SQLSTATE" in line), None)
+    cause = next((line for line in lines if _CONDITION.search(line)), None)
     detail = shortened((cause or " ".join(lines[:2])).split(" SQLSTATE")[0].strip(), 400)
     if "PARQUET_TYPE_ILLEGAL" in text:
         return UnsupportedError(

@@ -65,7 +65,8 @@ def open_frame(link: Link, frame: Any, label: str, *, ends_in_position: bool = F
         for native, field in zip(natives, fields, strict=True)
     )
     fields += [Field(POSITION.name, types.INTEGER)] if ends_in_position else []
-    view = link.view(frame.toDF(*(field.name for field in fields)))
+    # Dropping a view uncaches any DataFrame that equals it, so ours gets one more column.
+    view = link.view(frame.toDF(*(field.name for field in fields)).selectExpr("*", "0 AS own"))
     return OpenTable(
         TypedTable(view, label, tuple(fields)), columns, POSITION if ends_in_position else None
     )

@@ -8,10 +8,11 @@ from attrs import evolve
 
 from incql.engines.protocol import Opening
 from incql.engines.spark.link import Link, translated_errors
-from incql.engines.spark.native import open_frame
+from incql.engines.spark.native import POSITION, open_frame
 from incql.engines.spark.paths import MAX_NUMBERED_FILES, Files, file_position
 from incql.ir.errors import EngineError, SourceError
 from incql.ir.tables import OpenTable, locate_in
+from incql.sql.inference import TypedTable
 
 
 def _opened(link: Link, frame: Any, files: Files) -> OpenTable:
@@ -20,8 +21,12 @@ def _opened(link: Link, frame: Any, files: Files) -> OpenTable:
         return open_frame(link, frame, label)
     numbered = frame.selectExpr("*", f"{file_position(list(named))} + _metadata.row_index")
     names = tuple(named.values())
+    table = open_frame(link, numbered, label, ends_in_position=True)
+    assert isinstance(table.node, TypedTable)
     return evolve(
-        open_frame(link, numbered, label, ends_in_position=True),
+        table,
+        # Spark scans the largest file first.
+        node=evolve(table.node, sorted_by=POSITION.name if len(names) > 1 else None),
         locate=locate_in(names),
         files=names if len(names) > 1 else (),
     )

@@ -152,10 +152,12 @@ class TextFiles:
             f"(SELECT {parsed} AS parsed, position FROM {self.records} WHERE {is_row})"
         )
         fields = (Field(cell.name, types.TEXT) for cell in own.values())
+        is_several = self.is_numbered and self.count > 1
         table = TypedTable(
             self._link.keep(select) if self.is_numbered else f"({select})",
             label,
             (*fields, Field(POSITION.name, types.INTEGER)),
+            POSITION.name if is_several else None,
         )
         rows = self.fetch(f"SELECT * FROM {table.sql} LIMIT {SAMPLE_ROWS}")
         sample = {name: [row[index] for row in rows] for index, name in enumerate(own)}
@@ -178,7 +180,6 @@ class TextFiles:
                 return [Place() for _ in positions]
 
         typed = typist.typed(batch(name for name in own if name in self._opening.wanted), batch)
-        is_several = self.is_numbered and self.count > 1
         return OpenTable(
             table,
             typed.columns,
