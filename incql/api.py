@@ -31,8 +31,16 @@ from incql.checks.enums import (
     QualityObservationStatus,
 )
 from incql.checks.gate import GateResult, QualityGateError, gate
+from incql.checks.leakage import FeatureLeakage, LeakageVerdict
 from incql.checks.observation import QualityMetric, QualityObservation, Violation
 from incql.checks.registry import define_check
+from incql.explore.records import (
+    ColumnProfile,
+    DuplicateReport,
+    LeakageReport,
+    TableProfile,
+    TimingReport,
+)
 from incql.frame.column import ColumnExpr, col, lit
 from incql.frame.lazy import LazyFrame
 from incql.ir.diagnostics import (
@@ -51,12 +59,17 @@ from incql.session.session import Session
 
 __all__ = [
     "ColumnExpr",
+    "ColumnProfile",
     "DeclarationError",
+    "DuplicateReport",
     "ExecutionDiagnostic",
     "ExecutionObservation",
+    "FeatureLeakage",
     "GateResult",
     "IncqlError",
     "LazyFrame",
+    "LeakageReport",
+    "LeakageVerdict",
     "Observations",
     "QualityAssertion",
     "QualityAssertionKind",
@@ -72,6 +85,8 @@ __all__ = [
     "ScriptError",
     "SemanticTarget",
     "Session",
+    "TableProfile",
+    "TimingReport",
     "Violation",
     "between",
     "close_to",

@@ -1,0 +1,41 @@
+site_name: IncQL
+strict: true
+theme:
+  name: material
+  font: false
+markdown_extensions:
+  - tables
+  - pymdownx.highlight
+  - pymdownx.superfences
+validation:
+  omitted_files: warn
+  anchors: warn
+nav:
+  - Tutorial: index.md
+  - How to:
+      - Explore a table: exploring.md
+      - Build a pipeline: pipelines.md
+      - Gate in CI or a scheduler: ci.md
+      - Use pytest: pytest.md
+      - Store rule sets: rule-sets.md
+      - Run DQX files: dqx.md
+      - Run on Spark: spark.md
+      - Run on PostgreSQL: postgresql.md
+      - Define a check: custom-checks.md
+      - Migrate: migrating.md
+  - Reference:
+      - Language: language.md
+      - Checks: checks.md
+      - Functions: functions.md
+      - Patterns: patterns.md
+      - SQL conditions: sql-conditions.md
+      - Results: results.md
+      - Reading data: reading.md
+      - Transforms: transforms.md
+      - Classifiers: classifiers.md
+      - Reports: reports.md
+      - Tools: tools.md
+      - Engines: engines.md
+      - Python API: api.md
+  - Performance: performance.md
+  - Architecture: architecture.md
