@@ -11,6 +11,7 @@ from typing import Any
 
 from incql.ir.errors import IncqlError
 from incql.ir.extras import import_extra
+from incql.sources.files import is_delta_table
 from incql.storage.configs import DEFAULT_RUN_CONFIG, TableChecksStorageConfig
 from incql.storage.dataframes import ArrowSnapshot, arrow_of
 from incql.storage.errors import InvalidConfigError, NotFound, OperationalError
@@ -18,10 +19,6 @@ from incql.storage.locations import scheme_of, shown, without_passwords
 from incql.storage.rule_sets import RuleSet
 
 _PATIENCE_SECONDS = 120
-
-
-def is_delta_folder(path: str) -> bool:
-    return os.path.isdir(os.path.join(path, "_delta_log"))
 
 
 @contextmanager
@@ -41,7 +38,7 @@ def _open(deltalake: Any, config: TableChecksStorageConfig) -> tuple[Any, ArrowS
     import pyarrow as pa
 
     table = None
-    if scheme_of(config.location) or is_delta_folder(config.location):
+    if scheme_of(config.location) or is_delta_table(config.location):
         try:
             table = deltalake.DeltaTable(config.location)
         except deltalake.exceptions.TableNotFoundError:
@@ -65,7 +62,7 @@ def _refuse_other_content(path: str) -> None:
     is_free = os.path.isdir(path) and all(
         n.startswith(("part-", "_", ".")) for n in os.listdir(path)
     )
-    if not is_free and not is_delta_folder(path):
+    if not is_free and not is_delta_table(path):
         raise InvalidConfigError(f"{path} exists, and is no Delta table")
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache
@@ -28,6 +29,7 @@ from incql.storage.values import (
 
 FORMAT_VERSION = 1
 Check = dict[str, Any]
+_DQX_VARIABLE = re.compile(r"\{\{ *\w+ *\}\}")
 _Modifier = Callable[[QualityAssertion, Any], QualityAssertion]
 
 
@@ -186,6 +188,9 @@ class Reading:
             self._fault(("check", "function"), dqx.refusal(function))
             return []
         self.is_dqx = not is_own
+        if self.is_dqx and (variable := _DQX_VARIABLE.search(f"{call} {self.check.get('filter')}")):
+            self._fault((), f"DQX's variable {variable[0]} has no counterpart here; fill it in")
+            return []
         kind = KINDS[function] if is_own else dqx.FUNCTIONS[function]
         if is_own and isinstance(given["check"].get("arguments"), Mapping):
             for name, value in given["check"]["arguments"].items():

@@ -5,7 +5,6 @@ Each parameter has DQX's name and default, and its annotation says how DQX reads
 
 import inspect
 import operator
-import re
 from collections.abc import Callable, Mapping
 from datetime import timedelta
 from decimal import Decimal
@@ -14,20 +13,40 @@ from typing import Annotated, Any
 from attrs import frozen
 
 from incql.checks import arguments as sorts
-from incql.checks.arguments import Normalizer, optional
+from incql.checks.arguments import Normalizer
 from incql.checks.assertion import QualityAssertion
 from incql.checks.registry import KINDS
-from incql.frame.column import ColumnExpr, col, kind_of, lit, value_list
+from incql.frame.column import ColumnExpr, lit
 from incql.frame.functions import call_function
-from incql.ir import literals
-from incql.ir.errors import DeclarationError, IncqlError
-from incql.ir.expressions import UntypedText, column_names
+from incql.ir.errors import DeclarationError
+from incql.ir.expressions import column_names
 from incql.ir.names import did_you_mean
+from incql.storage.dqx_arguments import (
+    AGGREGATES,
+    Aggregated,
+    AggregateType,
+    Days,
+    Field,
+    Fields,
+    Flag,
+    Format,
+    Limit,
+    Limits,
+    Margin,
+    Minutes,
+    OptionalFields,
+    OptionalLimit,
+    OptionalText,
+    Parameters,
+    Seconds,
+    Text,
+    no_counterpart,
+    numeric,
+    refused,
+)
 from incql.storage.expressions import from_spark_sql
 
 Declare = Callable[..., QualityAssertion]
-_YAML_FLAGS = {"yes": True, "on": True, "no": False, "off": False}
-_MAX_DAYS = 3_000_000
 
 
 @frozen(eq=False)
@@ -66,84 +85,6 @@ def refusal(function: str) -> str:
     )
 
 
-def _no_counterpart(what: str) -> DeclarationError:
-    return DeclarationError(f"DQX's {what} has no counterpart here")
-
-
-def _column(value: object) -> ColumnExpr:
-    """A column's name, or a Spark SQL expression."""
-    if not isinstance(value, str):
-        return sorts.row_field(value)
-    if re.fullmatch(r"[\w.]+", value) and not value.lower().startswith("current_"):
-        return col(value)
-    try:
-        return from_spark_sql(value)
-    except IncqlError:
-        if re.fullmatch(r"[\w ]+", value):
-            return col(value)
-        raise
-
-
-def _limit(value: object) -> Any:
-    """Text is a number, an ISO date or time, or else a Spark SQL expression."""
-    if not isinstance(value, str):
-        return sorts.bound(value)
-    constant = literals.parse_moment(value)
-    if constant is None and re.search("[0-9]", value):
-        constant = literals.parse_number(value)
-    return sorts.bound(from_spark_sql(value) if constant is None else constant)
-
-
-def _flag(value: object) -> bool:
-    return sorts.flag(_YAML_FLAGS.get(value.lower(), value) if isinstance(value, str) else value)
-
-
-def _numeric(normalize: Normalizer) -> Normalizer:
-    return lambda value: normalize(UntypedText(value) if isinstance(value, str) else value)
-
-
-def _span(unit: str) -> Normalizer:
-    def normalize(value: object) -> timedelta:
-        number = literals.parse_number(value) if isinstance(value, str) else value
-        if type(number) is not int or abs(number) > timedelta(_MAX_DAYS) / timedelta(**{unit: 1}):
-            raise DeclarationError(f"must be a whole number of {unit}")
-        return timedelta(**{unit: number})
-
-    return normalize
-
-
-def _refused(what: str) -> Normalizer:
-    def normalize(value: object) -> None:
-        if value not in (None, False):
-            raise _no_counterpart(what)
-
-    return normalize
-
-
-def _map(value: object) -> dict[str, Any]:
-    if not isinstance(value, dict):
-        raise DeclarationError(f"must be a map, not {kind_of(value)}")
-    return value
-
-
-def _columns(values: object) -> list[ColumnExpr]:
-    return [_column(each) for each in value_list([values] if isinstance(values, str) else values)]
-
-
-Field = Annotated[ColumnExpr, _column]
-Fields = Annotated[list[ColumnExpr], _columns]
-OptionalFields = Annotated[list[ColumnExpr] | None, optional(_columns)]
-Limit = Annotated[Any, _limit]
-OptionalLimit = Annotated[Any, optional(_limit)]
-Limits = Annotated[list[Any], lambda values: [_limit(each) for each in value_list(values)]]
-Flag = Annotated[bool, lambda value: value is not None and _flag(value)]
-Text = Annotated[str, sorts.text]
-OptionalText = Annotated[str | None, optional(sorts.text)]
-Margin = Annotated[Decimal | None, optional(_numeric(sorts.margin))]
-Days = Annotated[timedelta, _span("days")]
-Minutes = Annotated[timedelta, _span("minutes")]
-Seconds = Annotated[timedelta, _span("seconds")]
-Format = Annotated[None, _refused("format argument")]
 _NO_TIME = timedelta()
 
 
@@ -240,7 +181,7 @@ def _equals(
     left: ColumnExpr, right: Any, absolute: Decimal | None, relative: Decimal | None
 ) -> ColumnExpr:
     if not (absolute or relative) or not isinstance(right, int | Decimal):
-        return left == right
+        return left == lit(right)
     gap = abs(left - right)
     near = gap <= (absolute or 0)
     return near | (gap <= abs(left).greatest(abs(right)) * relative) if relative else near
@@ -367,7 +308,7 @@ def foreign_key(
     ref_table: OptionalText = None,
     negate: Flag = False,
     row_filter: OptionalText = None,
-    null_safe: Annotated[None, _refused("`null_safe`")] = None,
+    null_safe: Annotated[None, refused("`null_safe`")] = None,
 ) -> QualityAssertion:
     if bool(ref_df_name) == bool(ref_table):
         raise DeclarationError("foreign_key needs one of `ref_df_name` and `ref_table`")
@@ -375,29 +316,8 @@ def foreign_key(
     if not negate:
         return _within(_check("references", columns, other, ref_columns), row_filter)
     if [each.node for each in columns] != [each.node for each in ref_columns]:
-        raise _no_counterpart("`negate` of foreign_key, with other `ref_columns` than `columns`,")
+        raise no_counterpart("`negate` of foreign_key, with other `ref_columns` than `columns`,")
     return _within(_check("no_overlap", columns, other), row_filter)
-
-
-_AGGREGATES = {
-    **{name: name for name in ("count", "count_distinct", "count_if", "sum", "min", "max")},
-    "avg": "mean",
-    "mean": "mean",
-    "median": "median",
-    "percentile": "quantile",
-    **dict.fromkeys(("stddev", "stddev_samp", "variance", "var_samp"), "stddev"),
-}
-
-
-def _aggregate_type(value: object) -> str:
-    if sorts.text(value) not in _AGGREGATES:
-        raise _no_counterpart(f"aggregate `{value}`")
-    return str(value)
-
-
-Aggregated = Annotated[ColumnExpr | None, lambda value: None if value == "*" else _column(value)]
-AggregateType = Annotated[str, _aggregate_type]
-Parameters = Annotated[dict[str, Any] | None, optional(_map)]
 
 
 def _aggregate(column: ColumnExpr | None, name: str, parameters: dict[str, Any]) -> ColumnExpr:
@@ -408,9 +328,7 @@ def _aggregate(column: ColumnExpr | None, name: str, parameters: dict[str, Any])
         if name != "count":
             raise DeclarationError(f"`*` can be counted, and has no {name}")
         return call_function("count")
-    value = call_function(
-        _AGGREGATES[name], column, *map(_numeric(sorts.rate), parameters.values())
-    )
+    value = call_function(AGGREGATES[name], column, *map(numeric(sorts.rate), parameters.values()))
     return value * value if name.startswith("var") else value
 
 
@@ -429,7 +347,7 @@ def _aggregate_check(name: str, compare: Callable[..., ColumnExpr], *, has_margi
         if any(margins) and not has_margins:
             raise DeclarationError(f"{name} takes no tolerance")
         if isinstance(limit, ColumnExpr) and column_names(limit.node):
-            raise _no_counterpart("limit that reads a column, in a check of an aggregate,")
+            raise no_counterpart("limit that reads a column, in a check of an aggregate,")
         value = _aggregate(column, aggr_type, aggr_params or {})
         assertion = _holds(compare(value, limit, *(margins if has_margins else ())))
         return _within(assertion.grouped_by(group_by) if group_by else assertion, row_filter)

@@ -10,6 +10,7 @@ from typing import Any
 from attrs import evolve
 
 from incql.frame.column import kind_of
+from incql.sources.files import is_delta_table
 from incql.storage import configs
 from incql.storage.configs import DEFAULT_RUN_CONFIG, BaseChecksStorageConfig, RunConfig
 from incql.storage.databases import (
@@ -17,7 +18,6 @@ from incql.storage.databases import (
     DatabaseChecksStorageHandler,
     LakebaseChecksStorageHandler,
 )
-from incql.storage.delta import is_delta_folder
 from incql.storage.errors import InvalidConfigError, RunConfigNotFoundError
 from incql.storage.files import (
     FileChecksStorageHandler,
@@ -37,9 +37,7 @@ _LAKEBASE = re.compile(r"lakebase://(?:([^/:]+)@)?([^/:@]+)(?::([0-9]+))?/(.+)")
 def _is_on_disk(location: str) -> bool:
     """macOS mounts its disks under /Volumes too. On a cluster, the SDK serves the mounted files."""
     is_cluster = "DATABRICKS_RUNTIME_VERSION" in os.environ
-    return is_delta_folder(location) or (
-        os.path.isdir(os.path.dirname(location)) and not is_cluster
-    )
+    return is_delta_table(location) or (os.path.isdir(os.path.dirname(location)) and not is_cluster)
 
 
 class BaseChecksStorageHandlerFactory(ABC):
@@ -135,7 +133,7 @@ class ChecksStorageHandlerFactory(BaseChecksStorageHandlerFactory):
         is_folder = extension in ("", ".delta") or location.startswith("./") or "://" in location
         is_table = is_table_location(location) or (self._spark is not None and "/" not in location)
         is_reachable = scheme in _OBJECT_STORES or "://" not in location
-        is_delta = is_folder or is_table or is_delta_folder(location)
+        is_delta = is_folder or is_table or is_delta_table(location)
         if is_delta and is_reachable and extension not in FILE_EXTENSIONS:
             return configs.TableChecksStorageConfig(location, name)
         raise InvalidConfigError(

@@ -68,12 +68,12 @@ def rows_of(rules: RuleSet, run_config_name: str, created_at: datetime) -> list[
 
 def _columns_of(check: Check) -> Row:
     """DQX's columns, and in `rule_options` the JSON of whatever they cannot hold."""
-    row = {column: check.get(column) for column in _RULE_COLUMNS}
+    row: Row = {column: check.get(column) for column in _RULE_COLUMNS}
     options = {key: value for key, value in check.items() if key not in _RULE_COLUMNS}
     metadata, columns = row["user_metadata"] or {}, row["check"].get("for_each_column") or []
     if not all(isinstance(value, str) for value in metadata.values()):
         options["user_metadata"] = metadata
-    if not all(isinstance(column, str) for column in columns):
+    if row["check"].get("arguments") is None or not all(isinstance(c, str) for c in columns):
         options["check"] = row["check"]
     return {**row, "rule_options": json.dumps(options, ensure_ascii=False) if options else None}
 
@@ -83,7 +83,7 @@ def _check_of(row: Row, place: str) -> Check:
     if isinstance(call := check.get("check"), dict) and not call.get("for_each_column"):
         call.pop("for_each_column", None)
     try:
-        return check | json.loads(row.get("rule_options") or "{}")
+        return {**check, **json.loads(row.get("rule_options") or "{}")}
     except (ValueError, TypeError):
         raise IntegrityError(f"{place} has a row whose rule_options is no JSON object") from None
 

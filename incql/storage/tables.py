@@ -10,6 +10,7 @@ from typing import Any
 
 from incql.ir.errors import IncqlError
 from incql.ir.printing import shortened
+from incql.sources.files import is_delta_table
 from incql.storage import delta
 from incql.storage.configs import DEFAULT_RUN_CONFIG, TableChecksStorageConfig
 from incql.storage.dataframes import ArrowSnapshot, arrow_of
@@ -104,7 +105,7 @@ class TableChecksStorageHandler(TableStore[TableChecksStorageConfig]):
 
     def _session_for(self, location: str) -> Any:
         """The Spark session where the location is a catalogue's table, and None for a path."""
-        if delta.is_delta_folder(location) or location.endswith(".delta"):
+        if is_delta_table(location) or location.endswith(".delta"):
             return None
         if self._spark is not None and is_catalogue_name(location):
             return self._spark

@@ -79,6 +79,7 @@ def _by_name(value: Any) -> str | None:
 
 def encoded_argument(value: Any, normalize: Normalizer) -> Any:
     """The shortest form that the parameter reads back: a column or relation by its bare name."""
+    forms: list[Any]
     if type(value) is tuple:
         items = [_by_name(item) or encoded(item) for item in value]
         has_name = any(isinstance(item, ColumnExpr | LazyFrame) for item in value)
@@ -107,7 +108,7 @@ def decoded(value: Any) -> Any:
         if not isinstance(inner, dict if tag == "map" else str):
             wanted = "a map" if tag == "map" else "text"
             raise DeclarationError(f"`{tag}` must be {wanted}, not {kind_of(inner)}")
-        if tag != "map":
+        if isinstance(inner, str):
             return relation(inner) if tag == "relation" else value_of(inner)
         value = inner
     return {key: decoded(item) for key, item in value.items()}

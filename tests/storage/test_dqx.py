@@ -183,6 +183,7 @@ def test_for_each_column_and_shared_names(at_noon, tmp_path):
         ("is_aggr_equal", {"column": "a", "limit": 1, "aggr_type": "kurtosis"}, "kurtosis"),
         ("sql_expression", {"expression": "a IN (SELECT a FROM b)"}, "subquery"),
         ("is_not_null", {"column": "a", "trim_strings": True}, "trim_strings"),
+        ("is_not_equal_to", {"column": "a", "value": "'{{ region }}'"}, "{{ region }}"),
         ("is_in_range", {"column": "a", "min_limit": 1}, "max_limit"),
         (
             "foreign_key",

@@ -57,6 +57,12 @@ def test_overwrite_replaces_one_run_config_whatever_its_name(table):
         assert len(fingerprints(table, name)) == 1
 
 
+def test_five_thousand_rules_keep_their_order(location_in):
+    suite = [not_null(f"c{number}") for number in Random(5).sample(range(5000), 5000)]
+    save_checks(suite, location := location_in("sqlite"))
+    assert load_checks(location) == suite
+
+
 def test_what_is_missing_is_told_apart(table, tmp_path):
     with pytest.raises(storage.NotFound):
         load_checks(table)

@@ -1,0 +1,118 @@
+"""How DQX reads each sort of argument, as annotations for the functions in `dqx`."""
+
+import re
+from datetime import timedelta
+from decimal import Decimal
+from typing import Annotated, Any
+
+from incql.checks import arguments as sorts
+from incql.checks.arguments import Normalizer, optional
+from incql.frame.column import ColumnExpr, col, kind_of, value_list
+from incql.ir import literals
+from incql.ir.errors import DeclarationError, IncqlError
+from incql.ir.expressions import UntypedText
+from incql.storage.expressions import from_spark_sql
+
+_YAML_FLAGS = {"yes": True, "on": True, "no": False, "off": False}
+_MAX_DAYS = 3_000_000
+
+
+def no_counterpart(what: str) -> DeclarationError:
+    return DeclarationError(f"DQX's {what} has no counterpart here")
+
+
+def _column(value: object) -> ColumnExpr:
+    """A column's name, or a Spark SQL expression."""
+    if not isinstance(value, str):
+        return sorts.row_field(value)
+    if re.fullmatch(r"[\w.]+", value) and not value.lower().startswith("current_"):
+        return col(value)
+    try:
+        return from_spark_sql(value)
+    except IncqlError:
+        if re.fullmatch(r"[\w ]+", value):
+            return col(value)
+        raise
+
+
+def _limit(value: object) -> Any:
+    """Text is a number, an ISO date or time, or else a Spark SQL expression."""
+    if not isinstance(value, str):
+        return sorts.bound(value)
+    constant = literals.parse_moment(value)
+    if constant is None and re.search("[0-9]", value):
+        constant = literals.parse_number(value)
+    return sorts.bound(from_spark_sql(value) if constant is None else constant)
+
+
+def _flag(value: object) -> bool:
+    return sorts.flag(_YAML_FLAGS.get(value.lower(), value) if isinstance(value, str) else value)
+
+
+def numeric(normalize: Normalizer) -> Normalizer:
+    return lambda value: normalize(UntypedText(value) if isinstance(value, str) else value)
+
+
+def _span(unit: str) -> Normalizer:
+    def normalize(value: object) -> timedelta:
+        number = literals.parse_number(value) if isinstance(value, str) else value
+        if type(number) is not int or abs(number) > timedelta(_MAX_DAYS) / timedelta(**{unit: 1}):
+            raise DeclarationError(f"must be a whole number of {unit}")
+        return timedelta(**{unit: number})
+
+    return normalize
+
+
+def refused(what: str) -> Normalizer:
+    def normalize(value: object) -> None:
+        if value not in (None, False):
+            raise no_counterpart(what)
+
+    return normalize
+
+
+def _map(value: object) -> dict[str, Any]:
+    if not isinstance(value, dict):
+        raise DeclarationError(f"must be a map, not {kind_of(value)}")
+    return value
+
+
+def _columns(values: object) -> list[ColumnExpr]:
+    return [_column(each) for each in value_list([values] if isinstance(values, str) else values)]
+
+
+Field = Annotated[ColumnExpr, _column]
+Fields = Annotated[list[ColumnExpr], _columns]
+OptionalFields = Annotated[list[ColumnExpr] | None, optional(_columns)]
+Limit = Annotated[Any, _limit]
+OptionalLimit = Annotated[Any, optional(_limit)]
+Limits = Annotated[list[Any], lambda values: [_limit(each) for each in value_list(values)]]
+Flag = Annotated[bool, lambda value: value is not None and _flag(value)]
+Text = Annotated[str, sorts.text]
+OptionalText = Annotated[str | None, optional(sorts.text)]
+Margin = Annotated[Decimal | None, optional(numeric(sorts.margin))]
+Days = Annotated[timedelta, _span("days")]
+Minutes = Annotated[timedelta, _span("minutes")]
+Seconds = Annotated[timedelta, _span("seconds")]
+Format = Annotated[None, refused("format argument")]
+
+
+AGGREGATES = {
+    **{name: name for name in ("count", "count_distinct", "count_if", "sum", "min", "max")},
+    "avg": "mean",
+    "mean": "mean",
+    "median": "median",
+    "percentile": "quantile",
+    **dict.fromkeys(("stddev", "stddev_samp", "variance", "var_samp"), "stddev"),
+}
+
+
+def _aggregate_type(value: object) -> str:
+    if sorts.text(value) not in AGGREGATES:
+        raise no_counterpart(f"aggregate `{value}`")
+    return str(value)
+
+
+Aggregated = Annotated[ColumnExpr | None, lambda value: None if value == "*" else _column(value)]
+AggregateType = Annotated[str, _aggregate_type]
+Parameters = Annotated[dict[str, Any] | None, optional(_map)]
