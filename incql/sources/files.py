@@ -16,6 +16,8 @@ from incql.sources.options import FORMAT_NAMES
 
 STANDARD_INPUT = "-"
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
+# Writers keep their bookkeeping under names that start so.
+_HIDDEN = (".", "_", "~$")
 # What lies beside the data as often as not: a README, a manifest.
 _SIDECARS = (".txt", ".json")
 
@@ -30,13 +32,12 @@ def is_delta_table(path: str) -> bool:
 
 def data_files(names: Iterable[str], source: FileSource) -> list[str]:
     """Those of a folder's files, named from the folder, that hold its table."""
-    # Writers keep their bookkeeping under names that start with a dot or an underscore.
     found = [
         name
         for name in names
         if named_format(name) is not None
         and source.format in (None, named_format(name))
-        and not any(part.startswith((".", "_", "~$")) for part in PurePath(name).parts)
+        and not any(part.startswith(_HIDDEN) for part in PurePath(name).parts)
     ]
     for sidecar in _SIDECARS:
         others = [name for name in found if data_suffix(name) != sidecar]
@@ -56,11 +57,14 @@ def _in_folder(folder: Path, source: FileSource) -> list[str]:
     def refuse(error: OSError) -> None:
         raise error
 
-    names = (
-        os.path.relpath(os.path.join(parent, name), folder)
-        for parent, _, listed in os.walk(folder, onerror=refuse, followlinks=True)
-        for name in listed
-    )
+    names: list[str] = []
+    visited = set()
+    for parent, folders, listed in os.walk(folder, onerror=refuse, followlinks=True):
+        # A link may lead to a folder a second time, or in a circle.
+        is_new = (real := os.path.realpath(parent)) not in visited
+        visited.add(real)
+        folders[:] = sorted(name for name in folders if is_new and not name.startswith(_HIDDEN))
+        names += (os.path.relpath(os.path.join(parent, name), folder) for name in listed if is_new)
     return [str(folder / name) for name in data_files(names, source)]
 
 

@@ -140,6 +140,14 @@ def test_a_folder_is_united_by_name(session, saved, observe):
     assert table["extra"].to_pylist() == [None, None, "x", "y", None, None]
 
 
+def test_a_linked_folder_is_read_once(session, saved, tmp_path):
+    saved("n\n1\n", "in/a.csv")
+    saved("n\n2\n", "elsewhere/b.csv")
+    (tmp_path / "in/more").symlink_to(tmp_path / "elsewhere")
+    (tmp_path / "in/again").symlink_to(tmp_path / "in")
+    assert session.collect(session.read("in")).to_pydict() == {"n": [1, 2]}
+
+
 def test_files_that_make_no_table(session, saved):
     saved("n\n1\n", "in/a.csv")
     saved('{"n": 1}\n', "in/b.jsonl")
