@@ -28,7 +28,7 @@ from incql.sql.inference import TypedTable
 from incql.sql.render import render
 
 # One task holds a whole file in order to number its rows. Larger files are split among tasks.
-MAX_NUMBERED_BYTES = 64 << 20
+MAX_NUMBERED_BYTES = 32 << 20
 _PACKING_RATIO = 10
 ON_DUCKDB = "DuckDB can, or hand in a DataFrame from Spark's own reader"
 _NOT_HERE = {"on_bad_line": "report", "keep_blank_rows": True, "hive_partitioning": True}
@@ -89,7 +89,8 @@ class TextFiles:
                 f"{file_position(list(self._named))} AS base",
             )
             view = self._link.view(whole)
-        text = r"regexp_replace(btrim(value, '\uFEFF'), '(?<![\r\n])[\r\n]++\\z', '')"
+        # Not btrim, which takes eight bytes of memory for each byte of the file.
+        text = r"regexp_replace(value, '\\A\uFEFF|(?<![\r\n])[\r\n]++\\z', '')"
         pieces = rf"split({text}, '\r?\n')"
         if quoted_record is not None:
             pattern = literal(rf"\G(?!\z)({quoted_record}(?=\r?\n|\z)|[^\n]*+)(?:\r?\n|\z)")
