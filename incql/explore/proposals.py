@@ -175,9 +175,10 @@ def _bounds(column: ColumnProfile) -> tuple[Fraction, Fraction]:
         # A share or a percentage that comes close to its natural limit.
         if low >= 0 and ceiling * Fraction(9, 10) <= high <= ceiling and span:
             upper = min(upper, Fraction(ceiling))
-    return max(lower, Fraction(0)) if low >= 0 else lower, min(
-        upper, Fraction(0)
-    ) if high < 0 else upper
+    # Values of one sign keep it.
+    lower = max(lower, Fraction(0)) if low >= 0 else lower
+    upper = min(upper, Fraction(0)) if high < 0 else upper
+    return lower, upper
 
 
 def _range(column: ColumnProfile, field: str) -> Iterator[Proposal]:
@@ -201,7 +202,8 @@ def _range(column: ColumnProfile, field: str) -> Iterator[Proposal]:
 
 def _size(column: ColumnProfile, field: str) -> Proposal | None:
     """A range that holds 0 still holds when cents become euros, but the mean or spread moves."""
-    if column.mean is None or not column.stddev:
+    # The profile leaves infinities out of these, and a check would not.
+    if column.mean is None or not column.stddev or column.n_pos_inf or column.n_neg_inf:
         return None
     name, seen, spread = "mean", Fraction(column.mean), Fraction(column.stddev)
     room = max(abs(seen) / 4, spread / 8, 6 * spread / math.isqrt(column.n_finite))
@@ -210,7 +212,7 @@ def _size(column: ColumnProfile, field: str) -> Proposal | None:
         name, seen = "stddev", spread
         low, high = _outward(seen / 2, seen * 2, round_step(seen / 10))
     rule = f"{_digits(low)} <= {name}({field}) <= {_digits(high)}"
-    return Proposal(rule, f"the {name} is {float(seen):.4g}")
+    return Proposal(rule, f"the {name} is {_seen(float(seen))}")
 
 
 def _earliest(column: ColumnProfile, field: str) -> Proposal:

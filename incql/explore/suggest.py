@@ -22,11 +22,11 @@ from incql.runtime.collect import bind_whole
 from incql.runtime.observe import observe
 from incql.runtime.run import Run
 from incql.runtime.tasks import Job
+from incql.syntax.formatting import formatted
+from incql.syntax.text import Script
 
 Parser = Callable[[str], Sequence[QualityAssertion]]
 
-_INDENT = " " * 4
-_COMMENT_COLUMN = 56
 # What the table's own lines and the closing checks take of a run's assertions.
 _ROOM = MAX_ASSERTIONS - 10
 
@@ -72,33 +72,35 @@ def _line(proposal: Proposal, observation: QualityObservation) -> Proposal | Non
 
 def _shape_lines(profile: TableProfile, relation: BoundRelation) -> Iterator[Proposal]:
     yield Proposal(f"row_count({min(profile.n_rows, 1)})", counted(profile.n_rows, "row"))
-    typed, others = [], []
+    typed, untyped, empty = [], [], []
     for name, column in profile.columns.items():
         bound = relation.columns.by_name[name]
         is_settled = column.type in TYPE_NAMES and not bound.strays and not bound.doubt
         if is_settled and column.n_finite:
             typed.append(column)
+        elif column.n_null == column.n_rows:
+            empty.append(name)
         else:
-            others.append(column)
+            untyped.append(name)
     if typed:
-        yield Proposal("has_schema({", counted(len(typed), "column"))
+        yield Proposal("has_schema({", "")
         for column in typed:
-            entry = f"{_INDENT}{quote(column.name)}: {quote(column.type)},"
+            entry = f"{quote(column.name)}: {quote(column.type)},"
             yield Proposal(entry, counted(column.n_distinct_finite, "distinct value"))
-        yield Proposal("})", "")
-    for column in others:
-        is_empty = column.n_null == column.n_rows
-        evidence = "it has no values" if is_empty else "present, with no type to hold it to"
-        yield Proposal(f"has_columns([{quote(column.name)}])", evidence)
+        yield Proposal("})", counted(len(typed), "column"))
+    for names, evidence in ((untyped, "present, of no one type"), (empty, "no values")):
+        if names:
+            yield Proposal(f"has_columns([{', '.join(map(quote, names))}])", evidence)
+
+
+def _written(line: Proposal) -> str:
+    return f"{line.rule}  # {line.evidence}" if line.evidence else line.rule
 
 
 def _block(paragraphs: Sequence[Sequence[Proposal]]) -> str:
-    def written(lines: Sequence[Proposal]) -> str:
-        width = max((len(p.rule) for p in lines if len(p.rule) <= _COMMENT_COLUMN), default=0)
-        texts = (f"{p.rule:{width}}  # {p.evidence}" if p.evidence else p.rule for p in lines)
-        return "".join(f"{_INDENT}{text}\n" for text in texts)
-
-    return "quality {\n" + "\n".join(written(lines) for lines in paragraphs if lines) + "}\n"
+    """In the layout of `incql fmt`."""
+    texts = ("".join(f"{_written(line)}\n" for line in lines) for lines in paragraphs)
+    return formatted(Script.of_text("quality {\n" + "\n".join(texts) + "}\n"))
 
 
 def suggest_suite(run: Run, frame: LazyFrame, parse: Parser) -> str:

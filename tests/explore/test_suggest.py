@@ -80,7 +80,8 @@ def test_it_holds_what_a_person_would_keep(session):
         'between(."Unit Price", 0, 90)',
     }
     assert "FROM" not in suite
-    assert all("  # " in line for line in suite.splitlines()[1:-1] if line.strip(" })"))
+    brackets = ("quality {", "has_schema(", "{", "},", "}", "")
+    assert all("  # " in line for line in suite.splitlines() if line.strip() not in brackets)
 
 
 def test_a_near_rule_is_a_comment_with_its_count(session):
@@ -124,3 +125,8 @@ def test_redaction_leaves_out_the_rules_that_quote_values(session):
     suite = session.suggest(pa.table(orders()), redact=True)
     assert "unique(.order_id)" in rules(suite)
     assert not any(word in suite for word in ("paid", "between", "2026", "mean"))
+
+
+def test_no_rule_on_a_spread_that_an_infinity_hides(session):
+    values = [math.nan, math.inf, *(n - 100.5 for n in range(200))]
+    assert "stddev" not in session.suggest(pa.table({"x": values}))
