@@ -51,6 +51,8 @@ class FeatureLeakage:
     affine_intercept: float | None
     affine_max_residual: float | None
     affine_worst_row: int | None
+    affine_worst_file: str | None
+    affine_worst_line: int | None
     feature_constant_on_compared: bool
     target_constant_on_compared: bool
     # Values cannot tell when they became known; only the times can.

@@ -37,7 +37,7 @@ def find_duplicates(run: Run, frame: LazyFrame, key: object, decimals: object) -
     fields = argument("key", arguments.key_fields, key)
     if len(fields) > MAX_KEY_PARTS:
         raise DeclarationError(
-            f"key has {len(fields):,} fields, and the limit is {MAX_KEY_PARTS}", status=441
+            f"`key` has {len(fields):,} fields, and the limit is {MAX_KEY_PARTS}", status=441
         )
     relation = bind_reading(run, frame, fields)
     parts = bind_fields(run, relation, on_grid(fields, places))
@@ -55,6 +55,7 @@ def find_duplicates(run: Run, frame: LazyFrame, key: object, decimals: object) -
     rows = measure(run, relation.node, {"all": call("count"), "null": count_where(is_absent)})
     n = {name: int(value or 0) for name, value in groups.counts().items()}
     listed = groups.first(run.options.max_reports) if n["repeated"] else []
+    repeat = groups.first_repeat() if n["repeated"] else Place()
     return DuplicateReport(
         relation=frame.label,
         key=list(parts),
@@ -66,7 +67,9 @@ def find_duplicates(run: Run, frame: LazyFrame, key: object, decimals: object) -
         largest_group_size=n["largest"],
         n_null_key_rows=rows["null"],
         n_unreadable_key_rows=rows["all"] - rows["null"] - n["keyed"],
-        first_duplicate_row=groups.first_repeat() if n["repeated"] else None,
+        first_duplicate_row=repeat.row,
+        first_duplicate_file=repeat.file,
+        first_duplicate_line=repeat.line,
         groups=listed,
         reports_truncated=n["repeated"] > len(listed),
         redacted=run.options.redact,
@@ -117,12 +120,12 @@ class _Groups:
             for (_, size, *texts), place in zip(rows, places, strict=True)
         ]
 
-    def first_repeat(self) -> int | None:
+    def first_repeat(self) -> Place:
         position = self._relation.position
         if position is None:
-            return None
+            return Place()
         new = NewColumns(self._run.binder)
         rank = new.add(Window(call("row_number"), self._identity, (SortKey(position),)))
         seconds = Filter(new.beside(self._keyed), call("eq", rank, 2))
         found = measure(self._run, seconds, {"first": call("min", position)})
-        return self._relation.locate([found["first"]])[0].row
+        return self._relation.locate([found["first"]])[0]

@@ -6,13 +6,17 @@ from incql.checks import arguments
 from incql.checks.leakage import Thresholds, threshold
 from incql.explore.measuring import argument, bind_fields, bind_reading
 from incql.explore.records import LeakageReport
-from incql.frame.column import as_fields
+from incql.frame.column import ColumnExpr, as_fields
 from incql.frame.lazy import LazyFrame
 from incql.ir.errors import DeclarationError
 from incql.ir.expressions import column_names
 from incql.plan.leakage_scan import SteppedScan, batches
 from incql.plan.leakage_verdict import judge_feature
 from incql.runtime.run import Run
+
+
+def _row_fields(fields: object) -> tuple[ColumnExpr, ...]:
+    return tuple(map(arguments.row_field, as_fields(fields)))
 
 
 def find_leakage(
@@ -28,7 +32,7 @@ def find_leakage(
         argument("equality_threshold", threshold, equality_threshold),
     )
     target_field = argument("target", arguments.row_field, target)
-    fields = () if features is None else tuple(map(arguments.row_field, as_fields(features)))
+    fields = () if features is None else argument("features", _row_fields, features)
     if features is None:
         run.needs.add_everything()
     relation = bind_reading(run, frame, [target_field, *fields])
@@ -49,7 +53,7 @@ def find_leakage(
         ).found
     placed = [each for each in found if each.get("worst") is not None]
     for each, place in zip(placed, relation.locate([e["worst"] for e in placed]), strict=True):
-        each["worst"] = place.row
+        each["worst"] = place
     return LeakageReport(
         relation=frame.label,
         target=target_name,

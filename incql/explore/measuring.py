@@ -46,7 +46,7 @@ def argument(name: str, normalize: Normalizer, value: object) -> Any:
     try:
         return normalize(value)
     except DeclarationError as error:
-        raise DeclarationError(f"{name} {error}", code=error.code, status=error.status) from None
+        raise DeclarationError(f"`{name}`: {error}", code=error.code, status=error.status) from None
 
 
 def bind_reading(run: Run, frame: LazyFrame, fields: Sequence[ColumnExpr]) -> BoundRelation:

@@ -133,6 +133,8 @@ class DuplicateReport:
     n_unreadable_key_rows: int
     # The first row that repeats an earlier one.
     first_duplicate_row: int | None
+    first_duplicate_file: str | None
+    first_duplicate_line: int | None
     groups: list[DuplicateGroup]
     reports_truncated: bool
     redacted: bool

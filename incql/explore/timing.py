@@ -43,7 +43,7 @@ def _lead(feature: Bound, target: Bound, timezone: str) -> Expr:
     if common.kind is types.Kind.NULL:
         return Cast(later.value, types.FLOAT64)
     if not common.is_number:
-        raise wrong_type(feature, "a number, a date or a time")
+        raise wrong_type(feature, "a number, a date or a datetime")
     a, b = (Cast(finite_number(each), types.FLOAT64) for each in (later, earlier))
     half = call("subtract", call("multiply", a, 0.5), call("multiply", b, 0.5))
     return when(call("le", call("abs", half), sys.float_info.max / 2), call("subtract", a, b))
@@ -87,7 +87,8 @@ def check_timing(
     largest: float | timedelta | None = None
     if found["future"] and not found["unrepresentable"] and not run.options.redact:
         are_times = unify([feature, target], run.options.timezone)[1].is_temporal
-        largest = MICROSECOND * int(found["lead"]) if are_times else float(found["lead"])
+        # A lead of nanoseconds must not read as the same instant.
+        largest = MICROSECOND * max(int(found["lead"]), 1) if are_times else float(found["lead"])
     place = Place() if found.get("first") is None else relation.locate([found["first"]])[0]
     return TimingReport(
         relation=frame.label,

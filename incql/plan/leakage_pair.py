@@ -29,7 +29,7 @@ Named = dict[str, Expr]
 
 _UNITS_IN_LAST_PLACE = 4
 _EPSILON = {32: 2.0**-23, 64: 2.0**-52}
-_TIDY_DIGITS = 11
+_TIDY_DIGITS = {32: 4, 64: 11}
 _WHOLE_FLOATS = 2.0**50
 
 
@@ -53,11 +53,11 @@ def _half_gap(high: Expr, low: Expr) -> Expr:
     return _minus(_half(high), _half(low))
 
 
-def _tidy_scale(magnitude: Expr) -> Expr:
+def _tidy_scale(magnitude: Expr, bits: int) -> Expr:
     """The power of ten below whose unit the digits are rounding noise beside `magnitude`."""
     ordinary = call("least", call("greatest", magnitude, 1e-100), 1e100)
     digits = call("floor", call("divide", call("ln", ordinary), math.log(10)))
-    return call("power", 10.0, _minus(Literal(float(_TIDY_DIGITS)), _float(digits)))
+    return call("power", 10.0, _minus(Literal(float(_TIDY_DIGITS[bits])), _float(digits)))
 
 
 def _rounded(value: Expr, scale: Expr) -> Expr:
@@ -89,9 +89,12 @@ class Pair:
         equal: Expr
         if first is not None and second is not None:
             self._types = {"x": first.type, "y": second.type}
+            self._bits = second.type.bits or 64
             x, y = name(finite_number(first)), name(finite_number(second))
-            are_exact = first.type.is_exact and second.type.is_exact
-            equal = call("eq", x, y) if are_exact else call("eq", _float(x), _float(y))
+            if first.type.is_exact and second.type.is_exact:
+                equal = _equal_exactly(Bound(x, first.type), Bound(y, second.type))
+            else:
+                equal = call("eq", _float(x), _float(y))
         else:
             x, y = name(_text(target)), name(_text(feature))
             equal = any_of(call("eq", x, y), name(_equal_by_value(feature, target, timezone)))
@@ -125,7 +128,7 @@ class Pair:
         low, high = self.known[f"{side}_min"], self.known[f"{side}_max"]
         if not self._types[side].is_exact:
             return _half_gap(value, low)
-        cannot_overflow = any_of(call("ge", low, 0), call("le", high, -1))
+        cannot_overflow = any_of(call("ge", low, 0), call("lt", high, 0))
         return when(cannot_overflow, _float(_minus(value, low)), _half_gap(value, low))
 
     def _share_of_range(self, side: str) -> Expr:
@@ -141,8 +144,7 @@ class Pair:
         }
 
     def _tolerance(self, value: Expr) -> Expr:
-        epsilon = _EPSILON[self._types["y"].bits or 64]
-        return call("multiply", call("abs", value), _UNITS_IN_LAST_PLACE * epsilon)
+        return call("multiply", call("abs", value), _UNITS_IN_LAST_PLACE * _EPSILON[self._bits])
 
     def slope(self) -> Named:
         known = self.known
@@ -162,8 +164,8 @@ class Pair:
         return {
             "intercept": _minus(first, call("multiply", slope, _float(known["x_min"]))),
             "rises_clearly": when(call("gt", rise, margin), Literal(1)),
-            "slope_scale": _tidy_scale(call("abs", slope)),
-            "intercept_scale": _tidy_scale(known["size"]),
+            "slope_scale": _tidy_scale(call("abs", slope), self._bits),
+            "intercept_scale": _tidy_scale(known["size"], self._bits),
         }
 
     def tidy_line(self) -> Named:
@@ -206,6 +208,15 @@ class Pair:
     def worst(self, position: Expr) -> Named:
         is_worst = call("eq", self._residual(), self.known["residual"])
         return {"worst": call("min", when(is_worst, position))}
+
+
+def _equal_exactly(a: Bound, b: Bound) -> Expr:
+    whole_digits = max(each.type.precision - each.type.scale for each in (a, b))
+    if whole_digits + max(a.type.scale, b.type.scale) <= types.MAX_PRECISION:
+        return call("eq", a.value, b.value)
+    # No decimal holds both, but numbers that are this close fit the one with more places.
+    are_close = call("eq", _float(a.value), _float(b.value))
+    return when(are_close, call("eq", a.value, b.value), FALSE)
 
 
 def _equal_by_value(feature: Bound, target: Bound, timezone: str) -> Expr:

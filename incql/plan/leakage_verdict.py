@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from incql.checks.leakage import FeatureLeakage, LeakageVerdict, Thresholds
+from incql.ir.tables import Place
 
 # Any two rows lie on a line.
 _FEWEST_ROWS = 3
@@ -25,7 +26,7 @@ def _undecidable(found: Mapping[str, Any], compared: int) -> str | None:
 def judge_feature(
     name: str, found: Mapping[str, Any], thresholds: Thresholds, *, redact: bool
 ) -> FeatureLeakage:
-    """`worst`, if it is in `found`, must be a row by now and no longer a position."""
+    """`worst`, if it is in `found`, must be a `Place` by now and no longer a position."""
     compared, equal = int(found["compared"] or 0), int(found["equal"] or 0)
     undecidable = _undecidable(found, compared)
     is_judged = undecidable is None and bool(found["feature_varies"])
@@ -44,6 +45,7 @@ def judge_feature(
         pearson = 1.0
     if is_affine and fits_exactly:
         residual = 0.0
+    worst = (found.get("worst") if residual and not is_affine else None) or Place()
     correlates = pearson is not None and pearson >= thresholds.correlation
     mostly_equal = is_judged and equal / compared >= thresholds.equality
 
@@ -84,7 +86,9 @@ def judge_feature(
         affine_slope=None if redact else slope,
         affine_intercept=None if redact else intercept,
         affine_max_residual=None if redact else residual,
-        affine_worst_row=found.get("worst") if residual and not is_affine else None,
+        affine_worst_row=worst.row,
+        affine_worst_file=worst.file,
+        affine_worst_line=worst.line,
         feature_constant_on_compared=bool(compared) and not found["feature_varies"],
         target_constant_on_compared=bool(compared) and not found["target_varies"],
     )

@@ -9,8 +9,15 @@ from incql.checks.observation import Violation
 from incql.explore.records import DuplicateReport, LeakageReport, TimingReport
 from incql.ir.diagnostics import ExecutionDiagnostic
 from incql.report.explore_wording import figure, share
-from incql.report.terminal import aligned
-from incql.report.wording import cell, counted, place, printable
+from incql.report.wording import (
+    aligned,
+    cell,
+    counted,
+    diagnostic_text,
+    inert_in_logs,
+    place,
+    printable,
+)
 
 _WORST_FIRST = (
     LeakageVerdict.TargetCopy,
@@ -27,8 +34,8 @@ _TIMING = {
 
 
 def lines_of(lines: Iterable[str], diagnostics: Iterable[ExecutionDiagnostic]) -> str:
-    said = (f"{each.severity}: {each.message}" for each in diagnostics)
-    return "".join(f"{printable(line)}\n" for line in (*lines, *said))
+    said = map(diagnostic_text, diagnostics)
+    return inert_in_logs("".join(f"{printable(line)}\n" for line in (*lines, *said)))
 
 
 def _facts(facts: dict[str, object]) -> list[str]:
@@ -45,6 +52,9 @@ def duplicates_text(report: DuplicateReport) -> str:
     grid = "" if report.decimals is None else f" at {counted(report.decimals, 'decimal')}"
     found = counted(report.n_duplicate_rows, "duplicate row")
     lines = [f"{report.relation}: {found} by {', '.join(report.key)}{grid}", ""]
+    repeat = Violation(
+        report.first_duplicate_row, report.first_duplicate_file, report.first_duplicate_line
+    )
     lines += _facts(
         {
             "rows": report.n_rows,
@@ -53,7 +63,7 @@ def duplicates_text(report: DuplicateReport) -> str:
             "largest group": report.largest_group_size,
             "rows with a null key": report.n_null_key_rows,
             "rows with an unreadable key": report.n_unreadable_key_rows or None,
-            "first duplicate row": report.first_duplicate_row,
+            "first duplicate": place(repeat),
         }
     )
     groups = [
@@ -108,6 +118,7 @@ def leakage_text(report: LeakageReport) -> str:
 
 def timing_text(report: TimingReport) -> str:
     first = Violation(report.first_future_row, report.first_future_file, report.first_future_line)
+    without_time = report.n_rows - report.n_compared - report.n_unreadable_rows
     lines = [
         f"{report.relation}: {report.feature_time} against {report.target_time}; "
         f"{report.verdict} {_TIMING[report.verdict]}",
@@ -115,6 +126,7 @@ def timing_text(report: TimingReport) -> str:
         *_facts(
             {
                 "rows compared": report.n_compared,
+                "rows that lack a time": without_time or None,
                 "rows that cannot be read": report.n_unreadable_rows or None,
                 "rows at the same instant": report.n_simultaneous_rows,
                 "rows after the event": report.n_future_rows,

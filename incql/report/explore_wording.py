@@ -69,4 +69,8 @@ def findings(column: ColumnProfile) -> list[str]:
 
 def bar_heights(column: ColumnProfile) -> list[int]:
     """The counts of a small plot: of its bins, or else of its most common values."""
-    return [each.count for each in column.histogram] or [each.count for each in column.most_common]
+    if column.histogram:
+        return [each.count for each in column.histogram]
+    counts = [each.count for each in column.most_common]
+    # A few of many values that never repeat would draw an even spread.
+    return [] if sum(counts) == len(counts) < column.n_finite else counts

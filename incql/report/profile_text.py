@@ -8,8 +8,7 @@ from collections.abc import Sequence
 from incql.explore.records import ColumnProfile, TableProfile
 from incql.report.explore_text import lines_of
 from incql.report.explore_wording import bar_heights, distinct, figure, findings, share, summary
-from incql.report.terminal import aligned
-from incql.report.wording import cell, place
+from incql.report.wording import aligned, cell, place
 
 _BARS = " ▁▂▃▄▅▆▇█"
 _MOST_BARS = 13

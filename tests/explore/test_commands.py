@@ -112,3 +112,20 @@ def test_redaction(incql_command, tmp_path, arguments, output_format):
     shown = done.out + done.err + "".join(p.read_text() for p in tmp_path.glob("*.html"))
     assert done.code == 0
     assert not re.search("7777|twelve|open|alert|2026-", shown)
+
+
+def test_a_suggested_suite_is_in_the_canonical_layout(incql_command, tmp_path):
+    rows = "".join(f"{n},a rather long category name {n % 9},{n % 7}\n" for n in range(90))
+    (tmp_path / "long.csv").write_text(f"id,kind,Unit Price\n{rows}1,,1\n")
+    assert incql_command("suggest", "long.csv", "--output", "s.incql").code == 0
+    assert incql_command("fmt", "--check", "s.incql").code == 0
+    assert incql_command("check", "s.incql", "long.csv").code == 0
+
+
+def test_a_name_is_no_command_to_a_ci_runner(incql_command, tmp_path):
+    (tmp_path / "t.csv").write_text("::error::x,y\n1,2\n")
+    assert "\n::error" not in incql_command("profile", "t.csv").out
+
+
+def test_many_values_that_never_repeat_draw_no_bars(session):
+    assert "█" not in str(session.profile(pa.table({"id": [f"a{n}" for n in range(99)]})))

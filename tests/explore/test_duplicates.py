@@ -88,3 +88,11 @@ def test_refusals_carry_their_status(session, key, decimals, status):
     with pytest.raises(IncqlError) as refusal:
         session.duplicates(CLOSE, key, decimals)
     assert refusal.value.status == status
+
+
+def test_the_first_duplicate_names_its_file(session, tmp_path):
+    (tmp_path / "a.csv").write_text("k\n1\n2\n")
+    (tmp_path / "b.csv").write_text("k\n3\n1\n")
+    report = session.duplicates(str(tmp_path / "*.csv"), "k")
+    assert (report.first_duplicate_row, report.first_duplicate_line) == (1, 3)
+    assert report.first_duplicate_file.endswith("b.csv")

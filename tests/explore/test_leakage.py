@@ -1,5 +1,6 @@
 import math
 from datetime import UTC, date, datetime, timedelta
+from decimal import Decimal
 
 import numpy as np
 import pyarrow as pa
@@ -250,3 +251,33 @@ def test_no_overlap_lists_the_shared_rows(session):
     checks = [no_overlap("id", pa.table({"id": ids})) for ids in ([9, 3, 3, None], [7])]
     shared, apart = session.observe_quality(TRAINING, checks)
     assert ([violation.row for violation in shared.violations], apart.status) == ([2], "passed")
+
+
+def test_a_target_stored_again_as_float32_is_proven(session):
+    y = np.random.default_rng(1).normal(size=1000)
+    report = scan(session, y.astype("float32"), y)
+    assert (report.verdict, report.affine_slope, report.affine_intercept) == (433, 1.0, 0.0)
+
+
+def test_decimals_that_no_one_type_holds(session):
+    shares = pa.array([Decimal(n) / 10 for n in (0, 7, -9, 3)], pa.decimal128(38, 38))
+    report = scan(session, shares, [0, 1, 2, 3])
+    assert (report.verdict, report.n_equal) == (430, 1)
+
+
+def test_the_worst_row_has_its_file_and_line(session, tmp_path):
+    (tmp_path / "t.csv").write_text("f,y\n1,1\n2.1,2\n2.9,3\n4.2,4\n")
+    report = session.leakage(tmp_path / "t.csv", "y")["f"]
+    assert (report.affine_worst_row, report.affine_worst_line) == (2, 4)
+    assert report.affine_worst_file.endswith("t.csv")
+
+
+def test_a_lead_of_a_nanosecond_is_not_the_same_instant(session):
+    times = {name: pa.array([n], pa.timestamp("ns")) for name, n in (("seen", 5), ("event", 4))}
+    report = session.leakage_timing(pa.table(times), "seen", "event")
+    assert (report.verdict, report.max_future_lead) == (435, timedelta(microseconds=1))
+
+
+def test_a_bad_argument_is_named(session):
+    with pytest.raises(IncqlError, match="`features`: expected a field"):
+        session.leakage(TRAINING, "y", [3])

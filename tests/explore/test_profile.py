@@ -227,3 +227,9 @@ def test_redaction_keeps_counts_and_no_value():
     assert not any(value in shown for value in ("98765", "secret", "private"))
     assert profile.redacted
     assert (profile.distinct_counts["n"], profile.columns["m"].strays[0].row) == (3, 2)
+
+
+def test_a_table_of_500_columns(session):
+    table = pa.table({f"c{n}": [n, n + 1] if n % 50 == 1 else [None, None] for n in range(500)})
+    profile = session.profile(table)
+    assert (len(profile.all_absent_columns), profile.columns["c451"].median) == (490, 451.5)
