@@ -28,3 +28,17 @@ def spark_host(spark, tmp_path_factory):
 def host(request):
     """Each engine other than DuckDB."""
     return request.getfixturevalue(f"{request.param}_host")
+
+
+@pytest.fixture
+def settings(spark):
+    """Sets Spark's settings for one test."""
+    before = {}
+
+    def change(name, value):
+        before.setdefault(name, spark.conf.get(name))
+        spark.conf.set(name, value)
+
+    yield change
+    for name, value in before.items():
+        spark.conf.set(name, value)

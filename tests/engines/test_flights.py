@@ -21,7 +21,12 @@ def copied_to_postgres(host, path):
     return name
 
 
-def test_flights(host, tmp_path):
+def test_flights(host, tmp_path, request):
+    if host.name == "spark":
+        # Unlike the other tests' rows, these are worth compiling a query for.
+        change = request.getfixturevalue("settings")
+        change("spark.sql.codegen.factoryMode", "FALLBACK")
+        change("spark.sql.codegen.wholeStage", "true")
     subprocess.run([sys.executable, EXAMPLE / "fetch.py", tmp_path], check=True)
     script = shutil.copy(EXAMPLE / "flights.incql", tmp_path)
     with host.session() as session:

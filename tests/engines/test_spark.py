@@ -17,20 +17,6 @@ def on_spark(spark):
         yield session
 
 
-@pytest.fixture
-def settings(spark):
-    """Sets Spark's settings for one test."""
-    before = {}
-
-    def change(name, value):
-        before.setdefault(name, spark.conf.get(name))
-        spark.conf.set(name, value)
-
-    yield change
-    for name, value in before.items():
-        spark.conf.set(name, value)
-
-
 @pytest.mark.parametrize("ansi", ["true", "false"])
 def test_ansi_mode_does_not_matter_and_the_session_is_left_as_found(
     spark, on_spark, settings, ansi

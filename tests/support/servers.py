@@ -88,6 +88,7 @@ def spark(tmp_path_factory):
     """A local session, whose JVM also answers Spark Connect, on a port of its own."""
     settings = loopback_settings(tmp_path_factory.mktemp("warehouse")) | {
         "spark.log.level": "OFF",
+        "spark.driver.memory": "2g",
         "spark.plugins": "org.apache.spark.sql.connect.SparkConnectPlugin",
         "spark.connect.grpc.binding.address": "127.0.0.1",
         "spark.connect.grpc.binding.port": str(free_port()),
