@@ -3,6 +3,9 @@ from pathlib import Path
 
 import pytest
 
+from incql import not_null
+from incql.storage import save_checks
+
 
 @pytest.fixture
 def lint(incql_command):
@@ -116,3 +119,59 @@ def test_a_text_file_s_dates_are_no_numbers(lint):
         count(.day) > 5
     }"""
     assert_faults(lint(text, "orders.csv"), dict.fromkeys([2, 3, 4, 5], "`day` is of type date"))
+
+
+def test_words_are_no_numbers_but_numbers_kept_as_text_are(lint):
+    Path("people.csv").write_text("name,code,blank\nAda,007,\nBo,n/a,\n")
+    text = "quality {\n between(.name, 0, 9)\n mean(.name) > 1\n .code > 5\n .blank > 5\n}"
+    assert_faults(lint(text, "people.csv"), dict.fromkeys([2, 3], "`name` is text"))
+
+
+def test_every_unknown_column_of_a_check(lint, incql_command):
+    Path("s.incql").write_text(
+        """quality {
+            .totl > .idd WHERE .dai is null
+            unique([.one, .id, .two])
+            references(.three, read("orders.csv").select([.id.alias("theirs")]), .theirs)
+        }"""
+    )
+    done = incql_command("lint", "s.incql", "orders.csv")
+    named = re.findall(r"there is no column `(\w+)`", done.out)
+    assert sorted(named) == ["dai", "idd", "one", "three", "totl", "two"], done
+
+
+RULES = """\
+- check: {function: not_null, arguments: {field: totl}}
+- check: {function: unique, arguments: {field: id}}
+- check: {function: unique, arguments: {field: id}}
+  criticality: warn
+"""
+
+
+@pytest.mark.parametrize("suite", [["rules.yml", "orders.csv"], []])
+def test_a_file_of_rules(lint, incql_command, suite):
+    Path("rules.yml").write_text(RULES)
+    Path("incql.toml").write_text(
+        '[run_configs.default]\ninput = "orders.csv"\nchecks_location = "rules.yml"'
+    )
+    done = incql_command("lint", *suite)
+    unknown, repeated, total = done.out.splitlines()
+    assert re.search(r"rules.yml:1: .* did you mean `total`", unknown)
+    assert re.search(r"rules.yml:3: .* repeats .*rules.yml:2", repeated)
+    assert (done.code, total) == (1, "2 faults in the rule set")
+
+
+def test_a_table_of_rules_with_and_without_data(lint, incql_command):
+    save_checks([not_null("totl")], "sqlite:///rules.db")
+    done = incql_command("lint", "sqlite:///rules.db", "orders.csv")
+    assert done.code == 1 and "not_null:totl: there is no column `totl`" in done.out
+    done = incql_command("lint", "sqlite:///rules.db")
+    assert done.code == 0 and "not checked: the columns" in done.err
+
+
+def test_rules_that_do_not_load(lint, incql_command):
+    Path("rules.yml").write_text(RULES.replace("not_null", "not_nul").replace("warn", "wran"))
+    done = incql_command("lint", "rules.yml")
+    assert re.findall(r"^rules.yml:(\d)", done.out, re.MULTILINE) == ["1", "4"]
+    assert done.code == 1 and "`not_null`" in done.out
+    assert incql_command("lint", "absent.yml").code == 2

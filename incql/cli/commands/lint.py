@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -10,11 +10,19 @@ from incql.cli.console import say, show
 from incql.cli.flags import Flags, split_pairs, with_flags
 from incql.cli.reader_flags import READER_FLAGS
 from incql.cli.session_flags import SESSION_FLAGS, relation_of, session_of
+from incql.cli.suite_flags import _is_script, _run_config_name, _run_config_of, _stored_rules
+
+if TYPE_CHECKING:
+    from incql.session.session import Session
+    from incql.syntax.lint import Lint
 
 _LINT_FLAGS = (
     click.argument("suite", required=False),
     click.argument("data", required=False),
-    click.option("--run-config", metavar="NAME", help="With no SUITE, the one of incql.toml."),
+    click.option(
+        "--run-config", metavar="NAME", help="The run config of a table of rules, or of incql.toml."
+    ),
+    click.option("--fingerprint", metavar="HASH", help="Lint this rule set, not the latest."),
     click.option(
         "--data",
         "named_data",
@@ -35,20 +43,34 @@ _LINT_FLAGS = (
 )
 
 
-def _suite_and_data(flags: Flags) -> tuple[str, dict[str, str]]:
-    from incql.storage.configs import DEFAULT_RUN_CONFIG
-    from incql.storage.installation import load_run_config, nearest_installation
+def _read(session: Session, flags: Flags) -> tuple[Lint, str]:
+    """The lint of the suite that `incql check` would run, and what that suite is, in words."""
+    from incql.report.wording import counted
+    from incql.syntax.lint import Lint
     from incql.syntax.program import DATA
+    from incql.syntax.suites import scripts_at
 
-    suite, data, named = flags["suite"] or nearest_installation(), flags["data"], {}
-    if suite is None:
-        raise click.UsageError("give a SUITE: there is no incql.toml in this folder or above it")
-    if suite.lower().endswith(".toml"):
-        config = load_run_config(flags["run_config"] or DEFAULT_RUN_CONFIG, suite)
-        suite, data, named = config.checks_location, data or config.input, dict(config.relations)
-    if "://" in suite or suite.lower().endswith((".yml", ".yaml", ".json", ".db", ".sqlite")):
-        raise click.UsageError("lint reads .incql scripts; `incql explain` vets stored rules")
-    return suite, named | flags["named_data"] | ({} if data is None else {DATA: data})
+    _, config = _run_config_of(flags)
+    suite = config.checks_location if config else flags["suite"]
+    data = flags["data"] or (config and config.input)
+    named = {**(config.relations if config else {}), **flags["named_data"]}
+    locations = named | ({DATA: data} if data else {})
+    lint = Lint(
+        {n: relation_of(session, at, flags) for n, at in locations.items()}, flags["params"]
+    )
+    asks_for_version = flags["fingerprint"] or not (config or _run_config_name(flags) == "default")
+    if _is_script(suite) and not asks_for_version:
+        scripts = scripts_at(suite)
+        lint.read_scripts(session, scripts)
+        return lint, counted(len(scripts), "script")
+    from incql.storage.errors import InvalidCheckError
+
+    try:
+        lint.read_rules(_stored_rules(session, flags, config)[0], [])
+    except InvalidCheckError as error:
+        lint.read_rules([], error.faults)
+        lint.unchecked["columns, types and repeats, until the rule set loads"] = None
+    return lint, "the rule set"
 
 
 @click.command("lint")
@@ -56,21 +78,19 @@ def _suite_and_data(flags: Flags) -> tuple[str, dict[str, str]]:
 def command(**flags: Any) -> int:
     """List a suite's faults, without running a check.
 
-    It finds unknown checks and columns, wrong types, unused names and repeated checks. The exit
-    code is 1 if there is a fault.
+    It finds unknown checks and columns, wrong types, unused names and repeated checks. SUITE and
+    DATA are as for `incql check`. The exit code is 1 if there is a fault.
     """
     from incql.report.wording import counted, inert_in_logs, printable
-    from incql.session.linting import lint_suite
-    from incql.syntax.suites import scripts_at
+    from incql.session.linting import lint_columns
 
-    suite, locations = _suite_and_data(flags)
     with session_of(flags) as session:
-        data = {name: relation_of(session, place, flags) for name, place in locations.items()}
-        scripts = scripts_at(suite)
-        lint = lint_suite(session, scripts, data, flags["params"], reads_data=not flags["no_data"])
-    lines = [printable(line) for fault in lint.faults for line in str(fault).split("\n")]
+        lint, suite = _read(session, flags)
+        if not flags["no_data"]:
+            lint_columns(session, lint)
+    lines = [printable(line) for fault in lint.faults for line in fault.split("\n")]
     total = counted(len(lint.faults), "fault") if lines else "no faults"
     for what in lint.unchecked:
         say(f"not checked: {what}")
-    show(inert_in_logs("\n".join([*lines, f"{total} in {counted(len(scripts), 'script')}\n"])))
+    show(inert_in_logs("\n".join([*lines, f"{total} in {suite}\n"])))
     return int(bool(lines))

@@ -1,0 +1,89 @@
+"""The faults of a planned check's columns that planning leaves unsaid."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from decimal import Decimal
+
+from incql.checks.rules import LookupRule
+from incql.frame.column import ColumnExpr
+from incql.ir import types
+from incql.ir.build import negated
+from incql.ir.errors import IncqlError, PlanError
+from incql.ir.expressions import Call, Column, Expr, Literal, column_names, walk
+from incql.ir.functions import COMPARISONS, FUNCTIONS, Takes
+from incql.ir.literals import parse_number
+from incql.ir.relations import Filter
+from incql.plan.bind.bound import Bound
+from incql.plan.bind.coercion import wrong_type
+from incql.plan.bind.relations import BoundRelation
+from incql.plan.lower.evidence import first_rows
+from incql.runtime.run import Run
+from incql.runtime.tasks import Task
+
+_VALUES_SAMPLED = 100
+
+
+def _expressions(task: Task) -> list[Expr]:
+    stated = (getattr(task.rule, name, None) for name in ("predicate", "condition"))
+    every = (*stated, task.assertion.filter, *task.assertion.group_by)
+    return [each.node for each in every if isinstance(each, ColumnExpr)]
+
+
+def _as_numbers(call: Call) -> Iterator[Expr]:
+    if call.function in (*COMPARISONS, "in"):
+        values = (each.value for each in call.arguments if isinstance(each, Literal))
+        if any(type(value) in (int, float, Decimal) for value in values):
+            yield from call.arguments
+    elif call.function in FUNCTIONS:
+        pairs = zip(call.arguments, FUNCTIONS[call.function].parameters, strict=False)
+        yield from (each for each, parameter in pairs if parameter.takes is Takes.NUMBER)
+
+
+class ColumnLint:
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self._is_wordy: dict[tuple[int, str], bool] = {}
+
+    def faults_of(self, task: Task) -> Iterator[IncqlError]:
+        if len(task.relations) != 1:
+            return
+        if task.error is None:
+            yield from self._no_numbers(task)
+        elif task.error.code == "column.unknown":
+            yield from self._unknown(task)
+
+    def _unknown(self, task: Task) -> Iterator[IncqlError]:
+        """Planning stops at the first."""
+        fields = () if isinstance(task.rule, LookupRule) else task.fields
+        for name in (*fields, *(n for each in _expressions(task) for n in column_names(each))):
+            try:
+                self._run.binder.rows(task.relations[0]).bind(Column(name))
+            except IncqlError as error:
+                yield error
+
+    def _no_numbers(self, task: Task) -> Iterator[IncqlError]:
+        """The planner lets text, and a text file's dates, be used as numbers: a cell may be one."""
+        relation = task.relations[0]
+        calls = (node for node in walk(*_expressions(task)) if isinstance(node, Call))
+        operands = (each for call in calls for each in _as_numbers(call))
+        names = (relation.columns.names.find(o.name) for o in operands if isinstance(o, Column))
+        for name in filter(None, names):
+            column, key = relation.columns.by_name[name], (id(relation), name)
+            if column.type.is_temporal:
+                yield wrong_type(column, "a number")
+            elif column.type == types.TEXT:
+                if key not in self._is_wordy:
+                    self._is_wordy[key] = self._starts_with_no_number(relation, column)
+                if self._is_wordy[key]:
+                    yield PlanError(
+                        f"`{name}` is text that is used as a number, "
+                        "and none of its first values is one",
+                        code="type.mismatch",
+                    )
+
+    def _starts_with_no_number(self, relation: BoundRelation, column: Bound) -> bool:
+        present = Filter(relation.node, negated(column.missing()))
+        rows = self._run.fetch(first_rows(present, relation.order, _VALUES_SAMPLED, [column.value]))
+        texts = [text.strip() for (text,) in rows if text.strip()]
+        return bool(texts) and all(parse_number(text) is None for text in texts)
