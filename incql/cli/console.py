@@ -52,7 +52,9 @@ def error_text(error: Exception) -> str:
     """What a user may see of an error. An unforeseen one could quote data."""
     from incql.ir.errors import IncqlError
 
-    if isinstance(error, IncqlError | click.ClickException):
+    if isinstance(error, click.ClickException):
+        return error.format_message()
+    if isinstance(error, IncqlError):
         return str(error)
     return f"an internal error occurred ({type(error).__name__}); run again with --debug to see it"
 

@@ -7,7 +7,7 @@ import pkgutil
 import signal
 import sys
 from collections.abc import Sequence
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import click
 
@@ -17,6 +17,26 @@ from incql.cli.console import error_text, say
 from incql.cli.flags import DEBUG_FLAG
 
 ERRORED, INTERRUPTED = 2, 130
+# The order of the help. A command that is not named here comes last.
+_TOPICS = {
+    "Start": ("init", "suggest"),
+    "Check": ("check", "run", "report", "explain"),
+    "Look": ("inspect", "profile", "duplicates", "leakage"),
+    "Keep": ("lint", "fmt", "rules"),
+}
+_HELP = """\
+Usage: incql COMMAND [ARGS]...
+
+Check data against quality rules, and say where it breaks them:
+
+  echo 'quality {{ unique(.id) }}' > rules.incql
+  incql check rules.incql orders.csv
+
+{commands}
+
+Exit code: 0 if the gate passed, 1 if it failed, 2 if something could not run.
+Also: incql COMMAND --help, --version, and --debug for an error's traceback.
+"""
 
 
 def _complete_with_files(command: click.Command) -> None:
@@ -40,6 +60,30 @@ class _Commands(click.Group):
         if ctx.resilient_parsing:
             _complete_with_files(command)
         return command
+
+    def format_help(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """It fits 80 columns by 24 lines."""
+        named = {name for names in _TOPICS.values() for name in names}
+        others = tuple(name for name in self.list_commands(ctx) if name not in named)
+        lines = []
+        for topic, names in (_TOPICS | {"Other": others}).items():
+            for name in names:
+                command = self.get_command(ctx, name)
+                assert command is not None
+                summary = command.get_short_help_str(200).partition(":")[0].rstrip(".")
+                lines.append(f"{topic if name == names[0] else '':7}{name:12}{summary}")
+        formatter.write(_HELP.format(commands="\n".join(lines)))
+
+    def invoke(self, ctx: click.Context) -> Any:
+        words = list(ctx.args)
+        try:
+            return super().invoke(ctx)
+        except click.UsageError as error:
+            from incql.cli.report_flags import report_bad_arguments
+
+            if command := self.get_command(ctx, ctx.invoked_subcommand or ""):
+                report_bad_arguments(command, words, error)
+            raise
 
     def resolve_command(
         self, ctx: click.Context, args: list[str]
@@ -67,14 +111,7 @@ class _Commands(click.Group):
 @click.version_option(__version__, message="incql %(version)s")
 @DEBUG_FLAG
 def incql() -> None:
-    """Check data against quality rules, and say where it breaks them.
-
-    \b
-      echo 'quality { unique(.id) }' > rules.incql
-      incql check rules.incql orders.csv
-
-    The exit code is 0 if the gate passed, 1 if it failed, and 2 if something could not run.
-    """
+    """Check data against quality rules."""
 
 
 def run(arguments: Sequence[str]) -> int:

@@ -47,6 +47,7 @@ REPORT_FLAGS = (
 )
 # What marks the two reports whose extensions a data file may have too.
 _JSON_START, _TEXT_END = b'{\n  "format_version": ', b" (exit code "
+_REPORTING = "incql.reporting"
 
 
 class Reporter:
@@ -79,16 +80,12 @@ class Reporter:
         return self.draw(Outline(observations, gate, time.perf_counter() - self._started))
 
     def draw(self, outline: Outline) -> int:
-        from incql.ir.errors import SourceError
-        from incql.report.formats import rendered, write_reports
+        from incql.report.formats import rendered
         from incql.report.terminal import text_report
 
         # A terminal would show the reason twice, since the text has it.
         is_said = self._format == "text" and sys.stdout.isatty()
-        try:
-            write_reports(outline, self._paths)
-        except SourceError as error:
-            outline = _errored(outline, error.diagnostic())
+        outline = _written(outline, self._paths)
         is_text = self._format == "text"
         text = text_report(outline, colour=wants_colour()) if is_text else None
         show(text or rendered(outline, self._format))
@@ -137,6 +134,20 @@ class Reporter:
         return not _may_be_data(path)
 
 
+def _written(outline: Outline, paths: Sequence[str]) -> Outline:
+    """A file that cannot be written makes the run an error, and the other files say so."""
+    from incql.ir.errors import SourceError
+    from incql.report.formats import write_reports
+
+    for path in paths:
+        try:
+            write_reports(outline, [path])
+        except SourceError as error:
+            others = [other for other in paths if other != path]
+            return _written(_errored(outline, error.diagnostic()), others)
+    return outline
+
+
 def _errored(outline: Outline, cause: ExecutionDiagnostic) -> Outline:
     from attrs import evolve
 
@@ -171,10 +182,27 @@ def _may_be_data(path: str) -> bool:
         return True
 
 
+def report_bad_arguments(command: click.Command, words: Sequence[str], error: Exception) -> None:
+    """Give the reports that the words ask for, though the command never started."""
+    has_started = _REPORTING in click.get_current_context().meta
+    if has_started or "report_paths" not in (parameter.name for parameter in command.params):
+        return
+    lenient = click.Context(command, resilient_parsing=True, ignore_unknown_options=True)
+    flags, rest, _ = command.make_parser(lenient).parse_args(list(words))
+    output_format, fail_on = flags.get("output_format"), flags.get("fail_on")
+    flags |= {
+        "output_format": output_format if output_format in FORMATS else "text",
+        "fail_on": fail_on if fail_on in FAIL_ON.choices else None,
+        "rest": rest,
+    }
+    Reporter(flags).report_error(error)
+
+
 @contextmanager
 def reporting(flags: Flags) -> Iterator[Reporter]:
     """An error that ends the run early still gives its reports."""
     reporter = Reporter(flags)
+    click.get_current_context().meta[_REPORTING] = True
     try:
         reporter.refuse_unknown_formats()
         yield reporter

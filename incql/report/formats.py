@@ -6,21 +6,22 @@ import os
 from collections.abc import Callable, Iterable, Sequence
 from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 from attrs import evolve
 
 from incql.checks.gate import gate
 from incql.checks.observation import QualityObservation
+from incql.frame.column import kind_of
 from incql.ir.errors import DeclarationError
 from incql.ir.names import did_you_mean
 from incql.report.format_names import EXTENSIONS, FORMATS
-from incql.report.json_report import json_report
 from incql.report.observations import Observations
 from incql.report.outline import Outline
 from incql.sources.outputs import PathLike, refuse_overlap, replacing
 
 # Each is imported on use, so that a plain check starts fast.
-_MODULES = {"text": "terminal", "html": "html_report"}
+_MODULES = {"text": "terminal", "html": "html_report", "json": "json_report"}
 
 
 def format_of(path: PathLike) -> str:
@@ -37,9 +38,9 @@ def format_of(path: PathLike) -> str:
 def rendered(outline: Outline, format: str) -> str:
     if format not in FORMATS:
         hint = did_you_mean(str(format), FORMATS) or f"; the formats are {', '.join(FORMATS)}"
+        if Path(str(format)).suffix.lower() in EXTENSIONS:
+            hint = "; to write a file, give it as output="
         raise DeclarationError(f"there is no format `{format}`{hint}", code="report.format")
-    if format == "json":
-        return json_report(outline.observations, outline.gate, seconds=outline.seconds)
     module = import_module(f"incql.report.{_MODULES.get(format, format)}")
     render: Callable[[Outline], str] = getattr(module, f"{format}_report")
     return render(outline)
@@ -76,6 +77,15 @@ def _files_read(observations: Observations) -> list[str]:
     return [name for name in named if name and os.path.isfile(name)]
 
 
+def _paths(output: Any) -> list[PathLike]:
+    is_several = isinstance(output, Iterable) and not isinstance(output, str | bytes)
+    paths: list[Any] = list(output) if is_several else [] if output is None else [output]
+    for path in paths:
+        if not isinstance(path, str | os.PathLike):
+            raise DeclarationError(f"output takes a path or a list of them, not {kind_of(path)}")
+    return paths
+
+
 def render_report(
     observations: Iterable[QualityObservation] | PathLike,
     format: str = "text",
@@ -94,7 +104,7 @@ def render_report(
         listed = observations if isinstance(observations, Iterable) else [observations]
         run = listed if isinstance(listed, Observations) else Observations(listed)
         outline, inputs = Outline(run, gate(run, fail_on or "error")), []
-    paths = [output] if isinstance(output, str | os.PathLike) else list(output)
+    paths = _paths(output)
     refuse_overlap(paths, [*inputs, *_files_read(outline.observations)])
     text = rendered(outline, format)
     write_reports(outline, paths)

@@ -12,12 +12,16 @@ def as_text(text: str) -> str:
     return escape(printable(text))
 
 
-def table(heads: Sequence[str], rows: Iterable[Sequence[str | Sequence[str]]]) -> str:
-    """A cell is text, or its lines."""
+def table(
+    heads: Sequence[str], rows: Iterable[Sequence[str | Sequence[str]]], style: str = ""
+) -> str:
+    """A cell is text, or its lines. It knows its heading, which a narrow page shows beside it."""
+    styled = f' style="{style}"' if style else ""
 
-    def cell(lines: str | Sequence[str]) -> str:
-        return f"<td>{'<br>'.join(map(as_text, [lines] if isinstance(lines, str) else lines))}</td>"
+    def cell(head: str, lines: str | Sequence[str]) -> str:
+        text = "<br>".join(map(as_text, [lines] if isinstance(lines, str) else lines))
+        return f'<td data-head="{as_text(head)}"{styled}>{text}</td>'
 
-    head = "".join(f'<th scope="col">{as_text(text)}</th>' for text in heads)
-    body = "".join(f"<tr>{''.join(map(cell, row))}</tr>" for row in rows)
+    head = "".join(f'<th scope="col"{styled}>{as_text(text)}</th>' for text in heads)
+    body = "".join(f"<tr>{''.join(map(cell, heads, row))}</tr>" for row in rows)
     return f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>"

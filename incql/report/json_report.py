@@ -10,11 +10,10 @@ import attrs
 
 from incql.checks.arguments import print_argument
 from incql.checks.assertion import QualityAssertion
-from incql.checks.gate import GateResult
 from incql.checks.observation import QualityObservation
 from incql.frame.column import ColumnExpr
 from incql.ir.printing import quote
-from incql.report.observations import Observations
+from incql.report.outline import Outline
 from incql.report.wording import status_counts
 
 FORMAT_VERSION = 1
@@ -70,9 +69,8 @@ def _observation(observation: QualityObservation) -> dict[str, Any]:
     }
 
 
-def json_report(
-    observations: Observations, gate: GateResult, *, seconds: float | None = None
-) -> str:
+def json_report(outline: Outline) -> str:
+    observations, gate = outline.observations, outline.gate
     report = {
         "format_version": FORMAT_VERSION,
         "gate": {
@@ -87,6 +85,6 @@ def json_report(
         "executions": _plain(observations.executions),
         "diagnostics": _plain(observations.diagnostics),
         "sources": _plain(observations.sources),
-        "seconds": seconds,
+        "seconds": outline.seconds,
     }
     return json.dumps(report, indent=2, allow_nan=False, default=str) + "\n"

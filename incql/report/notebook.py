@@ -20,9 +20,7 @@ def notebook_table(outline: Outline) -> str:
     return (
         '<div class="tex2jax_ignore mathjax_ignore">'
         f"<p><b>Gate {outline.gate.outcome}:</b> {outline.summary}</p>"
-        + table(["Status", "Relation", "Check", "Found", "Details"], rows).replace(
-            "<td>", '<td style="text-align:left">'
-        )
+        + table(["Status", "Relation", "Check", "Found", "Details"], rows, "text-align:left")
         + "".join(f"<p>{as_text(note)}</p>" for note in notes)
         + "</div>"
     )

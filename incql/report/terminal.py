@@ -5,13 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from incql.checks.enums import QualityObservationStatus as Status
-from incql.checks.gate import GateResult
 from incql.ir.diagnostics import Severity
-from incql.report.observations import Observations
 from incql.report.outline import Entry, Outline, remark_lines
 from incql.report.wording import aligned, inert_in_logs
-
-__all__ = ["aligned", "terminal_report", "text_report"]
 
 _RED, _GREEN, _YELLOW = "31;1", "32", "33"
 _INDENT = " " * 8
@@ -62,13 +58,3 @@ def _lines(outline: Outline, colour: bool) -> Iterator[str]:
 
 def text_report(outline: Outline, *, colour: bool = False) -> str:
     return inert_in_logs("".join(f"{line}\n" for line in _lines(outline, colour)))
-
-
-def terminal_report(
-    observations: Observations,
-    gate: GateResult,
-    *,
-    seconds: float | None = None,
-    colour: bool = False,
-) -> str:
-    return text_report(Outline(observations, gate, seconds), colour=colour)

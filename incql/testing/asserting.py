@@ -3,15 +3,20 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Mapping
 from contextlib import nullcontext
 from typing import Any, TypeGuard, Unpack
 
 from incql.checks.gate import GateResult, QualityGateError, gate
+from incql.ir.errors import DeclarationError
 from incql.report.observations import Observations
-from incql.report.terminal import terminal_report
+from incql.report.outline import Outline
+from incql.report.terminal import text_report
 from incql.session.checking import Checks, RunOptions
 from incql.session.scripts import parse_quality, run_script
 from incql.session.session import Session
+
+_RULE_FILES = (".yml", ".yaml", ".json")
 
 
 class QualityAssertionError(QualityGateError, AssertionError):
@@ -19,7 +24,7 @@ class QualityAssertionError(QualityGateError, AssertionError):
 
     def __init__(self, result: GateResult, observations: Observations) -> None:
         super().__init__(result)
-        self.message += "\n" + terminal_report(observations, result).rstrip()
+        self.message += "\n" + text_report(Outline(observations, result)).rstrip()
         self.observations = observations
 
 
@@ -27,27 +32,41 @@ def assert_quality(
     data: Any,
     checks: Checks | str | os.PathLike[str],
     *,
+    params: Mapping[str, object] | None = None,
     fail_on: str = "error",
     session: Session | None = None,
     **options: Unpack[RunOptions],
 ) -> Observations:
     """Fail, with the addresses, unless the gate passes. Otherwise give the observations.
 
-    `checks` are assertions, the text of a block, or the path of a script.
+    `checks` are assertions, the text of a block, or the path of a script, a folder of scripts or
+    a file of rules. `params` sets the parameters of scripts.
     """
     __tracebackhide__ = True
     with Session() if session is None else nullcontext(session) as used:
-        if _is_path(checks):
-            observations = run_script(checks, data, session=used, **options)
+        if _is_path(checks) and not os.fspath(checks).lower().endswith(_RULE_FILES):
+            observations = run_script(checks, data, params, session=used, **options)
         else:
-            assertions: Any = parse_quality(checks) if isinstance(checks, str) else checks
-            observations = used.observe_quality(data, assertions, **options)
+            observations = used.observe_quality(data, _assertions(checks, params or {}), **options)
     result = gate(observations, fail_on)
     if not result:
         raise QualityAssertionError(result, observations)
     return observations
 
 
+def _assertions(checks: Any, params: Mapping[str, object]) -> Any:
+    if isinstance(checks, str) and not _is_path(checks):
+        return parse_quality(checks, **params)
+    if params:
+        raise DeclarationError("only a script has parameters, so nothing uses params=")
+    if not _is_path(checks):
+        return checks
+    from incql.storage.everyday import load_checks
+
+    return load_checks(checks)
+
+
 def _is_path(checks: object) -> TypeGuard[str | os.PathLike[str]]:
-    is_name = isinstance(checks, str) and checks.endswith(".incql") and "\n" not in checks
-    return is_name or isinstance(checks, os.PathLike)
+    if isinstance(checks, str) and "\n" not in checks:
+        return checks.lower().endswith((".incql", *_RULE_FILES)) or os.path.isdir(checks)
+    return isinstance(checks, os.PathLike)

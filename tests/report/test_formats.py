@@ -203,3 +203,12 @@ def test_sarif_places_an_error_of_the_whole_run_in_the_suite(orders):
     run = run_script(orders, select="money", exclude="money")
     [result] = sarif_run(run)["results"]
     assert (result["ruleId"], place(result["locations"][0])) == ("gate.errored", (orders, 4))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "complaint"),
+    [({"output": 5}, "takes a path"), ({"format": "r.html"}, "give it as output=")],
+)
+def test_python_names_a_wrong_argument(arguments, complaint):
+    with pytest.raises(IncqlError, match=complaint):
+        render_report([], **arguments)

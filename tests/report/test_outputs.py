@@ -31,6 +31,7 @@ def test_a_broken_script_replaces_the_last_reports(orders, incql_command):
         ["good.incql", "data.json"],
         ["broken.incql", "data.json"],
         ["broken.incql"],
+        ["good.incql", "--no-such-flag", "1", "data.json"],
         ["good.incql", "--data", "other=data.json"],
     ],
 )
@@ -71,3 +72,34 @@ def test_a_closed_pipe_is_no_traceback(orders):
     assert done.returncode == 1
     assert "Traceback" not in done.stderr and "Broken" not in done.stderr
     assert Path("r.md").exists()
+
+
+@pytest.mark.parametrize(
+    ("mistake", "complaint"),
+    [
+        (["--output", "folder.md"], "folder.md cannot be replaced"),
+        (["--max-reports", "many"], "not a valid integer"),
+        (["--fail-on", "all"], "is not one of"),
+        (["--no-such-flag"], "No such option"),
+        (["--delimiter", ";"], "--delimiter applies to"),
+        (["--select"], "requires an argument"),
+    ],
+)
+def test_no_earlier_pass_outlives_a_mistake(orders, incql_command, mistake, complaint):
+    Path("folder.md").mkdir()
+    Path("r.xml").write_text('<testsuites errors="0"/>')
+    done = incql_command("check", orders, "--format=json", "--output=r.xml", *mistake)
+    gate = json.loads(done.out)["gate"]
+    assert (done.code, gate["outcome"]) == (2, "errored") and complaint in gate["reasons"][0]
+    assert complaint in Path("r.xml").read_text()
+
+
+def test_a_check_loads_only_what_it_uses(orders):
+    program = "import sys; from incql.cli.main import run; run(sys.argv[1:]); print(*sys.modules)"
+    command = [sys.executable, "-c", program, "check", orders]
+    loaded = set(subprocess.run(command, capture_output=True, text=True).stdout.split())
+    reports = {name.split(".")[2] for name in loaded if name.startswith("incql.report.")}
+    assert reports == {"format_names", "formats", "observations", "outline", "terminal", "wording"}
+    packages = {"jsonschema", "xml", "pygments", "pytest", "pyarrow", "pandas", "numpy", "yaml"}
+    features = {"dq", "explore", "storage", "testing", "syntax.formatting", "syntax.lint"}
+    assert not loaded & (packages | {f"incql.{name}" for name in features})

@@ -11,13 +11,15 @@ from incql import run_script
 from incql.report.formats import render_report
 from incql.report.observations import Observations
 from tests.report.conftest import HOSTILE
+from tests.support.servers import missing
 
 CHROMIUM = shutil.which("chromium") or shutil.which("google-chrome")
-pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="Chromium is not installed")
 
 
 @pytest.fixture(scope="module")
 def browser():
+    if CHROMIUM is None:
+        missing("Chromium")
     with sync_playwright() as playwright:
         launched = playwright.chromium.launch(executable_path=CHROMIUM)
         yield launched
@@ -84,6 +86,8 @@ def test_markup_stays_text_on_a_dark_phone(hostile, opened):
     assert (page.title(), page.locator("script").count()) == ("IncQL: gate failed", 1)
     assert page.locator("u, s, td *").count() == 0
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
+    edges = "cells => cells.map(cell => cell.getBoundingClientRect().right)"
+    assert max(page.locator("td").evaluate_all(edges)) <= 360
     background = page.evaluate("getComputedStyle(document.body).backgroundColor")
     assert max(map(int, background[4:-1].split(","))) < 60
 

@@ -66,6 +66,8 @@ def command(paths: tuple[str, ...], check: bool) -> int:
 
     if paths == ("-",):
         return _format_input(only_checks=check)
+    if "-" in paths:
+        raise click.UsageError("- must be the only PATH, since its text goes to standard output")
     codes = []
     for file in [file for path in paths for file in _files_at(path)]:
         try:
