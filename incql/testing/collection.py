@@ -14,9 +14,9 @@ import pytest
 from incql.checks.assertion import QualityAssertion
 from incql.checks.enums import QualityObservationStatus as Status
 from incql.checks.gate import gate
-from incql.ir.diagnostics import Severity
+from incql.ir.diagnostics import ExecutionDiagnostic, Severity
 from incql.ir.errors import DeclarationError, IncqlError
-from incql.report.outline import Entry, Outline
+from incql.report.outline import Entry, Outline, remark_lines
 from incql.report.wording import inert_in_logs, printable
 from incql.session.scripts import Suite
 from incql.session.session import Session
@@ -48,8 +48,9 @@ class CollectedSuite:
     def __init__(self, root: Path, config: pytest.Config) -> None:
         self._root = root
         self._config = config
-        self._session = Session()
+        self._session = Session(redact=config.getoption("incql_redact"))
         self._has_failed = False
+        self._has_remarked = False
 
     @cached_property
     def _suite(self) -> Suite:
@@ -93,6 +94,13 @@ class CollectedSuite:
             return Outline(observations, gate(observations, fail_on))
         except IncqlError as error:
             return error
+
+    def unsaid_remarks(self) -> list[ExecutionDiagnostic]:
+        """The warnings about a relation or the run, for the first test that asks."""
+        assert isinstance(self.outcome, Outline)
+        remarks = [] if self._has_remarked else self.outcome.observations.diagnostics
+        self._has_remarked = True
+        return [remark for remark in remarks if remark.severity is Severity.Warning]
 
     @cached_property
     def unchecked(self) -> dict[str, str]:
@@ -143,6 +151,8 @@ class CheckItem(pytest.Item):
         if isinstance(outcome, IncqlError):
             pytest.fail(str(outcome), pytrace=False)
         entry = self._entry = outcome.entries[self._index]
+        for remark in self._suite.unsaid_remarks():
+            self.warn(QualityWarning("\n".join(remark_lines(remark))))
         if entry.could_not_run:
             pytest.fail(_evidence(entry), pytrace=False)
         if entry.status is not Status.Failed and entry.relation in self._suite.unchecked:
@@ -156,7 +166,7 @@ class CheckItem(pytest.Item):
             pytest.xfail(printable(entry.finding))
         if entry.status is Status.Skipped:
             pytest.skip(printable(entry.gist))
-        for diagnostic in entry.observation.diagnostics:
+        for diagnostic in entry.notes:
             if diagnostic.severity is Severity.Warning:
                 self.warn(QualityWarning(printable(diagnostic.message)))
 

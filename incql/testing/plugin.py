@@ -33,6 +33,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         choices=["require", "error", "warning", "never"],
         help="The failures that fail a test. Default: error.",
     )
+    group.addoption("--incql-redact", action="store_true", help="Show no cell's value.")
     parser.addini("incql_suites", "Scripts, or folders of them, to collect as tests.", "paths")
     parser.addini("incql_fail_on", "The failures that fail a test.", default="error")
 
@@ -60,6 +61,8 @@ def pytest_configure(config: pytest.Config) -> None:
     config.stash[_SUITES] = dict.fromkeys(sorted(suites, key=lambda path: len(path.parts)))
     if suites:
         config.addinivalue_line("markers", "incql: a check of an IncQL suite")
+    elif not configured and (config.getoption("incql_data") or config.getoption("incql_param")):
+        raise pytest.UsageError("--incql-data and --incql-param need a suite: add --incql")
 
 
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:

@@ -8,6 +8,7 @@ import pyarrow as pa
 import pytest
 
 from incql import IncqlError, col, unique
+from incql.storage import save_checks
 from incql.testing import assert_quality
 
 SUITE = """\
@@ -78,6 +79,10 @@ def test_asking_on_the_command_line(arguments, summary):
     assert summary in pytest_output(*arguments)
 
 
+def test_data_for_no_suite_is_no_pass():
+    assert "passed" not in pytest_output("--incql-data", "orders.csv")
+
+
 def test_no_rows_is_no_pass():
     Path("orders.csv").write_text("id,total\n")
     output = pytest_output("rules/shared.incql", "--incql-data=orders.csv")
@@ -107,3 +112,26 @@ def test_assert_quality_follows_the_gate():
     assert assert_quality("orders.csv", warning, fail_on="never")[0].status == "failed"
     with pytest.raises(AssertionError, match="no column `absent`"):
         assert_quality("orders.csv", unique("absent"), fail_on="never")
+
+
+@pytest.mark.parametrize("checks", ["own", "own/a.incql", "param least\nquality { .id > least }"])
+def test_assert_quality_sets_parameters(checks):
+    Path("own").mkdir()
+    Path("own/a.incql").write_text("param least\nquality { .id > least }")
+    assert assert_quality("orders.csv", checks, params={"least": 0})
+    with pytest.raises(AssertionError, match="expected > 1"):
+        assert_quality("orders.csv", checks, params={"least": 1})
+
+
+def test_assert_quality_reads_a_file_of_rules():
+    save_checks([col("total") > 0], "rules.yml")
+    with pytest.raises(AssertionError, match=r"orders.csv:3"):
+        assert_quality("orders.csv", "rules.yml")
+
+
+def test_redaction_and_the_warnings_of_the_run():
+    Path("rules/shared.incql").write_text('quality { FROM read("../orders.csv")\n .id > 0 }')
+    Path("rules/orders.incql").write_text('import "shared.incql"\nquality { .total > 0 }')
+    output = pytest_output("rules/orders.incql", "--incql-data=orders.csv", "--incql-redact")
+    assert "orders.csv:3  total  expected > 0\n" in output and "observed -3" not in output
+    assert "1 failed, 1 warning" in output
