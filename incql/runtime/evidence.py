@@ -14,6 +14,7 @@ from incql.ir.diagnostics import ExecutionDiagnostic, ExecutionObservation, Sema
 from incql.ir.errors import DeadlineError, UnsupportedError
 from incql.ir.names import folded
 from incql.ir.tables import OpenTable
+from incql.plan.bind.rounding import explained
 from incql.plan.lower.base import warning
 from incql.runtime.run import Run, digest
 from incql.runtime.tasks import Task
@@ -101,7 +102,7 @@ def _outcome(run: Run, task: Task) -> dict[str, Any]:
         }
     if task.error is not None:
         status = Status.Unsupported if isinstance(task.error, UnsupportedError) else Status.Errored
-        return {"status": status, "diagnostics": [run.scrubbed(task.error).diagnostic()]}
+        return {"status": status, "diagnostics": [run.scrubbed(explained(task.error)).diagnostic()]}
     verdict = task.verdict
     assert verdict is not None
     metrics, diagnostics = verdict.metrics, [*verdict.diagnostics, *task.diagnostics]

@@ -112,3 +112,10 @@ def test_large_tables_that_differ_in_one_middle_cell_are_two_relations(session):
 def test_anything_else_is_refused(session, data):
     with pytest.raises(IncqlError, match=r"expected a relation|cannot be read"):
         session.observe_quality(data, SUITE)
+
+
+@pytest.mark.parametrize("check", [col("tags") > 1, incql.monotonic("tags")])
+def test_a_column_of_the_wrong_type_is_named(session, check):
+    [observation] = session.observe_quality(pa.table({"tags": [[1], [2]]}), [check])
+    assert observation.status == "errored"
+    assert observation.diagnostics[0].message.startswith("`tags` is of type")

@@ -14,6 +14,7 @@ from incql.ir.build import (
     NULL,
     TRUE,
     all_of,
+    any_of,
     call,
     case,
     count_where,
@@ -26,10 +27,13 @@ from incql.ir.errors import PlanError
 from incql.ir.expressions import Call, Cast, Expr, Literal
 from incql.ir.types import MAX_PRECISION, DataType, Kind
 from incql.plan.bind.bound import Bound, Ratio, Taint, Term, merged, null_of, tainted
-from incql.plan.bind.coercion import as_condition, as_float, as_number, wrong_type
+from incql.plan.bind.coercion import as_condition, as_float, as_number, with_order
 from incql.plan.bind.expressions import ExpressionBinder
+from incql.plan.bind.rounding import LARGE, is_large
 
 _FLOAT_DIGITS = 15
+# A decimal type with more places than these is mostly padding.
+_EVERYDAY_PLACES = 6
 
 
 class AggregateBinder(ExpressionBinder):
@@ -84,8 +88,10 @@ class AggregateBinder(ExpressionBinder):
             condition = as_condition(operand)
             return self._reading(condition, Bound(self._count(condition.value), types.INTEGER))
         if name in ("min", "max"):
-            return self._reading(operand, self._extreme(name, operand))
+            return self._picked(name, with_order(operand))
         number = as_number(operand)
+        if name in ("sum", "mean", "stddev"):
+            number = number.summable()
         if name in ("sum", "mean"):
             return self._reading(number, self._total(name, number))
         if name == "stddev":
@@ -105,36 +111,38 @@ class AggregateBinder(ExpressionBinder):
         rows = call("add", self._count(), self._unseen_rows) if self._unseen_rows else self._count()
         return _quotient(nulls, Term(call("greatest", rows, 1), types.INTEGER))
 
+    def _picked(self, name: str, operand: Bound) -> Bound:
+        extreme = self._reading(operand, self._extreme(name, operand))
+        if operand.type != types.TEXT:
+            return extreme
+        return evolve(extreme, repick=lambda convert: self._picked(name, convert(operand)))
+
     def _extreme(self, name: str, operand: Bound) -> Bound:
         of, value = operand.type, operand.comparable()
         if of.kind is Kind.NULL:
             return Bound(self._over(name, Cast(NULL, types.INTEGER)), of)
-        if of.kind in (Kind.STRUCT, Kind.OTHER):
-            raise wrong_type(operand, "a value with an order")
         if of == types.BOOLEAN:
             return Bound(call("eq", self._over(name, Cast(value, types.INTEGER)), 1), of)
         if of == types.TEXT:
             return Bound(self._over(name, call("by_code_point", value)), of)
-        term = self._exact_term(operand)
+        term = operand.exact_term
         exact = None
         if term is not None:
             exact = Ratio(Term(self._if_exact(operand, self._over(name, term.value)), term.type))
         return Bound(self._over(name, value), of, exact=exact)
 
-    @staticmethod
-    def _exact_term(number: Bound) -> Term | None:
-        exact = number.exact
-        return exact.numerator if exact and not exact.denominator else None
+    def _in_any_row(self, condition: Expr) -> Expr:
+        return FALSE if condition == FALSE else call("gt", self._count(condition), 0)
 
     def _if_exact(self, number: Bound, result: Expr) -> Expr:
         """The result where every value that a float holds was exact too."""
-        term = self._exact_term(number)
+        term = number.exact_term
         assert term is not None
         inexact = self._count(all_of(is_present(number.comparable()), is_null(term.value)))
         return when(call("eq", inexact, 0), result)
 
     def _total(self, name: str, number: Bound) -> Bound:
-        term = Term(number.value, number.type) if number.type.is_exact else self._exact_term(number)
+        term = Term(number.value, number.type) if number.type.is_exact else number.exact_term
         rough = self._over(name, as_float(number).comparable())
         if term is None:
             return Bound(rough, types.FLOAT64)
@@ -162,10 +170,19 @@ class AggregateBinder(ExpressionBinder):
             # The true result has no more places than these, so rounding removes the float's noise.
             small = call("lt", call("abs", value), float(10 ** (_FLOAT_DIGITS - places)))
             value = when(small, call("float_round", value, places), value)
+        rough = as_float(number)
+        if rough.exact_term is not None:
+            limit = LARGE / 10 ** min(number.type.scale, _EVERYDAY_PLACES)
+            return Bound(
+                value, types.FLOAT64, rounded=self._in_any_row(is_large(rough.comparable(), limit))
+            )
         return Bound(value, types.FLOAT64)
 
     def _reading(self, operand: Bound, result: Bound) -> Bound:
         self.inputs.append(operand)
+        if result.is_float:
+            rounded = any_of(result.rounded, self._in_any_row(operand.rounded))
+            result = evolve(result, rounded=rounded)
         if not self._propagate:
             return result
         unknown = is_null(operand.comparable())
@@ -177,7 +194,7 @@ class AggregateBinder(ExpressionBinder):
         if exact is not None and (strays or nans):
             clean = when(negated(tainted((*strays, *nans))), exact.numerator.value)
             exact = Ratio(Term(clean, exact.numerator.type), exact.denominator)
-        return Bound(value, result.type, nans, strays, exact=exact)
+        return Bound(value, result.type, nans, strays, exact=exact, rounded=result.rounded)
 
     def _lifted(self, taint: Taint) -> Taint:
         """A row's taint as a group's: whether any row has it, and one such cell."""
@@ -188,7 +205,7 @@ class AggregateBinder(ExpressionBinder):
             if isinstance(taint.cell, Literal)
             else self._over("min", when(taint.when, taint.cell))
         )
-        return evolve(taint, when=call("gt", self._count(taint.when), 0), cell=cell)
+        return evolve(taint, when=self._in_any_row(taint.when), cell=cell)
 
 
 def _sum_type(of: DataType) -> DataType:

@@ -72,8 +72,14 @@ def scaled(term: Term | None, factor: Term | None) -> Term | None:
 
 
 def _ratio_operation(operator: str, left: Ratio | None, right: Ratio | None) -> Ratio | None:
-    if left is None or right is None or operator == "modulo":
+    if left is None or right is None:
         return None
+    if operator == "modulo":
+        if left.denominator or right.denominator:
+            return None
+        divisor = evolve(right.numerator, value=call("nullif", right.numerator.value, 0))
+        remainder = exact_operation(operator, left.numerator, divisor, wide=True)
+        return Ratio(remainder) if remainder else None
     if operator == "divide":
         return _quotient(
             scaled(left.numerator, right.denominator), scaled(right.numerator, left.denominator)
@@ -123,12 +129,16 @@ def _number_operation(operator: str, left: Bound, right: Bound) -> Bound:
         if term is not None:
             result = derived(term.value, term.type, left, right)
             return evolve(result, nans=merged(result.nans, zero))
+    if operator in ("add", "subtract", "modulo"):
+        left, right = left.summable(), right.summable()
     of = float_type([left, right])
     a, b = as_float(left, of).value, as_float(right, of).value
     if operator in ("divide", "modulo") and not _is_nonzero_constant(right):
         b = when(call("eq", b, 0), Cast(NAN, of), b)
     value = call("float_modulo", a, b) if operator == "modulo" else _chained(operator, a, b)
     exact = _ratio_operation(operator, ratio_of(left), ratio_of(right))
+    if operator == "modulo" and exact is not None:
+        value = call("coalesce", Cast(exact.numerator.value, of), value)
     return derived(value, of, left, right, exact=exact)
 
 

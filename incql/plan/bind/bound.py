@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 
-from attrs import evolve, frozen
+from attrs import evolve, field, frozen
 
 from incql.ir import types
 from incql.ir.build import FALSE, NAN, NULL, all_of, any_of, call, case, is_null, is_present, when
@@ -13,6 +13,9 @@ from incql.ir.expressions import Cast, Expr, Literal, Scalar
 from incql.ir.literals import type_of
 from incql.ir.tables import TableColumn
 from incql.ir.types import DataType, Kind
+from incql.plan.bind.rounding import is_large, loses_digits, refused_where
+
+Conversion = Callable[["Bound"], "Bound"]
 
 
 @frozen(cache_hash=True)
@@ -58,6 +61,15 @@ class Bound:
     # The column that it is, if it is no more than one.
     column: str | None = None
     doubt: str | None = None
+    # True where a float stands for an exact number that has more digits than were kept.
+    rounded: Expr = FALSE
+    # For a text that was picked from several: the pick made again, of each one converted.
+    repick: Callable[[Conversion], Bound] | None = field(default=None, eq=False)
+
+    @property
+    def exact_term(self) -> Term | None:
+        """A float's exact value, where that is no quotient."""
+        return self.exact.numerator if self.exact and not self.exact.denominator else None
 
     @property
     def constant(self) -> Scalar:
@@ -80,6 +92,11 @@ class Bound:
         """The value with NaN as null, since every engine ranks NaN above all numbers."""
         self.trusted()
         return call("nullif", self.value, Cast(NAN, self.type)) if self.may_be_nan else self.value
+
+    def summable(self) -> Bound:
+        """A difference or remainder of large numbers may be nothing but their lost digits."""
+        lost = all_of(is_large(self.value), self.rounded)
+        return self if lost == FALSE else evolve(self, value=refused_where(lost, self.value))
 
     def all_nans(self) -> tuple[Taint, ...]:
         """The NaNs that it read, and the one that it may have made."""
@@ -136,6 +153,8 @@ class Bound:
             strays=taints(self.strays),
             written=self.written and change(self.written),
             exact=exact,
+            rounded=change(self.rounded),
+            repick=None,
         )
 
 
@@ -166,7 +185,9 @@ def derived(value: Expr, of: DataType, *operands: Bound, exact: Ratio | None = N
     """A value computed from operands, which inherits their taints."""
     keeps_nan = of.kind is Kind.FLOAT
     nans = merged(*(operand.nans if keeps_nan else operand.all_nans() for operand in operands))
-    return Bound(value, of, nans, merged(*(operand.strays for operand in operands)), exact=exact)
+    strays = merged(*(operand.strays for operand in operands))
+    rounded = any_of(*(operand.rounded for operand in operands)) if keeps_nan else FALSE
+    return Bound(value, of, nans, strays, exact=exact, rounded=rounded)
 
 
 def constant(value: Scalar) -> Bound:
@@ -183,6 +204,7 @@ def null_of(of: DataType) -> Bound:
 def of_column(column: TableColumn) -> Bound:
     value, name = column.value, column.name
     has_strays = column.has_strays and column.written is not None
+    spelled = column.written if column.type.kind is Kind.FLOAT else None
     return Bound(
         value,
         column.type,
@@ -194,4 +216,5 @@ def of_column(column: TableColumn) -> Bound:
         exact=column.exact and Ratio(Term(*column.exact)),
         column=name,
         doubt=column.doubt,
+        rounded=loses_digits(spelled, column.exact and column.exact[0]) if spelled else FALSE,
     )

@@ -8,7 +8,7 @@ from decimal import Decimal
 from attrs import evolve
 
 from incql.ir import conversions, literals, types
-from incql.ir.build import call
+from incql.ir.build import FALSE, call
 from incql.ir.errors import PlanError
 from incql.ir.expressions import Cast, Expr, Literal, UntypedText
 from incql.ir.printing import quote
@@ -24,6 +24,7 @@ from incql.plan.bind.bound import (
     null_of,
     stray_taint,
 )
+from incql.plan.bind.rounding import loses_digits
 
 # Text that is used as a number is exact up to these digits, and a float beyond them.
 _EXACT_TEXT = types.decimal(29, 9)
@@ -51,6 +52,10 @@ def convert_text(operand: Bound, target: DataType, timezone: str) -> Bound:
             wanted = "number" if target.is_number else target.name
             raise PlanError(f"{quote(operand.constant)} is not a {wanted}", code="type.mismatch")
         return constant(value)
+    if operand.repick is not None:
+        return operand.repick(
+            lambda each: convert_text(each, target, timezone) if each.type == types.TEXT else each
+        )
     text, exact = operand.value, None
     if target.is_number:
         result = types.FLOAT64
@@ -69,6 +74,7 @@ def convert_text(operand: Bound, target: DataType, timezone: str) -> Bound:
         strays=merged(operand.strays, [stray_taint(text, value_of_text, operand.column, target)]),
         exact=exact,
         column=operand.column,
+        rounded=loses_digits(text, exact.numerator.value) if exact else FALSE,
     )
 
 
@@ -84,8 +90,6 @@ def _as(operand: Bound, fits: bool, target: DataType, wanted: str, timezone: str
         return _typed_null(operand, target)
     if operand.type.kind is Kind.TEXT:
         return convert_text(operand, target, timezone)
-    if operand.written is not None:
-        return convert_text(as_written(operand), target, timezone)
     raise wrong_type(operand, wanted)
 
 
@@ -94,7 +98,7 @@ def as_number(operand: Bound) -> Bound:
 
 
 def as_moment(operand: Bound, timezone: str) -> Bound:
-    return _as(operand, operand.type.is_temporal, types.TIMESTAMP, "a date or time", timezone)
+    return _as(operand, operand.type.is_temporal, types.TIMESTAMP, "a date or datetime", timezone)
 
 
 def as_condition(operand: Bound) -> Bound:
@@ -108,6 +112,12 @@ def as_string(operand: Bound) -> Bound:
         return _typed_null(operand, types.TEXT)
     if operand.type.kind is not Kind.TEXT:
         raise wrong_type(operand, "text (to_text() makes it)")
+    return operand
+
+
+def with_order(operand: Bound) -> Bound:
+    if operand.type.kind in (Kind.STRUCT, Kind.OTHER):
+        raise wrong_type(operand, "a value with an order")
     return operand
 
 
@@ -178,8 +188,8 @@ def unify(operands: Sequence[Bound], timezone: str) -> tuple[list[Bound], DataTy
         has_text = any(operand.type.kind is Kind.TEXT for operand in operands)
         common = types.TEXT if has_text else types.NULL_TYPE
         return [as_string(o) if has_text else o for o in operands], common
-    # A column typed from text gives way to a constant or to a column with a type of its own.
-    lead = min(typed, key=lambda operand: operand.written is not None)
+    # An error should name a column: a constant leads, then a column with a type of its own.
+    lead = min(typed, key=lambda operand: (operand.written is not None, operand.constant is None))
     if lead.type.is_number:
         numbers = [as_number(operand) for operand in operands]
         if all(number.type.is_exact for number in numbers):

@@ -7,12 +7,13 @@ from collections.abc import Sequence
 from attrs import evolve
 
 from incql.ir import literals, types
-from incql.ir.build import FALSE, NULL, any_of, call, is_present, negated, when
+from incql.ir.build import FALSE, NULL, all_of, any_of, call, is_present, negated, when
 from incql.ir.expressions import Cast, Expr, UntypedText
 from incql.ir.types import Kind
 from incql.plan.bind.arithmetic import ratio_of, scaled
 from incql.plan.bind.bound import Bound, derived
 from incql.plan.bind.coercion import as_written, is_text, unify
+from incql.plan.bind.rounding import refused_where, too_close
 
 _UNKNOWN = Cast(NULL, types.BOOLEAN)
 
@@ -36,6 +37,10 @@ def _exactly(function: str, left: Bound, right: Bound) -> Expr | None:
     return call(function, x.value, y.value) if x and y else None
 
 
+def _undecided(a: Bound, b: Bound) -> Expr:
+    return all_of(too_close(a.value, b.value), any_of(a.rounded, b.rounded))
+
+
 def _by_value(function: str, left: Bound, right: Bound, timezone: str) -> Bound:
     (a, b), common = unify([left, right], timezone)
     if common.kind is Kind.NULL:
@@ -43,7 +48,7 @@ def _by_value(function: str, left: Bound, right: Bound, timezone: str) -> Bound:
     first = a.comparable()
     if common.kind is Kind.TEXT and function not in ("eq", "ne"):
         first = call("by_code_point", first)
-    value: Expr = call(function, first, b.comparable())
+    value = refused_where(_undecided(a, b), call(function, first, b.comparable()))
     exact = _exactly(function, a, b)
     return derived(value if exact is None else call("coalesce", exact, value), types.BOOLEAN, a, b)
 
@@ -81,8 +86,9 @@ def _tests(subject: Bound, members: Sequence[Bound], timezone: str) -> list[Boun
     if each and (subject.type.is_temporal or isinstance(members[0].constant, UntypedText)):
         return [compare("eq", subject, member, timezone) for member in members]
     (first, *rest), common = unify([as_written(subject) if each else subject, *members], timezone)
-    listed = call("in", first.comparable(), *(member.comparable() for member in rest))
-    value: Expr = listed
+    found = call("in", first.comparable(), *(member.comparable() for member in rest))
+    rounded = any_of(*(each.rounded for each in (first, *rest)))
+    value = listed = refused_where(all_of(found, rounded), found)
     exact = ratio_of(first) if common.kind is Kind.FLOAT else None
     ratios = [ratio for member in rest if (ratio := ratio_of(member)) is not None]
     if exact is not None and len(ratios) == len(rest):

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from functools import reduce
+from collections.abc import Callable, Mapping
+from functools import partial, reduce
 
 from attrs import evolve
 
@@ -17,7 +17,7 @@ from incql.ir.names import ColumnNames
 from incql.ir.tables import TableColumn
 from incql.ir.types import Kind
 from incql.plan.bind.arithmetic import operate, unary
-from incql.plan.bind.bound import Bound, constant, derived, of_column
+from incql.plan.bind.bound import Bound, Conversion, constant, derived, of_column
 from incql.plan.bind.coercion import as_condition
 from incql.plan.bind.comparison import compare, is_in, is_null_test
 from incql.plan.bind.scalars import Clock, bind_function
@@ -81,11 +81,15 @@ class ExpressionBinder:
         self.clock = clock
         self._blank_is_null = blank_is_null
         self._bound: dict[Expr, Bound] = dict(known or {})
+        self._repicked: dict[Expr, Bound] = {}
 
     def bind(self, node: Expr) -> Bound:
         bound = self._bound.get(node)
         if bound is None:
-            bound = self._bound[node] = self._bind(node)
+            bound = self._bind(node)
+            if bound.repick is not None:
+                bound = evolve(bound, repick=partial(self._repick, node, bound.repick))
+            self._bound[node] = bound
             if bound.value.size > MAX_EXPRESSION_TERMS:
                 raise PlanError(
                     f"the expression grows past {MAX_EXPRESSION_TERMS:,} terms as SQL; "
@@ -93,6 +97,16 @@ class ExpressionBinder:
                     code="limit.terms",
                 )
         return bound
+
+    def as_used(self, node: Expr) -> Bound:
+        """The value for a report: the `max` of texts is a number if it was compared with one."""
+        return self._repicked.get(node) or self.bind(node)
+
+    def _repick(
+        self, node: Expr, repick: Callable[[Conversion], Bound], convert: Conversion
+    ) -> Bound:
+        self._repicked[node] = repick(convert)
+        return self._repicked[node]
 
     def condition(self, node: Expr) -> Bound:
         return as_condition(self.bind(node))

@@ -30,9 +30,10 @@ from incql.ir.expressions import Cast, Expr
 from incql.ir.functions import Function, Takes
 from incql.ir.types import MAX_PRECISION, DataType, Kind
 from incql.plan.bind import coercion
-from incql.plan.bind.arithmetic import ratio_of, unary
+from incql.plan.bind.arithmetic import unary
 from incql.plan.bind.bound import (
     Bound,
+    Conversion,
     Ratio,
     Taint,
     Term,
@@ -62,7 +63,17 @@ def bind_function(function: Function, operands: Sequence[Bound], clock: Clock) -
     ]
     if function.primitive and function.returns is not None:
         return derived(call(function.name, *(o.value for o in given)), function.returns, *given)
-    return _RULES[function.name](clock, *given)
+    result = _RULES[function.name](clock, *given)
+    picks = function.name in ("least", "greatest", "coalesce") or (
+        function.name in ("if_else", "null_if") and any(operand.repick for operand in given)
+    )
+    if not picks or result.type != types.TEXT:
+        return result
+
+    def repick(convert: Conversion) -> Bound:
+        return bind_function(function, [convert(operand) for operand in given], clock)
+
+    return evolve(result, repick=repick)
 
 
 def _coerced(operand: Bound, takes: Takes, timezone: str) -> Bound:
@@ -112,8 +123,8 @@ def _round(_: Clock, number: Bound, decimals: Bound) -> Bound:
         return derived(_round_exactly(Term(number.value, number.type), places).value, of, number)
     value: Expr = call("float_round", Cast(number.value, types.FLOAT64), places)
     exact = None
-    if number.exact is not None and number.exact.denominator is None:
-        exact = Ratio(_round_exactly(number.exact.numerator, places))
+    if number.exact_term is not None:
+        exact = Ratio(_round_exactly(number.exact_term, places))
         value = call("coalesce", Cast(exact.numerator.value, types.FLOAT64), value)
     return derived(value, types.FLOAT64, number, exact=exact)
 
@@ -133,7 +144,11 @@ def _whole(function: str, _: Clock, number: Bound) -> Bound:
     if number.type.kind is Kind.INTEGER:
         return derived(number.value, number.type, number)
     of = number.type if number.is_float else _rounded_type(number.type, 0)
-    return derived(Cast(call(function, number.value), of), of, number)
+    exact = None
+    if (term := number.exact_term) is not None:
+        whole = _rounded_type(term.type, 0)
+        exact = Ratio(Term(Cast(call(function, term.value), whole), whole))
+    return derived(Cast(call(function, number.value), of), of, number, exact=exact)
 
 
 def _is_nan(_: Clock, number: Bound) -> Bound:
@@ -160,6 +175,15 @@ def _alternatives(operands: Sequence[Bound], timezone: str) -> tuple[list[Bound]
     return coercion.unify(operands, timezone)
 
 
+def _exact_terms(options: Sequence[Bound], of: DataType) -> tuple[list[Expr], DataType] | None:
+    """The exact value of each float, and a type for them all; None unless each has one."""
+    terms = [option.exact_term for option in options if option.exact_term]
+    if of.kind is not Kind.FLOAT or len(terms) < len(options):
+        return None
+    common = types.decimal(MAX_PRECISION, max(term.type.scale for term in terms))
+    return [term.value for term in terms], common
+
+
 def _chosen(
     branches: Sequence[tuple[Expr, Bound]], of: DataType, doubts: Bound | None = None
 ) -> Bound:
@@ -174,15 +198,14 @@ def _chosen(
             strays += (taint.only(taken) for taint in branch.strays)
         earlier.append(condition)
     value = case(*((condition, branch.value) for condition, branch in branches))
-    ratios = [ratio_of(branch) for _, branch in branches]
-    terms = [ratio.numerator for ratio in ratios if ratio and not ratio.denominator]
+    options = [branch for _, branch in branches]
     exact = None
-    if of.kind is Kind.FLOAT and len(terms) == len(branches):
-        picked = case(*((c, term.value) for (c, _), term in zip(branches, terms, strict=True)))
-        exact = Ratio(Term(picked, types.decimal(MAX_PRECISION, max(t.type.scale for t in terms))))
+    if terms := _exact_terms(options, of):
+        exact = Ratio(Term(case(*zip(earlier, terms[0], strict=True)), terms[1]))
     if of.is_exact:
         value = Cast(value, of)
-    return Bound(value, of, merged(nans), merged(strays), exact=exact)
+    rounded = any_of(*(option.rounded for option in options))
+    return Bound(value, of, merged(nans), merged(strays), exact=exact, rounded=rounded)
 
 
 def _coalesce(clock: Clock, *operands: Bound) -> Bound:
@@ -227,7 +250,14 @@ def _extreme(function: str, clock: Clock, *operands: Bound) -> Bound:
     poisoned = any_of(*(all_of(is_null(o.value), tainted(o.faults())) for o in options))
     is_nan = any_of(*(call("is_nan", o.value) for o in options if o.may_be_nan))
     value = case((poisoned, NULL), (is_nan, Cast(NAN, of)), otherwise=extreme)
-    return evolve(result, value=value, nans=nans)
+    exact = None
+    if terms := _exact_terms(options, of):
+        held = (
+            any_of(is_present(term), evolve(option, written=None).missing())
+            for option, term in zip(options, terms[0], strict=True)
+        )
+        exact = Ratio(Term(when(all_of(*held), call(function, *terms[0])), terms[1]))
+    return evolve(result, value=value, nans=nans, exact=exact)
 
 
 def _to_date(_: Clock, moment: Bound) -> Bound:
@@ -334,7 +364,7 @@ _RULES: dict[str, Callable[..., Bound]] = {
     "if_else": _if_else,
     "to_date": _to_date,
     "to_number": _to_number,
-    "to_text": lambda _, operand: coercion.text_of(operand),
+    "to_text": lambda _, operand: evolve(coercion.text_of(operand), repick=None),
     "now": lambda clock: constant(clock.now),
     "today": lambda clock: constant(clock.now.astimezone(ZoneInfo(clock.timezone)).date()),
     "converts_to": _converts_to,

@@ -107,7 +107,7 @@ class AggregateCheck(_OnAggregates):
         subject = subject_and_bound(conjuncts(rule.condition.node)[0])[0]
         shown = {"observed": subject, **{name: value.node for name, value in rule.metrics.items()}}
         self._shown = {
-            name: self.binder.bind(node)
+            name: self.binder.as_used(node)
             for name, node in shown.items()
             if is_count(node) or not planning.redact
         }

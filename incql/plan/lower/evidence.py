@@ -91,7 +91,7 @@ def subject_and_bound(term: Expr) -> tuple[Expr, str, Expr | None]:
 def _case(
     when: Expr, subject: Expr, text: str, bound: Expr | None, binder: ExpressionBinder
 ) -> Case:
-    value = binder.bind(subject)
+    value = binder.as_used(subject)
     names = column_names(subject)
     column = value.column or (binder.columns.resolve(names[0]).column if names else None)
     worded = Case(when, column, text, Shown.of(value))
@@ -100,7 +100,7 @@ def _case(
     printed = shortened(print_expression(bound))
     if isinstance(bound, Literal):
         return evolve(worded, expected=f"{text} {printed}")
-    return evolve(worded, bound=Shown.of(binder.bind(bound)), bound_in_words=printed)
+    return evolve(worded, bound=Shown.of(binder.as_used(bound)), bound_in_words=printed)
 
 
 def row_cases(

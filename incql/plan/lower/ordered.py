@@ -19,23 +19,16 @@ from incql.ir.build import (
     when,
 )
 from incql.ir.errors import UnsupportedError
-from incql.ir.expressions import Call, Expr, Literal, SortKey, Window
+from incql.ir.expressions import Call, Expr, Window
 from incql.ir.relations import Relation
 from incql.plan.bind.bound import Bound, merged
+from incql.plan.bind.coercion import with_order
 from incql.plan.bind.expressions import ExpressionBinder
+from incql.plan.bind.ordering import sort_keys
 from incql.plan.bind.relations import NewColumns
 from incql.plan.lower.base import Planning, Values, Verdict
 from incql.plan.lower.counting import CountingCheck
 from incql.plan.lower.evidence import Case, row_cases, taint_cases
-
-
-def sort_keys(value: Bound, *, descending: bool = False) -> list[SortKey]:
-    """The order of a value: by its type, text by code point, and NaN and strays with the nulls."""
-    comparable = value.comparable()
-    keys = [call("by_code_point", comparable) if value.type == types.TEXT else comparable]
-    if value.exact is not None and value.exact.denominator is None:
-        keys.append(value.exact.numerator.value)
-    return [SortKey(key, descending) for key in keys if not isinstance(key, Literal)]
 
 
 class OrderCheck(CountingCheck):
@@ -43,8 +36,8 @@ class OrderCheck(CountingCheck):
         super().__init__(planning)
         self._rule = rule
         rows, relation = planning.rows(), planning.relation
-        value = rows.bind(rule.value.node)
-        order_by = [rows.bind(each.node) for each in rule.order_by]
+        value = with_order(rows.bind(rule.value.node))
+        order_by = [with_order(rows.bind(each.node)) for each in rule.order_by]
         if not order_by and not relation.order:
             raise UnsupportedError(
                 "the relation's rows have no order of their own; give order_by=",

@@ -5,8 +5,11 @@ from __future__ import annotations
 from datetime import date, datetime
 from decimal import Decimal
 from fractions import Fraction
+from functools import cached_property
 from typing import Any
 from zoneinfo import ZoneInfo
+
+from attrs import evolve
 
 from incql.checks.observation import QualityMetric, Violation, plain_digits
 from incql.checks.rules import PairRule
@@ -15,7 +18,10 @@ from incql.ir import literals, types
 from incql.ir.build import TRUE, count_where
 from incql.ir.errors import PlanError
 from incql.ir.expressions import Cast, Expr
+from incql.ir.types import DataType
 from incql.plan.bind.aggregates import AggregateBinder
+from incql.plan.bind.coercion import convert_text
+from incql.plan.bind.rounding import refused_where
 from incql.plan.lower.base import Listing, LoweredCheck, Measure, Planning, Values, Verdict, failure
 from incql.plan.lower.inputs import AggregateInputs, is_count, value_metric
 from incql.plan.lower.outcome import scope_of
@@ -25,11 +31,25 @@ class _Side:
     def __init__(self, name: str, planning: Planning, aggregate: ColumnExpr) -> None:
         self.name = name
         self._planning = planning
-        scope = scope_of(planning)
-        binder = AggregateBinder(planning.rows(), inside=scope.inside)
-        self.value = binder.bind(aggregate.node)
-        self.inputs = AggregateInputs(planning, scope, binder.inputs)
+        self._scope = scope_of(planning)
+        self._binder = AggregateBinder(planning.rows(), inside=self._scope.inside)
+        self.value = self._binder.bind(aggregate.node)
         self.is_shown = is_count(aggregate.node) or not planning.redact
+
+    def compare_as(self, wanted: DataType, *, has_margin: bool) -> None:
+        """Convert text, and refuse a rounded number where its lost digits could decide."""
+        if self.value.type == types.TEXT and (wanted.is_number or wanted.is_temporal):
+            self.value = convert_text(self.value, wanted, self._binder.clock.timezone)
+        if has_margin:
+            self.value = self.value.summable()
+        else:
+            self.value = evolve(
+                self.value, value=refused_where(self.value.rounded, self.value.value)
+            )
+
+    @cached_property
+    def inputs(self) -> AggregateInputs:
+        return AggregateInputs(self._planning, self._scope, self._binder.inputs)
 
     def measures(self) -> dict[str, Measure]:
         values: dict[str, Expr] = {
@@ -74,6 +94,11 @@ class PairCheck(LoweredCheck):
         self._rule = rule
         self._is_partial = bool(left.unseen_rows or right.unseen_rows)
         self._sides = (_Side("left", left, rule.left), _Side("right", right, rule.right))
+        has_margin = bool(rule.absolute or rule.relative)
+        typed = (side.value.type for side in self._sides if side.value.type != types.TEXT)
+        wanted = next(typed, types.FLOAT64 if has_margin else types.TEXT)
+        for side in self._sides:
+            side.compare_as(wanted, has_margin=has_margin)
         a, b = (side.value.type for side in self._sides)
         if types.NULL_TYPE in (a, b):
             return
@@ -81,7 +106,7 @@ class PairCheck(LoweredCheck):
             raise PlanError(
                 f"one aggregate is of type {a} and the other of type {b}", code="type.mismatch"
             )
-        if (rule.absolute or rule.relative) and not a.is_number:
+        if has_margin and not a.is_number:
             raise PlanError(
                 f"a margin needs numbers, and the aggregates are of type {a}", code="type.mismatch"
             )
