@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Literal
 
 from attrs import frozen
 
 from incql.checks.enums import QualityAssertionMode, QualityObservationStatus
-from incql.checks.observation import EMPTY_SCOPE, QualityObservation
+from incql.checks.observation import EMPTY_SCOPE, QualityObservation, report_names
 from incql.frame.column import kind_of
 from incql.ir.diagnostics import Severity
 from incql.ir.errors import DeclarationError, IncqlError
@@ -63,8 +63,9 @@ def gate(observations: Iterable[QualityObservation], fail_on: str = "error") -> 
         if not isinstance(item, QualityObservation):
             raise DeclarationError(f"gate() takes observations, not {kind_of(item)}")
     failures = tuple(o for o in observed if o.status is Status.Failed and _counts(o, fail_on))
-    failed = (f"{_listed(failures)} failed",) if failures else ()
-    incomplete = tuple(_incomplete(observed))
+    names = dict(zip(map(id, observed), report_names(observed), strict=True))
+    failed = (f"{_listed(failures, names)} failed",) if failures else ()
+    incomplete = tuple(_incomplete(observed, names))
     if incomplete:
         return GateResult("errored", fail_on, failures, incomplete + failed)
     if failures:
@@ -80,20 +81,22 @@ def _counts(observation: QualityObservation, fail_on: str) -> bool:
     return assertion.severity in _COUNTED_SEVERITIES.get(fail_on, ())
 
 
-def _listed(observations: Sequence[QualityObservation]) -> str:
-    names = ", ".join(o.assertion.name for o in observations[:_NAMES_LISTED])
+def _listed(observations: Sequence[QualityObservation], names: Mapping[int, str]) -> str:
+    first = ", ".join(names[id(o)] for o in observations[:_NAMES_LISTED])
     more = len(observations) - _NAMES_LISTED
-    return f"{names} and {more} more" if more > 0 else names
+    return f"{first} and {more} more" if more > 0 else first
 
 
-def _incomplete(observations: Sequence[QualityObservation]) -> Iterator[str]:
+def _incomplete(
+    observations: Sequence[QualityObservation], names: Mapping[int, str]
+) -> Iterator[str]:
     broken = [o for o in observations if o.status in (Status.Errored, Status.Unsupported)]
     if broken:
         cause = next((d.message for d in broken[0].diagnostics if d.severity is Severity.Error), "")
-        yield f"{_listed(broken)} could not run" + (f": {cause}" if cause else "")
+        yield f"{_listed(broken, names)} could not run" + (f": {cause}" if cause else "")
     cut = [o for o in observations if o.work_truncated]
     if cut:
-        yield f"a budget cut {_listed(cut)} short"
+        yield f"a budget cut {_listed(cut, names)} short"
 
 
 def _saw_no_row(observation: QualityObservation) -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import inspect
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any
+from typing import Any, overload
 
 from attrs import frozen
 
@@ -84,6 +84,10 @@ class CheckKind:
 KINDS: dict[str, CheckKind] = {}
 
 
+@overload
+def check(define: Callable[..., Rule | ColumnExpr]) -> Callable[..., QualityAssertion]: ...
+@overload
+def check(define: Callable[..., Rule | Measure]) -> Callable[..., Any]: ...
 def check(define: Callable[..., Rule | Measure | ColumnExpr]) -> Callable[..., Any]:
     """Register a kind under the function's name, and return what declares it."""
     signature = inspect.signature(define)

@@ -66,6 +66,10 @@ def test_it_raises_unless_it_passed(session):
     assert [each.assertion.name for each in raised.value.gate.failures] == ["positive"]
 
 
+def test_it_numbers_a_repeated_name_as_reports_do(session):
+    assert gate(session.observe_quality(TABLE, [GOOD, BAD])).reasons == ("satisfies:x#2 failed",)
+
+
 def test_bad_arguments_are_refused():
     with pytest.raises(IncqlError, match="fail_on must be"):
         gate([], "sometimes")
