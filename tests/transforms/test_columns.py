@@ -187,8 +187,50 @@ def test_on_error_default_leaves_nulls_and_output_keeps_the_original(csv, column
 def test_on_error_keep_leaves_text_that_is_judged_cell_by_cell(table, session, columns):
     frame = table(x=["9", "1000", "twelve", None]).convert("x", "number", on_error="keep")
     assert columns(frame)["x"] == ["9", "1000", "twelve", None]
+    for later in (frame, frame.rename({"x": "y"}).clean("y", "trim"), frame.union(frame)):
+        assert [field.type.name for field in session.schema(later)] == ["string"]
     [observation] = session.observe_quality(frame, [between("x", 0, 500)])
     assert [(v.row, v.observed) for v in observation.violations] == [(1, "1000"), (2, "twelve")]
+
+
+def test_exact_numbers_stay_exact(csv, table, columns):
+    frame = csv("n,d", "9007199254740993,12345678901234567.89", "1,19.99", "2,x")
+    frame = frame.convert("n", "number").convert("d", "number", on_error="default", default="0.001")
+    assert columns(frame) == {
+        "n": [2**53 + 1, 1, 2],
+        "d": [Decimal("12345678901234567.89"), Decimal("19.99"), Decimal("0.001")],
+    }
+    assert columns(table(x=[2**63 - 1]).convert("x", "number"))["x"] == [2**63 - 1]
+
+
+@pytest.mark.parametrize("cell", ["9007199254740993", "1234567890123456.78", "1" * 40])
+@pytest.mark.parametrize("on_error", ["fail", "null"])
+def test_text_that_a_float_would_round_is_refused(table, session, cell, on_error):
+    frame = table(x=["1.5", cell]).convert("x", "number", on_error=on_error)
+    with pytest.raises(IncqlError, match=f'cannot hold exactly.*"{cell}" at row 1'):
+        session.collect(frame)
+
+
+def test_text_that_spells_a_float_converts(table, columns):
+    cells = ["9007199254740992", "0.30000000000000004", "1.2345678901234567e30", "1" + "0" * 22]
+    assert columns(table(x=cells).convert("x", "number"))["x"] == list(map(float, cells))
+
+
+def test_a_number_that_its_column_cannot_hold_is_not_made_null(session, csv):
+    csv("n", "1", "2", "2.5")
+    frame = session.read_csv("t.csv", types={"n": "integer"})
+    with pytest.raises(IncqlError, match=r'cannot hold exactly.*"2.5" at t.csv:4'):
+        session.collect(frame.convert("n", "number", on_error="null"))
+
+
+def test_a_union_with_floats_rounds_no_number(table, columns, session):
+    floats = table(x=[1.5])
+    assert columns(table(x=[2**53, -7, None]).union(floats))["x"] == [2**53, -7, None, 1.5]
+    padded = table(x=[Decimal("19.990000000000000000")])
+    assert columns(floats.union(padded))["x"] == [1.5, 19.99]
+    for number in (2**53 + 1, Decimal("1.12345678901234567891")):
+        with pytest.raises(IncqlError, match=f'would round numbers of `x`.*"{number}" at row 0'):
+            session.collect(floats.union(table(x=[number])))
 
 
 def test_a_converted_number_is_exact_and_nan_stays_a_violation(table, session):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from attrs import evolve
 
-from incql.ir import conversions, steps, types
+from incql.ir import conversions, literals, steps, types
 from incql.ir.build import FALSE, TRUE, all_of, call, case, is_null, is_present, negated, when
 from incql.ir.diagnostics import Severity
 from incql.ir.expressions import Cast, Expr, Literal
@@ -12,17 +12,20 @@ from incql.ir.functions import FUNCTIONS
 from incql.ir.printing import print_expression
 from incql.ir.types import INT64_DIGITS, Kind
 from incql.plan.bind import coercion
-from incql.plan.bind.bound import Bound, Taint, null_of
+from incql.plan.bind.bound import Bound, Taint, constant, null_of
 from incql.plan.bind.columns import refuse_taken
+from incql.plan.bind.lossless import rounds_text
 from incql.plan.bind.relations import (
     BoundRelation,
     Guard,
+    KeptCell,
     RelationBinder,
     bind_node,
     setting_columns,
 )
 from incql.plan.bind.scalars import bind_function
 
+_ROOMY_DIGITS = 18
 _TYPES = {
     "integer": types.INTEGER,
     "number": types.FLOAT64,
@@ -34,6 +37,12 @@ _TYPES = {
 
 def _with_article(type_name: str) -> str:
     return f"an {type_name}" if type_name == "integer" else f"a {type_name}"
+
+
+def roomy(number: Bound) -> types.DataType:
+    """An exact number's decimal type. A text file's is as wide as today's cells, so it widens."""
+    least = 0 if number.written is None else _ROOMY_DIGITS
+    return types.decimal(max(number.type.precision, least), number.type.scale)
 
 
 def _whole(number: Expr) -> Expr:
@@ -72,13 +81,17 @@ def _from_value(operand: Bound, target: types.DataType, timezone: str) -> Bound 
         return Bound(case((call("eq", value, 1), TRUE), (call("eq", value, 0), FALSE)), target)
     if target == types.INTEGER:
         return Bound(_to_integer(operand), target)
-    is_float_or_declared = operand.is_float or (of.kind is Kind.DECIMAL and operand.written is None)
-    return operand if is_float_or_declared else coercion.as_float(operand)
+    if operand.is_float:
+        return operand
+    exact = roomy(operand)
+    return Bound(Cast(value, exact), exact)
 
 
 def _from_text(text: Expr, target: types.DataType, timezone: str) -> Bound:
     if target == types.FLOAT64:
         return coercion.convert_text(Bound(Cast(text, types.TEXT), types.TEXT), target, timezone)
+    if target.kind is Kind.DECIMAL:
+        return Bound(conversions.from_text(text, target), target)
     if target == types.INTEGER:
         whole = conversions.from_text(text, types.decimal(INT64_DIGITS, 0))
         return Bound(Cast(whole, target, or_null=True), target)
@@ -103,26 +116,40 @@ def converted(operand: Bound, type_name: str, timezone: str) -> Bound:
         return null_of(target)
     elif typed is None:
         raise coercion.wrong_type(operand, f"a value that converts to {_with_article(type_name)}")
-    elif text is not None and operand.strays:
+    elif text and operand.strays and (typed.type == target or typed.type.kind is Kind.DECIMAL):
         # A cell that is a stray in the column's own type may still be one of the target.
-        rescued = _from_text(text, target, timezone).value
-        if typed.type == target:
-            typed = evolve(typed, value=call("coalesce", typed.value, rescued))
+        rescued = _from_text(text, typed.type, timezone).value
+        typed = evolve(typed, value=call("coalesce", typed.value, rescued))
     fails = all_of(negated(operand.missing()), is_null(typed.value))
     stray = Taint(fails, operand.column, operand.text(), _with_article(type_name))
-    return Bound(
-        typed.value, typed.type, strays=(stray,), written=operand.text(), exact=typed.exact
-    )
+    return evolve(_plain(typed), strays=(stray,), written=operand.text())
 
 
 def _plain(value: Bound) -> Bound:
     """The value alone, so that a cell that did not convert is null."""
-    return Bound(value.value, value.type, exact=value.exact)
+    return Bound(value.value, value.type, exact=value.exact, rounded=value.rounded)
 
 
 def _guard(relation: BoundRelation, value: Bound, message: str) -> Guard:
     [stray] = value.strays
     return Guard(relation, stray.when, stray.cell, Severity.Error, "convert.failed", message)
+
+
+def _inexact_guards(relation: BoundRelation, operand: Bound, number: Bound) -> tuple[Guard, ...]:
+    """A number that the result cannot hold is good data, so no `on_error` may replace it."""
+    text = operand.value if operand.type == types.TEXT else operand.written
+    if text is None or not (number.is_float or operand.strays):
+        return ()
+    if number.is_float:
+        trips, kind = rounds_text(text, number.value), "integer"
+    else:
+        is_number = is_present(conversions.from_text(text, types.FLOAT64))
+        trips, kind = all_of(is_null(number.value), is_number), "string"
+    message = (
+        f"convert() met numbers in `{operand.column}` that a {number.type} cannot hold exactly "
+        f'(convert to "{kind}" first, or use on_error="keep")'
+    )
+    return (Guard(relation, trips, text, Severity.Error, "convert.inexact", message),)
 
 
 @bind_node.register
@@ -134,14 +161,24 @@ def _convert(plan: steps.Convert, binder: RelationBinder) -> BoundRelation:
     name = plan.output or own_name or plan.field.name
     refuse_taken(source, [name], [own_name], "convert")
     value, wanted = converted(operand, plan.type, timezone), _with_article(plan.type)
-    if value.written is None or plan.on_error == "keep":
+    if value.written is None:
         return setting_columns(source, {name: value}, binder)
+    if plan.on_error == "keep":
+        kept = tuple(KeptCell(t.when, t.column, t.cell, t.wanted) for t in value.strays)
+        return setting_columns(source, {name: evolve(value, strays=kept)}, binder)
     result, guards = _plain(value), source.guards
+    if plan.type == "number":
+        guards += _inexact_guards(source, operand, value)
     if plan.on_error == "fail":
         message = f"convert() met cells of `{operand.column}` that are not {wanted}"
         guards += (_guard(source, value, message),)
     if plan.default is not None:
-        default = converted(rows.bind(plan.default), plan.type, timezone)
+        given = rows.bind(plan.default)
+        if plan.type == "number" and isinstance(given.constant, str):
+            # Read as a float, it would make floats of exact numbers.
+            number = literals.parse_number(given.constant)
+            given = given if number is None else constant(number)
+        default = converted(given, plan.type, timezone)
         message = f"the default of convert(), {print_expression(plan.default)}, is not {wanted}"
         # A constant is wrong in no particular row.
         place = evolve(source, position=None) if isinstance(plan.default, Literal) else source

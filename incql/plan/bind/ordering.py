@@ -25,8 +25,8 @@ def sort_keys(value: Bound, *, descending: bool = False) -> list[SortKey]:
     """The order of a value: by its type, text by code point, and NaN and strays with the nulls."""
     comparable = value.comparable()
     keys = [call("by_code_point", comparable) if value.type == types.TEXT else comparable]
-    if value.exact is not None and value.exact.denominator is None:
-        keys.append(value.exact.numerator.value)
+    if value.exact_term is not None:
+        keys.append(value.exact_term.value)
     return [SortKey(key, descending) for key in keys if not isinstance(key, Literal)]
 
 

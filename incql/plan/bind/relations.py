@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import singledispatch
 
 from attrs import evolve, field, frozen
@@ -17,7 +18,7 @@ from incql.ir.printing import describe, print_expression, shortened
 from incql.ir.relations import Aggregate, Filter, Limit, Outputs, Project, Relation, Scan, Sort
 from incql.ir.sources import Source
 from incql.ir.tables import Locator, OpenTable, locate_in
-from incql.ir.types import TEXT, Field, Schema
+from incql.ir.types import TEXT, DataType, Field, Schema
 from incql.plan.bind.aggregates import AggregateBinder
 from incql.plan.bind.bound import Bound, Taint, nan_taint, of_column, tainted
 from incql.plan.bind.expressions import Columns, ExpressionBinder
@@ -44,6 +45,17 @@ class Guard:
     message: str
 
 
+class KeptCell(Taint):
+    """A cell that `on_error="keep"` left as it was, which makes its column one of text."""
+
+    __slots__ = ()
+
+
+def _stated_type(column: Bound) -> DataType:
+    is_kept = column.written is not None and any(isinstance(t, KeptCell) for t in column.strays)
+    return TEXT if is_kept else column.type
+
+
 @frozen(eq=False)
 class BoundRelation:
     node: Relation
@@ -63,7 +75,8 @@ class BoundRelation:
 
     @property
     def schema(self) -> Schema:
-        return Schema(tuple(Field(name, c.type) for name, c in self.columns.by_name.items()))
+        columns = self.columns.by_name.items()
+        return Schema(tuple(Field(name, _stated_type(column)) for name, column in columns))
 
     def in_order(self) -> Relation:
         return self.node if self.presorted or not self.order else Sort(self.node, self.order)
@@ -113,6 +126,15 @@ class RelationBinder:
         if plan not in self._bound:
             self._bound[plan] = bind_node(plan, self)
         return self._bound[plan]
+
+    @contextmanager
+    def at(self, clock: Clock | None) -> Iterator[None]:
+        """Bind at an earlier run's now(), so that tables read in runs of their own agree."""
+        own, self.clock = self.clock, clock or self.clock
+        try:
+            yield
+        finally:
+            self.clock = own
 
     def fresh_name(self) -> str:
         self._names += 1

@@ -74,7 +74,8 @@ def respelled(column: Bound, change: Callable[[Expr], Expr], timezone: str) -> B
     if not column.strays:
         return evolve(column, written=written)
     value = call("coalesce", column.value, conversions.from_text(written, column.type, timezone))
-    strays = (stray_taint(written, value, column.column, column.type),)
+    stray = stray_taint(written, value, column.column, column.type)
+    strays = (evolve(column.strays[0], when=stray.when, cell=written),)
     nans = (nan_taint(value, column.column),) if column.is_float else ()
     return evolve(column, value=value, written=written, strays=strays, nans=nans)
 
@@ -173,6 +174,8 @@ def _split(plan: steps.Split, binder: RelationBinder) -> BoundRelation:
 
 def concatenated(texts: Sequence[Expr]) -> Expr:
     """The texts end to end, in chains that are short enough for every engine."""
+    if not texts:
+        return _EMPTY
     if len(texts) <= _CHAIN:
         return call("concat", *texts)
     return concatenated(

@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 from attrs import evolve
 
 from incql.ir import steps, types
-from incql.ir.build import NULL, case
+from incql.ir.build import FALSE, NULL, case
+from incql.ir.diagnostics import Severity
 from incql.ir.errors import PlanError
 from incql.ir.expressions import Cast, Column, Expr, Literal, SortKey
 from incql.ir.relations import Append, Project, Relation
 from incql.ir.types import MAX_PRECISION, Kind
 from incql.plan.bind.bound import Bound, Ratio, Taint, Term, tainted
-from incql.plan.bind.coercion import as_string, unify
+from incql.plan.bind.coercion import as_float, as_string, unify
 from incql.plan.bind.expressions import Columns
+from incql.plan.bind.lossless import nearest_float, rounds_number
 from incql.plan.bind.places import locate_in_both, position_after
-from incql.plan.bind.relations import BoundRelation, RelationBinder, bind_node
+from incql.plan.bind.relations import BoundRelation, Guard, RelationBinder, bind_node
 
 
 class _Stack:
@@ -36,6 +40,13 @@ class _Stack:
         )
 
 
+def _as_float(number: Bound) -> Bound:
+    rough = as_float(number)
+    if not number.type.is_exact:
+        return rough
+    return evolve(rough, value=nearest_float(number.value, number.type))
+
+
 def _in_one_type(
     name: str, a: Bound, b: Bound, timezone: str
 ) -> tuple[list[Bound], types.DataType]:
@@ -54,6 +65,8 @@ def _in_one_type(
         )
     if a.type == b.type:
         return [a.trusted(), b.trusted()], a.type
+    if (a.is_float and b.type.is_exact) or (b.is_float and a.type.is_exact):
+        return [_as_float(a), _as_float(b)], types.FLOAT64
     return unify([a, b], timezone)
 
 
@@ -64,11 +77,11 @@ def _stacked_taints(
         return ()
     cells = (Cast(case(*((t.when, t.cell) for t in side)), types.TEXT) for side in (left, right))
     when = stack.add(tainted(left), tainted(right))
-    return (Taint(when, name, stack.add(*cells), (left or right)[0].wanted),)
+    return (evolve((left or right)[0], when=when, column=name, cell=stack.add(*cells)),)
 
 
 def _stacked_exact(a: Bound, b: Bound, stack: _Stack) -> Ratio | None:
-    terms = [s.exact.numerator if s.exact and not s.exact.denominator else None for s in (a, b)]
+    terms = [a.exact_term, b.exact_term]
     known = [term.type for term in terms if term]
     scale = max((of.scale for of in known), default=0)
     digits = scale + max((of.precision - of.scale for of in known), default=0)
@@ -90,7 +103,19 @@ def _stacked(name: str, left: Bound, right: Bound, stack: _Stack, timezone: str)
         written=stack.add(left.text(), right.text()) if is_written else None,
         exact=_stacked_exact(a, b, stack),
         column=name,
+        rounded=FALSE if a.rounded == b.rounded == FALSE else stack.add(a.rounded, b.rounded),
     )
+
+
+def _rounding_guards(side: BoundRelation, name: str, stacked: Bound) -> Iterator[Guard]:
+    own = side.columns.by_name[name]
+    trips = rounds_number(own.value, own.type) if stacked.is_float and own.type.is_exact else FALSE
+    if trips != FALSE:
+        message = (
+            f"union() would round numbers of `{name}`, which is a float on the other side "
+            '(convert both to "integer" or "string")'
+        )
+        yield Guard(side, trips, own.text(), Severity.Error, "union.inexact", message)
 
 
 def _lone_column(side: str, name: str) -> PlanError:
@@ -131,12 +156,11 @@ def _order(
 def _union(plan: steps.Union, binder: RelationBinder) -> BoundRelation:
     left, right = binder.bind(plan.left), binder.bind(plan.right)
     stack, timezone = _Stack(binder), binder.clock.timezone
-    columns = {
-        name: _stacked(
-            name, left.columns.by_name[name], right.columns.by_name[other], stack, timezone
-        )
-        for name, other in _matched_names(left, right).items()
-    }
+    columns, guards = {}, [*left.guards, *right.guards]
+    for name, other in _matched_names(left, right).items():
+        a, b = left.columns.by_name[name], right.columns.by_name[other]
+        columns[name] = stacked = _stacked(name, a, b, stack, timezone)
+        guards += (*_rounding_guards(left, name, stacked), *_rounding_guards(right, other, stacked))
     position = None
     if left.position or right.position:
         position = stack.add(left.position or NULL, position_after(left, right) or NULL)
@@ -149,7 +173,7 @@ def _union(plan: steps.Union, binder: RelationBinder) -> BoundRelation:
         order=order,
         presorted=left.presorted and right.presorted,
         key=left.key if left.key == right.key else (),
-        guards=tuple(dict.fromkeys((*left.guards, *right.guards))),
+        guards=tuple(dict.fromkeys(guards)),
         diagnostics=tuple(dict.fromkeys((*left.diagnostics, *right.diagnostics))),
         strides=left.strides + right.strides,
     )
