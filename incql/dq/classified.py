@@ -7,7 +7,6 @@ from decimal import Decimal
 
 from attrs import evolve, field, frozen
 
-from incql.checks.rules import LookupRule
 from incql.dq import signals as codes
 from incql.dq.signals import BinSignal, BooleanSignal, Signal
 from incql.ir import literals, types
@@ -19,10 +18,8 @@ from incql.plan.bind.coercion import as_number
 from incql.plan.bind.comparison import compare
 from incql.plan.bind.relations import BoundRelation, RelationBinder, bind_node, setting_columns
 from incql.plan.bind.scalars import Clock
-from incql.plan.lower.base import Planning
 from incql.plan.lower.counting import CountingCheck
-from incql.plan.lowering import lower
-from incql.runtime.routing import Routed, _rule
+from incql.runtime.routing import Routed, lowered_on, marked_by
 
 _CODE = types.integer(3)
 # An edge with more places cannot share a decimal type with a 64-bit integer.
@@ -67,20 +64,16 @@ def _boolean_code(
     signal: BooleanSignal, source: BoundRelation, marked: BoundRelation, binder: RelationBinder
 ) -> tuple[BoundRelation, Expr]:
     """`marked` with what the signal's check needs beside each row, and the row's code."""
-    assertion, rule = signal.assertion, _rule(signal.assertion)
-    guards = binder.bind(rule.other.plan).guards if isinstance(rule, LookupRule) else ()
-    check = lower(rule, [Planning(assertion, binder, source)])
-    rows = check.mark(marked.node)
+    assertion = signal.assertion
+    check, guards = lowered_on(source, assertion, binder)
+    marked, violation = marked_by(check, marked, guards)
     branches: list[tuple[Expr, Expr]] = []
     if isinstance(check, CountingCheck):
         if assertion.null_allowed and not signal.none_is_ok:
             branches.append((check.outcome.null, Literal(codes.NONE)))
         if not assertion.nan_allowed:
             branches.append((check.outcome.nan, Literal(codes.NAN)))
-    code = case(*branches, (rows.violation, Literal(codes.FAILED)), otherwise=Literal(codes.OK))
-    # A join or a window gives its rows in any order.
-    presorted = marked.presorted and rows.node is marked.node
-    return evolve(marked, node=rows.node, guards=marked.guards + guards, presorted=presorted), code
+    return marked, case(*branches, (violation, Literal(codes.FAILED)), otherwise=Literal(codes.OK))
 
 
 def _bin_code(signal: BinSignal, source: BoundRelation, binder: RelationBinder) -> Expr:
@@ -113,10 +106,9 @@ def _bin_code(signal: BinSignal, source: BoundRelation, binder: RelationBinder) 
 
 @bind_node.register
 def _classified(plan: Classified, binder: RelationBinder) -> BoundRelation:
-    source = marked = binder.bind(plan.input)
-    own_clock, binder.clock = binder.clock, plan.clock
     values = {}
-    try:
+    with binder.at(plan.clock):
+        source = marked = binder.bind(plan.input)
         for name, signal in plan.signals:
             if isinstance(signal, BinSignal):
                 code = _bin_code(signal, source, binder)
@@ -124,6 +116,4 @@ def _classified(plan: Classified, binder: RelationBinder) -> BoundRelation:
                 assert isinstance(signal, BooleanSignal)
                 marked, code = _boolean_code(signal, source, marked, binder)
             values[name] = Bound(call("to_byte", code), _CODE)
-    finally:
-        binder.clock = own_clock
     return setting_columns(marked, values, binder)

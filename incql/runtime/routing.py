@@ -12,7 +12,7 @@ from incql.checks.arguments import Pairs
 from incql.checks.assertion import QualityAssertion
 from incql.checks.enums import QualityAssertionMode
 from incql.checks.registry import condition_rule, rule_of
-from incql.checks.rules import LookupRule, Rule, SqlRule
+from incql.checks.rules import LookupRule, SqlRule
 from incql.frame.column import ColumnExpr
 from incql.frame.lazy import LazyFrame
 from incql.ir.build import any_of, call, is_true, negated, when
@@ -22,17 +22,21 @@ from incql.ir.names import folded
 from incql.ir.relations import Relation, filtered, nodes
 from incql.ir.types import TEXT
 from incql.plan.bind.bound import Bound
-from incql.plan.bind.expressions import Columns
-from incql.plan.bind.relations import BoundRelation, RelationBinder, bind_node, with_columns
+from incql.plan.bind.relations import (
+    BoundRelation,
+    Guard,
+    RelationBinder,
+    bind_node,
+    setting_columns,
+)
 from incql.plan.bind.scalars import Clock
-from incql.plan.lower.base import Planning
+from incql.plan.bind.texts import concatenated
+from incql.plan.lower.base import LoweredCheck, Planning
 from incql.plan.lowering import lower, refuse_wrong_scope
 from incql.sources.stamps import Stamp
 
 REASONS = "failed_checks"
 _SEPARATOR = "; "
-# Engines refuse a long chain of operators.
-_TERMS_IN_A_CHAIN = 50
 
 
 @frozen(cache_hash=True)
@@ -102,55 +106,45 @@ def unused_name(name: str, taken: Iterable[str]) -> str:
     return name
 
 
-def _rule(assertion: QualityAssertion) -> Rule:
+def lowered_on(
+    source: BoundRelation, assertion: QualityAssertion, binder: RelationBinder
+) -> tuple[LoweredCheck, tuple[Guard, ...]]:
+    """A check of one relation, and the guards of another that it refers to."""
     rule = rule_of(assertion)
     if isinstance(rule, SqlRule):
         from incql.sql.parse import expression_from_sql
 
         rule = condition_rule(ColumnExpr(expression_from_sql(rule.text, rule.dialect)))
     refuse_wrong_scope(rule, 1)
-    return rule
+    guards = binder.bind(rule.other.plan).guards if isinstance(rule, LookupRule) else ()
+    return lower(rule, [Planning(assertion, binder, source)]), guards
 
 
-def _joined(texts: Sequence[Expr]) -> Expr:
-    while len(texts) > 1:
-        chains = (texts[i : i + _TERMS_IN_A_CHAIN] for i in range(0, len(texts), _TERMS_IN_A_CHAIN))
-        texts = [call("concat", *chain) if len(chain) > 1 else chain[0] for chain in chains]
-    return texts[0] if texts else Constant("")
-
-
-def _marked(plan: Routed, binder: RelationBinder) -> tuple[BoundRelation, dict[str, Expr]]:
-    """The input's rows, and for each check what is true of those that violate it."""
-    source = binder.bind(plan.input)
-    node, guards, violations = source.node, source.guards, {}
-    for name, assertion in plan.checks:
-        rule = _rule(assertion)
-        if isinstance(rule, LookupRule):
-            guards += binder.bind(rule.other.plan).guards
-        check = lower(rule, [Planning(assertion, binder, source)])
-        if check.routes_rows or plan.part == "violating":
-            marked = check.mark(node)
-            node, violations[name] = marked.node, marked.violation
+def marked_by(
+    check: LoweredCheck, rows: BoundRelation, guards: tuple[Guard, ...] = ()
+) -> tuple[BoundRelation, Expr]:
+    """The rows with what the check needs beside them, and what is true of those that violate it."""
+    marked = check.mark(rows.node)
     # A join or a window gives its rows in any order.
-    presorted = source.presorted and node is source.node
-    return evolve(source, node=node, guards=guards, presorted=presorted), violations
+    presorted = rows.presorted and marked.node is rows.node
+    rows = evolve(rows, node=marked.node, guards=rows.guards + guards, presorted=presorted)
+    return rows, marked.violation
 
 
 @bind_node.register
 def _routed(plan: Routed, binder: RelationBinder) -> BoundRelation:
-    # Each part may be read in a run of its own, and both must agree on now().
-    own_clock, binder.clock = binder.clock, plan.clock or binder.clock
-    try:
-        marked, violations = _marked(plan, binder)
-    finally:
-        binder.clock = own_clock
+    violations = {}
+    with binder.at(plan.clock):
+        source = marked = binder.bind(plan.input)
+        for name, assertion in plan.checks:
+            check, guards = lowered_on(source, assertion, binder)
+            if check.routes_rows or plan.part == "violating":
+                marked, violations[name] = marked_by(check, marked, guards)
     violates = is_true(any_of(*violations.values()))
     kept = negated(violates) if plan.part == "accepted" else violates
     rows = evolve(marked, node=filtered(marked.node, kept))
     if plan.part != "quarantined":
         return rows
     names = [when(v, Constant(_SEPARATOR + name), Constant("")) for name, v in violations.items()]
-    reasons = Bound(call("substring", _joined(names), len(_SEPARATOR) + 1), TEXT)
-    added = with_columns(rows, [(unused_name(REASONS, rows.columns.by_name), reasons)], binder)
-    columns = Columns({**rows.columns.by_name, **added.columns.by_name})
-    return evolve(rows, node=added.node, columns=columns)
+    reasons = Bound(call("substring", concatenated(names), len(_SEPARATOR) + 1), TEXT)
+    return setting_columns(rows, {unused_name(REASONS, rows.columns.by_name): reasons}, binder)

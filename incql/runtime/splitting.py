@@ -18,7 +18,7 @@ from incql.runtime.evidence import Evidence
 from incql.runtime.routing import Routed, routed_nodes
 from incql.runtime.run import Run
 from incql.runtime.tasks import Task
-from incql.runtime.writing import Write, write_all
+from incql.runtime.writing import Write, warnings_of, write_all
 from incql.sources.stamps import Stamp, is_local
 
 Answer = tuple[Task, QualityObservation]
@@ -88,8 +88,13 @@ class Publication:
         result = self._gate(fail_on)
         problems = list(dict.fromkeys(self._stops()))
         if result and not problems and self._writes:
+            writes = list(map(self._without_idle_checks, self._writes))
             try:
-                write_all(self._run, list(map(self._without_idle_checks, self._writes)), stamps)
+                write_all(self._run, writes, stamps)
+                notes = self._evidence.diagnostics
+                for warning in warnings_of(self._run, writes):
+                    if all(warning.message != note.message for note in notes):
+                        notes.append(warning)
             except IncqlError as error:
                 problems = [self._run.scrubbed(error).diagnostic()]
         self._evidence.diagnostics.extend(problems)

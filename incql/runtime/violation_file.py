@@ -7,24 +7,22 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from attrs import evolve, frozen
+from attrs import frozen
 
 from incql.checks.enums import QualityObservationStatus as Status
 from incql.checks.observation import report_names
 from incql.ir import types
-from incql.ir.build import is_true
 from incql.ir.diagnostics import ExecutionDiagnostic, Severity
 from incql.ir.errors import DeclarationError, UnsupportedError
 from incql.ir.expressions import Cast
-from incql.ir.relations import Filter
 from incql.ir.tables import Locator, Place
-from incql.plan.bind.relations import BoundRelation
 from incql.plan.lower.evidence import NO_POSITION
 from incql.plan.output import delivered
 from incql.runtime.evidence import Evidence
 from incql.runtime.routing import unused_name
 from incql.runtime.run import Run
 from incql.runtime.tasks import Task
+from incql.runtime.violating import WORDING, ViolatingRows, violating_rows
 from incql.runtime.writing import write_rows
 from incql.sources.outputs import replacing
 
@@ -34,8 +32,10 @@ _ADDRESS = {
     "file": "string",
     "line": "int64",
     "row": "int64",
+    **dict.fromkeys(WORDING, "string"),
 }
 _POSITION = "position"
+_FIRST_CELL = 1 + len(WORDING)
 _BATCH_ROWS = 65_536
 # A spreadsheet runs a cell that starts so, but reads a signed number as the number.
 _FORMULA = r"^(\s*[-=+@]|[\t\r])"
@@ -56,7 +56,7 @@ def refuse_violation_file(run: Run, path: str) -> None:
 
 @frozen(eq=False)
 class _Part:
-    """One check's rows, staged as Parquet: their position, then a column for each of `names`."""
+    """One check's rows, staged as Parquet: their position and wording, then `names`."""
 
     check: str
     relation: str
@@ -73,13 +73,13 @@ class _Part:
 
 def write_violations(run: Run, tasks: Sequence[Task], evidence: Evidence, path: str) -> None:
     observations = evidence.observations
-    failed: list[tuple[str, Task, BoundRelation]] = []
+    failed: list[tuple[str, Task, ViolatingRows]] = []
     for task, observation, name in zip(
         tasks, observations, report_names(observations), strict=True
     ):
         if observation.status is Status.Failed:
             try:
-                failed.append((name, task, _violating(run, task)))
+                failed.append((name, task, violating_rows(task, run.options.max_rows)))
             except UnsupportedError:
                 message = f"{name} has no rows of its own, so {path} does not list it"
                 evidence.diagnostics.append(
@@ -90,32 +90,20 @@ def write_violations(run: Run, tasks: Sequence[Task], evidence: Evidence, path: 
     as_text = is_csv or len({id(task.job) for _, task, _ in failed}) > 1
     with replacing([path]) as [draft], tempfile.TemporaryDirectory(prefix="incql-") as folder:
         parts = []
-        for index, (name, task, rows) in enumerate(failed):
+        for index, (name, task, (rows, wording)) in enumerate(failed):
             run.progress(f"listing the violations of {name}")
             cells = [
                 Cast(column.text(), types.TEXT) if as_text else delivered(column)
                 for column in rows.columns.by_name.values()
             ]
             columns = {_POSITION: Cast(rows.position or NO_POSITION, types.INTEGER)}
-            named = {**columns, **{f"c{i}": cell for i, cell in enumerate(cells)}}
+            named = {**columns, **wording, **{f"c{i}": cell for i, cell in enumerate(cells)}}
             staged = Path(folder, f"{index}.parquet")
             write_rows(run, rows, named, staged, "parquet")
             parts.append(
                 _Part(name, task.job.label, list(rows.columns.by_name), staged, rows.locate)
             )
         _merge(run, parts, draft, is_csv=is_csv)
-
-
-def _violating(run: Run, task: Task) -> BoundRelation:
-    assert task.check is not None
-    relation, budget = task.relations[0], run.options.max_rows
-    if budget is not None and task.sizes and task.sizes[0] > budget:
-        relation = relation.prefix(budget)
-    marked = task.check.mark(relation.node)
-    presorted = relation.presorted and marked.node is relation.node
-    return evolve(
-        relation, node=Filter(marked.node, is_true(marked.violation)), presorted=presorted
-    )
 
 
 def _merge(run: Run, parts: Sequence[_Part], draft: Path, *, is_csv: bool) -> None:
@@ -126,7 +114,7 @@ def _merge(run: Run, parts: Sequence[_Part], draft: Path, *, is_csv: bool) -> No
     cell_types: dict[str, Any] = {}
     for part in parts:
         staged = pq.read_schema(part.staged)
-        cell_types |= zip(part.names, staged.types[1:], strict=True)
+        cell_types |= zip(part.names, staged.types[_FIRST_CELL:], strict=True)
     fields = {unused_name(name, cell_types): kind for name, kind in _ADDRESS.items()} | cell_types
     names = _inert(pa.array(fields, pa.string())).to_pylist() if is_csv else fields
     schema = pa.schema(zip(names, fields.values(), strict=True))
@@ -134,8 +122,10 @@ def _merge(run: Run, parts: Sequence[_Part], draft: Path, *, is_csv: bool) -> No
         for part in parts:
             for batch, places in zip(part.batches(), _places(part), strict=True):
                 run.deadline.refuse_if_passed()
-                size, cells = batch.num_rows, dict(zip(part.names, batch.columns[1:], strict=True))
+                size, columns = batch.num_rows, batch.columns
+                cells = dict(zip(part.names, columns[_FIRST_CELL:], strict=True))
                 arrays = [pa.repeat(part.check, size), pa.repeat(part.relation, size), *places]
+                arrays += columns[1:_FIRST_CELL]
                 arrays += (cells.get(name, pa.nulls(size, of)) for name, of in cell_types.items())
                 if is_csv:
                     arrays = [a if pa.types.is_integer(a.type) else _inert(a) for a in arrays]

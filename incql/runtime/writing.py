@@ -13,16 +13,19 @@ from attrs import frozen
 
 from incql.frame.column import kind_of
 from incql.frame.lazy import LazyFrame
+from incql.ir.diagnostics import ExecutionDiagnostic, Severity
 from incql.ir.errors import DeclarationError, EngineError, SourceError
-from incql.ir.expressions import Column, Expr
+from incql.ir.expressions import Cast, Column, Expr
 from incql.ir.relations import Project
+from incql.ir.types import Kind
 from incql.plan.bind.bound import Bound
+from incql.plan.bind.converting import roomy
 from incql.plan.bind.relations import BoundRelation
 from incql.plan.lower.evidence import numbered
 from incql.plan.output import delivered
 from incql.runtime.run import Run
 from incql.sources.delta_output import DELTA_MODES, DeltaOutput
-from incql.sources.outputs import refuse_overlap, replacing, scratch_beside
+from incql.sources.outputs import refuse_irreplaceable, refuse_overlap, replacing, scratch_beside
 from incql.sources.stamps import Stamp, file_sources, refuse_changed
 
 _FORMATS = {
@@ -71,6 +74,7 @@ def refuse_unwritable(writes: Sequence[Write]) -> None:
     """What can be told before any work."""
     inputs = [source.path for source in file_sources(write.frame.plan for write in writes)]
     refuse_overlap([write.path for write in writes], inputs)
+    refuse_irreplaceable([write.path for write in writes if write.format != "delta"])
     for write in (write for write in writes if write.format == "delta"):
         DeltaOutput(write.path, write.mode)
 
@@ -78,6 +82,13 @@ def refuse_unwritable(writes: Sequence[Write]) -> None:
 def as_it_came(column: Bound) -> Expr:
     """A cell for a text file: as its source wrote it, so that `1.5` does not become `1.50`."""
     return column.text() if column.written is not None or column.is_float else delivered(column)
+
+
+def _with_room(column: Bound) -> Expr:
+    """A cell for a table, which must take tomorrow's rows too."""
+    value = delivered(column)
+    is_decimal = column.type.kind is Kind.DECIMAL and value is column.value
+    return Cast(value, roomy(column)) if is_decimal else value
 
 
 def write_rows(
@@ -111,11 +122,17 @@ def _compress(plain: Path, packed: Path) -> None:
         shutil.copyfileobj(source, target)
 
 
+def warnings_of(run: Run, writes: Sequence[Write]) -> list[ExecutionDiagnostic]:
+    """What the readers and steps of written relations warn of, which no check may have seen."""
+    found = (each for write in writes for each in run.bind(write.frame).diagnostics)
+    return [each for each in found if each.severity is Severity.Warning]
+
+
 def _draft(run: Run, write: Write, draft: Path) -> None:
     """For Delta, the draft is Parquet that has yet to be committed."""
     relation = run.bind(write.frame)
     _refuse_lost_names(relation, write.path)
-    cell = as_it_came if write.format == "csv" else delivered
+    cell = {"csv": as_it_came, "delta": _with_room}.get(write.format, delivered)
     columns = {name: cell(column) for name, column in relation.columns.by_name.items()}
     file_format = "parquet" if write.format == "delta" else write.format
     run.progress(f"writing {write.path}")

@@ -14,12 +14,13 @@ from incql.frame.inputs import as_frame
 from incql.frame.lazy import LazyFrame
 from incql.ir.errors import DeclarationError
 from incql.report.observations import Observations
+from incql.runtime.collect import warn_of_lost_rows
 from incql.runtime.evidence import evidence_of
 from incql.runtime.observe import answer
 from incql.runtime.routing import Routed, parts_of, routed_nodes
 from incql.runtime.splitting import QuarantineError, why_it_stops
 from incql.runtime.tasks import plan_tasks
-from incql.runtime.writing import Write, declared_write, refuse_unwritable, write_all
+from incql.runtime.writing import Write, declared_write, refuse_unwritable, warnings_of, write_all
 from incql.session.base import SessionBase
 from incql.session.checking import Checks, RunOptions, checked_options, job_of, observations_of
 from incql.sources.stamps import refuse_changed, stamps_of
@@ -94,3 +95,4 @@ class Acting(SessionBase):
         with self._run() as run:
             run.needs.add_everything()
             write_all(run, [write], stamps)
+            warn_of_lost_rows(warnings_of(run, [write]))

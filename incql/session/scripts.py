@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import warnings
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any, Unpack
 
 from attrs import evolve
@@ -14,8 +15,8 @@ from incql.checks.gate import GateResult
 from incql.checks.suite import as_suite
 from incql.frame.column import kind_of
 from incql.frame.inputs import as_frame, is_relation
-from incql.ir.errors import DeclarationError
-from incql.ir.relations import Relation
+from incql.ir.errors import DeclarationError, IncqlError
+from incql.ir.relations import Relation, Scan
 from incql.report.observations import Observations
 from incql.runtime.evidence import Evidence, evidence_of
 from incql.runtime.explain import Explanation, explain_jobs
@@ -115,15 +116,21 @@ class Suite:
         with self._session._run(**checked_options(self.run_options(options))) as run:
             if writes:
                 run.needs.add_everything()
-            tasks, evidence = self._answered(run, violations)
+            tasks, evidence = self._answered(run, violations, writes)
             result = Publication(run, tasks, evidence, writes).carry_out(fail_on, stamps)
             return observations_of(evidence), result
 
-    def _answered(self, run: Run, violations: str | None) -> tuple[list[Task], Evidence]:
+    def _answered(
+        self, run: Run, violations: str | None, writes: Sequence[Write] = ()
+    ) -> tuple[list[Task], Evidence]:
         if violations is not None:
             refuse_violation_file(run, violations)
             run.needs.add_everything()
         tasks = plan_tasks(run, self.program.jobs)
+        # The bad lines of a file that is only written must meet the gate too.
+        for source in file_sources(write.frame.plan for write in writes):
+            with suppress(IncqlError):  # Writing will raise it again.
+                run.binder.bind(Scan(source))
         answer(run, tasks)
         evidence = evidence_of(run, tasks)
         evidence.diagnostics[:0] = self.program.diagnostics

@@ -52,12 +52,17 @@ class DeltaOutput:
         place = os.path.abspath(folder)
         try:
             file = pq.ParquetFile(staged)
-            # An engine marks a column as required where this run happens to give no null.
-            schema = pa.schema(field.with_nullable(True) for field in file.schema_arrow)
+            table = self._deltalake.DeltaTable(place) if self.exists else None
+            held = pa.schema(table.schema().to_arrow() if table and self._mode == "append" else ())
+            schema = pa.schema((own.name, _stored_type(own, held)) for own in file.schema_arrow)
+            for own, stored in zip(file.schema_arrow, schema, strict=True):
+                self._refuse_loss(file, own, stored.type)
             batches = (batch.cast(schema) for batch in file.iter_batches())
-            before = self._deltalake.DeltaTable(place).version() if self.exists else None
+            before = table.version() if table else None
             reader = pa.RecordBatchReader.from_batches(schema, batches)
             self._deltalake.write_deltalake(place, reader, **options)
+        except SourceError:
+            raise
         except Exception as error:  # deltalake raises plain Exceptions too.
             raise SourceError(
                 f"the Delta table {self._path} cannot be written",
@@ -65,3 +70,42 @@ class DeltaOutput:
                 detail=" ".join(str(error).split()),
             ) from error
         return before
+
+    def _refuse_loss(self, file: Any, own: Any, stored: Any) -> None:
+        """deltalake would store 2.5 as 2 in a column of integers."""
+        batches = () if own.type == stored else file.iter_batches(columns=[own.name])
+        if not all(_survives(batch.column(own.name), stored) for batch in batches):
+            raise SourceError(
+                f"the Delta table {self._path} cannot be written: it keeps `{own.name}` as "
+                f"{stored}, which would change values of type {own.type}; convert() the column",
+                code="output.unwritable",
+            )
+
+
+def _stored_type(own: Any, held: Any) -> Any:
+    """The Arrow type that a table with the columns `held` gives to one of ours."""
+    import pyarrow as pa
+
+    if pa.types.is_nested(own.type):
+        return own.type
+    if own.name in held.names:
+        return held.field(own.name).type
+    if pa.types.is_timestamp(own.type):
+        return pa.timestamp("us", own.type.tz)
+    # A column of Delta's null type could never take a value.
+    return pa.string() if pa.types.is_null(own.type) else own.type
+
+
+def _survives(values: Any, stored: Any) -> bool:
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    if values.null_count == len(values):
+        return True
+    try:
+        back = values.cast(stored).cast(values.type)
+    except pa.ArrowException:
+        return False
+    # NaN differs from itself.
+    changed = pc.and_(pc.not_equal(back, values), pc.equal(values, values))
+    return not pc.any(changed).as_py()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import fnmatch
 import os
 import secrets
@@ -49,6 +50,23 @@ def refuse_overlap(outputs: Sequence[PathLike], inputs: Sequence[PathLike]) -> N
                 f"{output} is an input, so it cannot be an output", code="output.overlap"
             )
         earlier.append(real)
+
+
+def refuse_irreplaceable(files: Sequence[PathLike]) -> None:
+    """Refuse the paths that can be seen to take no file, before anything is written."""
+    for path in files:
+        target = Path(os.path.realpath(path))
+        if os.fspath(path).endswith(os.sep) or (
+            os.path.exists(target) and not os.path.isfile(target)
+        ):
+            fault = "cannot be replaced: it is no regular file"
+        elif not os.path.isdir(folder := next(filter(os.path.exists, target.parents))):
+            fault = f"cannot be written: {folder.name} is a file, and no folder"
+        elif not os.access(folder, os.W_OK):
+            fault = f"cannot be written: {os.strerror(errno.EACCES)}"
+        else:
+            continue
+        raise SourceError(f"{path} {fault}", code="output.unwritable")
 
 
 def _remove(path: Path) -> None:
@@ -104,13 +122,10 @@ def replacing(
     If one cannot be renamed, the earlier ones are taken back. The drafts of `folders` are
     folders, and can replace only an empty one.
     """
+    refuse_irreplaceable([path for path in paths if path not in folders])
     targets = [Path(os.path.realpath(path)) for path in paths]
     try:
-        for path, target in zip(paths, targets, strict=True):
-            if target.exists() and not target.is_file() and path not in folders:
-                raise SourceError(
-                    f"{path} cannot be replaced: it is no regular file", code="output.unwritable"
-                )
+        for target in targets:
             target.parent.mkdir(parents=True, exist_ok=True)
         with ExitStack() as scratch:
             drafts = [scratch.enter_context(scratch_beside(target)) for target in targets]

@@ -76,6 +76,22 @@ def test_unless_the_gate_passes_old_outputs_stay(items, arguments, code, run):
     assert outputs() == ["old", "old"]
 
 
+@pytest.mark.parametrize("report", ["r.md", "t.csv/r.md"])
+def test_a_report_that_cannot_be_written_holds_the_data_back(report, run):
+    Path("r.md").mkdir()
+    done = run("quality { QUARANTINE .a > 0 }", *BOTH, "--output", report)
+    assert (done.code, outputs(), Path("r.md").is_dir()) == (2, ["old", "old"], True)
+
+
+def test_rows_that_an_unchecked_output_loses_are_reported(run):
+    checks = "quality { not_null(.id) }\n"
+    done = run(checks + "DATA.filter(.a > 0).write_csv('ok.csv')")
+    assert (done.code, '"secret" at t.csv:5' in done.out) == (0, True)
+    Path("u.csv").write_text("a,b\n1,2\n1,2,3\n4,5\n")
+    done = run(checks + "read_csv('u.csv', on_bad_line='report').write_csv('bad.csv')")
+    assert (done.code, "u.csv:3" in done.out, outputs()[1]) == (1, True, "old")
+
+
 def test_a_tolerated_row_is_still_set_aside(run):
     assert run("quality { QUARANTINE (.a > 0).tolerate(rows=2) }", *BOTH, "--redact").code == 0
     assert outputs()[1].count("\n") == 3

@@ -78,6 +78,41 @@ def test_a_delta_table_that_exists_needs_a_mode(session):
     assert os.listdir() == ["t"]
 
 
+@pytest.mark.parametrize(
+    ("old", "new"), [("1", "2.5"), ("1.5", "1.25"), ("true", "5"), ("1", "007"), ("1e3", 2**53 + 1)]
+)
+def test_an_append_that_would_change_a_value_is_refused(old, new, session):
+    Path("old.csv").write_text(f"a\n{old}\n")
+    Path("new.csv").write_text(f"a\n{new}\n")
+    session.write_delta("old.csv", "t")
+    with pytest.raises(IncqlError, match=r"keeps `a` as .* would change values"):
+        session.write_delta("new.csv", "t", mode="append")
+    assert DeltaTable("t").version() == 0
+
+
+def test_an_append_may_have_larger_numbers_and_fill_an_empty_column(session):
+    Path("old.csv").write_text("a,b\n1.25,\n")
+    Path("new.csv").write_text("a,b\n12345.5,x\n")
+    session.write_delta("old.csv", "t")
+    session.write_delta("new.csv", "t", mode="append")
+    rows = pa.table(DeltaTable("t").scan()).to_pylist()
+    assert {(float(row["a"]), row["b"]) for row in rows} == {(1.25, None), (12345.5, "x")}
+
+
+def test_rows_that_a_filter_cannot_judge_give_a_warning(session):
+    frame = as_frame(pa.table({"a": ["1", "x"]})).filter(col("a") > 0)
+    with pytest.warns(UserWarning, match='"x" at row 1'):
+        session.write_csv(frame, "t.csv")
+    with pytest.warns(UserWarning, match='"x" at row 1'):
+        assert session.collect(frame)["a"].to_pylist() == ["1"]
+
+
+def test_a_name_that_ends_as_a_folders_takes_no_file(session):
+    with pytest.raises(IncqlError, match="no regular file"):
+        session.write_csv(TABLE, "out/")
+    assert not os.listdir()
+
+
 def test_what_would_lose_data_is_refused_and_leaves_nothing(session):
     Path("in.csv").write_text("a\n1\n2\nx\n")
     Path("old.csv").write_text("old")

@@ -31,12 +31,16 @@ def command(**flags: Any) -> int:
     It writes the files that the flags name (.csv, .parquet or .jsonl) and those of the script's
     own write_… calls. If the gate does not pass, it writes no data.
     """
+    from incql.sources.outputs import refuse_irreplaceable
+
     with reporting(flags) as reporter:
         with session_of(flags) as session:
             suite = suite_of(session, flags)
             writes = suite.writes(flags["accepted"], flags["quarantined"])
             outputs = [*(write.path for write in writes), *given(flags, ["violations"]).values()]
             reporter.refuse_overwriting(suite.input_paths, outputs)
+            # Reports come last, when it is too late for one that fails to hold the data back.
+            refuse_irreplaceable(flags["report_paths"])
             observations, gate = suite.run(
                 run_options_of(flags), writes, flags["fail_on"], flags["violations"]
             )
