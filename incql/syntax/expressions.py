@@ -21,6 +21,7 @@ from incql.frame.functions import PUBLIC_FUNCTIONS
 from incql.frame.lazy import LazyFrame
 from incql.ir.errors import DeclarationError, IncqlError, ScriptError
 from incql.ir.functions import ARITHMETIC, COMPARISONS
+from incql.ir.limits import MAX_NESTING
 from incql.ir.names import did_you_mean
 from incql.syntax import values, vocabulary
 from incql.syntax.ledger import Block, Ledger, Pending, PendingSplit, contents
@@ -33,6 +34,7 @@ from incql.syntax.text import Node
 from incql.syntax.values import word_or_string
 
 _OPERATORS = {symbol: name for name, symbol in (COMPARISONS | ARITHMETIC).items()}
+_DEEPEST_CHAIN = MAX_NESTING - 10
 
 
 class Host(Protocol):
@@ -192,10 +194,13 @@ class Evaluator:
 
     def _sum(self, node: Node, first: Node, *rest: Any) -> Any:
         value = self.evaluate(first)
-        for _, group in groupby(
-            zip(rest[::2], rest[1::2], strict=True), lambda step: step[0].value
-        ):
-            steps = deque(group)
+        signed = zip(rest[::2], rest[1::2], strict=True)
+        runs = deque(deque(run) for _, run in groupby(signed, lambda step: step[0].value))
+        while runs:
+            is_deep = isinstance(value, ColumnExpr) and value.node.depth >= _DEEPEST_CHAIN
+            if is_deep and node.data == "sum" and len(runs) > 1:
+                return self._flat_sum(node, value, [step for run in runs for step in run])
+            steps = runs.popleft()
             while steps and not isinstance(value, ColumnExpr):
                 sign, term = steps.popleft()
                 right = self.evaluate(term)
@@ -207,6 +212,15 @@ class Evaluator:
                 with self.at(sign):
                     value = self.made(node, combine(_OPERATORS[sign], *terms), terms)
         return value
+
+    def _flat_sum(self, node: Node, first: ColumnExpr, steps: Sequence[tuple[Token, Node]]) -> Any:
+        """Each change between + and - costs a level, so a long chain ends by adding opposites."""
+        terms = [self._operand(term) for _, term in steps]
+        signed = (
+            values.negative(term) if sign == "-" else term
+            for (sign, _), term in zip(steps, terms, strict=True)
+        )
+        return self.made(node, combine("add", first, *signed), first, terms)
 
     def _calculated(self, node: Node, sign: Token, left: Any, right: Any) -> Any:
         if sign == "+" and isinstance(left, Block) and isinstance(right, Block):

@@ -1,6 +1,7 @@
 import json
 import sys
 
+import pyarrow as pa
 import pytest
 
 from incql import IncqlError, parse_quality
@@ -48,6 +49,15 @@ def test_a_flat_chain_is_not_nesting():
     chain = " or ".join(f".a == {n}" for n in range(5000))
     [assertion] = parse_quality(f"quality {{ {chain} }}")
     assert len(assertion.expression.node.operands) == 5000
+
+
+def test_a_chain_that_alternates_plus_and_minus_is_not_nesting(session):
+    chain = ".a" + " + .b - .a - 1" * 100
+    checks = parse_quality(f"quality {{ {chain} == 405 }}")
+    [observation] = session.observe_quality(pa.table({"a": [5, 5], "b": [10, 11]}), checks)
+    assert [violation.row for violation in observation.violations] == [1]
+    [again] = parse_quality(f"quality {{ {checks[0].expression} }}")
+    assert again == checks[0]
 
 
 def test_imports_count_towards_the_limits(files, observed):
