@@ -31,6 +31,8 @@ def scalar(value: object) -> Scalar:
     """The one form of a value, so that a script and Python build equal literals."""
     if type(value).__module__ == "numpy":
         value = _from_numpy(value)
+    elif type(value).__module__ == "pyarrow.lib" and hasattr(value, "as_py"):
+        value = value.as_py()
     if type(value).__name__ in ("NaTType", "NAType"):  # pandas' spellings of null.
         return None
     if value is None or isinstance(value, bool | UntypedText | time):

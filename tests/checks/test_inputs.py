@@ -119,3 +119,7 @@ def test_a_column_of_the_wrong_type_is_named(session, check):
     [observation] = session.observe_quality(pa.table({"tags": [[1], [2]]}), [check])
     assert observation.status == "errored"
     assert observation.diagnostics[0].message.startswith("`tags` is of type")
+
+
+def test_an_arrow_column_serves_as_a_list_of_values():
+    assert incql.one_of("id", TABLE["id"]) == incql.one_of("id", COLUMNS["id"])

@@ -29,9 +29,8 @@ from incql.ir.types import MAX_PRECISION, DataType, Kind
 from incql.plan.bind.bound import Bound, Ratio, Taint, Term, merged, null_of, tainted
 from incql.plan.bind.coercion import as_condition, as_float, as_number, with_order
 from incql.plan.bind.expressions import ExpressionBinder
-from incql.plan.bind.rounding import LARGE, is_large
+from incql.plan.bind.rounding import FLOAT_DIGITS, LARGE, is_large
 
-_FLOAT_DIGITS = 15
 # A decimal type with more places than these is mostly padding.
 _EVERYDAY_PLACES = 6
 
@@ -104,7 +103,7 @@ class AggregateBinder(ExpressionBinder):
         if name == "count":
             return Bound(self._count(negated(operand.missing())), types.INTEGER)
         if name == "count_distinct":
-            parts = [self._over("count_distinct", part) for part in operand.identity()]
+            parts = [self._over("count_distinct", part) for part in operand.finer_identity()]
             return Bound(parts[0] if len(parts) == 1 else call("add", *parts), types.INTEGER)
         nulls = Term(self._count(operand.missing()), types.INTEGER)
         # Rows that a budget left unseen could all have a value.
@@ -166,9 +165,9 @@ class AggregateBinder(ExpressionBinder):
     def _quantile(self, number: Bound, fraction: Decimal) -> Bound:
         value = self._over("quantile", as_float(number).comparable(), Literal(float(fraction)))
         places = number.type.scale - int(fraction.as_tuple().exponent)
-        if number.type.is_exact and places < _FLOAT_DIGITS:
+        if number.type.is_exact and places < FLOAT_DIGITS:
             # The true result has no more places than these, so rounding removes the float's noise.
-            small = call("lt", call("abs", value), float(10 ** (_FLOAT_DIGITS - places)))
+            small = call("lt", call("abs", value), float(10 ** (FLOAT_DIGITS - places)))
             value = when(small, call("float_round", value, places), value)
         rough = as_float(number)
         if rough.exact_term is not None:

@@ -13,7 +13,7 @@ from incql.ir.expressions import Cast, Expr, Literal, Scalar
 from incql.ir.literals import type_of
 from incql.ir.tables import TableColumn
 from incql.ir.types import DataType, Kind
-from incql.plan.bind.rounding import is_large, loses_digits, refused_where
+from incql.plan.bind.rounding import FLOAT_DIGITS, is_large, loses_digits, refused_where
 
 Conversion = Callable[["Bound"], "Bound"]
 
@@ -127,6 +127,19 @@ class Bound:
         fault = case(*((taint.when, taint.cell) for taint in self.faults()))
         return (self.value, when(is_null(self.value), fault))
 
+    def finer_identity(self) -> tuple[Expr, ...]:
+        """Like `identity`, with a part for the large exact numbers that share a float.
+
+        In each row, one part at most has a value.
+        """
+        term, (value, *rest) = self.exact_term, self.identity()
+        if term is None or self.doubt or term.type.precision - term.type.scale <= FLOAT_DIGITS:
+            return (value, *rest)
+        whole = Cast(value, types.decimal(types.MAX_PRECISION, 0), or_null=True)
+        differs = call("ne", Cast(whole, term.type, or_null=True), term.value)
+        is_finer = when(is_large(value), differs)
+        return (when(is_finer, NULL, value), when(is_finer, term.value), *rest)
+
     def text(self) -> Expr:
         """The value as reports show it."""
         if self.written is not None:
@@ -153,7 +166,7 @@ class Bound:
             strays=taints(self.strays),
             written=self.written and change(self.written),
             exact=exact,
-            rounded=change(self.rounded),
+            rounded=FALSE if self.rounded == FALSE else change(self.rounded),
             repick=None,
         )
 

@@ -8,6 +8,7 @@ from incql.ir.errors import IncqlError, PlanError
 from incql.ir.expressions import Cast, Expr, Literal
 
 _TOO_MANY_DIGITS = "the answer depends on more digits than can be kept exactly"
+FLOAT_DIGITS = 15
 # From here on, a float cannot hold the halves between whole numbers.
 LARGE = float(2**52)
 # A relative difference that the rounding of a few operations can explain.

@@ -99,9 +99,8 @@ class KeyCheck(_KeyedCheck):
         self._rule = rule
         self._shown = planning.labelled(rule.shown) or self.key
         binder = planning.binder
-        parts = list(
-            dict.fromkeys(p for key in (*self.groups.values(), *self.parts) for p in key.identity())
-        )
+        keyed_by = (*self.groups.values(), *self.parts)
+        parts = list(dict.fromkeys(part for key in keyed_by for part in key.finer_identity()))
         holds = AggregateBinder(planning.rows()).condition(rule.condition.node).value
         keys, outputs = NewColumns(binder), NewColumns(binder)
         key_columns = [keys.add(part) for part in parts]
