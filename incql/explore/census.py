@@ -7,16 +7,7 @@ from typing import Any
 
 from incql.explore.axes import calendar_limits, finite_time, ticks_of, value_at
 from incql.ir import conversions, types
-from incql.ir.build import (
-    FALSE,
-    all_of,
-    any_of,
-    call,
-    count_where,
-    is_null,
-    negated,
-    when,
-)
+from incql.ir.build import FALSE, all_of, any_of, call, count_where, is_null, negated, when
 from incql.ir.expressions import Cast, Expr
 from incql.ir.types import Kind
 from incql.plan.bind.bound import Bound, tainted

@@ -9,16 +9,7 @@ from incql.checks.catalogue.keys import on_grid
 from incql.explore.measuring import argument, bind_fields, bind_reading, measure
 from incql.explore.records import DuplicateGroup, DuplicateReport
 from incql.frame.lazy import LazyFrame
-from incql.ir.build import (
-    all_of,
-    any_of,
-    call,
-    count_where,
-    is_null,
-    is_true,
-    negated,
-    total,
-)
+from incql.ir.build import all_of, any_of, call, count_where, is_null, is_true, negated, total
 from incql.ir.errors import DeclarationError
 from incql.ir.expressions import SortKey, Window
 from incql.ir.relations import Aggregate, Filter, Relation, filtered

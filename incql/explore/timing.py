@@ -12,14 +12,7 @@ from incql.explore.measuring import argument, bind_fields, bind_reading, measure
 from incql.explore.records import TimingReport
 from incql.frame.lazy import LazyFrame
 from incql.ir import types
-from incql.ir.build import (
-    all_of,
-    call,
-    count_where,
-    is_null,
-    is_present,
-    when,
-)
+from incql.ir.build import all_of, call, count_where, is_null, is_present, when
 from incql.ir.expressions import Cast, Expr
 from incql.ir.tables import Place
 from incql.plan.bind.arithmetic import exact_operation

@@ -8,16 +8,7 @@ from collections.abc import Callable
 from attrs import evolve
 
 from incql.ir import types
-from incql.ir.build import (
-    FALSE,
-    NULL,
-    all_of,
-    any_of,
-    call,
-    count_where,
-    is_present,
-    when,
-)
+from incql.ir.build import FALSE, NULL, all_of, any_of, call, count_where, is_present, when
 from incql.ir.errors import PlanError
 from incql.ir.expressions import Cast, Expr, Literal
 from incql.ir.types import Kind

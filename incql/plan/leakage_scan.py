@@ -11,11 +11,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from incql.ir import types
-from incql.ir.build import (
-    NULL,
-    TRUE,
-    call,
-)
+from incql.ir.build import NULL, TRUE, call
 from incql.ir.expressions import Cast, Expr, Literal
 from incql.ir.relations import Aggregate, Join, Project, Relation
 from incql.plan.bind.bound import Bound
