@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from typing import TYPE_CHECKING, Any, cast
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 import click
 
@@ -13,13 +14,15 @@ from incql.ir.errors import DeclarationError
 
 if TYPE_CHECKING:
     from incql.checks.assertion import QualityAssertion
-    from incql.engines.spark.engine import SparkEngine
+    from incql.frame.lazy import LazyFrame
     from incql.session.checking import RunOptions
     from incql.session.scripts import Suite
     from incql.session.session import Session
     from incql.storage.configs import RunConfig
+    from incql.syntax.text import Script
 
-SUITE_FLAGS = (
+# What names a suite and its data, for `inputs_of`.
+INPUT_FLAGS = (
     click.argument("suite", required=False),
     click.argument("data", required=False),
     click.option(
@@ -27,7 +30,7 @@ SUITE_FLAGS = (
         metavar="NAME",
         help="The run config of a table of rules; with no SUITE, that of incql.toml.",
     ),
-    click.option("--fingerprint", metavar="HASH", help="Run this rule set, not the latest."),
+    click.option("--fingerprint", metavar="HASH", help="Use this rule set, not the latest."),
     click.option(
         "--data",
         "named_data",
@@ -44,6 +47,9 @@ SUITE_FLAGS = (
         callback=split_pairs,
         help="Set a parameter.",
     ),
+)
+SUITE_FLAGS = (
+    *INPUT_FLAGS,
     click.option(
         "--select", metavar="NAME", multiple=True, help="Run only the checks with this name or tag."
     ),
@@ -93,32 +99,49 @@ def _run_config_name(flags: Flags) -> str:
     return "default" if flags["run_config"] is None else str(flags["run_config"])
 
 
-def suite_of(session: Session, flags: Flags) -> Suite:
-    """A run config fills the data, and the outputs in `flags`, that the user did not give."""
-    from incql.session.scripts import Suite
+class SuiteInputs(NamedTuple):
+    """What `INPUT_FLAGS` name. `scripts` is None where the suite is a stored rule set."""
+
+    scripts: Sequence[Script] | None
+    relations: dict[str, LazyFrame]
+    installation: str | None
+    run_config: RunConfig | None
+
+    def stored_rules(self, session: Session, flags: Flags) -> list[QualityAssertion]:
+        return _stored_rules(session, flags, self.run_config)[0]
+
+
+def inputs_of(session: Session, flags: Flags) -> SuiteInputs:
+    """A run config fills the data that the user did not give."""
     from incql.syntax.program import DATA
     from incql.syntax.suites import scripts_at
-    from incql.syntax.text import Script
 
-    installation, run_config = _run_config_of(flags)
+    installation, config = _run_config_of(flags)
     location, locations = flags["suite"], {}
-    if run_config is not None:
-        location = run_config.checks_location
-        locations = {
-            **run_config.relations,
-            **({DATA: run_config.input} if run_config.input else {}),
-        }
-        for part in ("accepted", "quarantined"):
-            if part in flags and flags[part] is None:
-                cast("dict[str, object]", flags)[part] = getattr(run_config, part)
+    if config is not None:
+        location = config.checks_location
+        locations = {**config.relations, **({DATA: config.input} if config.input else {})}
     locations |= flags["named_data"] | ({} if flags["data"] is None else {DATA: flags["data"]})
     relations = {name: relation_of(session, each, flags) for name, each in locations.items()}
     asks_for_version = flags["fingerprint"] is not None or (
-        run_config is None and _run_config_name(flags) != "default"
+        config is None and _run_config_name(flags) != "default"
     )
+    scripts = scripts_at(location) if _is_script(location) and not asks_for_version else None
+    return SuiteInputs(scripts, relations, installation, config)
+
+
+def suite_of(session: Session, flags: Flags) -> Suite:
+    """A run config also fills the outputs in `flags` that the user did not give."""
+    from incql.session.scripts import Suite
+    from incql.syntax.text import Script
+
+    scripts, relations, installation, run_config = inputs_of(session, flags)
+    for part in ("accepted", "quarantined"):
+        if run_config is not None and part in flags and flags[part] is None:
+            cast("dict[str, object]", flags)[part] = getattr(run_config, part)
     files = [] if installation is None else [installation]
-    if _is_script(location) and not asks_for_version:
-        suite = Suite(session, scripts_at(location), relations, flags["params"])
+    if scripts is not None:
+        suite = Suite(session, scripts, relations, flags["params"])
     else:
         assertions, stored_in = _stored_rules(session, flags, run_config)
         suite = Suite.of_assertions(session, assertions, relations)
@@ -143,7 +166,7 @@ def _stored_rules(
             code="input.unused",
         )
     location = flags["suite"] if run_config is None else run_config.checks_location
-    factory = ChecksStorageHandlerFactory(spark=spark_for(session, location, flags))
+    factory = ChecksStorageHandlerFactory(spark=spark_for(session, location))
     if run_config is None:
         store, config = factory.create_for_location(location, _run_config_name(flags))
     else:
@@ -152,16 +175,17 @@ def _stored_rules(
     return rules.assertions, local_paths(config.location)
 
 
-def spark_for(session: Session, location: str, flags: Flags) -> Any:
+def spark_for(session: Session, location: str) -> Any:
     """The session's Spark, where the engine is Spark and the location a table of its catalogue."""
+    from incql.engines.protocol import HasNativeFrames
     from incql.storage.locations import is_table_location
 
-    if not is_table_location(location) or not (flags.get("engine") or "").startswith(
-        ("spark", "sc:")
-    ):
+    if not is_table_location(location):
         return None
     with session._run() as run:
-        return cast("SparkEngine", run.engine)._link.spark
+        if not isinstance(run.engine, HasNativeFrames):
+            return None
+        return run.engine.to_native("SELECT 1 AS one", ["one"]).sparkSession
 
 
 def run_options_of(flags: Flags) -> RunOptions:

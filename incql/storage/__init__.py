@@ -16,8 +16,6 @@ from incql.storage.dataframes import DataFrameConverter
 from incql.storage.errors import (
     CheckDownloadError,
     CheckFault,
-    ChecksFileExistsError,
-    ChecksFileNotFoundError,
     DatabaseError,
     EmptyRuleSetError,
     IntegrityError,
@@ -47,7 +45,6 @@ from incql.storage.locations import is_table_location
 from incql.storage.rule_sets import (
     checks_from_dicts,
     checks_to_dicts,
-    rule_fingerprint,
     rule_set_fingerprint,
     validate_checks,
 )
@@ -58,8 +55,6 @@ __all__ = [
     "BaseChecksStorageHandlerFactory",
     "CheckDownloadError",
     "CheckFault",
-    "ChecksFileExistsError",
-    "ChecksFileNotFoundError",
     "ChecksStorageHandler",
     "ChecksStorageHandlerFactory",
     "DataFrameConverter",
@@ -96,7 +91,6 @@ __all__ = [
     "is_table_location",
     "load_checks",
     "load_run_config",
-    "rule_fingerprint",
     "rule_set_fingerprint",
     "save_checks",
     "validate_checks",

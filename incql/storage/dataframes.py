@@ -7,9 +7,10 @@ from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
 from typing import Any
 
+from incql.frame.column import kind_of
 from incql.storage.configs import DEFAULT_RUN_CONFIG
 from incql.storage.dictionaries import Check
-from incql.storage.errors import EmptyRuleSetError
+from incql.storage.errors import EmptyRuleSetError, InvalidConfigError
 from incql.storage.rows import (
     SAVE_COLUMNS,
     Row,
@@ -139,7 +140,11 @@ class DataFrameConverter:
         """The latest set in an Arrow table or Spark DataFrame, or the one asked for."""
         import pyarrow as pa
 
-        table, place = df.toArrow() if hasattr(df, "toArrow") else pa.table(df), "the DataFrame"
+        place = "the DataFrame"
+        try:
+            table = df.toArrow() if hasattr(df, "toArrow") else pa.table(df)
+        except (TypeError, ValueError) as error:
+            raise InvalidConfigError(f"expected a DataFrame, not {kind_of(df)}") from error
         if not len(table):
             raise EmptyRuleSetError(place)
         checks = ArrowSnapshot(table, place, run_config_name).checks(rule_set_fingerprint)
@@ -154,6 +159,8 @@ class DataFrameConverter:
         created_at: datetime | None = None,
     ) -> Any:
         """A DataFrame of the Spark session, or with None for `spark` an Arrow table."""
+        if not isinstance(created_at, datetime | None):
+            raise InvalidConfigError(f"`created_at` must be a datetime, not {kind_of(created_at)}")
         rows = rows_of(RuleSet(checks), run_config_name, in_utc(created_at or datetime.now(UTC)))
         if rule_set_fingerprint is not None:
             rows = [row | {"rule_set_fingerprint": rule_set_fingerprint} for row in rows]

@@ -5,14 +5,17 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, cached_property
 from typing import Any
+
+from attrs import evolve
 
 import incql.checks.catalogue  # noqa: F401  (registers the built-in kinds)
 from incql.checks import arguments as sorts
 from incql.checks.assertion import QualityAssertion
 from incql.checks.registry import KINDS, CheckKind
 from incql.frame.column import kind_of
+from incql.frame.lazy import LazyFrame
 from incql.ir.errors import DeclarationError, IncqlError
 from incql.ir.expressions import UntypedText
 from incql.ir.names import did_you_mean
@@ -62,6 +65,8 @@ _MODIFIERS: dict[str, _Modifier] = {
 }
 _KEYS = ("name", "criticality", "mode", "severity", "check", *_MODIFIERS, "format_version")
 _CHECK_KEYS = ("function", "arguments", "for_each_column")
+# The keys whose values are stored just as an assertion has them.
+_VERBATIM_KEYS = frozenset(_KEYS) - {"filter", "group_by", "tolerate", "key", "user_metadata"}
 # What a criticality means unless `mode` or `severity` says otherwise.
 _CRITICALITIES = {"error": ("quarantine", "error"), "warn": ("observe", "warning")}
 
@@ -96,6 +101,9 @@ def dictionary_of(assertion: QualityAssertion) -> Check:
         name: encoded_argument(value, KINDS[assertion.kind].normalizers[name])
         for name, value in stated_arguments(assertion).items()
     }
+    if assertion.kind == "satisfies":
+        # As text, a condition is no column's name.
+        arguments["condition"] = encoded(assertion.arguments[0][1])
     criticality = "error" if assertion.severity == "error" else "warn"
     mode, severity = _CRITICALITIES[criticality]
     limits = assertion.tolerance
@@ -121,20 +129,64 @@ def dictionary_of(assertion: QualityAssertion) -> Check:
     return {key: value for key, value in entries.items() if value is not None}
 
 
+def _reads_back(assertion: QualityAssertion, check: Check) -> bool:
+    """A quick proof, for most rules, that the dictionary declares the assertion."""
+    if assertion.evidence_refs or not check.keys() <= _VERBATIM_KEYS:
+        return False
+    normalizers, given = KINDS[assertion.kind].normalizers, dict(assertion.arguments)
+    try:
+        return all(
+            sorts.structure(normalizers[name](decoded(value))) == sorts.structure(given[name])
+            for name, value in check["check"]["arguments"].items()
+        )
+    except IncqlError:
+        return False
+
+
+def _is_same(before: QualityAssertion, after: QualityAssertion) -> bool:
+    if before == after:
+        return True
+    # Another relation comes back as its name alone.
+    has_relation = any(isinstance(value, LazyFrame) for _, value in before.arguments)
+    return has_relation and dictionary_of(after) == dictionary_of(before)
+
+
 class Reading:
-    """One dictionary, read. Each of its `faults` has the path of a key, and a message."""
+    """One dictionary or assertion, in both forms. A fault is the path of a key, and a message."""
 
     def __init__(self, given: object) -> None:
         self.faults: list[tuple[tuple[str, ...], str]] = []
         self.check: Check = {}
         self.assertions: list[QualityAssertion] = []
         self.is_dqx = False
-        if not isinstance(given, Mapping):
-            self._fault((), f"a rule must be a map with the key `check`, not {kind_of(given)}")
-            return
         with self._at():
-            self.check = json_value(given)
-            self._read(given)
+            if isinstance(given, QualityAssertion):
+                self._write(given)
+            elif isinstance(given, Mapping):
+                self.check = json_value(given)
+                self._read(given)
+            else:
+                self._fault((), f"a rule must be a map with the key `check`, not {kind_of(given)}")
+
+    @cached_property
+    def canonical(self) -> list[Check]:
+        """The dictionary of each assertion, as we would write it."""
+        return [dictionary_of(assertion) for assertion in self.assertions]
+
+    def _write(self, assertion: QualityAssertion) -> None:
+        """It is read back, so that none is stored that would load as another."""
+        self.check = json_value(dictionary_of(assertion))
+        self.canonical = [self.check]
+        if _reads_back(assertion, self.check):
+            self.assertions = [assertion]
+            return
+        self._read(self.check)
+        if self.faults:
+            return
+        if not _is_same(assertion, self.assertions[0]):
+            self._fault((), f"`{assertion.name}` would not load back as it is")
+        elif assertion.location is not None:
+            self.assertions = [evolve(self.assertions[0], location=assertion.location)]
 
     def _fault(self, path: tuple[str, ...], message: str) -> None:
         if (path, message) not in self.faults:
@@ -162,7 +214,7 @@ class Reading:
                 f"this release reads format {FORMAT_VERSION}, not `{version}`; upgrade IncQL",
             )
             return
-        self._refuse_unknown(check, _KEYS)
+        self._refuse_unknown(check, _KEYS if version else (*_KEYS, "message_expr"))
         declared = self._declared(given)
         # Where the check itself is faulty, a stand-in lets the other keys show their faults.
         subjects = declared or [(KINDS["not_null"].declare("_"), None)]
@@ -196,7 +248,12 @@ class Reading:
             for name, value in given["check"]["arguments"].items():
                 if isinstance(value, Numeral) and name in kind.normalizers:
                     arguments[name] = encoded(number_or_text(value, kind.normalizers[name]))
-        if columns is None:
+        if self.is_dqx and self.check.get("filter") and "row_filter" in kind.normalizers:
+            arguments = {**arguments, "row_filter": None}  # In DQX, `filter` takes its place.
+        if function == "satisfies" and isinstance(text := arguments.get("condition"), str):
+            with self._at("check", "arguments", "condition"):
+                arguments = {**arguments, "condition": encoded(filter_of(text))}
+        if columns is None or (columns == [] and self.is_dqx and arguments):
             return [(each, None) for each in self._called(kind, arguments)]
         first = next(iter(kind.signature.parameters), None)
         if not isinstance(columns, list) or not columns:
@@ -241,6 +298,9 @@ class Reading:
 
     def _modified(self, assertion: QualityAssertion, suffix: str | None) -> QualityAssertion:
         check = self.check
+        if check.get("message_expr") is not None:
+            with self._at("message_expr"):
+                assertion = dqx.with_message(assertion, sorts.text(check["message_expr"]))
         for key, modify in _MODIFIERS.items():
             if check.get(key) is not None:
                 with self._at(key):

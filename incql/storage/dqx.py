@@ -18,8 +18,8 @@ from incql.checks.assertion import QualityAssertion
 from incql.checks.registry import KINDS
 from incql.frame.column import ColumnExpr, lit
 from incql.frame.functions import call_function
-from incql.ir.errors import DeclarationError
-from incql.ir.expressions import column_names
+from incql.ir.errors import DeclarationError, IncqlError
+from incql.ir.expressions import Literal, column_names
 from incql.ir.names import did_you_mean
 from incql.storage.dqx_arguments import (
     AGGREGATES,
@@ -29,7 +29,6 @@ from incql.storage.dqx_arguments import (
     Field,
     Fields,
     Flag,
-    Format,
     Limit,
     Limits,
     Margin,
@@ -44,6 +43,7 @@ from incql.storage.dqx_arguments import (
     numeric,
     refused,
 )
+from incql.storage.dqx_formats import STRICT_UUID, has_layout, is_email
 from incql.storage.expressions import from_spark_sql
 
 Declare = Callable[..., QualityAssertion]
@@ -85,6 +85,15 @@ def refusal(function: str) -> str:
     )
 
 
+def with_message(assertion: QualityAssertion, message_expr: str) -> QualityAssertion:
+    """One that is computed from the row is left out, which changes no verdict."""
+    try:
+        node = from_spark_sql(message_expr).node
+    except IncqlError:
+        return assertion
+    return assertion.message(str(node.value)) if isinstance(node, Literal) else assertion
+
+
 _NO_TIME = timedelta()
 
 
@@ -99,6 +108,10 @@ def _holds(condition: ColumnExpr) -> QualityAssertion:
 
 def _within(assertion: QualityAssertion, row_filter: str | None) -> QualityAssertion:
     return assertion.where(from_spark_sql(row_filter)) if row_filter else assertion
+
+
+def _nulls(assertion: QualityAssertion, allow_nulls: bool) -> QualityAssertion:
+    return assertion if allow_nulls else assertion.allow_null(False)
 
 
 def _has_text(column: ColumnExpr, trim_strings: bool) -> ColumnExpr:
@@ -158,23 +171,27 @@ def is_not_in_list(
 
 
 @_function
-def is_in_range(column: Field, min_limit: Limit, max_limit: Limit) -> QualityAssertion:
-    return _check("between", column, min_limit, max_limit)
+def is_in_range(
+    column: Field, min_limit: Limit, max_limit: Limit, allow_nulls: Flag = True
+) -> QualityAssertion:
+    return _nulls(_check("between", column, min_limit, max_limit), allow_nulls)
 
 
 @_function
-def is_not_in_range(column: Field, min_limit: Limit, max_limit: Limit) -> QualityAssertion:
-    return _check("not_between", column, min_limit, max_limit).allow_nan()
+def is_not_in_range(
+    column: Field, min_limit: Limit, max_limit: Limit, allow_nulls: Flag = True
+) -> QualityAssertion:
+    return _nulls(_check("not_between", column, min_limit, max_limit).allow_nan(), allow_nulls)
 
 
 @_function
-def is_not_less_than(column: Field, limit: Limit) -> QualityAssertion:
-    return _check("between", column, min=limit).allow_nan()
+def is_not_less_than(column: Field, limit: Limit, allow_nulls: Flag = True) -> QualityAssertion:
+    return _nulls(_check("between", column, min=limit).allow_nan(), allow_nulls)
 
 
 @_function
-def is_not_greater_than(column: Field, limit: Limit) -> QualityAssertion:
-    return _check("between", column, max=limit)
+def is_not_greater_than(column: Field, limit: Limit, allow_nulls: Flag = True) -> QualityAssertion:
+    return _nulls(_check("between", column, max=limit), allow_nulls)
 
 
 def _equals(
@@ -189,16 +206,26 @@ def _equals(
 
 @_function
 def is_equal_to(
-    column: Field, value: Limit, abs_tolerance: Margin = None, rel_tolerance: Margin = None
+    column: Field,
+    value: Limit,
+    abs_tolerance: Margin = None,
+    rel_tolerance: Margin = None,
+    allow_nulls: Flag = True,
 ) -> QualityAssertion:
-    return _holds(_equals(column, value, abs_tolerance, rel_tolerance))
+    return _nulls(_holds(_equals(column, value, abs_tolerance, rel_tolerance)), allow_nulls)
 
 
 @_function
 def is_not_equal_to(
-    column: Field, value: Limit, abs_tolerance: Margin = None, rel_tolerance: Margin = None
+    column: Field,
+    value: Limit,
+    abs_tolerance: Margin = None,
+    rel_tolerance: Margin = None,
+    allow_nulls: Flag = True,
 ) -> QualityAssertion:
-    return _holds(~_equals(column, value, abs_tolerance, rel_tolerance)).allow_nan()
+    return _nulls(
+        _holds(~_equals(column, value, abs_tolerance, rel_tolerance)).allow_nan(), allow_nulls
+    )
 
 
 @_function
@@ -216,20 +243,33 @@ def is_valid_ipv6_address(column: Field) -> QualityAssertion:
     return _check("has_format", column, "ipv6")
 
 
-def _is_moment(column: ColumnExpr) -> QualityAssertion:
+@_function
+def is_valid_email(column: Field) -> QualityAssertion:
+    return _holds(is_email(column.to_text()))
+
+
+@_function
+def is_valid_uuid(column: Field, strict: Flag = False) -> QualityAssertion:
+    return (
+        _check("matches", column, STRICT_UUID) if strict else _check("has_format", column, "uuid")
+    )
+
+
+def _is_moment(column: ColumnExpr, layout: str | None) -> QualityAssertion:
+    if layout:
+        return _holds(has_layout(column.to_text(), layout))
     # DQX takes a date for a timestamp, and a timestamp for a date.
-    date, moment = (call_function("converts_to", column, kind) for kind in ("date", "datetime"))
-    return _holds(date | moment)
+    return _check("has_type", column, "datetime")
 
 
 @_function
-def is_valid_date(column: Field, date_format: Format = None) -> QualityAssertion:
-    return _is_moment(column)
+def is_valid_date(column: Field, date_format: OptionalText = None) -> QualityAssertion:
+    return _is_moment(column, date_format)
 
 
 @_function
-def is_valid_timestamp(column: Field, timestamp_format: Format = None) -> QualityAssertion:
-    return _is_moment(column)
+def is_valid_timestamp(column: Field, timestamp_format: OptionalText = None) -> QualityAssertion:
+    return _is_moment(column, timestamp_format)
 
 
 def _now(given: Any) -> ColumnExpr:

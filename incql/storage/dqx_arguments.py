@@ -45,6 +45,15 @@ def _limit(value: object) -> Any:
     return sorts.bound(from_spark_sql(value) if constant is None else constant)
 
 
+def _listed(value: object) -> Any:
+    try:
+        return _limit(value)
+    except IncqlError as error:
+        if not isinstance(value, str):
+            raise
+        raise DeclarationError(f"{error}; text needs inner quotes, as in \"'{value}'\"") from None
+
+
 def _flag(value: object) -> bool:
     return sorts.flag(_YAML_FLAGS.get(value.lower(), value) if isinstance(value, str) else value)
 
@@ -86,7 +95,7 @@ Fields = Annotated[list[ColumnExpr], _columns]
 OptionalFields = Annotated[list[ColumnExpr] | None, optional(_columns)]
 Limit = Annotated[Any, _limit]
 OptionalLimit = Annotated[Any, optional(_limit)]
-Limits = Annotated[list[Any], lambda values: [_limit(each) for each in value_list(values)]]
+Limits = Annotated[list[Any], lambda values: [_listed(each) for each in value_list(values)]]
 Flag = Annotated[bool, lambda value: value is not None and _flag(value)]
 Text = Annotated[str, sorts.text]
 OptionalText = Annotated[str | None, optional(sorts.text)]
@@ -94,7 +103,6 @@ Margin = Annotated[Decimal | None, optional(numeric(sorts.margin))]
 Days = Annotated[timedelta, _span("days")]
 Minutes = Annotated[timedelta, _span("minutes")]
 Seconds = Annotated[timedelta, _span("seconds")]
-Format = Annotated[None, refused("format argument")]
 
 
 AGGREGATES = {

@@ -73,4 +73,4 @@ def checks_history(
     """The saved sets of a run config, the latest first."""
     factory = ChecksStorageHandlerFactory(spark=spark)
     store, config = factory.create_for_location(location, run_config_name)
-    return store.history(config)
+    return store._history(config)

@@ -95,6 +95,10 @@ class ChecksStorageHandlerFactory(BaseChecksStorageHandlerFactory):
         return self.create(config), config
 
     def create_for_run_config(self, run_config: RunConfig) -> tuple[Store[Any], Any]:
+        if not isinstance(run_config, RunConfig):
+            raise InvalidConfigError(
+                f"expected a RunConfig, as `load_run_config` gives, not {kind_of(run_config)}"
+            )
         config: BaseChecksStorageConfig
         if run_config.lakebase_instance_name:
             config = configs.LakebaseChecksStorageConfig(
@@ -136,6 +140,10 @@ class ChecksStorageHandlerFactory(BaseChecksStorageHandlerFactory):
         is_delta = is_folder or is_table or is_delta_table(location)
         if is_delta and is_reachable and extension not in FILE_EXTENSIONS:
             return configs.TableChecksStorageConfig(location, name)
+        if scheme is None and extension in (".db", ".sqlite", ".sqlite3"):
+            raise InvalidConfigError(
+                f"a SQLite store is named by a URL: write sqlite:///{location}"
+            )
         raise InvalidConfigError(
             f"{shown(location)} is no location of rules: give a file ({', '.join(FILE_EXTENSIONS)}"
             "), a sqlite:///, postgresql:// or lakebase:// URL, the folder of a Delta table, "
@@ -168,6 +176,6 @@ class InstallationChecksStorageHandler(Store[configs.InstallationChecksStorageCo
         store, inner = self._named(config)
         store._write(rules, inner)
 
-    def history(self, config: configs.InstallationChecksStorageConfig) -> list[RuleSetVersion]:
+    def _history(self, config: configs.InstallationChecksStorageConfig) -> list[RuleSetVersion]:
         store, inner = self._named(config)
-        return store.history(inner)
+        return store._history(inner)

@@ -5,9 +5,10 @@ from __future__ import annotations
 import io
 import os
 import posixpath
+import sys
 from abc import abstractmethod
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any, TypeVar
 
 from incql.ir.errors import IncqlError
@@ -52,7 +53,8 @@ class _FileStore(Store[Config]):
     def _fetch(self, path: str) -> bytes: ...
 
     @abstractmethod
-    def _put(self, path: str, content: bytes) -> None: ...
+    def _put(self, path: str, content: bytes, *, may_replace: bool) -> None:
+        """Raises `ChecksFileExistsError` where there is a file that it may not replace."""
 
     def _read(self, config: Config) -> RuleSet:
         rules = parse_rules(self._fetch(config.location), config.location)
@@ -62,21 +64,37 @@ class _FileStore(Store[Config]):
         return rules
 
     def _write(self, rules: RuleSet, config: Config) -> None:
-        path = config.location
+        path, may_replace = config.location, config.mode == "overwrite"
         try:
             if parse_rules(self._fetch(path), path).assertions == rules.assertions:
                 return  # The file keeps its comments and layout.
-            is_taken = True
-        except (NotFound, EmptyRuleSetError):
-            is_taken = False
-        except InvalidCheckError:
-            is_taken = True
-        if is_taken and config.mode != "overwrite":
-            raise ChecksFileExistsError(
-                f"{path} has other content, and a file holds one rule set; "
-                'to replace it, give mode="overwrite" or --mode overwrite'
-            )
-        self._put(path, print_rules(rules, path))
+        except EmptyRuleSetError:
+            may_replace = True
+        except (NotFound, InvalidCheckError):
+            pass
+        self._put(path, print_rules(rules, path), may_replace=may_replace)
+
+
+def _taken(path: str) -> ChecksFileExistsError:
+    return ChecksFileExistsError(
+        f"{path} has other content, and a file holds one rule set; "
+        'to replace it, give mode="overwrite" or --mode overwrite'
+    )
+
+
+@contextmanager
+def _turn_in(folder: str) -> Iterator[None]:
+    """Writers take turns where the system locks a folder, which leaves no file behind."""
+    with ExitStack() as held:
+        with suppress(OSError):
+            os.makedirs(folder, exist_ok=True)
+            if sys.platform != "win32":
+                import fcntl
+
+                descriptor = os.open(folder, os.O_RDONLY)
+                held.callback(os.close, descriptor)
+                fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
 
 
 class FileChecksStorageHandler(_FileStore[FileChecksStorageConfig]):
@@ -85,11 +103,15 @@ class FileChecksStorageHandler(_FileStore[FileChecksStorageConfig]):
     def _fetch(self, path: str) -> bytes:
         return read_file(path)
 
-    def _put(self, path: str, content: bytes) -> None:
-        with replacing([path]) as [draft], draft.open("wb") as stream:
-            stream.write(content)
-            stream.flush()
-            os.fsync(stream.fileno())
+    def _write(self, rules: RuleSet, config: FileChecksStorageConfig) -> None:
+        with _turn_in(os.path.dirname(os.path.realpath(config.location))):
+            super()._write(rules, config)
+
+    def _put(self, path: str, content: bytes, *, may_replace: bool) -> None:
+        if not may_replace and os.path.exists(path):
+            raise _taken(path)
+        with replacing([path]) as [draft]:
+            draft.write_bytes(content)
 
 
 def workspace_client(given: Any) -> Any:
@@ -107,6 +129,8 @@ def calling_databricks(what: str, failure: type[IncqlError]) -> Iterator[None]:
         raise
     except errors.NotFound as error:
         raise NotFound(f"{what} does not exist: {error}") from None
+    except (errors.AlreadyExists, errors.ResourceAlreadyExists):
+        raise _taken(what) from None
     except (OSError, ValueError) as error:  # The SDK's own errors are OSErrors.
         raise failure(f"Databricks did not serve {what}: {error}") from None
 
@@ -120,6 +144,13 @@ class _DatabricksStore(_FileStore[Config]):
         self._ws = workspace_client(self._ws)
         return self._ws
 
+    def _write(self, rules: RuleSet, config: Config) -> None:
+        try:
+            super()._write(rules, config)
+        except ChecksFileExistsError:
+            # A writer that came between may have saved these very rules.
+            super()._write(rules, config)
+
 
 class WorkspaceFileChecksStorageHandler(_DatabricksStore[WorkspaceFileChecksStorageConfig]):
     """A file in a Databricks workspace."""
@@ -131,13 +162,13 @@ class WorkspaceFileChecksStorageHandler(_DatabricksStore[WorkspaceFileChecksStor
             with self._client().workspace.download(path, format=ExportFormat.AUTO) as stream:
                 return bytes(stream.read(MAX_SCRIPT_BYTES + 1))
 
-    def _put(self, path: str, content: bytes) -> None:
+    def _put(self, path: str, content: bytes, *, may_replace: bool) -> None:
         with calling_databricks(path, OperationalError):
             from databricks.sdk.service.workspace import ImportFormat
 
             workspace = self._client().workspace
             workspace.mkdirs(posixpath.dirname(path))
-            workspace.upload(path, content, format=ImportFormat.AUTO, overwrite=True)
+            workspace.upload(path, content, format=ImportFormat.AUTO, overwrite=may_replace)
 
 
 class VolumeFileChecksStorageHandler(_DatabricksStore[VolumeFileChecksStorageConfig]):
@@ -150,6 +181,6 @@ class VolumeFileChecksStorageHandler(_DatabricksStore[VolumeFileChecksStorageCon
         ):
             return bytes(stream.read(MAX_SCRIPT_BYTES + 1))
 
-    def _put(self, path: str, content: bytes) -> None:
+    def _put(self, path: str, content: bytes, *, may_replace: bool) -> None:
         with calling_databricks(path, OperationalError):
-            self._client().files.upload(path, io.BytesIO(content), overwrite=True)
+            self._client().files.upload(path, io.BytesIO(content), overwrite=may_replace)

@@ -9,9 +9,10 @@ from typing import Any, Generic, TypeVar
 
 from attrs import frozen
 
+from incql.frame.column import kind_of
 from incql.storage.configs import BaseChecksStorageConfig
 from incql.storage.dictionaries import Check
-from incql.storage.errors import RuleSetNotFoundError
+from incql.storage.errors import InvalidConfigError, RuleSetNotFoundError
 from incql.storage.rule_sets import RuleSet
 
 Config = TypeVar("Config", bound=BaseChecksStorageConfig)
@@ -43,6 +44,14 @@ def nothing_earlier(place: str) -> RuleSetNotFoundError:
     return RuleSetNotFoundError(f"{place} has no earlier rule set to compare the latest with")
 
 
+def _checked(config: Config) -> Config:
+    if not isinstance(config, BaseChecksStorageConfig):
+        raise InvalidConfigError(
+            f"a handler takes a config, not {kind_of(config)}; `create_for_location` gives both"
+        )
+    return config
+
+
 class ChecksStorageHandler(ABC, Generic[Config]):
     """A store of rule sets in dictionary form. A new one implements `load` and `save`."""
 
@@ -59,12 +68,12 @@ class Store(ChecksStorageHandler[Config]):
     """A handler of ours, which passes whole `RuleSet`s so that none is validated twice."""
 
     def load(self, config: Config) -> list[Check]:
-        return self._read(config).checks
+        return self._read(_checked(config)).checks
 
     def save(self, checks: Iterable[Mapping[str, Any]], config: Config) -> None:
-        self._write(RuleSet(checks), config)
+        self._write(RuleSet(checks), _checked(config))
 
-    def history(self, config: Config) -> list[RuleSetVersion]:
+    def _history(self, config: Config) -> list[RuleSetVersion]:
         """The saved sets, the latest first."""
         rules = self._read(config)
         return [RuleSetVersion(rules.fingerprints.whole, None, len(rules.checks))]

@@ -209,6 +209,6 @@ class TableStore(Store[Config]):
         with self._snapshot(config) as table:
             return RuleSet(table.previous_checks(), table.place)
 
-    def history(self, config: Config) -> list[RuleSetVersion]:
+    def _history(self, config: Config) -> list[RuleSetVersion]:
         with self._snapshot(config) as table:
             return table.history()

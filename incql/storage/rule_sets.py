@@ -3,19 +3,18 @@
 from __future__ import annotations
 
 import hashlib
+import itertools
 import json
-from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 from attrs import evolve, frozen
 
 from incql.checks.assertion import QualityAssertion
 from incql.checks.suite import flattened
-from incql.frame.column import kind_of
-from incql.frame.lazy import LazyFrame
+from incql.frame.column import ColumnExpr, kind_of
 from incql.ir.diagnostics import SourceLocation
-from incql.ir.errors import IncqlError
 from incql.ir.limits import MAX_ASSERTIONS, room_for_nesting
 from incql.storage.dictionaries import Check, Reading, dictionary_of
 from incql.storage.errors import CheckFault, EmptyRuleSetError, InvalidCheckError
@@ -33,6 +32,8 @@ class PlacedMap(dict[str, Any]):
 
 
 def _line_of(value: object, path: Sequence[str]) -> int | None:
+    if isinstance(value, QualityAssertion):
+        return None if value.location is None else value.location.line
     line = value.line if isinstance(value, PlacedMap) else None
     for key in path:
         if not isinstance(value, PlacedMap) or key not in value:
@@ -45,10 +46,8 @@ def _sha256(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()
 
 
-def _fingerprint(canonical: Check) -> str:
-    return _sha256(
-        _canonical_json({k: v for k, v in canonical.items() if k not in _OUTSIDE_FINGERPRINT})
-    )
+def _hashed_text(canonical: Check) -> str:
+    return _canonical_json({k: v for k, v in canonical.items() if k not in _OUTSIDE_FINGERPRINT})
 
 
 def _combined(fingerprints: Iterable[str]) -> str:
@@ -63,7 +62,7 @@ class Fingerprints:
     @classmethod
     def of(cls, canonical: Iterable[Iterable[Check]]) -> Fingerprints:
         """From the canonical form of each rule: several dictionaries under `for_each_column`."""
-        groups = [[_fingerprint(check) for check in group] for group in canonical]
+        groups = [[_sha256(_hashed_text(check)) for check in group] for group in canonical]
         rules = (group[0] if len(group) == 1 else _combined(group) for group in groups)
         return cls(tuple(rules), _combined(each for group in groups for each in group))
 
@@ -75,89 +74,69 @@ class RuleSet:
         if isinstance(given, str | bytes | Mapping) or not isinstance(given, Iterable):
             fault = f"a rule set must be a list of rules, not {kind_of(given)}"
             raise InvalidCheckError([CheckFault(fault, file=source, line=_line_of(given, ()))])
-        self.checks: list[Check] = []
-        self.assertions: list[QualityAssertion] = []
-        self._source = source
-        self._groups: list[list[QualityAssertion]] = []
-        self._fingerprints: Fingerprints | None = None
-        self._names: Counter[str] = Counter()
-        faults: list[CheckFault] = []
+        rules, readings, count = [], [], 0
         with room_for_nesting():
-            for number, rule in enumerate(given, 1):
-                faults += (
-                    CheckFault(text, number, ".".join(path) or None, source, _line_of(rule, path))
-                    for path, text in self._add(rule)
-                )
-                if max(number, len(self.assertions)) > MAX_ASSERTIONS:
+            for rule in given:
+                rules.append(rule)
+                readings.append(reading := Reading(rule))
+                if (count := count + (len(reading.assertions) or 1)) > MAX_ASSERTIONS:
                     limit = f"a rule set may have {MAX_ASSERTIONS:,} assertions at most"
                     raise InvalidCheckError([CheckFault(limit, file=source)])
+                if source is not None and isinstance(rule, PlacedMap):
+                    place = SourceLocation(source, rule.line, 1)
+                    reading.assertions = [evolve(a, location=place) for a in reading.assertions]
+            _settle_names(readings)
+        line_of = _line_of if source else lambda *_: None
+        faults = [
+            CheckFault(text, number, ".".join(path) or None, source, line_of(rule, path))
+            for number, (rule, reading) in enumerate(zip(rules, readings, strict=True), 1)
+            for path, text in reading.faults
+        ]
         if faults:
             raise InvalidCheckError(faults)
-        if not self.checks:
+        if not readings:
             raise EmptyRuleSetError(source)
-
-    def _add(self, rule: object) -> list[tuple[tuple[str, ...], str]]:
-        reading, line = Reading(rule), _line_of(rule, ())
-        self.checks.append(reading.check)
-        self._groups.append(reading.assertions)
-        for assertion in reading.assertions:
-            if assertion.is_named:
-                self._names[assertion.name] += 1
-                if (count := self._names[assertion.name]) > 1 and reading.is_dqx:
-                    # DQX lets rules share a name.
-                    assertion = assertion.named(f"{assertion.name}#{count}")
-                elif count > 1:
-                    reading.faults.append((("name",), f"`{assertion.name}` is given twice"))
-            if line is not None and self._source is not None:
-                assertion = evolve(assertion, location=SourceLocation(self._source, line, 1))
-            self.assertions.append(assertion)
-        return reading.faults
+        self._readings = readings
+        self.checks = [reading.check for reading in readings]
+        self.assertions = [each for reading in readings for each in reading.assertions]
 
     @classmethod
     def of_assertions(cls, given: object, source: str | None = None) -> RuleSet:
-        """Each assertion is read back, so that none is stored that would load as another."""
-        items = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else given
-        if isinstance(items, list) and any(isinstance(item, Mapping) for item in items):
-            return cls(items, source)
-        assertions, checks, faults = list(flattened(items)), [], []
+        """Takes what `observe_quality` takes, and dictionaries among it."""
+        is_one = isinstance(given, str | Mapping)
+        items = list(given) if isinstance(given, Iterable) and not is_one else [given]
+        if not any(isinstance(item, Mapping) for item in items):
+            return cls(flattened(items), source)
+        # Beside dictionaries, whatever is no rule is one more fault to list.
+        groups = (flattened(i) if isinstance(i, list | ColumnExpr) else [i] for i in items)
+        return cls(itertools.chain.from_iterable(groups), source)
 
-        def fault(number: int, message: str) -> CheckFault:
-            place = assertions[number - 1].location
-            return CheckFault(
-                message, number, None, source, place.line if source and place else None
-            )
-
-        for number, assertion in enumerate(assertions, 1):
-            try:
-                checks.append(dictionary_of(assertion))
-            except IncqlError as error:
-                faults.append(fault(number, str(error)))
-        if faults:
-            raise InvalidCheckError(faults)
-        rules = cls(checks, source)
-        for number, (before, after) in enumerate(zip(assertions, rules.assertions, strict=True), 1):
-            if not _is_same(before, after, checks[number - 1]):
-                faults.append(fault(number, f"`{before.name}` would not load back as it is"))
-            elif source and before.location:
-                rules.assertions[number - 1] = evolve(after, location=before.location)
-        if faults:
-            raise InvalidCheckError(faults)
-        rules._fingerprints = Fingerprints.of([check] for check in checks)
-        return rules
-
-    @property
+    @cached_property
     def fingerprints(self) -> Fingerprints:
-        if self._fingerprints is None:
-            self._fingerprints = Fingerprints.of(map(dictionary_of, each) for each in self._groups)
-        return self._fingerprints
+        return Fingerprints.of(reading.canonical for reading in self._readings)
 
 
-def _is_same(before: QualityAssertion, after: QualityAssertion, check: Check) -> bool:
-    if before == after:
-        return True
-    # Another relation comes back as its name alone.
-    has_relation = any(isinstance(value, LazyFrame) for _, value in before.arguments)
-    return has_relation and dictionary_of(after) == check
+def _settle_names(readings: Sequence[Reading]) -> None:
+    """DQX lets rules share a name. They are numbered by content, as no fingerprint sees order."""
+    holders: dict[str, list[tuple[Reading, int]]] = {}
+    for reading in readings:
+        for index, assertion in enumerate(reading.assertions):
+            if assertion.is_named:
+                holders.setdefault(assertion.name, []).append((reading, index))
+
+    def precedence(holder: tuple[Reading, int]) -> str:
+        reading, index = holder
+        return _hashed_text(dictionary_of(reading.assertions[index])) if reading.is_dqx else ""
+
+    for name, places in holders.items():
+        if len(places) == 1:
+            continue
+        free = (f"{name}#{n}" for n in itertools.count(2) if f"{name}#{n}" not in holders)
+        for reading, index in sorted(places, key=precedence)[1:]:
+            if reading.is_dqx:
+                reading.assertions[index] = reading.assertions[index].named(next(free))
+            else:
+                reading.faults.append((("name",), f"`{name}` is given twice"))
 
 
 def validate_checks(checks: Iterable[Mapping[str, Any]]) -> list[CheckFault]:
@@ -177,11 +156,6 @@ def checks_to_dicts(assertions: Any) -> list[Check]:
 def checks_from_dicts(checks: Iterable[Mapping[str, Any]]) -> list[QualityAssertion]:
     """The assertions that dictionaries declare, in our form or in DQX's."""
     return RuleSet(checks).assertions
-
-
-def rule_fingerprint(rule: Any) -> str:
-    """The SHA-256 of the canonical form of one assertion or dictionary."""
-    return RuleSet.of_assertions([rule]).fingerprints.rules[0]
 
 
 def rule_set_fingerprint(rules: Any) -> str:

@@ -38,10 +38,14 @@ def relation_name(frame: LazyFrame) -> str:
         return plan.source.name
     if isinstance(plan, Scan) and frame.name is not None:
         return frame.name
-    fault = "has none" if isinstance(plan, Scan) else "is derived, so its steps would be lost"
+    fault = (
+        'has none: name it, as in `frame.named("customers")`, or write "customers" in its place'
+        if isinstance(plan, Scan)
+        else 'is derived, so its steps would be lost: write a name, as "customers", in its place'
+    )
     raise DeclarationError(
-        f"another relation is stored by its name, and this one {fault}; give the check a name "
-        'in its place, such as "customers", and bind that name when the checks run'
+        f"another relation is stored by its name, and this one {fault}. Bind the name when the "
+        'checks run, with `relations={"customers": frame}` or `--data customers=PATH`'
     )
 
 

@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import signal
+import sys
 
 import pytest
 
@@ -35,17 +36,19 @@ def save_together(start, table, writer, mode):
     save_checks(suite(writer), table, mode=mode)
 
 
-def race(processes, table, writers, mode):
-    start = processes.Barrier(len(writers))
-    running = [
-        processes.Process(target=save_together, args=(start, table, writer, mode))
-        for writer in writers
-    ]
+def exit_codes(processes, target, arguments):
+    running = [processes.Process(target=target, args=each) for each in arguments]
     for process in running:
         process.start()
     for process in running:
         process.join()
-    assert [process.exitcode for process in running] == [0] * len(writers)
+    return [process.exitcode for process in running]
+
+
+def race(processes, table, writers, mode):
+    start = processes.Barrier(len(writers))
+    arguments = [(start, table, writer, mode) for writer in writers]
+    assert exit_codes(processes, save_together, arguments) == [0] * len(writers)
     return checks_history(table)
 
 
@@ -59,6 +62,25 @@ def test_eight_processes_save_at_once(processes, table):
     assert len(race(processes, table, [9] * WRITERS, "append")) == WRITERS + 1
     [only] = race(processes, table, range(WRITERS), "overwrite")
     assert load_checks(table) == suite(only.rule_count - 20)
+
+
+def save_or_be_refused(start, path, writer):
+    start.wait(120)
+    try:
+        save_checks(suite(writer, 200), path)
+    except FileExistsError:
+        sys.exit(3)
+
+
+@pytest.mark.parametrize("is_empty", [False, True], ids=["missing", "empty"])
+def test_of_eight_that_append_to_one_file_one_succeeds(processes, tmp_path, is_empty):
+    path, start = tmp_path / "rules.json", processes.Barrier(WRITERS)
+    if is_empty:
+        path.touch()
+    codes = exit_codes(processes, save_or_be_refused, [(start, path, n) for n in range(WRITERS)])
+    assert sorted(codes) == [0] + [3] * (WRITERS - 1)
+    assert load_checks(path) == suite(codes.index(0), 200)
+    assert os.listdir(tmp_path) == ["rules.json"]
 
 
 def die():

@@ -160,6 +160,12 @@ def test_save_keeps_dqx_functions_and_convert_rewrites_them(incql_command, tmp_p
     assert len(fingerprints) == 1
 
 
+def test_a_file_is_not_converted_onto_itself(incql_command):
+    save_checks(PASSING, "a.yml")
+    finished = incql_command("rules", "convert", "a.yml", "./a.yml", "--mode", "overwrite")
+    assert (finished.code, "is an input" in finished.err) == (2, True)
+
+
 def test_a_script_imports_no_store(tmp_path):
     (tmp_path / "a.incql").write_text("quality { not_null(.id) }")
     program = """

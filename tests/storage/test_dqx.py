@@ -8,11 +8,20 @@ import pyarrow as pa
 import pytest
 
 from incql import IncqlError, Session
-from incql.storage import checks_from_dicts, checks_to_dicts, dqx, load_checks, validate_checks
+from incql.storage import (
+    checks_from_dicts,
+    checks_to_dicts,
+    dqx,
+    load_checks,
+    rule_set_fingerprint,
+    save_checks,
+    validate_checks,
+)
 
 NAN = float("nan")
 NOW = datetime(2026, 1, 10, 12, tzinfo=UTC)
 HOURS = [datetime(2026, 1, 10, hour, tzinfo=UTC) for hour in (1, 11, 12, 13, 23)]
+UUID = "0a1b2c3d-0001-4abc-9def-0123456789ab"
 TABLE = pa.table(
     {
         "s": ["NO", "no", "", "  ", "\t", None],
@@ -23,6 +32,9 @@ TABLE = pa.table(
         "ip": ["10.0.0.1", "256.1.1.1", "::1", "2026-01-31", "2026-01-31 08:00:00", None],
         "d": [*(date(2026, 1, day) for day in (1, 6, 7, 8, 20)), None],
         "t": [*HOURS, None],
+        "day": ["29.02.2024", "29.02.2026", "1.2.2026", "x", "2026-01-31T24:00", None],
+        "mail": ["a.b@c.de", '"a b"@[10.0.0.1]', "é@c.de", "a@c.1", "a" * 65 + "@c.de", None],
+        "id": [UUID, UUID.upper(), UUID.replace("-4", "-0"), UUID[1:], "", None],
     }
 )
 OTHER = pa.table({"id": [1, 2, None], "n": [10, 10, None]})
@@ -59,6 +71,19 @@ ROWS = [
     ("is_valid_ipv6_address", {"column": "ip"}, [0, 1, 3, 4]),
     ("is_valid_date", {"column": "ip"}, [0, 1, 2]),
     ("is_valid_timestamp", {"column": "ip"}, [0, 1, 2]),
+    ("is_valid_date", {"column": "day", "date_format": "dd.MM.yyyy"}, [1, 2, 3, 4]),
+    ("is_valid_date", {"column": "d", "date_format": "yyyy-MM-dd"}, []),
+    ("is_valid_date", {"column": "day", "date_format": "yyyy-MM-dd'T'HH:mm"}, [0, 1, 2, 3, 4]),
+    (
+        "is_valid_timestamp",
+        {"column": "ip", "timestamp_format": "yyyy-MM-dd HH:mm:ss"},
+        [0, 1, 2, 3],
+    ),
+    ("is_valid_email", {"column": "mail"}, [2, 3, 4]),
+    ("is_valid_uuid", {"column": "id"}, [3, 4]),
+    ("is_valid_uuid", {"column": "id", "strict": True}, [2, 3, 4]),
+    ("is_not_greater_than", {"column": "n", "limit": 2, "allow_nulls": False}, [3, 4, 5]),
+    ("is_not_equal_to", {"column": "n", "value": 2, "allow_nulls": False}, [1, 2, 4, 5]),
     ("is_not_in_future", {"column": "t"}, [3, 4]),
     ("is_not_in_future", {"column": "t", "offset": 3600}, [4]),
     ("is_not_in_near_future", {"column": "t", "offset": 7200}, [3]),
@@ -170,16 +195,45 @@ def test_for_each_column_and_shared_names(at_noon, tmp_path):
         ("present:n", 2),
         ("unique:n", 2),
         ("unique:n,m", 0),
-        ("twice", 1),
-        ("twice#2", 2),
+        ("twice#2", 1),
+        ("twice", 2),
     ]
+
+
+def test_shared_names_give_one_fingerprint_in_any_order_and_form():
+    checks = [
+        {"name": name, "check": {"function": "is_not_null", "arguments": {"column": column}}}
+        for name, column in (("a", "x"), ("a", "y"), ("a#2", "z"))
+    ]
+    assertions = checks_from_dicts(checks)
+    assert [each.name for each in assertions] == ["a", "a#3", "a#2"]
+    assert len(set(map(rule_set_fingerprint, (checks, checks[::-1], assertions)))) == 1
+
+
+def test_a_filter_takes_the_place_of_row_filter(at_noon):
+    assertions = declared("is_unique", {"columns": ["m"], "row_filter": "g = 'b'"}, filter="n < 3")
+    assert quarantined(at_noon, assertions) == [0, 1]
+
+
+@pytest.mark.parametrize(("given", "advice"), [("'Ask.'", "Ask."), ("concat('no ', n)", None)])
+def test_a_constant_message_is_kept(given, advice):
+    assert declared("is_null", {"column": "n"}, message_expr=given)[0].advice == advice
+
+
+def test_every_function_converts_to_a_script(tmp_path):
+    assertions = checks_from_dicts(
+        [{"check": {"function": f, "arguments": given}} for f, given, _ in (*ROWS, *AGGREGATES)]
+    )
+    save_checks(assertions, tmp_path / "rules.incql")
+    assert load_checks(tmp_path / "rules.incql") == assertions
 
 
 @pytest.mark.parametrize(
     ("function", "arguments", "named"),
     [
         ("sql_query", {"query": "SELECT 1"}, "`sql_query`"),
-        ("is_valid_date", {"column": "a", "date_format": "dd.MM.yyyy"}, "date_format"),
+        ("is_valid_date", {"column": "a", "date_format": "d MMM yyyy"}, "`d` in the format"),
+        ("is_in_list", {"column": "a", "allowed": ["New York"]}, "\"'New York'\""),
         ("is_aggr_equal", {"column": "a", "limit": 1, "aggr_type": "kurtosis"}, "kurtosis"),
         ("sql_expression", {"expression": "a IN (SELECT a FROM b)"}, "subquery"),
         ("is_not_null", {"column": "a", "trim_strings": True}, "trim_strings"),

@@ -14,7 +14,7 @@ from incql import (
     storage,
     unique,
 )
-from incql.storage import InvalidCheckError, load_checks, save_checks
+from incql.storage import InvalidCheckError, files, load_checks, save_checks
 
 A, B = [unique("id")], [not_null("id")]
 RULE = "- check: {function: unique, arguments: {field: é}}\n  mode: observe\n"
@@ -48,6 +48,21 @@ def test_a_file_holds_one_set(store, location_in):
         load_checks(location, "nightly")
     with pytest.raises(storage.RunConfigNotFoundError):
         save_checks(A, location, "nightly", "overwrite")
+
+
+@pytest.mark.parametrize("store", ["workspace", "volume"])
+def test_an_upload_does_not_replace_one_that_came_between(store, location_in, monkeypatch):
+    location, printed = location_in(store), files.print_rules
+
+    def overtaken(*given):
+        monkeypatch.setattr(files, "print_rules", printed)
+        save_checks(A, location)
+        return printed(*given)
+
+    monkeypatch.setattr(files, "print_rules", overtaken)
+    with pytest.raises(FileExistsError, match="overwrite"):
+        save_checks(B, location)
+    assert load_checks(location) == A
 
 
 def test_errors_are_ours_and_built_in(tmp_path):

@@ -2,9 +2,21 @@ import hashlib
 import json
 from random import Random
 
+import pyarrow as pa
 import pytest
 
-from incql import IncqlError, between, col, define_check, lit, not_null, references, unique
+from incql import (
+    IncqlError,
+    between,
+    col,
+    define_check,
+    lit,
+    not_null,
+    references,
+    satisfies,
+    storage,
+    unique,
+)
 from incql.checks.registry import KINDS
 from incql.ir.expressions import UntypedText
 from incql.storage import (
@@ -13,7 +25,6 @@ from incql.storage import (
     checks_from_dicts,
     checks_to_dicts,
     load_checks,
-    rule_fingerprint,
     rule_set_fingerprint,
     save_checks,
     validate_checks,
@@ -58,6 +69,10 @@ def test_the_form_is_readable():
             "format_version": 1,
         }
     ]
+
+
+def rule_fingerprint(rule):
+    return DataFrameConverter.to_dataframe(None, [rule])["rule_fingerprint"][0].as_py()
 
 
 def test_a_fingerprint_is_the_hash_of_the_canonical_form():
@@ -106,8 +121,12 @@ def test_another_relation_is_stored_by_name_and_bound_later(session, location_in
     (tmp_path / "c.csv").write_text("id\n1\n")
     (tmp_path / "o.csv").write_text("customer\n1\n2\n")
     customers, location = session.read_csv(tmp_path / "c.csv"), location_in("yml")
-    for nameless in (customers, customers.named("customers").filter(col("id") > 1)):
-        with pytest.raises(InvalidCheckError, match="stored by its name"):
+    for nameless, advice in (
+        (customers, r'frame.named\("customers"\).*relations=.*--data'),
+        (pa.table({"id": [1]}), r'write "customers" in its place'),
+        (customers.named("customers").filter(col("id") > 1), "is derived"),
+    ):
+        with pytest.raises(InvalidCheckError, match=advice):
             save_checks([references("customer", nameless, "id")], location)
     save_checks([references("customer", customers.named("customers"), "id")], location)
     assert load_checks(location) == [references("customer", "customers", "id")]
@@ -194,3 +213,31 @@ def test_an_expression_reaches_nothing_else(text):
     call = {"function": "satisfies", "arguments": {"condition": {"expression": text}}}
     [fault] = validate_checks([{"check": call}])
     assert fault.key == "check.arguments.condition"
+
+
+@pytest.mark.parametrize("text", [".total > 0", "total > 0"])
+def test_a_condition_is_written_as_a_filter_is(text):
+    call = {"function": "satisfies", "arguments": {"condition": text}}
+    assert checks_from_dicts([{"check": call}]) == [satisfies(col("total") > 0).quarantine()]
+    flag = [satisfies(col(text))]
+    assert checks_from_dicts(checks_to_dicts(flag)) == flag
+
+
+def test_assertions_and_dictionaries_may_be_mixed():
+    checks = checks_to_dicts([unique("a"), not_null("b")])
+    assert checks_to_dicts([[unique("a")], checks[1]]) == checks
+
+
+@pytest.mark.parametrize(
+    ("call", "said"),
+    [
+        (lambda: DataFrameConverter.from_dataframe([1]), "expected a DataFrame"),
+        (lambda: DataFrameConverter.to_dataframe(None, [], created_at="now"), "a datetime"),
+        (lambda: storage.FileChecksStorageHandler().load("a.yml"), "takes a config"),
+        (lambda: storage.ChecksStorageHandlerFactory().create_for_run_config("a"), "RunConfig"),
+        (lambda: load_checks("rules.db"), "write sqlite:///rules.db"),
+    ],
+)
+def test_a_wrong_argument_is_named(call, said):
+    with pytest.raises(storage.InvalidConfigError, match=said):
+        call()

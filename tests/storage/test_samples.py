@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from incql import between, col, has_schema, one_of, references, satisfies, unique
+from incql import between, col, has_schema, not_null, one_of, references, satisfies, storage, unique
 from incql.storage import checks_history, load_checks, save_checks
 
 SAMPLES = Path(__file__).parent / "samples" / "format_1"
@@ -42,3 +42,26 @@ def test_the_postgres_sample_opens(postgres_url):
     with psycopg.connect(postgres_url) as connection:
         connection.execute((SAMPLES / "postgres.sql").read_text(encoding="utf-8"))
     assert load_checks(f"{postgres_url}?table=sample_rules", "default", FINGERPRINT) == RULES
+
+
+def test_dqx_functions_keep_their_translation_and_so_their_fingerprints():
+    has_name = satisfies(col("name").to_text() != "").allow_null(False).quarantine()
+    assert load_checks(SAMPLES / "dqx.yml") == [
+        not_null("id").quarantine(),
+        one_of("country", ["NO"]).where(col("id") > 1).with_severity("warning"),
+        has_name.named("is_not_null_and_not_empty:name"),
+    ]
+
+
+def test_the_public_names():
+    stores = "Database File Installation Lakebase Table VolumeFile WorkspaceFile"
+    others = """
+        save_checks load_checks checks_history checks_to_dicts checks_from_dicts validate_checks
+        rule_set_fingerprint load_run_config is_table_location CheckFault RuleSetVersion RunConfig
+        DataFrameConverter BaseChecksStorageConfig ChecksStorageHandler ChecksStorageHandlerFactory
+        BaseChecksStorageHandlerFactory NotFound RunConfigNotFoundError RuleSetNotFoundError
+        InvalidCheckError EmptyRuleSetError InvalidConfigError UnsafeSqlQueryError DatabaseError
+        CheckDownloadError OperationalError IntegrityError ProgrammingError
+    """
+    paired = [f"{s}ChecksStorage{part}" for s in stores.split() for part in ("Config", "Handler")]
+    assert sorted(storage.__all__) == sorted([*paired, *others.split()])

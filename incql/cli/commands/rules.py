@@ -78,7 +78,7 @@ def _spark(location: str, flags: Flags) -> Any:
     context = click.get_current_context()
     if _SESSION not in context.meta:
         context.meta[_SESSION] = context.with_resource(session_of(flags))
-    return spark_for(context.meta[_SESSION], location, flags)
+    return spark_for(context.meta[_SESSION], location)
 
 
 def _read(location: str, run_config: str, fingerprint: str | None, flags: Flags) -> RuleSet:
@@ -88,9 +88,13 @@ def _read(location: str, run_config: str, fingerprint: str | None, flags: Flags)
 
 
 def _copy(flags: Flags, *, in_own_form: bool) -> None:
+    from incql.sources.outputs import refuse_overlap
     from incql.storage.everyday import write_rules
+    from incql.storage.locations import is_file_location
     from incql.storage.rule_sets import RuleSet
 
+    if is_file_location(flags["target"]):
+        refuse_overlap([flags["target"]], [flags["source"]])
     source, target = _run_configs(flags["run_config"], flags["source"], flags["target"])
     if flags["from_run_config"] is not None:
         source, target = flags["from_run_config"], flags["run_config"]
@@ -104,9 +108,10 @@ def _copy(flags: Flags, *, in_own_form: bool) -> None:
 @command.command("save")
 @with_flags(_COPY_FLAGS, _STORE_FLAGS)
 def save(**flags: Any) -> None:
-    """Save the rules of SOURCE in TARGET, as they are written, and print their fingerprint.
+    """Save the rules of SOURCE in TARGET, as written.
 
-    To roll back, give one table as both, with the --fingerprint of an earlier set.
+    It prints their fingerprint. To roll back, give one table as both, with the --fingerprint of an
+    earlier set.
     """
     _copy(flags, in_own_form=False)
 
@@ -114,7 +119,7 @@ def save(**flags: Any) -> None:
 @command.command("convert")
 @with_flags(_COPY_FLAGS, _STORE_FLAGS)
 def convert(**flags: Any) -> None:
-    """Like `save`, and rewrite the rules in IncQL's own form, DQX's functions included."""
+    """Save the rules in IncQL's own form, DQX's too."""
     _copy(flags, in_own_form=True)
 
 
@@ -166,9 +171,10 @@ def _before_latest(location: str, flags: Flags) -> RuleSet:
 @click.option("--to", "later", metavar="HASH", help="The set of NEW with this fingerprint.")
 @with_flags(_STORE_FLAGS)
 def diff(old: str, new: str | None, earlier: str | None, later: str | None, **flags: Any) -> int:
-    """Compare the rules of two locations, or a table's latest set with the one before.
+    """Compare two rule sets.
 
-    The exit code is 0 if they are the same, and 1 if they differ.
+    With OLD alone, they are that table's last two. The exit code is 0 if they are the same, and
+    1 if they differ.
     """
     from incql.storage.differences import differences
 
