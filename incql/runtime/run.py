@@ -31,6 +31,7 @@ from incql.plan.passes.optimizer import Optimizer
 from incql.plan.pruning import prune
 from incql.runtime.deadline import Deadline
 from incql.runtime.options import Options
+from incql.sources.markers import without_marker_literals, without_markers
 from incql.sql.render import render
 
 Result = TypeVar("Result")
@@ -119,8 +120,11 @@ class Run:
         finally:
             identity = digest(sql, [source.label for source in self.opened], len(self.executions))
             seconds = time.perf_counter() - started
+            shown = without_marker_literals(sql) if self.options.redact else sql
             self.executions.append(
-                ExecutionObservation(f"execution-{identity}", self.engine.name, sql, seconds, rows)
+                ExecutionObservation(
+                    f"execution-{identity}", self.engine.name, shown, seconds, rows
+                )
             )
         return result
 
@@ -140,9 +144,10 @@ class Run:
         if source not in self.opened:
             self.progress(f"reading {source.label}")
             try:
-                self.opened[source] = self.engine.open(
+                opened = self.engine.open(
                     source, Opening(self.needs, self.options.timezone, self.fetch_sql)
                 )
+                self.opened[source] = without_markers(opened) if self.options.redact else opened
             except IncqlError as error:
                 self.opened[source] = error
         table = self.opened[source]

@@ -12,7 +12,7 @@ from attrs import frozen
 from incql.ir import types
 from incql.ir.build import NULL, call, is_null, negated, when
 from incql.ir.conversions import WHITESPACE
-from incql.ir.diagnostics import ExecutionDiagnostic, SemanticTarget, Severity
+from incql.ir.diagnostics import ExecutionDiagnostic
 from incql.ir.errors import PlanError, SourceError
 from incql.ir.expressions import Cast, Expr
 from incql.ir.names import ColumnNames
@@ -30,13 +30,10 @@ from incql.sources.census import (
     split_cells,
     take_census,
 )
+from incql.sources.markers import NULL_MARKERS, marker_notes, marker_of
 from incql.sources.numbers import NumberStyle, number_styles
 from incql.sources.readings import Reading, Seen
 
-NULL_MARKERS = (
-    *("NA", "na", "N/A", "n/a", "N.A.", "n.a.", "#N/A", "#NA", "<NA>", "NaT"),
-    *("NULL", "null", "Null", "(null)", "\\N", "None"),
-)
 SAMPLE_ROWS = 200
 _VOTERS = 20
 
@@ -93,10 +90,6 @@ class _Judged:
     reading: Reading | None
     # The cells, as written, that may stand for null.
     markers: Mapping[str, int]
-
-
-def _marker(cell: str) -> str:
-    return cell.strip(WHITESPACE)
 
 
 def _without(text: Expr, cells: Iterable[str]) -> Expr:
@@ -216,7 +209,7 @@ class Typist:
             markers = {
                 cell: times
                 for cell, times in tally.shapes.items()
-                if _marker(cell) in ("", *self._markers)
+                if marker_of(cell) in ("", *self._markers)
             }
             examples = Counter({c: n for c, n in tally.shapes.items() if c not in markers})
             examples += {tally.plain_example: tally.plain}
@@ -231,7 +224,7 @@ class Typist:
             reading = self._reading(seen, columns[name].are_strings)
             if reading is None:
                 is_said = columns[name].are_strings
-                markers = {c: n for c, n in markers.items() if _marker(c) and not is_said}
+                markers = {c: n for c, n in markers.items() if marker_of(c) and not is_said}
             judged[name] = _Judged(cells, tally, reading, markers)
         return judged
 
@@ -241,7 +234,7 @@ class Typist:
 
         def markers(columns: Iterable[_Judged], *, typed: bool) -> set[str]:
             chosen = (column for column in columns if (column.reading is not None) == typed)
-            return {_marker(cell) for column in chosen for cell in column.markers}
+            return {marker_of(cell) for column in chosen for cell in column.markers}
 
         in_use = markers(judged.values(), typed=True)
         unread = [name for name in self._sample if name not in judged]
@@ -255,9 +248,11 @@ class Typist:
                 columns.append(unread_column(name))
                 continue
             each = judged[name]
-            nulls = {c: n for c, n in each.markers.items() if each.reading or _marker(c) in in_use}
+            nulls = {
+                c: n for c, n in each.markers.items() if each.reading or marker_of(c) in in_use
+            }
             columns.append(self._column(name, each, nulls))
-            notes += _marker_notes(name, each, nulls)
+            notes += marker_notes(name, each.markers, nulls, is_typed=each.reading is not None)
             detected[name] = _detected(columns[-1], each.reading, nulls)
         return TypedColumns(tuple(columns), tuple(notes), detected)
 
@@ -287,31 +282,6 @@ def _detected(
     column: TableColumn, reading: Reading | None, nulls: Iterable[str]
 ) -> dict[str, object]:
     found: dict[str, object] = {"type": str(column.type), **dict(reading.found if reading else ())}
-    if markers := sorted({_marker(cell) for cell in nulls} - {""}):
+    if markers := sorted({marker_of(cell) for cell in nulls} - {""}):
         found["null_values"] = markers
     return found | ({"doubt": column.doubt} if column.doubt else {})
-
-
-def _marker_notes(
-    name: str, judged: _Judged, nulls: Mapping[str, int]
-) -> list[ExecutionDiagnostic]:
-    counts: Counter[tuple[str, bool]] = Counter()
-    for cell, times in judged.markers.items():
-        counts[_marker(cell), cell in nulls] += times
-    notes = []
-    for (marker, is_null_here), times in counts.items():
-        if not marker:
-            continue
-        if not is_null_here:
-            how = "text, since no typed column has it; null_values would make it null"
-        else:
-            how = "null" if judged.reading else "null, as in the file's typed columns"
-        notes.append(
-            ExecutionDiagnostic(
-                Severity.Info,
-                "source.null_marker" if is_null_here else "source.null_marker_kept",
-                f"`{marker}` in `{name}` ({times:,} cell{'s' * (times > 1)}) is read as {how}",
-                SemanticTarget(fields=(name,)),
-            )
-        )
-    return notes

@@ -33,6 +33,7 @@ _FAST_DECIMAL_DIGITS = 18
 # With three decimals a point may part thousands, which only the shapes can tell.
 _DOUBTFUL_SCALE = 3
 _COLUMNS_PER_QUERY = 250
+_REPEATS = 5
 _CELL, _TIMES = Column("incql_cell"), Column("incql_times")
 
 
@@ -45,6 +46,8 @@ class Cells:
     plain_type: DataType | None = None
     # The source says that these are strings, so they are no numbers and no booleans.
     are_strings: bool = False
+    # Text whose few values repeat so often that a query of its own, by value, is quicker.
+    is_repetitive: bool = False
 
     def joined(self, odd: Expr) -> Expr:
         """The text, with `odd` in the place of the odd cells."""
@@ -78,6 +81,11 @@ def likely_type(sample: Iterable[str | None]) -> DataType | None:
         else:
             votes[types.TIMESTAMP if match["time"] else types.DATE] += times
     return votes.most_common(1)[0][0] if votes else None
+
+
+def looks_repetitive(sample: Sequence[str | None]) -> bool:
+    """A wrong guess costs time and nothing else."""
+    return len(set(sample)) * _REPEATS <= len(sample)
 
 
 def lax_value(text: Expr, of: DataType) -> Expr:
@@ -151,20 +159,41 @@ def _first_counts(
     return counts
 
 
+def _first_counts_by_value(
+    table: Relation, text: Expr, pattern: str, fetch: Fetch
+) -> dict[str, Any]:
+    distinct, cell, times = distinct_cells(table, text, is_present(text))
+    fits = Column("incql_fits")
+    candidate = when(fits, cell)
+    asked = {
+        "filled": total(times),
+        "odd": total(when(fits, times)),
+        "first": call("min", candidate),
+        "last": call("max", candidate),
+    }
+    tested = Project(distinct, ((fits.name, matches(cell, pattern)),), keep=True)
+    outputs = tuple((f"incql_{key}", value) for key, value in asked.items())
+    [row] = fetch(Aggregate(tested, (), outputs))
+    return dict(zip(asked, row, strict=True))
+
+
 def take_census(
     table: Relation, columns: Mapping[str, Cells], pattern: str, fetch: Fetch
 ) -> dict[str, Tally]:
     """Tally all rows. `pattern` matches every cell that may be more than text."""
-    listed = list(columns.values())
-    counts = [
-        counted
-        for start in range(0, len(listed), _COLUMNS_PER_QUERY)
-        for counted in _first_counts(
-            table, listed[start : start + _COLUMNS_PER_QUERY], pattern, fetch
-        )
-    ]
+    counts = {
+        name: _first_counts_by_value(table, cells.odd, pattern, fetch)
+        for name, cells in columns.items()
+        if cells.is_repetitive
+    }
+    others = [name for name in columns if name not in counts]
+    for start in range(0, len(others), _COLUMNS_PER_QUERY):
+        names = others[start : start + _COLUMNS_PER_QUERY]
+        counted = _first_counts(table, [columns[name] for name in names], pattern, fetch)
+        counts |= zip(names, counted, strict=True)
     tallies = {}
-    for (name, cells), n in zip(columns.items(), counts, strict=True):
+    for name, cells in columns.items():
+        n = counts[name]
         if n["first"] == n["last"]:
             shapes = {n["first"]: n["odd"]} if n["odd"] else {}
         else:

@@ -11,7 +11,7 @@ from urllib.parse import unquote
 from incql.ir.errors import SourceError
 from incql.ir.names import did_you_mean
 from incql.ir.sources import FileSource
-from incql.sources.formats import LocalFile, data_suffix, detect_format, named_format, reading
+from incql.sources.formats import data_suffix, named_format, reading
 from incql.sources.options import FORMAT_NAMES
 
 STANDARD_INPUT = "-"
@@ -96,10 +96,6 @@ def files_of(source: FileSource) -> list[str]:
     if not files:
         raise SourceError(problem, code="source.not_found")
     return sorted(files)
-
-
-def format_of(source: FileSource, first_file: str) -> str:
-    return detect_format(LocalFile(first_file, first_file), source.format)
 
 
 def hive_partitions(path: str) -> dict[str, str | None]:

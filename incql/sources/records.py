@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import csv
 import re
 from collections import deque
 from collections.abc import Iterable, Iterator
@@ -52,6 +53,13 @@ class _Splitter:
         self._opening = re.compile(f"{before}{quote}")
         self._inside = re.compile(f"(?:[^{quote}]++|{quote}{quote})*+")
         self._closing = re.compile(f"{quote}{space and ' *'}(?:({delimiter})|\\r?\\n?\\Z)")
+        self._dialect = csv.reader(
+            (),
+            delimiter=punctuation.delimiter,
+            quotechar=punctuation.quote or None,
+            skipinitialspace=punctuation.padded,
+            strict=True,
+        ).dialect
 
     def _next_line(self) -> str | None:
         return self._again.popleft() if self._again else next(self._lines, None)
@@ -61,7 +69,7 @@ class _Splitter:
         while (line := self._next_line()) is not None:
             text = line.rstrip("\r\n")
             if quote and quote in text:
-                record = self._quoted(number, line, text)
+                record = self._simple(number, text) or self._quoted(number, line, text)
             else:
                 cells = text.split(delimiter)
                 if padded:
@@ -69,6 +77,16 @@ class _Splitter:
                 record = Record(number, cells, text)
             yield record
             number += record.lines
+
+    def _simple(self, number: int, text: str) -> Record | None:
+        """The usual line, several times as fast. None where a space or a quote needs thought."""
+        marks = self._marks
+        if text[0] == " " or (not marks.padded and f"{marks.delimiter} {marks.quote}" in text):
+            return None
+        try:
+            return Record(number, next(csv.reader((text,), self._dialect)), text)
+        except csv.Error:
+            return None
 
     def _quoted(self, number: int, line: str, text: str) -> Record:
         cells: list[str] = []

@@ -55,8 +55,10 @@ def _ragged(record: Record, width: int, is_first: bool) -> str:
 
 def _joined(cells: list[str]) -> str:
     text = ",".join(cells)
+    if '"' in text:
+        cells = [cell.replace('"', '""') for cell in cells]
     if '"' in text or "\n" in text or "\r" in text or text.count(",") >= len(cells):
-        return ",".join('"' + cell.replace('"', '""') + '"' for cell in cells)
+        return '"' + '","'.join(cells) + '"'
     return text
 
 

@@ -199,3 +199,17 @@ def test_typing_needs_only_a_table_and_a_fetch():
         timezone="UTC",
     )
     assert typed.detected == {"s": {"type": "string", "null_values": ["NA"]}}
+
+
+def test_counting_by_value_changes_no_answer(read):
+    rows = 100_000
+    columns = {
+        "late": ["x"] * 300 + ["1,5"] * (rows - 301) + ["NA"],
+        "marked": ["a", "NA", "None", ""] * (rows // 4),
+        "empty": [""] * rows,
+    }
+    lines = [";".join(columns), *map(";".join, zip(*columns.values(), strict=True))]
+    found = read("\n".join(lines))
+    assert found["late"][-2:] == ["1,5", None]
+    assert found["marked"][:4] == ["a", None, "None", None]
+    assert found["empty"] == [None] * rows

@@ -1,4 +1,5 @@
 import json
+import re
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -55,3 +56,17 @@ def test_inspect(saved, incql_command):
     assert "31.01.2026" not in incql_command("inspect", data, "--redact").out
     retyped = incql_command("inspect", data, "--types", "n=string,day=string", "--null-values", "b")
     assert "decimal" not in retyped.out
+
+
+def test_redaction_hides_null_markers(saved, incql_command):
+    suite = saved("quality {\n .amt > 0\n not_null(.land)\n}", "s.incql")
+    data = saved("amt,land\n1,None\nn/a,DE\n2,FR\n")
+    for command in (("check", suite, data), ("inspect", data)):
+        shown = incql_command(*command, "--format", "json").out
+        hidden = incql_command(*command, "--format", "json", "--redact").out
+        for marker in ("n/a", "None"):
+            # Bare, it is also in the pattern of all markers, which tells nothing of the file.
+            quoted = f"[`'\"]{marker}[`'\"]"
+            assert re.search(quoted, shown)
+            assert not re.search(quoted, hidden)
+        assert "a null marker in `amt` (1 cell) is read as null" in hidden

@@ -259,3 +259,65 @@ def test_s3(session, bucket, observe, tmp_path):
     assert session.collect(session.read("s3://data/delta")).to_pydict() == {"n": [7]}
     with pytest.raises(IncqlError, match="no object matches"):
         session.collect(session.read("s3://data/text/*.json"))
+
+
+def test_json_fractions_keep_every_digit(read):
+    long, tiny = "12345678901234567890.123456789", "0.0000001"
+    record = f'{{"n": {long}, "o": {{"m": {tiny} }}, "a 1.5, b": "x 2.50,", "all": [{long}]}}'
+    assert read(record, "t.jsonl") == {
+        "n": [Decimal(long)],
+        "o": [{"m": Decimal(tiny)}],
+        "a 1.5, b": ["x 2.50,"],
+        "all": [f"[{long}]"],
+    }
+
+
+@pytest.mark.parametrize(
+    ("content", "place"),
+    [
+        ('{"n": 1}\n{"n": 2, "n": -1}\n', "line 2"),
+        ('{"n": 1}\n\n{"n": 2, "o": {"k": 1, "k": 2}}\n', "line 3"),
+        ('[{"n": 1}, {"n": 2, "n": -1}]', "record 2"),
+    ],
+)
+def test_a_repeated_json_key_is_a_warning(saved, observe, content, place):
+    [found] = observe(saved(content, "t.json"), ".n > 0")
+    [warning] = found.diagnostics
+    assert (warning.code, warning.severity) == ("source.repeated_keys", "warning")
+    assert f"t.json, {place}:" in warning.message
+
+
+def test_delta_rows_are_addressed_in_their_files(session, observe, tmp_path):
+    from deltalake import write_deltalake
+
+    rows = {"part": ["a b", "a b", "c%", "c%"], "n": [1, -1, -2, 3]}
+    write_deltalake(tmp_path, pa.table(rows), partition_by=["part"])
+    later = pa.table({"part": ["d"], "n": [4], "new": [1]})
+    write_deltalake(tmp_path, later, mode="append", schema_mode="merge")
+    [found] = observe(session.read(tmp_path), ".n > 0")
+    stored = [pq.ParquetFile(v.file).read()["n"][v.row].as_py() for v in found.violations]
+    assert stored == [-1, -2]
+    assert session.collect(session.read(tmp_path)).to_pydict() == {
+        "part": [*rows["part"], "d"],
+        "n": [*rows["n"], 4],
+        "new": [None, None, None, None, 1],
+    }
+
+
+def test_delta_with_deletion_vectors_has_no_row_numbers(session, observe, tmp_path):
+    from deltalake import write_deltalake
+
+    enabled = {"delta.enableDeletionVectors": "true"}
+    write_deltalake(tmp_path, pa.table({"n": [1, -1]}), configuration=enabled)
+    [found] = observe(session.read(tmp_path), ".n > 0")
+    assert [(v.row, v.observed) for v in found.violations] == [(None, "-1")]
+
+
+def test_a_filter_on_a_partition_keeps_the_addresses(session, saved, observe, tmp_path):
+    for year in (2024, 2025, 2026):
+        name = saved(b"", f"it's [1]/year={year}/part.parquet")
+        pq.write_table(pa.table({"n": [1, -1], "filename": ["a", "b"]}), tmp_path / name)
+    frame = session.read("./it's [1]", hive_partitioning=True)
+    [found] = observe(frame, ".n > 0 WHERE .year == 2026")
+    assert places(found) == [(name, 1, None)]
+    assert session.collect(frame).column_names == ["n", "filename", "year"]

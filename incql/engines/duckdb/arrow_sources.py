@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import os
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from attrs import evolve
 
 from incql.engines.duckdb.connection import Connection
 from incql.engines.duckdb.handed import open_arrow, open_stream
-from incql.engines.duckdb.native import SCAN_POSITION
 from incql.engines.protocol import Opening
 from incql.ir.build import call
 from incql.ir.errors import EngineError, IncqlError, SourceError
@@ -39,17 +39,38 @@ def _read_ipc(file: LocalFile) -> Any:
     return table
 
 
+def _shifted(batch: Any, file_index: int, rows_before: int) -> Any:
+    """With a first column that turns a row's place in the whole into its position."""
+    import pyarrow as pa
+
+    shift = pa.scalar(file_index * FILE_STRIDE - rows_before, pa.int64())
+    return batch.add_column(0, _SHIFT, pa.repeat(shift, batch.num_rows))
+
+
+def _in_files(opened: OpenTable, labels: tuple[str, ...]) -> OpenTable:
+    """A table of shifted rows, with each row addressed in its file."""
+    assert opened.position is not None
+    shift, *columns = opened.columns
+    return evolve(
+        opened,
+        columns=tuple(columns),
+        position=call("add", opened.position, shift.value),
+        locate=locate_in(labels),
+        files=labels if len(labels) > 1 else (),
+    )
+
+
 def open_ipc(connection: Connection, source: FileSource, files: Sequence[LocalFile]) -> OpenTable:
     import pyarrow as pa
 
     tables, labels = [_read_ipc(file) for file in files], tuple(file.label for file in files)
-    found: dict[str, Any] = {"locate": locate_in(labels), "detected": {"format": "arrow"}}
+    detected = {"format": "arrow"}
     if len(tables) == 1:
-        return evolve(open_arrow(connection, tables[0], source.label), **found)
+        opened = open_arrow(connection, tables[0], source.label)
+        return evolve(opened, locate=locate_in(labels), detected=detected)
     shifted, rows = [], 0
     for index, table in enumerate(tables):
-        shift = pa.repeat(pa.scalar(index * FILE_STRIDE - rows, pa.int64()), table.num_rows)
-        shifted.append(table.add_column(0, _SHIFT, shift))
+        shifted.append(_shifted(table, index, rows))
         rows += table.num_rows
     try:
         united = pa.concat_tables(shifted, promote_options="permissive")
@@ -57,26 +78,63 @@ def open_ipc(connection: Connection, source: FileSource, files: Sequence[LocalFi
         raise SourceError(
             f"the files of {source.label} disagree on the type of a column", detail=str(error)
         ) from error
-    opened = open_arrow(connection, united, source.label)
-    shift, *columns = opened.columns
-    position = call("add", SCAN_POSITION, shift.value)
-    return evolve(opened, columns=tuple(columns), position=position, files=labels, **found)
+    opened = _in_files(open_arrow(connection, united, source.label), labels)
+    return evolve(opened, detected=detected)
+
+
+def _open_delta_files(
+    connection: Connection, source: FileSource, table: Any, opening: Opening
+) -> OpenTable:
+    """File after file, in the order of their names."""
+    import pyarrow as pa
+    from pyarrow import fs
+
+    folder = fs.SubTreeFileSystem(os.path.abspath(source.path), fs.LocalFileSystem())
+    dataset = table.to_pyarrow_dataset(filesystem=folder)
+    fragments = sorted(dataset.get_fragments(), key=lambda fragment: fragment.path)
+
+    def batches() -> Iterator[Any]:
+        rows = 0
+        for index, fragment in enumerate(fragments):
+            rows_before = rows
+            for batch in fragment.to_batches(schema=dataset.schema):
+                yield _shifted(batch, index, rows_before)
+                rows += batch.num_rows
+
+    schema = dataset.schema.insert(0, pa.field(_SHIFT, pa.int64()))
+    reader = pa.RecordBatchReader.from_batches(schema, batches())
+    labels = tuple(os.path.join(source.path, fragment.path) for fragment in fragments)
+    return _in_files(open_stream(connection, reader, source.label, opening), labels)
+
+
+def _open_delta_scan(
+    connection: Connection, source: FileSource, table: Any, opening: Opening
+) -> OpenTable:
+    """A scan heeds deletion vectors and column mapping, but its rows have no fixed order."""
+    import pyarrow as pa
+
+    reader = pa.RecordBatchReader.from_stream(table.scan())
+    return evolve(open_stream(connection, reader, source.label, opening), position=None)
+
+
+def _is_plain(table: Any) -> bool:
+    """Whether the rows are just those of its files, under the same names."""
+    protocol = table.protocol()
+    features = set(protocol.reader_features or ()) - {"timestampNtz"}
+    return protocol.min_reader_version != 2 and not features
 
 
 def open_delta(connection: Connection, source: FileSource, opening: Opening) -> OpenTable:
-    import pyarrow as pa
-
     deltalake = import_extra("deltalake", "delta", "reading Delta tables")
     try:
         table = deltalake.DeltaTable(source.path, version=source.option("version"))
-        # Unlike a dataset of its files, a scan heeds deletion vectors and column mapping.
-        reader = pa.RecordBatchReader.from_stream(table.scan())
-        opened = open_stream(connection, reader, source.label, opening)
+        by_file = os.path.isdir(source.path) and _is_plain(table)
+        read = _open_delta_files if by_file else _open_delta_scan
+        opened = read(connection, source, table, opening)
     except Exception as error:  # The library has no root for its errors.
         if isinstance(error, IncqlError) and error.code != EngineError.code:
             raise
         raise SourceError(
             f"{source.label} cannot be read as a Delta table", detail=str(error)
         ) from error
-    # A scan gives the rows in no fixed order, so none has a number.
-    return evolve(opened, position=None, detected={"format": "delta", "version": table.version()})
+    return evolve(opened, detected={"format": "delta", "version": table.version()})

@@ -74,6 +74,13 @@ class Connection:
         # The copy of each pipe that has been read, by its path.
         self.drained: dict[str, str] = {}
 
+    def memory_per_thread(self) -> int:
+        [(allowed, threads)] = self.fetch(
+            "SELECT parse_formatted_bytes(current_setting('memory_limit')), "
+            "current_setting('threads')"
+        )
+        return int(allowed // threads)
+
     def scratch_path(self) -> Path:
         """A new path in the private folder, which is removed when the run ends."""
         self._scratch_paths += 1

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable, Sequence
 from itertools import chain, islice
 
@@ -26,18 +27,20 @@ from incql.sources.headers import Top, distinct_names, find_top, looks_like_valu
 from incql.sources.records import Punctuation, Record, records
 from incql.sources.sniffing import lines_of, sniff
 from incql.sources.tidying import Tidied, tidy
-from incql.sources.workbooks import read_sheet
 from incql.sql import nodes
 from incql.sql.dialect import DUCKDB
 from incql.sql.render import to_sql
 
-# Each thread holds buffers of four such lines. A file with a longer one is tidied first.
+# A file with a longer line is tidied first.
 _USUAL_LINE_BYTES = 2_000_000
+# The rows of a buffer that fills no row group are copied twice, but each thread holds several.
+_SMALL_BUFFER, _LARGE_BUFFER, _BUFFERS_PER_THREAD = 8_000_000, 32_000_000, 16
 _BYTES_PER_CHARACTER = 4
 _RENAMINGS_SHOWN = 10
 
 
 def _scan(
+    connection: Connection,
     path: str,
     width: int,
     marks: Punctuation,
@@ -50,6 +53,9 @@ def _scan(
         exp.PropertyEQ(this=nodes.string(f"c{i}"), expression=nodes.string("VARCHAR"))
         for i in range(width)
     ]
+    is_large = os.path.getsize(path) > _SMALL_BUFFER
+    has_room = is_large and connection.memory_per_thread() >= _LARGE_BUFFER * _BUFFERS_PER_THREAD
+    buffer_bytes = _LARGE_BUFFER if has_room else _SMALL_BUFFER
     # DuckDB's sniffer drops and rounds data in silence, so every choice is spelled out.
     options = {
         "auto_detect": exp.false(),
@@ -62,7 +68,7 @@ def _scan(
         "escape": nodes.string(marks.quote),
         "hive_partitioning": exp.false(),
         "max_line_size": nodes.number(line_bytes),
-        "buffer_size": nodes.number(max(4 * _USUAL_LINE_BYTES, line_bytes)),
+        "buffer_size": nodes.number(max(buffer_bytes, line_bytes)),
         "columns": exp.Struct(expressions=columns),
     }
     named = (nodes.named_argument(name, value) for name, value in options.items())
@@ -151,7 +157,9 @@ class _Grid:
         copy = self._tidied
         assert copy is not None
         line_bytes = max(_USUAL_LINE_BYTES, copy.longest * _BYTES_PER_CHARACTER + 1)
-        scan = _scan(str(copy.path), copy.width + 1, Punctuation(), line_bytes=line_bytes)
+        scan = _scan(
+            self._connection, str(copy.path), copy.width + 1, Punctuation(), line_bytes=line_bytes
+        )
         cells = [Column(f"c{place + 1}") for place in range(len(self.names))]
         table, rows, _, _ = stage(scan, cells, Cast(Column("c0"), types.INTEGER))
         if rows != copy.rows:
@@ -163,6 +171,8 @@ class _Sheet(_Grid):
     def __init__(
         self, connection: Connection, source: FileSource, file: LocalFile, bad_lines: BadLines
     ) -> None:
+        from incql.sources.workbooks import read_sheet
+
         name, rows = read_sheet(file, source.option("sheet"))
         head: list[Record] = []
         filled = 0
@@ -233,6 +243,7 @@ class _DelimitedFile(_Grid):
         """None unless every line is accounted for, as a row or a line end within a cell."""
         survey, file = self._text.survey, self._text.file
         scan = _scan(
+            self._connection,
             file.path,
             self._named,
             self.marks,

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Iterator, Mapping, Sequence
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from attrs import evolve, frozen
 from sqlglot import exp
@@ -15,7 +16,7 @@ from incql.engines.duckdb.staging import Stage, Staged, open_parts
 from incql.engines.protocol import Opening
 from incql.ir import types
 from incql.ir.build import call, is_present, when
-from incql.ir.diagnostics import ExecutionDiagnostic
+from incql.ir.diagnostics import ExecutionDiagnostic, Severity
 from incql.ir.errors import EngineError, SourceError
 from incql.ir.expressions import Cast, Column, Expr, Literal
 from incql.ir.limits import MAX_LINE_BYTES
@@ -39,6 +40,10 @@ _MOST_FIELDS = 1_000
 # So does one that lies deeper than this, as Arrow limits the nesting of types.
 _DEEPEST_STRUCT = 16
 _SMALLEST_BUFFER = 1 << 24
+# DuckDB rounds a fraction to a float, but keeps the digits of one that overflows. So each gets
+# this exponent for the length of the parse. Its likes within strings get it and lose it too.
+_OVERFLOW = "e+918273645"
+_FRACTION = r"(\.[0-9]+)([ \t\r\n]*[,}\]])"
 
 
 @frozen
@@ -70,6 +75,14 @@ def _values(shape: Mapping[str, object], parent: _Value | None = None) -> Iterat
             yield _Value(name, pointer, inner if isinstance(inner, str) else "VARCHAR")
 
 
+def _listed(texts: Iterable[str]) -> str:
+    return to_sql(exp.Array(expressions=list(map(nodes.string, texts))), DUCKDB)
+
+
+def _with_overflow(text: str) -> str:
+    return re.sub(_FRACTION, rf"\1{_OVERFLOW}\2", text)
+
+
 class _JsonFile:
     def __init__(
         self,
@@ -80,7 +93,6 @@ class _JsonFile:
         bad_lines: BadLines,
     ) -> None:
         self.label, self._fetch = file.label, opening.fetch
-        self.diagnostics: list[ExecutionDiagnostic] = []
         text = as_utf8(file, source.option("encoding"), connection.scratch_path)
         file = plain_start(text.file, connection.scratch_path)
         layout = json_layout(file)
@@ -98,6 +110,7 @@ class _JsonFile:
             self._has_marks = True
         self.values = list(_values(self._shape()))
         refuse_too_wide(self.label, len(self.values))
+        self.diagnostics = self._repeated_keys()
         self.names = [value.name for value in self.values]
         first = self._fetch(f"SELECT * FROM {self._scan().sql} LIMIT {SAMPLE_ROWS}")
         self.sample = [list(row) for row in first]
@@ -151,13 +164,33 @@ class _JsonFile:
             raise SourceError(f"{self.label} is empty: no record has a key", code="source.empty")
         return keys
 
+    def _repeated_keys(self) -> list[ExecutionDiagnostic]:
+        objects = _listed(["", *(v.pointer for v in self.values if v.kind == "OBJECT")])
+        repeats = f"list_filter(json_keys(json, {objects}), lambda k: len(k) > list_unique(k))"
+        place = "line" if self._has_marks else "rowid + 1"
+        [(count, first)] = self._fetch(
+            f"SELECT count(*), min({place}) FROM {self._records} WHERE len({repeats}) > 0"
+        )
+        if not count:
+            return []
+        unit = "line" if self._has_marks or self._first_line else "record"
+        said = (
+            f"{self.label}, {unit} {first}: a key is repeated, and only its first value is read"
+            + f"; so it is in {count:,} records" * (count > 1)
+        )
+        return [ExecutionDiagnostic(Severity.Warning, "source.repeated_keys", said)]
+
     def _scan(self) -> Table:
-        pointers = exp.Array(expressions=[nodes.string(value.pointer) for value in self.values])
+        # A key that ends like a fraction is changed in the record, and so in its pointer.
+        pointers = _listed(_with_overflow(value.pointer) for value in self.values)
+        record = f"regexp_replace(json, '{_FRACTION}', '\\1{_OVERFLOW}\\2', 'g')"
         line = ", line" * self._has_marks
-        cells = ", ".join(f"cells[{i + 1}] AS c{i}" for i in range(len(self.values)))
+        cells = ", ".join(
+            f"replace(cells[{i + 1}], '{_OVERFLOW}', '') AS c{i}" for i in range(len(self.values))
+        )
         return Table(
-            f"(SELECT {cells}{line} FROM (SELECT json_extract_string(json, "
-            f"{to_sql(pointers, DUCKDB)}) AS cells{line} FROM {self._records}))",
+            f"(SELECT {cells}{line} FROM (SELECT json_extract_string({record}, {pointers}) "
+            f"AS cells{line} FROM {self._records}))",
             self.label,
         )
 

@@ -17,16 +17,11 @@ from incql.engines.duckdb.parquet import open_parquet
 from incql.engines.protocol import Opening
 from incql.ir.diagnostics import ExecutionDiagnostic, Severity
 from incql.ir.errors import SourceError, UnsupportedError
-from incql.ir.expressions import Column
-from incql.ir.relations import Limit, Project
 from incql.ir.sources import FileSource, HandedTable, Source
-from incql.ir.tables import OpenTable, locate_in
+from incql.ir.tables import OpenTable
 from incql.sources.files import STANDARD_INPUT, files_of, is_delta_table, is_remote
 from incql.sources.formats import CHUNK_BYTES, LocalFile, detect_format, reading, unpacked
 from incql.sources.options import FORMAT_NAMES, refuse_unused_options
-
-_POSITION = Column("incql_file_position")
-_ALL_ROWS = 1 << 61
 
 
 def _drained(connection: Connection, path: str) -> LocalFile:
@@ -79,33 +74,6 @@ def _one_format(source: FileSource, files: Sequence[LocalFile]) -> str:
     return next(iter(examples))
 
 
-def _refuse_truncated_parquet(file: LocalFile) -> None:
-    with reading(file.label), open(file.path, "rb") as stream:
-        stream.seek(-4, os.SEEK_END)
-        if stream.read() != b"PAR1":
-            raise SourceError(
-                f"{file.label} is truncated: it starts as Parquet, but has no footer",
-                code="source.damaged",
-            )
-
-
-def _open_parquet(
-    connection: Connection, source: FileSource, files: Sequence[LocalFile]
-) -> OpenTable:
-    for file in files:
-        _refuse_truncated_parquet(file)
-    table = open_parquet(connection, source, [file.path for file in files])
-    if source.option("hive_partitioning") and table.files and table.position is not None:
-        # DuckDB numbers only the files that a filter leaves, and no filter passes a limit.
-        numbered = Project(table.node, ((_POSITION.name, table.position),), keep=True)
-        table = evolve(table, node=Limit(numbered, _ALL_ROWS), position=_POSITION)
-    labels = tuple(file.label for file in files)
-    is_copied = any(file.label != file.path for file in files)
-    if is_copied and (table.files or len(files) == 1):
-        return evolve(table, locate=locate_in(labels), files=labels if table.files else ())
-    return table
-
-
 def _open_files(connection: Connection, source: FileSource, opening: Opening) -> OpenTable:
     # Each reader is imported when it is needed, so that a run starts fast.
     found = _local_files(connection, source)
@@ -124,7 +92,7 @@ def _open_files(connection: Connection, source: FileSource, opening: Opening) ->
     file_format = _one_format(source, files)
     refuse_unused_options(source, file_format)
     if file_format == "parquet":
-        return _open_parquet(connection, source, files)
+        return open_parquet(connection, source, files)
     if file_format == "duckdb":
         from incql.engines.duckdb.databases import open_database
 

@@ -19,6 +19,7 @@ from incql.ir.expressions import Cast, Column, Expr
 from incql.ir.relations import Table
 from incql.ir.sources import FileSource
 from incql.ir.tables import FILE_STRIDE, OpenTable, locate_in
+from incql.sources.formats import LocalFile, reading
 from incql.sql import nodes
 from incql.sql.dialect import DUCKDB
 from incql.sql.render import to_sql
@@ -44,14 +45,43 @@ def _true_names(path: str) -> list[str]:
     return list(pq.ParquetFile(path).schema_arrow.names)
 
 
-def open_parquet(connection: Connection, source: FileSource, files: Sequence[str]) -> OpenTable:
+def _refuse_truncated(file: LocalFile) -> None:
+    with reading(file.label), open(file.path, "rb") as stream:
+        stream.seek(-4, os.SEEK_END)
+        if stream.read() != b"PAR1":
+            raise SourceError(
+                f"{file.label} is truncated: it starts as Parquet, but has no footer",
+                code="source.damaged",
+            )
+
+
+def _scan(listed: nodes.Node, **options: bool | str) -> str:
+    named = (nodes.named_argument(name, exp.convert(value)) for name, value in options.items())
+    return to_sql(nodes.invoke("read_parquet", listed, *named), DUCKDB)
+
+
+def _with_file_index(connection: Connection, listed: nodes.Node, options: dict[str, bool]) -> str:
+    """DuckDB's own `file_index` counts only the partitions that a filter leaves."""
+    found = connection.fetch(f"SELECT file FROM glob({to_sql(listed, DUCKDB)})")
+    members = ", ".join(to_sql(nodes.string(file), DUCKDB) for (file,) in found)
+    return (
+        f"(SELECT * EXCLUDE (incql_file), file_row_number, "
+        f"enum_code(CAST(incql_file AS ENUM({members}))) AS file_index "
+        f"FROM {_scan(listed, **options, filename='incql_file')})"
+    )
+
+
+def open_parquet(
+    connection: Connection, source: FileSource, files: Sequence[LocalFile]
+) -> OpenTable:
+    for file in files:
+        _refuse_truncated(file)
     # By default, statistics hide NaN, a folder named `a=1` overwrites a column, and the
     # first file's schema wins over the others.
-    is_hive = bool(source.option("hive_partitioning"))
-    options = {"can_have_nan": True, "hive_partitioning": is_hive, "union_by_name": len(files) > 1}
-    listed = exp.Array(expressions=[path_literal(file) for file in files])
-    named = (nodes.named_argument(k, exp.Boolean(this=v)) for k, v in options.items())
-    from_item = to_sql(nodes.invoke("read_parquet", listed, *named), DUCKDB)
+    is_hive, is_several = bool(source.option("hive_partitioning")), len(files) > 1
+    options = {"can_have_nan": True, "hive_partitioning": is_hive, "union_by_name": is_several}
+    listed = exp.Array(expressions=[path_literal(file.path) for file in files])
+    from_item = _scan(listed, **options)
     try:
         columns = native_columns(connection, from_item)
     except EngineError as error:
@@ -63,29 +93,21 @@ def open_parquet(connection: Connection, source: FileSource, files: Sequence[str
     lowered = {name.lower() for name in names}
     is_renamed = any((m := re.fullmatch(r"(.*)_\d+", n)) and m[1] in lowered for n in lowered)
     if is_renamed:
-        true_names = _true_names(files[0])
+        true_names = _true_names(files[0].path)
         columns = native_columns(connection, from_item, true_names + names[len(true_names) :])
+    labels = tuple(file.label for file in files)
     position: Expr = Column("file_row_number")
-    if len(files) > 1:
-        position = call(
-            "add",
-            call("multiply", Cast(Column("file_index"), types.INTEGER), FILE_STRIDE),
-            position,
-        )
-    locate = locate_in(files)
     if not lowered.isdisjoint(("file_row_number", "file_index")):
         # A real column hides the virtual one, so rows are counted across the files.
-        position, locate = SCAN_POSITION, locate_in(files if len(files) == 1 else ())
-        files = ()
-    several = tuple(files) if len(files) > 1 else ()
+        position, labels = SCAN_POSITION, () if is_several else labels
+    elif is_several:
+        start = call("multiply", Cast(Column("file_index"), types.INTEGER), FILE_STRIDE)
+        position = call("add", start, position)
+        from_item = _with_file_index(connection, listed, options) if is_hive else from_item
     table = Table(from_item, source.path)
     if not is_hive and not is_renamed:
         table = ParquetTable(from_item, source.path, to_sql(listed, DUCKDB), position)
+    several = labels if is_several else ()
     return OpenTable(
-        table,
-        columns,
-        position,
-        locate,
-        several,
-        detected={"format": "parquet"},
+        table, columns, position, locate_in(labels), several, detected={"format": "parquet"}
     )

@@ -19,7 +19,7 @@ from incql.ir.relations import Project, Relation, Table
 from incql.ir.sources import FileSource
 from incql.ir.tables import FILE_STRIDE, BadLines, OpenTable, Place, TableColumn
 from incql.sources.cell_types import Batch, Typist
-from incql.sources.census import Cells, lax_value, odd_cell
+from incql.sources.census import Cells, lax_value, looks_repetitive, odd_cell
 from incql.sources.files import hive_partitions
 from incql.sources.headers import refuse_too_wide
 from incql.sql.dialect import DUCKDB
@@ -29,6 +29,8 @@ _ROWID = Column("rowid")
 _NO_TEXT, _NO_NUMBER = Cast(NULL, types.TEXT), Cast(NULL, types.INTEGER)
 # Adding a column costs time for each that the table has.
 _MOST_STORED_CONVERSIONS = 32
+# From here on, a pattern for every cell of a column costs more than one more query.
+_MANY_ROWS = 100_000
 
 
 @frozen
@@ -110,6 +112,7 @@ class _Stager:
             sample.setdefault(name, [value])
         refuse_too_wide(source.label, len(sample))
         self.columns = list(sample)
+        self._repetitive = {name for name, cells in sample.items() if looks_repetitive(cells)}
         self.typist = Typist(source, sample, self.fetch, opening.timezone, delimiter)
 
     def fetch(self, plan: Relation) -> Sequence[Sequence[Any]]:
@@ -163,9 +166,16 @@ class _Stager:
             of = self.typist.likely_type(name)
             plain = NULL if of is None else Column(f"plain_{index}")
             columns[name] = Cells(Column(f"odd_{index}"), plain, of, name in self._strings)
+        files = self._stage_all(columns)
+        if sum(file.rows for file in files) >= _MANY_ROWS:
+            for name, cells in columns.items():
+                is_text = cells.plain_type is None
+                columns[name] = evolve(cells, is_repetitive=is_text and name in self._repetitive)
+        return (files[0].table, columns), files
+
+    def _stage_all(self, columns: Mapping[str, Cells]) -> list[Staged]:
         if len(self._parts) == 1:
-            only = self._parts[0].staged(self._stage_of(0, columns))
-            return (only.table, columns), [only]
+            return [self._parts[0].staged(self._stage_of(0, columns))]
         whole = Table(self._connection.staging_table(), self._source.label)
         files, rows = [], 0
         for index, part in enumerate(self._parts):
@@ -176,7 +186,7 @@ class _Stager:
             self._connection.fetch(f"DROP TABLE {staged.table.sql}")
             files.append(evolve(staged, table=whole))
             rows += staged.rows
-        return (whole, columns), files
+        return files
 
     def stored(self, table: Table, columns: Sequence[TableColumn]) -> tuple[TableColumn, ...]:
         """Store the values that take a pattern for every cell, so that each pass need not."""
