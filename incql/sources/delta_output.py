@@ -90,6 +90,9 @@ def _stored_type(own: Any, held: Any) -> Any:
         return own.type
     if own.name in held.names:
         return held.field(own.name).type
+    if pa.types.is_unsigned_integer(own.type):  # Delta has none.
+        bits = own.type.bit_width * 2
+        return pa.type_for_alias(f"int{bits}") if bits <= 64 else pa.decimal128(20, 0)
     if pa.types.is_timestamp(own.type):
         return pa.timestamp("us", own.type.tz)
     # A column of Delta's null type could never take a value.

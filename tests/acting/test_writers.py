@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 import pytest
 from deltalake import DeltaTable
 
-from incql import IncqlError, col
+from incql import IncqlError, col, dq
 from incql.frame.inputs import as_frame
 from incql.sources.outputs import replacing
 
@@ -111,6 +111,14 @@ def test_a_name_that_ends_as_a_folders_takes_no_file(session):
     with pytest.raises(IncqlError, match="no regular file"):
         session.write_csv(TABLE, "out/")
     assert not os.listdir()
+
+
+def test_a_delta_table_takes_quality_columns_and_other_unsigned_integers(session):
+    table = pa.table({"a": pa.array([2**64 - 1, None], pa.uint64())})
+    action = dq.DataQuality("t", dq.IsPositive("a"), dq.Enrich())
+    session.write_delta(session.apply_quality(table, action)["t"], "t")
+    written = pa.table(DeltaTable("t").scan()).to_pydict()
+    assert written == {"a": [2**64 - 1, None], "a_is_positive": [1, 255]}
 
 
 def test_what_would_lose_data_is_refused_and_leaves_nothing(session):
