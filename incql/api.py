@@ -36,10 +36,13 @@ from incql.checks.observation import QualityMetric, QualityObservation, Violatio
 from incql.checks.registry import define_check
 from incql.explore.records import (
     ColumnProfile,
+    DuplicateGroup,
     DuplicateReport,
+    HistogramBin,
     LeakageReport,
     TableProfile,
     TimingReport,
+    ValueCount,
 )
 from incql.frame.column import ColumnExpr, col, lit
 from incql.frame.lazy import LazyFrame
@@ -61,11 +64,13 @@ __all__ = [
     "ColumnExpr",
     "ColumnProfile",
     "DeclarationError",
+    "DuplicateGroup",
     "DuplicateReport",
     "ExecutionDiagnostic",
     "ExecutionObservation",
     "FeatureLeakage",
     "GateResult",
+    "HistogramBin",
     "IncqlError",
     "LazyFrame",
     "LeakageReport",
@@ -87,6 +92,7 @@ __all__ = [
     "Session",
     "TableProfile",
     "TimingReport",
+    "ValueCount",
     "Violation",
     "between",
     "close_to",

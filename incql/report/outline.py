@@ -65,7 +65,10 @@ class Entry:
     def finding(self) -> str:
         found = headline(self.observation)
         if self.status is Status.Failed and not self.fails_gate:
-            found += f" ({self.observation.assertion.severity}; does not fail the gate)"
+            codes = {diagnostic.code for diagnostic in self.observation.diagnostics}
+            is_handled = "quarantine.set_aside" in codes
+            why = "set aside" if is_handled else self.observation.assertion.severity
+            found += f" ({why}; does not fail the gate)"
         return found.strip()
 
     @property

@@ -13,8 +13,6 @@ from incql.session.session import Session
 from incql.sources.outputs import replacing
 from incql.storage.configs import DEFAULT_RUN_CONFIG
 from incql.storage.locations import INSTALLATION_FILE
-from incql.syntax.formatting import formatted
-from incql.syntax.text import Script
 
 
 def _refuse_existing(paths: Iterable[str]) -> None:
@@ -35,7 +33,7 @@ def start_project(session: Session, data: str) -> tuple[str, str]:
         raise DeclarationError("init needs a path that later runs can read, not standard input")
     paths = (_suite_name(data), INSTALLATION_FILE)
     _refuse_existing(paths)
-    suite = formatted(Script.of_text(session.suggest(session.read(data))))
+    suite = session.suggest(session.read(data))
     # A script's string is a TOML string too.
     settings = (
         f"[run_configs.{DEFAULT_RUN_CONFIG}]\n"
