@@ -53,6 +53,8 @@ class AggregateBinder(ExpressionBinder):
     ) -> None:
         super().__init__(rows.columns, rows.clock, known=keys)
         self.inputs: list[Bound] = []
+        # Conditions on a row: that it gave an aggregate an undecided value.
+        self.undecided: list[Expr] = []
         self._rows = rows
         self._inside = inside
         self._propagate = propagate
@@ -80,6 +82,7 @@ class AggregateBinder(ExpressionBinder):
             # A cell is counted whatever it holds, but not what was computed from a stray one.
             read = Bound(operand.value, types.NULL_TYPE, strays=operand.strays)
             result = self._counted(name, operand)
+            self.undecided.append(operand.undecided)
             return (
                 self._reading(read, result) if operand.written is None and read.strays else result
             )
@@ -90,7 +93,7 @@ class AggregateBinder(ExpressionBinder):
             return self._picked(name, with_order(operand))
         number = as_number(operand)
         if name in ("sum", "mean", "stddev"):
-            number = number.summable()
+            number = evolve(number, undecided=any_of(number.undecided, number.unfit_for_sums()))
         if name in ("sum", "mean"):
             return self._reading(number, self._total(name, number))
         if name == "stddev":
@@ -179,6 +182,7 @@ class AggregateBinder(ExpressionBinder):
 
     def _reading(self, operand: Bound, result: Bound) -> Bound:
         self.inputs.append(operand)
+        self.undecided.append(operand.undecided)
         if result.is_float:
             rounded = any_of(result.rounded, self._in_any_row(operand.rounded))
             result = evolve(result, rounded=rounded)
@@ -193,7 +197,10 @@ class AggregateBinder(ExpressionBinder):
         if exact is not None and (strays or nans):
             clean = when(negated(tainted((*strays, *nans))), exact.numerator.value)
             exact = Ratio(Term(clean, exact.numerator.type), exact.denominator)
-        return Bound(value, result.type, nans, strays, exact=exact, rounded=result.rounded)
+        undecided = self._in_any_row(operand.undecided)
+        return evolve(
+            result, value=value, nans=nans, strays=strays, exact=exact, undecided=undecided
+        )
 
     def _lifted(self, taint: Taint) -> Taint:
         """A row's taint as a group's: whether any row has it, and one such cell."""

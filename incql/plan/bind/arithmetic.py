@@ -8,7 +8,7 @@ from decimal import Decimal
 from attrs import evolve
 
 from incql.ir import literals, types
-from incql.ir.build import NAN, NULL, all_of, call, is_present, when
+from incql.ir.build import NAN, NULL, all_of, any_of, call, is_present, when
 from incql.ir.errors import PlanError
 from incql.ir.expressions import Call, Cast, Expr, Literal
 from incql.ir.functions import ARITHMETIC
@@ -129,8 +129,6 @@ def _number_operation(operator: str, left: Bound, right: Bound) -> Bound:
         if term is not None:
             result = derived(term.value, term.type, left, right)
             return evolve(result, nans=merged(result.nans, zero))
-    if operator in ("add", "subtract", "modulo"):
-        left, right = left.summable(), right.summable()
     of = float_type([left, right])
     a, b = as_float(left, of).value, as_float(right, of).value
     if operator in ("divide", "modulo") and not _is_nonzero_constant(right):
@@ -139,7 +137,11 @@ def _number_operation(operator: str, left: Bound, right: Bound) -> Bound:
     exact = _ratio_operation(operator, ratio_of(left), ratio_of(right))
     if operator == "modulo" and exact is not None:
         value = call("coalesce", Cast(exact.numerator.value, of), value)
-    return derived(value, of, left, right, exact=exact)
+    result = derived(value, of, left, right, exact=exact)
+    if operator in ("multiply", "divide"):
+        return result
+    lost = any_of(result.undecided, left.unfit_for_sums(), right.unfit_for_sums())
+    return evolve(result, undecided=lost)
 
 
 def _is_timely(operand: Bound) -> bool:

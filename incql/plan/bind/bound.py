@@ -13,7 +13,7 @@ from incql.ir.expressions import Cast, Expr, Literal, Scalar
 from incql.ir.literals import type_of
 from incql.ir.tables import TableColumn
 from incql.ir.types import DataType, Kind
-from incql.plan.bind.rounding import FLOAT_DIGITS, is_large, loses_digits, refused_where
+from incql.plan.bind.rounding import FLOAT_DIGITS, is_large, loses_digits
 
 Conversion = Callable[["Bound"], "Bound"]
 
@@ -63,6 +63,8 @@ class Bound:
     doubt: str | None = None
     # True where a float stands for an exact number that has more digits than were kept.
     rounded: Expr = FALSE
+    # True where those lost digits could have changed the value, so that no check may use it.
+    undecided: Expr = FALSE
     # For a text that was picked from several: the pick made again, of each one converted.
     repick: Callable[[Conversion], Bound] | None = field(default=None, eq=False)
 
@@ -93,10 +95,9 @@ class Bound:
         self.trusted()
         return call("nullif", self.value, Cast(NAN, self.type)) if self.may_be_nan else self.value
 
-    def summable(self) -> Bound:
+    def unfit_for_sums(self) -> Expr:
         """A difference or remainder of large numbers may be nothing but their lost digits."""
-        lost = all_of(is_large(self.value), self.rounded)
-        return self if lost == FALSE else evolve(self, value=refused_where(lost, self.value))
+        return all_of(is_large(self.value), self.rounded)
 
     def all_nans(self) -> tuple[Taint, ...]:
         """The NaNs that it read, and the one that it may have made."""
@@ -156,6 +157,9 @@ class Bound:
         def term(given: Term) -> Term:
             return Term(change(given.value), given.type)
 
+        def flag(given: Expr) -> Expr:
+            return given if given == FALSE else change(given)
+
         exact = self.exact
         if exact is not None:
             exact = Ratio(term(exact.numerator), exact.denominator and term(exact.denominator))
@@ -166,7 +170,8 @@ class Bound:
             strays=taints(self.strays),
             written=self.written and change(self.written),
             exact=exact,
-            rounded=FALSE if self.rounded == FALSE else change(self.rounded),
+            rounded=flag(self.rounded),
+            undecided=flag(self.undecided),
             repick=None,
         )
 
@@ -200,7 +205,8 @@ def derived(value: Expr, of: DataType, *operands: Bound, exact: Ratio | None = N
     nans = merged(*(operand.nans if keeps_nan else operand.all_nans() for operand in operands))
     strays = merged(*(operand.strays for operand in operands))
     rounded = any_of(*(operand.rounded for operand in operands)) if keeps_nan else FALSE
-    return Bound(value, of, nans, strays, exact=exact, rounded=rounded)
+    undecided = any_of(*(operand.undecided for operand in operands))
+    return Bound(value, of, nans, strays, exact=exact, rounded=rounded, undecided=undecided)
 
 
 def constant(value: Scalar) -> Bound:
@@ -229,5 +235,5 @@ def of_column(column: TableColumn) -> Bound:
         exact=column.exact and Ratio(Term(*column.exact)),
         column=name,
         doubt=column.doubt,
-        rounded=loses_digits(spelled, column.exact and column.exact[0]) if spelled else FALSE,
+        rounded=loses_digits(spelled, column.exact and column.exact[1]) if spelled else FALSE,
     )

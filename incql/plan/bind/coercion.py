@@ -74,7 +74,7 @@ def convert_text(operand: Bound, target: DataType, timezone: str) -> Bound:
         strays=merged(operand.strays, [stray_taint(text, value_of_text, operand.column, target)]),
         exact=exact,
         column=operand.column,
-        rounded=loses_digits(text, exact.numerator.value) if exact else FALSE,
+        rounded=loses_digits(text, _EXACT_TEXT) if exact else FALSE,
     )
 
 

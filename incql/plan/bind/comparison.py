@@ -13,7 +13,7 @@ from incql.ir.types import Kind
 from incql.plan.bind.arithmetic import ratio_of, scaled
 from incql.plan.bind.bound import Bound, derived
 from incql.plan.bind.coercion import as_written, is_text, unify
-from incql.plan.bind.rounding import refused_where, too_close
+from incql.plan.bind.rounding import too_close
 
 _UNKNOWN = Cast(NULL, types.BOOLEAN)
 
@@ -37,10 +37,6 @@ def _exactly(function: str, left: Bound, right: Bound) -> Expr | None:
     return call(function, x.value, y.value) if x and y else None
 
 
-def _undecided(a: Bound, b: Bound) -> Expr:
-    return all_of(too_close(a.value, b.value), any_of(a.rounded, b.rounded))
-
-
 def _by_value(function: str, left: Bound, right: Bound, timezone: str) -> Bound:
     (a, b), common = unify([left, right], timezone)
     if common.kind is Kind.NULL:
@@ -48,9 +44,13 @@ def _by_value(function: str, left: Bound, right: Bound, timezone: str) -> Bound:
     first = a.comparable()
     if common.kind is Kind.TEXT and function not in ("eq", "ne"):
         first = call("by_code_point", first)
-    value = refused_where(_undecided(a, b), call(function, first, b.comparable()))
+    value: Expr = call(function, first, b.comparable())
     exact = _exactly(function, a, b)
-    return derived(value if exact is None else call("coalesce", exact, value), types.BOOLEAN, a, b)
+    result = derived(
+        value if exact is None else call("coalesce", exact, value), types.BOOLEAN, a, b
+    )
+    undecided = all_of(too_close(a.value, b.value), any_of(a.rounded, b.rounded))
+    return evolve(result, undecided=any_of(result.undecided, undecided))
 
 
 def compare(function: str, left: Bound, right: Bound, timezone: str) -> Bound:
@@ -86,9 +86,8 @@ def _tests(subject: Bound, members: Sequence[Bound], timezone: str) -> list[Boun
     if each and (subject.type.is_temporal or isinstance(members[0].constant, UntypedText)):
         return [compare("eq", subject, member, timezone) for member in members]
     (first, *rest), common = unify([as_written(subject) if each else subject, *members], timezone)
-    found = call("in", first.comparable(), *(member.comparable() for member in rest))
-    rounded = any_of(*(each.rounded for each in (first, *rest)))
-    value = listed = refused_where(all_of(found, rounded), found)
+    listed = call("in", first.comparable(), *(member.comparable() for member in rest))
+    value: Expr = listed
     exact = ratio_of(first) if common.kind is Kind.FLOAT else None
     ratios = [ratio for member in rest if (ratio := ratio_of(member)) is not None]
     if exact is not None and len(ratios) == len(rest):
@@ -96,7 +95,8 @@ def _tests(subject: Bound, members: Sequence[Bound], timezone: str) -> list[Boun
             return [compare("eq", subject, member, timezone) for member in members]
         exactly = call("in", exact.numerator.value, *(ratio.numerator.value for ratio in ratios))
         value = call("coalesce", exactly, listed)
-    return [derived(value, types.BOOLEAN, first, *rest)]
+    undecided = all_of(any_of(*(each.rounded for each in (first, *rest))), listed)
+    return [evolve(derived(value, types.BOOLEAN, first, *rest), undecided=undecided)]
 
 
 def key_parts(left: Bound, right: Bound, timezone: str) -> tuple[list[Expr], list[Expr]]:

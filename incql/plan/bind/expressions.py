@@ -8,7 +8,7 @@ from functools import partial, reduce
 from attrs import evolve
 
 from incql.ir import conversions, types
-from incql.ir.build import all_of, any_of, call, negated, when
+from incql.ir.build import FALSE, all_of, any_of, call, negated, when
 from incql.ir.errors import PlanError
 from incql.ir.expressions import Call, Column, Expr, Literal
 from incql.ir.functions import ARITHMETIC, COMPARISONS, FUNCTIONS
@@ -86,7 +86,7 @@ class ExpressionBinder:
     def bind(self, node: Expr) -> Bound:
         bound = self._bound.get(node)
         if bound is None:
-            bound = self._bind(node)
+            bound = self._inheriting(node, self._bind(node))
             if bound.repick is not None:
                 bound = evolve(bound, repick=partial(self._repick, node, bound.repick))
             self._bound[node] = bound
@@ -97,6 +97,14 @@ class ExpressionBinder:
                     code="limit.terms",
                 )
         return bound
+
+    def _inheriting(self, node: Expr, bound: Bound) -> Bound:
+        """Whatever is computed from an undecided value is undecided."""
+        arguments = map(self._bound.get, node.arguments if isinstance(node, Call) else ())
+        inherited = any_of(*(each.undecided for each in arguments if each is not None))
+        if inherited in (FALSE, bound.undecided):
+            return bound
+        return evolve(bound, undecided=any_of(bound.undecided, inherited))
 
     def as_used(self, node: Expr) -> Bound:
         """The value for a report: the `max` of texts is a number if it was compared with one."""

@@ -27,6 +27,7 @@ from incql.ir.relations import Aggregate, Filter, Relation, filtered
 from incql.plan.bind.aggregates import AggregateBinder
 from incql.plan.bind.bound import Bound, tainted
 from incql.plan.bind.relations import NewColumns, grouping
+from incql.plan.bind.rounding import refusing_aggregates
 from incql.plan.lower.base import (
     Listing,
     LoweredCheck,
@@ -88,6 +89,11 @@ class _OnAggregates(LoweredCheck):
         )
         bound = self.binder.condition(condition)
         self.inputs = AggregateInputs(planning, self.scope, self.binder.inputs)
+        self.tallies = (
+            self.inputs.tallies
+            | self.scope.refusing(*self.binder.undecided)
+            | refusing_aggregates(bound.undecided)
+        )
         allowed_nan = tainted(bound.nans) if planning.assertion.nan_allowed else FALSE
         self.has_no_value = all_of(is_null(bound.value), negated(is_true(allowed_nan)))
         self.breaks = is_true(any_of(negated(bound.value), self.has_no_value))
@@ -124,7 +130,7 @@ class AggregateCheck(_OnAggregates):
             "breaks": self.breaks,
             "has_no_value": self.has_no_value,
             "culprits": count_where(self._culprits.outcome.violation if self._culprits else FALSE),
-            **self.inputs.tallies,
+            **self.tallies,
             **{f"shown {name}": value.text() for name, value in self._shown.items()},
             **{f"evidence {i}": column for i, column in enumerate(self._evidence.columns())},
         }
@@ -193,7 +199,7 @@ class GroupedAggregateCheck(_OnAggregates):
         new = NewColumns(binder)
         self._size = new.add(count_where(TRUE))
         self._breaks = new.carry(all_of(self.breaks, call("gt", count_where(self.scope.inside), 0)))
-        self._tallies = {name: new.carry(value) for name, value in self.inputs.tallies.items()}
+        self._tallies = {name: new.carry(value) for name, value in self.tallies.items()}
         self._evidence_columns = [new.carry(column) for column in self._evidence.columns()]
         self._groups = Aggregate(grouped.node, grouped.parts, new.outputs)
         self._fails = any_of(self._breaks, call("gt", self._tallies["faults"], 0))

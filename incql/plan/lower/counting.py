@@ -82,7 +82,8 @@ class CountingCheck(LoweredCheck):
             "allowed_nans": outcome.nan if assertion.nan_allowed else FALSE,
             **self.shown_counts(),
         }
-        return {name: count_where(condition) for name, condition in conditions.items()}
+        tallies = {name: count_where(condition) for name, condition in conditions.items()}
+        return tallies | self.scope.refusing(self.predicate.undecided)
 
     @cached_property
     def _by_group(self) -> tuple[Aggregate, dict[str, Expr]]:

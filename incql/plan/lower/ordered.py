@@ -62,13 +62,14 @@ class OrderCheck(CountingCheck):
             blank_is_null=planning.assertion.empty_allowed,
             known={Call("previous", (rule.value.node,)): before},
         )
-        follows = self._rows.condition(rule.predicate.node).value
+        follows = self._rows.condition(rule.predicate.node)
         self._unusable = negated(usable)
         self.predicate = Bound(
-            when(usable, case((is_null(before.value), TRUE), otherwise=follows), NULL),
+            when(usable, case((is_null(before.value), TRUE), otherwise=follows.value), NULL),
             types.BOOLEAN,
             merged(*(each.all_nans() for each in read)),
             merged(*(each.strays for each in read)),
+            undecided=follows.undecided,
         )
 
     def prepared(self, node: Relation) -> Relation:

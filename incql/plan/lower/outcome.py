@@ -7,6 +7,7 @@ from attrs import frozen
 from incql.ir.build import FALSE, TRUE, all_of, any_of, is_null, is_true, negated
 from incql.ir.expressions import Expr
 from incql.plan.bind.bound import Bound, tainted
+from incql.plan.bind.rounding import refusing_rows
 from incql.plan.lower.base import Planning
 from incql.plan.lower.evidence import Case, taint_cases
 
@@ -18,10 +19,15 @@ class Scope:
     inside: Expr = TRUE
     doubt: Expr = FALSE
     cases: tuple[Case, ...] = ()
+    undecided: Expr = FALSE
 
     @property
     def counted(self) -> Expr:
         return any_of(self.inside, self.doubt)
+
+    def refusing(self, *undecided: Expr) -> dict[str, Expr]:
+        """The tally that refuses a row if lost digits decide its scope or, in scope, its value."""
+        return refusing_rows(any_of(self.undecided, all_of(self.inside, any_of(*undecided))))
 
 
 def scope_of(planning: Planning) -> Scope:
@@ -32,7 +38,9 @@ def scope_of(planning: Planning) -> Scope:
     taints = condition.strays if assertion.nan_allowed else (*condition.strays, *condition.nans)
     unknown = is_null(condition.value)
     cases = taint_cases(taints, unknown, ", to decide WHERE")
-    return Scope(condition.value, all_of(unknown, tainted(taints)), tuple(cases))
+    return Scope(
+        condition.value, all_of(unknown, tainted(taints)), tuple(cases), condition.undecided
+    )
 
 
 @frozen

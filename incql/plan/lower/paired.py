@@ -9,19 +9,17 @@ from functools import cached_property
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from attrs import evolve
-
 from incql.checks.observation import QualityMetric, Violation, plain_digits
 from incql.checks.rules import PairRule
 from incql.frame.column import ColumnExpr
 from incql.ir import literals, types
-from incql.ir.build import TRUE, count_where
+from incql.ir.build import TRUE, any_of, count_where
 from incql.ir.errors import PlanError
 from incql.ir.expressions import Cast, Expr
 from incql.ir.types import DataType
 from incql.plan.bind.aggregates import AggregateBinder
 from incql.plan.bind.coercion import convert_text
-from incql.plan.bind.rounding import refused_where
+from incql.plan.bind.rounding import refusing_aggregates
 from incql.plan.lower.base import Listing, LoweredCheck, Measure, Planning, Values, Verdict, failure
 from incql.plan.lower.inputs import AggregateInputs, is_count, value_metric
 from incql.plan.lower.outcome import scope_of
@@ -34,18 +32,15 @@ class _Side:
         self._scope = scope_of(planning)
         self._binder = AggregateBinder(planning.rows(), inside=self._scope.inside)
         self.value = self._binder.bind(aggregate.node)
+        self._undecided = self.value.undecided
         self.is_shown = is_count(aggregate.node) or not planning.redact
 
     def compare_as(self, wanted: DataType, *, has_margin: bool) -> None:
         """Convert text, and refuse a rounded number where its lost digits could decide."""
         if self.value.type == types.TEXT and (wanted.is_number or wanted.is_temporal):
             self.value = convert_text(self.value, wanted, self._binder.clock.timezone)
-        if has_margin:
-            self.value = self.value.summable()
-        else:
-            self.value = evolve(
-                self.value, value=refused_where(self.value.rounded, self.value.value)
-            )
+        lost = self.value.unfit_for_sums() if has_margin else self.value.rounded
+        self._undecided = any_of(self.value.undecided, lost)
 
     @cached_property
     def inputs(self) -> AggregateInputs:
@@ -56,6 +51,8 @@ class _Side:
             "row_count": count_where(TRUE),
             "text": self.value.text(),
             **self.inputs.tallies,
+            **self._scope.refusing(*self._binder.undecided),
+            **refusing_aggregates(self._undecided),
         }
         if (exact := self.value.exact) is not None:
             values["numerator"] = Cast(exact.numerator.value, types.TEXT)
