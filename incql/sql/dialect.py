@@ -28,6 +28,8 @@ class Dialect:
     typed: bool = False
     # What orders a window that has no order, where the engine insists on one.
     any_order: str | None = None
+    # Whether it plans so slowly that the repeated parts of an expression are worth naming.
+    names_repeats: bool = False
 
     def type_name(self, of: DataType) -> str:
         if of.kind is Kind.DECIMAL or (of.kind is Kind.INTEGER and of.precision > INT64_DIGITS):

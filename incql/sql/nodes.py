@@ -119,4 +119,4 @@ def typed(node: Node, of: DataType | None) -> Node:
 
 def kind_of(node: Node) -> Kind | None:
     of = type_of(node)
-    return of and of.kind
+    return None if of is None else of.kind

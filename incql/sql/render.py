@@ -21,8 +21,11 @@ from incql.sql import nodes
 from incql.sql.dialect import Dialect
 from incql.sql.inference import TypedTable, result_type
 from incql.sql.nodes import Node, identifier
+from incql.sql.repeats import with_repeats_named
 
 _SOURCE, _OTHER = "t", "u"
+# An optimizer takes a condition apart, for which DuckDB needs memory by the square of its size.
+_LARGEST_OPEN_CONDITION = 500
 
 
 def to_sql(node: Node, dialect: Dialect, *, pretty: bool = False) -> str:
@@ -39,6 +42,7 @@ def to_sql(node: Node, dialect: Dialect, *, pretty: bool = False) -> str:
 def render(plan: r.Relation, dialect: Dialect, *, pretty: bool = False) -> str:
     with room_for_nesting():
         plan = _in_order(plan, is_seen=True) if dialect.typed else plan
+        plan = with_repeats_named(plan) if dialect.names_repeats else plan
         return to_sql(_Renderer(dialect).select(plan), dialect, pretty=pretty)
 
 
@@ -79,7 +83,7 @@ class _Renderer:
                 return _star_from(nodes.keyword(sql))
             case r.Filter(source, condition):
                 select = self._extending(source, "where", "order", "limit", "offset")
-                select.set("where", exp.Where(this=self.expression(condition)))
+                select.set("where", exp.Where(this=self._condition(condition)))
             case r.Project(source, outputs, keep):
                 # A window function would see the rows from before the limit.
                 windowed = ("limit", "offset") if _has_window(outputs) else ()
@@ -121,6 +125,12 @@ class _Renderer:
             case _:
                 raise TypeError(f"{type(plan).__name__} is no node of a bound plan")
         return select
+
+    def _condition(self, condition: Expr) -> Node:
+        node = self.expression(condition)
+        if condition.size > _LARGEST_OPEN_CONDITION:
+            return nodes.invoke("coalesce", node, exp.false())
+        return node
 
     def _gives(self, columns: dict[str, DataType | None]) -> None:
         if self._dialect.typed:

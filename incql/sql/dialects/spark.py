@@ -197,4 +197,5 @@ SPARK = Dialect(
     string=_string,
     typed=True,
     any_order="NULL",
+    names_repeats=True,
 )
