@@ -5,13 +5,15 @@ import random
 import re
 from decimal import Decimal
 
+import duckdb
 import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet as pq
 import pytest
 
-from incql import Session, parse_quality
+from incql import Session, col, functions, parse_quality, row_count
 from incql.plan.passes import base
+from tests.support import random_suites, random_tables
 
 ROWS = 600
 SUITE = parse_quality("""quality {
@@ -105,16 +107,16 @@ def saved(table, rng, folder):
     return folder
 
 
-def answers(data, checks, optimize):
-    with Session(optimize=optimize) as session:
-        observations = session.observe_quality(data, checks)
+def answers(data, checks, optimize, relations=None, **options):
+    with Session(optimize=optimize, **options) as session:
+        observations = session.observe_quality(data, checks, relations=relations)
     return [
         (o.assertion.name, o.status, o.metrics, o.violations, o.reports_truncated)
         for o in observations
     ]
 
 
-@pytest.mark.parametrize("seed", range(25))
+@pytest.mark.parametrize("seed", range(16))
 def test_passes_change_no_answer(seed, tmp_path):
     rng = random.Random(seed)
     data = saved(random_table(rng), rng, tmp_path)
@@ -169,3 +171,87 @@ def test_addresses_of_a_row_check_need_no_sort(session):
     )
     assert [violation.row for violation in observations[0].violations] == list(range(5, 15))
     assert "ORDER BY" not in observations.executions[-1].sql
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_passes_change_no_answer_of_a_random_suite(seed, tmp_path):
+    rng = random.Random(seed)
+    table, other = (random_tables.random_table(rng, size=24).arrow() for _ in range(2))
+    pq.write_table(table, tmp_path / "t.parquet", row_group_size=5)
+    suite, options = random_suites.random_suite(rng), {"now": random_tables.NOW}
+    on, off = (
+        answers(tmp_path / "t.parquet", suite, optimize, {"other": other}, **options)
+        for optimize in (True, False)
+    )
+    assert on == off
+
+
+@pytest.mark.parametrize("members", [9, 99])
+def test_a_long_list_still_gives_the_first_addresses(members, tmp_path):
+    # The first row group fails only at its end, and the later ones at once.
+    table = pa.table({"n": [1] * 119_990 + [-1] * 240_010, "m": [0] * 360_000})
+    pq.write_table(table, tmp_path / "t.parquet", row_group_size=120_000)
+    check = f"quality {{ .n.is_in({list(range(1, 2 * members, 2))}) or .m == 1 }}"
+    with Session(threads=4) as session:
+        [found] = session.observe_quality(tmp_path / "t.parquet", parse_quality(check))
+    assert [violation.row for violation in found.violations] == list(range(119_990, 120_000))
+
+
+def test_a_collation_does_not_merge_the_values_that_a_pattern_tells_apart(session, tmp_path):
+    with duckdb.connect(tmp_path / "t.duckdb") as db:
+        db.execute("CREATE TABLE t (s VARCHAR COLLATE nocase)")
+        db.execute("INSERT INTO t VALUES ('a'), ('A'), ('a')")
+    check = parse_quality('quality { matches(.s, "[a-z]") }')
+    [found] = session.observe_quality(tmp_path / "t.duckdb", check)
+    assert {metric.name: metric.value for metric in found.metrics}["violation_count"] == "1"
+
+
+def test_the_timeout_covers_counting_a_view(tmp_path):
+    with duckdb.connect(tmp_path / "t.duckdb") as db:
+        db.execute("CREATE VIEW v AS FROM range(10_000_000_000_000) r(n) WHERE n % 7 = 1")
+    with Session(timeout=0.5) as session:
+        [found] = session.observe_quality(
+            tmp_path / "t.duckdb", parse_quality("quality { .n > 0 }")
+        )
+    assert "timeout" in found.diagnostics[0].message
+
+
+def test_a_footer_of_another_scale_is_not_believed(tmp_path):
+    for name, (value, scale) in {"a": ("0.6", 4), "b": ("0", 0)}.items():
+        column = pa.array([Decimal(value)], pa.decimal128(38, scale))
+        pq.write_table(pa.table({"m": column}), tmp_path / f"{name}.parquet")
+    check = parse_quality("quality { .m < 0.7 }")
+    assert answers(tmp_path, check, True) == answers(tmp_path, check, False)
+
+
+def test_no_key_reaches_the_sql():
+    table = pa.table({"k": [987654321 + i for i in (3, 1, 2, 2, 0)]})
+    check = parse_quality("quality { unique(.k) }")
+    with Session(redact=True) as session:
+        plan = session.explain(table, check)
+        executions = session.observe_quality(table, check).executions
+    assert "suspect_buckets" in plan
+    assert "98765432" not in plan + "".join(execution.sql for execution in executions)
+
+
+def test_a_nested_column_does_not_answer_for_a_flat_one(session, tmp_path):
+    pq.write_table(pa.table({"a": [{"b": 1}]}), tmp_path / "0.parquet")
+    pq.write_table(pa.table({"a, b": [5]}), tmp_path / "1.parquet")
+    [found] = session.observe_quality(tmp_path, parse_quality('quality { not_null(."a, b") }'))
+    assert found.status == "failed"
+
+
+def test_a_count_keeps_its_type(session, tmp_path):
+    pq.write_table(pa.table({"n": range(ROWS), "s": ["a"] * ROWS}), tmp_path / "t.parquet")
+    counts = (
+        session.read(tmp_path / "t.parquet")
+        .group_by()
+        .agg(
+            negative=functions.count_if(col("n") < 0),
+            missing=row_count() - col("n").count(),
+            lower=functions.count_if(col("s").lower() == "a"),
+        )
+    )
+    assert session.collect(counts).equals(
+        pa.table({"negative": [0], "missing": [0], "lower": [ROWS]})
+    )

@@ -36,6 +36,8 @@ _QUERY = """
         bool_and(encodings LIKE '%DICTIONARY%'),
         sum(total_uncompressed_size)
     FROM parquet_metadata({files})
+    -- The path of a nested column, which a flat column's name could spell too.
+    WHERE NOT contains(path_in_schema, ', ')
     GROUP BY path_in_schema
 """
 
@@ -53,6 +55,9 @@ def _range(ends: list[str] | None, of: DataType) -> tuple[Scalar, Scalar]:
     try:
         values = [_READERS[of.kind](end) for end in ends]
     except (ValueError, ArithmeticError):  # Such as a date past the year 9999.
+        return None, None
+    # Files whose decimals differ in scale may be rounded to the table's as they are read.
+    if of.kind is Kind.DECIMAL and any(-end.as_tuple().exponent > of.scale for end in values):
         return None, None
     return min(values), max(values)
 

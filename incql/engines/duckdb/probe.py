@@ -12,7 +12,7 @@ from incql.engines.duckdb.parquet import ParquetTable
 from incql.engines.protocol import Rows
 from incql.ir import types
 from incql.ir.build import call
-from incql.ir.expressions import Column, Scalar
+from incql.ir.expressions import Column, Expr, Scalar
 from incql.ir.relations import Aggregate, Limit, Project, Relation, Table
 from incql.ir.types import DataType, Kind
 from incql.plan.passes.base import ColumnStatistics, passed_on
@@ -46,8 +46,14 @@ class DuckDBProbe:
         self._footers = cache(self._read_footers)
 
     def _count_rows(self, table: Table) -> int:
-        [(rows,)] = self._connection.fetch(f"SELECT count(*) FROM {table.sql}")
+        # A view may take any time to count, so the run's deadline must cover it.
+        fetch = self._fetch if self._is_in_database(table) else self._connection.fetch
+        [(rows,)] = fetch(f"SELECT count(*) FROM {table.sql}")
         return int(rows)
+
+    def _is_in_database(self, table: Relation) -> bool:
+        prefixes = tuple(f'"{name}".' for name in self._connection.attached.values())
+        return isinstance(table, Table) and table.sql.startswith(prefixes)
 
     def _describe(self, scan: Relation) -> dict[str, DataType]:
         return {
@@ -71,6 +77,9 @@ class DuckDBProbe:
         return {name: footer.statistics for name, footer in self._footers(scan).items()}
 
     def few_valued(self, scan: Relation, columns: Collection[str]) -> set[str]:
+        if self._is_in_database(scan.inputs[0]):
+            # Its columns may have a collation, under which unlike texts share a group.
+            return set()
         # Only text: grouping holds the two zeros of a float equal, and a test may not.
         texts = sorted(name for name in columns if self._types(scan)[name] == types.TEXT)
         footers = self._footers(scan)
@@ -97,6 +106,12 @@ class DuckDBProbe:
             ends = tuple((end, call(end, Column(column))) for end in ("min", "max"))
             low, high = self.fetch_one(Aggregate(scan, (), ends))
         return (low, high) if isinstance(low, int) and isinstance(high, int) else None
+
+    def unspoken(self, number: int) -> Expr:
+        connection, name = self._connection, self.fresh_name()
+        connection.fetch(f'SET VARIABLE "{name}" = CAST({number} AS BIGINT)')
+        connection.cleanup.callback(connection.fetch, f'RESET VARIABLE "{name}"')
+        return call("held_constant", name)
 
     def is_scan_order(self, scan: Relation, column: str) -> bool:
         assert isinstance(scan, Project) and isinstance(scan.input, Table)

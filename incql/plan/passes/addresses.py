@@ -2,11 +2,54 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
+
 from attrs import evolve
 
-from incql.ir.expressions import Column, SortKey
-from incql.ir.relations import Limit, Project, Relation, Sort
+from incql.ir.build import any_of, call
+from incql.ir.expressions import Call, Column, Expr, SortKey, rewrite, walk
+from incql.ir.relations import Filter, Limit, Project, Relation, Sort
 from incql.plan.passes.base import Pass, Probe, scan_under_filters
+
+# DuckDB tests a longer list by a join, after which a limit takes whichever rows come first.
+_MEMBERS_WITHOUT_JOIN = 4
+# Beyond this, the join and a sort cost less than comparing with each member.
+_MAX_MEMBERS = 64
+
+
+def _in_short_lists(value: Expr) -> Expr | None:
+    match value:
+        case Call("in", (subject, *members)) if len(members) > _MEMBERS_WITHOUT_JOIN:
+            subject = rewrite(subject, _in_short_lists)
+            starts = range(0, len(members), _MEMBERS_WITHOUT_JOIN)
+            return any_of(
+                *(call("in", subject, *members[i : i + _MEMBERS_WITHOUT_JOIN]) for i in starts)
+            )
+    return None
+
+
+def _longest_list(*values: Expr) -> int:
+    lists = (part for part in walk(*values) if isinstance(part, Call) and part.function == "in")
+    return max((len(each.arguments) - 1 for each in lists), default=0)
+
+
+@lru_cache(maxsize=1)
+def _with_short_lists(scan: Project) -> Project | None:
+    """Cached, since every failed check of a wide table asks about the same scan."""
+    if _longest_list(*(value for _, value in scan.outputs)) > _MAX_MEMBERS:
+        return None
+    return evolve(scan, outputs=tuple((n, rewrite(v, _in_short_lists)) for n, v in scan.outputs))
+
+
+def _in_scan_order(rows: Relation) -> Relation | None:
+    """The filters on a scan, in a form that keeps its order."""
+    if isinstance(rows, Project):
+        return _with_short_lists(rows)
+    assert isinstance(rows, Filter)
+    source = _in_scan_order(rows.input)
+    if source is None or _longest_list(rows.condition) > _MAX_MEMBERS:
+        return None
+    return Filter(source, rewrite(rows.condition, _in_short_lists))
 
 
 def _stop_at_first_rows(node: Relation, probe: Probe) -> Relation | None:
@@ -14,7 +57,8 @@ def _stop_at_first_rows(node: Relation, probe: Probe) -> Relation | None:
         case Limit(Sort(rows, (SortKey(Column(name), False),))):
             scan = scan_under_filters(rows)
             if isinstance(scan, Project) and probe.is_scan_order(scan, name):
-                return evolve(node, input=rows)
+                ordered = _in_scan_order(rows)
+                return None if ordered is None else evolve(node, input=ordered)
     return None
 
 

@@ -7,7 +7,7 @@ from typing import Protocol
 
 from attrs import frozen
 
-from incql.ir.expressions import Column, Scalar
+from incql.ir.expressions import Column, Expr, Scalar
 from incql.ir.relations import Filter, Project, Relation, Table
 
 # Below this many rows, looking for a shortcut costs more than the shortcut saves.
@@ -37,6 +37,9 @@ class Probe(Protocol):
 
     def integer_range(self, scan: Relation, column: str) -> tuple[int, int] | None:
         """The least and greatest value, if the column is of 64-bit integers or narrower."""
+
+    def unspoken(self, number: int) -> Expr:
+        """A constant from the data, kept out of the SQL since a redacted report shows that."""
 
     def is_scan_order(self, scan: Relation, column: str) -> bool:
         """Whether the column numbers the rows in the order in which the engine gives them."""

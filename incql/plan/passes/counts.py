@@ -7,8 +7,9 @@ from collections.abc import Callable, Mapping
 from attrs import evolve
 
 from incql.ir.build import TRUE, call, count_where, total, when
-from incql.ir.expressions import Call, Column, Expr, Literal, column_names, rewrite, walk
+from incql.ir.expressions import Call, Cast, Column, Expr, Literal, column_names, rewrite, walk
 from incql.ir.relations import Aggregate, Filter, Join, Outputs, Project, Relation
+from incql.ir.types import INTEGER
 from incql.plan.passes.base import ColumnStatistics, Pass, Probe, is_large, is_scan
 from incql.plan.passes.truth import Truth, counted_condition, null_count
 
@@ -38,14 +39,16 @@ def _simplified_counts(
         match value:
             case Call("subtract", (Call("count", ()), Call("count", (Column(name),)))):
                 nulls = statistics[name].nulls if name in statistics else None
-                return None if nulls is None else Literal(nulls)
+                return None if nulls is None else Cast(Literal(nulls), INTEGER)
         condition = counted_condition(value)
         if condition is None:
             return None
         match simple := truth.when(condition, True):
             case Call("is_null", (Column() as column,)):
                 return simplified(null_count(column)) or null_count(column)
-        return count_where(simple)
+        counted = count_where(simple)
+        # A bare constant would be of a narrower type than the count that it stands for.
+        return Cast(counted, INTEGER) if isinstance(counted, Literal) else counted
 
     return _with_outputs(node, simplified)
 
@@ -75,13 +78,9 @@ def _footer_statistics(node: Relation, probe: Probe) -> Relation | None:
     if isinstance(node, Aggregate):
         return None if node.keys else _simplified_counts(node, statistics)
     simple = Truth(statistics).when(node.condition, True)
-    return (
-        None
-        if simple == node.condition
-        else node.input
-        if simple == TRUE
-        else Filter(node.input, simple)
-    )
+    if simple == node.condition:
+        return None
+    return node.input if simple == TRUE else Filter(node.input, simple)
 
 
 def _only_column(value: Expr) -> str | None:
@@ -106,7 +105,8 @@ def _by_value(scan: Relation, column: str, counts: Outputs, probe: Probe) -> Rel
     rows = probe.fresh_name()
     values = Aggregate(scan, ((column, Column(column)),), ((rows, call("count")),))
     # The test stays inside the sum, since a WHERE could be pushed below the grouping.
-    return Aggregate(values, (), tuple((n, total(when(c, Column(rows)))) for n, c in conditions))
+    sums = tuple((n, Cast(total(when(c, Column(rows))), INTEGER)) for n, c in conditions)
+    return Aggregate(values, (), sums)
 
 
 def _once_per_value(node: Relation, probe: Probe) -> Relation | None:

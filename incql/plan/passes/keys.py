@@ -124,8 +124,10 @@ def _suspect_buckets(node: Relation, probe: Probe) -> Relation | None:
         space *= width
         if space > _MAX_SPARSENESS * probe.row_count(scan):
             return None
-        digit = call("subtract", Cast(part, INTEGER), extent[0])
-        packed = digit if packed is None else call("add", call("multiply", packed, width), digit)
+        digit = call("subtract", Cast(part, INTEGER), probe.unspoken(extent[0]))
+        if packed is not None:
+            digit = call("add", call("multiply", packed, probe.unspoken(width)), digit)
+        packed = digit
     assert packed is not None
     bucket, name, repeats = (
         call("whole_divide", packed, _KEYS_PER_BUCKET),

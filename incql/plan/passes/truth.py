@@ -6,6 +6,7 @@ import operator
 from collections.abc import Mapping
 from datetime import date
 from decimal import Decimal
+from typing import Any
 
 from incql.ir.build import FALSE, NULL, TRUE, all_of, any_of, call, is_null, negated, never_null
 from incql.ir.expressions import Call, Cast, Column, Expr, Literal
@@ -20,8 +21,10 @@ _ORDERS = {"lt": operator.lt, "le": operator.le, "gt": operator.gt, "ge": operat
 _UNKNOWN = ColumnStatistics()
 
 
-def _is_comparable(a: object, b: object) -> bool:
-    return {type(a), type(b)} <= {int, Decimal} or type(a) is type(b) is date
+def _compared(test: str, a: Any, b: Any) -> bool | None:
+    """None unless Python orders the two just as an engine does."""
+    is_comparable = {type(a), type(b)} <= {int, Decimal} or type(a) is type(b) is date
+    return bool(_ORDERS[test](a, b)) if is_comparable else None
 
 
 class Truth:
@@ -56,10 +59,7 @@ class Truth:
             case Call(test, (Column(name), Literal(bound))) if test in _ORDERS:
                 known = self._statistics.get(name, _UNKNOWN)
                 ends = (known.low, known.high)
-                if all(
-                    _is_comparable(e, bound) and _ORDERS[test](e, bound) is not outcome
-                    for e in ends
-                ):
+                if all(_compared(test, end, bound) is (not outcome) for end in ends):
                     return FALSE
         return value if outcome else negated(value)
 
