@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import glob
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path, PurePath
 from urllib.parse import unquote
 
+from incql.ir.diagnostics import ExecutionDiagnostic, Severity
 from incql.ir.errors import SourceError
 from incql.ir.names import did_you_mean
 from incql.ir.sources import FileSource
@@ -20,6 +21,7 @@ _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 _HIDDEN = (".", "_", "~$")
 # What lies beside the data as often as not: a README, a manifest.
 _SIDECARS = (".txt", ".json")
+_NAMES_SHOWN = 5
 
 
 def is_remote(path: str) -> bool:
@@ -30,14 +32,27 @@ def is_delta_table(path: str) -> bool:
     return os.path.isdir(os.path.join(path, "_delta_log"))
 
 
+def _visible(names: Iterable[str]) -> list[str]:
+    return [n for n in names if not any(part.startswith(_HIDDEN) for part in PurePath(n).parts)]
+
+
+def passed_over(names: Sequence[str], source: FileSource) -> list[ExecutionDiagnostic]:
+    """A note on those of a folder's files that are neither hidden nor read."""
+    left = sorted(set(_visible(names)) - set(data_files(names, source)))
+    if not left:
+        return []
+    more = len(left) - _NAMES_SHOWN
+    listed = ", ".join(left[:_NAMES_SHOWN]) + f" and {more:,} more" * (more > 0)
+    said = f"{source.label}: not read, as the name shows no data like the rest: {listed}"
+    return [ExecutionDiagnostic(Severity.Warning, "source.skipped_files", said)]
+
+
 def data_files(names: Iterable[str], source: FileSource) -> list[str]:
     """Those of a folder's files, named from the folder, that hold its table."""
     found = [
         name
-        for name in names
-        if named_format(name) is not None
-        and source.format in (None, named_format(name))
-        and not any(part.startswith(_HIDDEN) for part in PurePath(name).parts)
+        for name in _visible(names)
+        if named_format(name) is not None and source.format in (None, named_format(name))
     ]
     for sidecar in _SIDECARS:
         others = [name for name in found if data_suffix(name) != sidecar]
@@ -53,7 +68,7 @@ def data_files(names: Iterable[str], source: FileSource) -> list[str]:
     return found
 
 
-def _in_folder(folder: Path, source: FileSource) -> list[str]:
+def names_in(folder: str) -> list[str]:
     def refuse(error: OSError) -> None:
         raise error
 
@@ -65,7 +80,7 @@ def _in_folder(folder: Path, source: FileSource) -> list[str]:
         visited.add(real)
         folders[:] = sorted(name for name in folders if is_new and not name.startswith(_HIDDEN))
         names += (os.path.relpath(os.path.join(parent, name), folder) for name in listed if is_new)
-    return [str(folder / name) for name in data_files(names, source)]
+    return names
 
 
 def _matching(pattern: Path) -> list[str]:
@@ -80,7 +95,7 @@ def files_of(source: FileSource) -> list[str]:
     path = Path(source.path)
     with reading(source.path):
         if path.is_dir():
-            files = _in_folder(path, source)
+            files = [str(path / name) for name in data_files(names_in(source.path), source)]
             problem = f"the folder {path} holds no {source.format or 'data'} file"
         elif path.exists():
             return [source.path]

@@ -24,7 +24,7 @@ SUFFIXES = {
     "excel": (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"),
     "duckdb": (".duckdb", ".ddb"),
 }
-_PACKED_SUFFIXES = (".gz", ".gzip", ".zst", ".zstd", ".bz2", ".xz")
+_PACKED_SUFFIXES = (".gz", ".gzip", ".zst", ".zstd", ".bz2", ".xz", ".zip")
 _PACKINGS = {
     "gzip": rb"\x1f\x8b",
     "zstd": rb"\x28\xb5\x2f\xfd",
@@ -87,31 +87,53 @@ def named_format(name: str) -> str | None:
     return next((each for each, suffixes in SUFFIXES.items() if suffix in suffixes), None)
 
 
-def _opened(path: str, compression: str) -> Any:
+def _zipped(file: LocalFile) -> Any:
+    import zipfile
+
+    try:
+        with zipfile.ZipFile(file.path) as archive:
+            # A Mac adds a folder of its own to each archive.
+            names = [n for n in archive.namelist() if not n.endswith("/") and "__MACOSX/" not in n]
+            if len(names) == 1:
+                return archive.open(names[0])
+    except RuntimeError as error:
+        raise SourceError(f"{file.label} has a password or an unknown compression") from error
+    raise SourceError(
+        f"{file.label} holds {len(names):,} files, not one; unpack it", code="source.ambiguous"
+    )
+
+
+def _opened(file: LocalFile, compression: str) -> Any:
+    if compression == "zip":
+        return _zipped(file)
     if compression == "zstd":
         import pyarrow as pa
 
-        return pa.CompressedInputStream(pa.OSFile(path), "zstd")
+        return pa.CompressedInputStream(pa.OSFile(file.path), "zstd")
     import bz2
     import gzip
     import lzma
 
     openers: dict[str, Any] = {"gzip": gzip.open, "bzip2": bz2.open, "xz": lzma.open}
-    return openers[compression](path)
+    return openers[compression](file.path)
 
 
 def unpacked(file: LocalFile, scratch: Scratch) -> LocalFile:
-    compression = _matching(_PACKINGS, first_bytes(file))
+    head = first_bytes(file)
+    # A workbook is a zip archive too, so here the name decides.
+    is_zip = head.startswith(b"PK") and file.label.lower().endswith(".zip")
+    compression = "zip" if is_zip else _matching(_PACKINGS, head)
     if compression is None:
         return file
     from lzma import LZMAError
+    from zipfile import BadZipFile
 
     copy = scratch()
     with reading(file.label):
         try:
-            with _opened(file.path, compression) as packed, open(copy, "wb") as target:
+            with _opened(file, compression) as packed, open(copy, "wb") as target:
                 shutil.copyfileobj(packed, target, CHUNK_BYTES)
-        except (OSError, EOFError, zlib.error, LZMAError) as error:
+        except (OSError, EOFError, UnicodeError, zlib.error, LZMAError, BadZipFile) as error:
             if getattr(error, "errno", None):
                 raise
             raise SourceError(

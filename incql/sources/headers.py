@@ -46,7 +46,7 @@ def _is_header_after_all(above: Record, below: Record) -> bool:
         is_name = re.fullmatch(r"#\w*", above.cells[0]) is not None
         return above.filled > 1 and (is_name or any(map(looks_like_value, below.cells)))
     if len(above.cells) == 2 and not above.cells[0].strip():
-        return any(map(looks_like_value, below.cells))
+        return bool(below.cells[0].strip())
     return all(looks_like_value(cell) for cell in below.cells if cell.strip())
 
 

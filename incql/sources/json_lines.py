@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import codecs
 import json
+import re
 import shutil
 
 from attrs import evolve
@@ -15,6 +16,8 @@ from incql.sources.formats import CHUNK_BYTES, LocalFile, Scratch, data_suffix, 
 from incql.sources.tidying import bad_line
 
 _SPACE = b" \t\r\n"
+_FILLED = re.compile(r"\S")
+_SMALL_DOCUMENT = 1 << 24
 
 
 def plain_start(file: LocalFile, scratch: Scratch) -> LocalFile:
@@ -30,9 +33,29 @@ def plain_start(file: LocalFile, scratch: Scratch) -> LocalFile:
 
 def _is_object(line: str | bytes) -> bool:
     try:
-        return isinstance(json.loads(line, parse_int=str), dict)
+        record = json.loads(line, parse_int=str)
+        if isinstance(line, str) and "\\u" in line:
+            json.dumps(record, ensure_ascii=False).encode()  # Half a surrogate pair is no text.
+        return isinstance(record, dict)
     except (ValueError, RecursionError):
         return False
+
+
+def broken_line(file: LocalFile) -> int | None:
+    """The line on which a small document stops being JSON."""
+    with reading(file.label), open(file.path, encoding="utf-8") as stream:
+        text = stream.read(_SMALL_DOCUMENT + 1)
+    if len(text) > _SMALL_DOCUMENT:
+        return None
+    decoder, at = json.JSONDecoder(parse_int=str), 0
+    try:
+        while start := _FILLED.search(text, at):
+            _, at = decoder.raw_decode(text, start.start())
+    except json.JSONDecodeError as error:
+        return error.lineno
+    except RecursionError:
+        pass
+    return None
 
 
 def json_layout(file: LocalFile) -> str:

@@ -12,9 +12,10 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
+from incql.ir.diagnostics import ExecutionDiagnostic
 from incql.ir.errors import SourceError
 from incql.ir.sources import FileSource
-from incql.sources.files import data_files, is_remote
+from incql.sources.files import data_files, is_remote, passed_over
 from incql.sources.formats import CHUNK_BYTES, LocalFile, Scratch
 
 _SCHEME = "s3://"
@@ -44,6 +45,7 @@ class Bucket:
 
         assert is_remote(source.path)
         self._source, self._fs = source, fs
+        self.notes: list[ExecutionDiagnostic] = []
         self._key = source.path.removeprefix(_SCHEME).rstrip("/")
         if "@" in self._key.partition("/")[0]:
             raise SourceError("an s3:// path takes no credentials; set them as AWS variables")
@@ -68,7 +70,8 @@ class Bucket:
         if self._store.get_file_info(key).is_file:
             return [key]
         if not glob.has_magic(key.partition("/")[2]):
-            names = (each[len(key) + 1 :] for each in self._below(key))
+            names = [each[len(key) + 1 :] for each in self._below(key)]
+            self.notes = passed_over(names, self._source)
             return [f"{key}/{name}" for name in data_files(names, self._source)]
         folder = re.split(r"[*?\[]", key)[0].rpartition("/")[0]
         return [k for k in self._below(folder) if _matches(k.split("/"), key.split("/"))]

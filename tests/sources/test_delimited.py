@@ -182,3 +182,10 @@ def test_bad_lines_are_one_failed_observation(session, saved, observe):
 def test_bad_options_are_refused_at_once(session, options):
     with pytest.raises(IncqlError, match=next(iter(options))):
         session.read_csv("absent.csv", **options)
+
+
+def test_an_unnamed_index_makes_no_title(read):
+    assert read(",city\nann,Oslo\nbo,Rome\n") == {
+        "column_1": ["ann", "bo"],
+        "city": ["Oslo", "Rome"],
+    }

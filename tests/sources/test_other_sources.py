@@ -1,7 +1,9 @@
 import gzip
+import io
 import json
 import subprocess
 import sys
+import zipfile
 from datetime import date, datetime
 from decimal import Decimal
 
@@ -321,3 +323,32 @@ def test_a_filter_on_a_partition_keeps_the_addresses(session, saved, observe, tm
     [found] = observe(frame, ".n > 0 WHERE .year == 2026")
     assert places(found) == [(name, 1, None)]
     assert session.collect(frame).column_names == ["n", "filename", "year"]
+
+
+def test_broken_json_names_its_line(read):
+    with pytest.raises(IncqlError, match="no valid JSON on line 3"):
+        read('[\n{"n": 1},\n{"n": two}\n]', "t.json")
+    with pytest.raises(IncqlError, match="line 2: it is no whole JSON object"):
+        read('{"s": "\\u00e4"}\n{"s": "\\ud800"}\n', "t.jsonl")
+
+
+def test_a_folder_says_which_files_it_passes_over(saved, observe):
+    for name in ("1.csv", "2.dat", "3.txt", "_SUCCESS"):
+        saved("n\n1\n", f"in/{name}")
+    [found] = observe("in", "row_count(1, 1)")
+    [warning] = found.diagnostics
+    assert (found.status, warning.code) == ("passed", "source.skipped_files")
+    assert warning.message.endswith(": 2.dat, 3.txt")
+
+
+def test_a_zip_of_one_file(read):
+    def zipped(*names):
+        with zipfile.ZipFile(buffer := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+            for name in names:
+                archive.writestr(name, "n\n1\n")
+        return buffer.getvalue()
+
+    assert read(zipped("t.csv", "__MACOSX/._t.csv"), "t.zip") == {"n": [1]}
+    for content, cause in ((zipped("a", "b"), "holds 2 files"), (zipped("a")[:-9], "truncated")):
+        with pytest.raises(IncqlError, match=cause):
+            read(content, "t.csv.zip")

@@ -28,7 +28,7 @@ from incql.sources.cell_types import SAMPLE_ROWS
 from incql.sources.encodings import as_utf8
 from incql.sources.formats import LocalFile
 from incql.sources.headers import refuse_too_wide
-from incql.sources.json_lines import json_layout, numbered_copy, plain_start
+from incql.sources.json_lines import broken_line, json_layout, numbered_copy, plain_start
 from incql.sql import nodes
 from incql.sql.dialect import DUCKDB
 from incql.sql.render import to_sql
@@ -130,10 +130,11 @@ class _JsonFile:
         except EngineError as error:
             if error.code != EngineError.code:
                 raise
+            line = broken_line(file)
             raise SourceError(
-                f"{self.label} is truncated, or no valid JSON",
+                f"{self.label} is truncated, or no valid JSON" + f" on line {line}" * bool(line),
                 code="source.damaged",
-                detail=error.detail,
+                detail=None if line else error.detail,
             ) from error
 
     def _load_lines(self, file: LocalFile, lines: int) -> bool:

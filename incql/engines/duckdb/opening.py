@@ -19,7 +19,14 @@ from incql.ir.diagnostics import ExecutionDiagnostic, Severity
 from incql.ir.errors import SourceError, UnsupportedError
 from incql.ir.sources import FileSource, HandedTable, Source
 from incql.ir.tables import OpenTable
-from incql.sources.files import STANDARD_INPUT, files_of, is_delta_table, is_remote
+from incql.sources.files import (
+    STANDARD_INPUT,
+    files_of,
+    is_delta_table,
+    is_remote,
+    names_in,
+    passed_over,
+)
 from incql.sources.formats import CHUNK_BYTES, LocalFile, detect_format, reading, unpacked
 from incql.sources.options import FORMAT_NAMES, refuse_unused_options
 
@@ -42,8 +49,10 @@ def _drained(connection: Connection, path: str) -> LocalFile:
     return LocalFile(label, connection.drained[path])
 
 
-def _local_files(connection: Connection, source: FileSource) -> list[LocalFile] | None:
-    """None for a Delta table, whose log says which files count."""
+def _local_files(
+    connection: Connection, source: FileSource, notes: list[ExecutionDiagnostic]
+) -> list[LocalFile] | None:
+    """None for a Delta table, whose log says which files count. It adds to `notes`."""
     if source.format == "delta":
         return None
     if source.path == STANDARD_INPUT:
@@ -52,10 +61,15 @@ def _local_files(connection: Connection, source: FileSource) -> list[LocalFile] 
         from incql.sources.s3 import Bucket
 
         bucket = Bucket(source)
-        return None if bucket.is_delta() else bucket.fetched(connection.scratch_path)
+        fetched = None if bucket.is_delta() else bucket.fetched(connection.scratch_path)
+        notes += bucket.notes
+        return fetched
     if is_delta_table(source.path):
         return None
     files = files_of(source)
+    if os.path.isdir(source.path):
+        with reading(source.path):
+            notes += passed_over(names_in(source.path), source)
     if os.path.isfile(files[0]):
         return [LocalFile(file, file) for file in files]
     with reading(files[0]):
@@ -74,9 +88,10 @@ def _one_format(source: FileSource, files: Sequence[LocalFile]) -> str:
     return next(iter(examples))
 
 
-def _open_files(connection: Connection, source: FileSource, opening: Opening) -> OpenTable:
+def _open_files(
+    connection: Connection, source: FileSource, found: list[LocalFile] | None, opening: Opening
+) -> OpenTable:
     # Each reader is imported when it is needed, so that a run starts fast.
-    found = _local_files(connection, source)
     if found is None:
         from incql.engines.duckdb.arrow_sources import open_delta
 
@@ -118,16 +133,15 @@ def open_source(connection: Connection, source: Source, opening: Opening) -> Ope
         return open_handed(connection, source, opening)
     if not isinstance(source, FileSource):
         raise UnsupportedError(f"DuckDB cannot read {source.label}", code="engine.unsupported")
-    table = _open_files(connection, source, opening)
-    if table.bad_lines is None:
-        return table
-    # Every result that rests on the table says so, not only the observation that lists them.
-    bad_lines, _ = table.bad_lines
-    first = bad_lines.first[0]
-    left_out = ExecutionDiagnostic(
-        Severity.Warning,
-        "source.bad_lines",
-        f"{bad_lines.count:,} of the lines cannot be read as rows, and are left out; "
-        f"the first is {first.file}:{first.line}",
-    )
-    return evolve(table, diagnostics=(left_out, *table.diagnostics))
+    notes: list[ExecutionDiagnostic] = []
+    table = _open_files(connection, source, _local_files(connection, source, notes), opening)
+    if table.bad_lines is not None:
+        # Every result that rests on the table says so, not only the observation that lists them.
+        bad_lines, _ = table.bad_lines
+        first = bad_lines.first[0]
+        said = (
+            f"{bad_lines.count:,} of the lines cannot be read as rows, and are left out; "
+            f"the first is {first.file}:{first.line}"
+        )
+        notes.append(ExecutionDiagnostic(Severity.Warning, "source.bad_lines", said))
+    return evolve(table, diagnostics=(*notes, *table.diagnostics))
