@@ -27,7 +27,7 @@ _RESERVED = """
     read_csv read_parquet read_json read_excel read_delta table schema explain collect
     collect_observed observe_quality observe_quality_pair split_quality apply_quality violations
     write_csv write_parquet write_json write_delta profile duplicates leakage suggest
-    leakage_timing lint_suite to_native
+    leakage_timing readable_lines to_native
 """
 RESERVED_NAMES = frozenset(_RESERVED.split())
 _COUNT_KINDS = ("row_count", "group_row_count", "null_rate")

@@ -7,34 +7,43 @@ from typing import Any
 
 from attrs import evolve
 
-from incql.ir.build import all_of, count_where, is_null
+from incql.ir.build import all_of, call, count_where, is_null
 from incql.ir.expressions import Expr
 from incql.ir.relations import Aggregate, Project, Relation
 from incql.plan.bind.bound import Bound, tainted
+from incql.plan.bind.coercion import as_written
 from incql.plan.bind.expressions import Columns
 from incql.plan.bind.relations import BoundRelation
 from incql.plan.lower.evidence import numbered
 
+_LAST_WHOLE_FLOAT = 2**53
 
-def with_real_strays(
+
+def _needs_text(column: Bound) -> Expr | None:
+    """The rows whose value would lose something, where only a look at the data can tell."""
+    if column.written is None:
+        return all_of(is_null(column.value), tainted(column.strays)) if column.strays else None
+    # A reader has seen every stray of its own columns, but not whether a float holds each number.
+    if column.is_float and column.exact_term is not None and not column.strays:
+        return call("gt", call("abs", column.exact_term.value), _LAST_WHOLE_FLOAT)
+    return None
+
+
+def as_deliverable(
     relation: BoundRelation, fetch: Callable[[Relation], Sequence[Sequence[Any]]]
 ) -> BoundRelation:
-    """Look for the strays that converted values could hold, so that clean ones keep their type.
-
-    A text file's own columns need no look: their reader has seen every cell.
-    """
-    columns = relation.columns.by_name
-    unsure = {name: c for name, c in columns.items() if c.strays and c.written is None}
+    """Look at the columns that could lose a cell, so that only those that would become text."""
+    columns = dict(relation.columns.by_name)
+    unsure = {name: test for name, c in columns.items() if (test := _needs_text(c)) is not None}
     if not unsure:
         return relation
-    counts = [count_where(all_of(is_null(c.value), tainted(c.strays))) for c in unsure.values()]
-    [found] = fetch(Aggregate(relation.node, (), numbered(counts)))
-    clean = {
-        name: evolve(column, strays=())
-        for (name, column), strays in zip(unsure.items(), found, strict=True)
-        if not strays
-    }
-    return evolve(relation, columns=Columns({**columns, **clean}))
+    [found] = fetch(Aggregate(relation.node, (), numbered(list(map(count_where, unsure.values())))))
+    for name, rows in zip(unsure, found, strict=True):
+        if not rows:
+            columns[name] = evolve(columns[name], strays=())
+        elif columns[name].written is not None:
+            columns[name] = as_written(columns[name])
+    return evolve(relation, columns=Columns(columns))
 
 
 def delivered(column: Bound) -> Expr:

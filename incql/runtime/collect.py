@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from incql.frame.lazy import LazyFrame
 from incql.ir.diagnostics import ExecutionDiagnostic, ExecutionObservation
 from incql.plan.bind.relations import BoundRelation
-from incql.plan.output import output_query
+from incql.plan.output import as_deliverable, output_query
 from incql.runtime.routing import routed_nodes
 from incql.runtime.run import Run
 from incql.sources.stamps import refuse_changed
@@ -40,6 +40,7 @@ def warn_of_lost_rows(diagnostics: Iterable[ExecutionDiagnostic]) -> None:
 
 def collect(run: Run, relation: BoundRelation) -> ObservedCollection:
     warn_of_lost_rows(relation.diagnostics)
+    relation = as_deliverable(relation, run.fetch)
     names = list(relation.columns.by_name)
     # Engines fold case and cut long names, so the true ones are put on afterwards.
     query = output_query(relation, [f"incql_out_{index}" for index in range(len(names))])

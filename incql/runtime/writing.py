@@ -22,7 +22,7 @@ from incql.plan.bind.bound import Bound
 from incql.plan.bind.converting import roomy
 from incql.plan.bind.relations import BoundRelation
 from incql.plan.lower.evidence import numbered
-from incql.plan.output import delivered
+from incql.plan.output import as_deliverable, delivered
 from incql.runtime.run import Run
 from incql.sources.delta_output import DELTA_MODES, DeltaOutput
 from incql.sources.outputs import refuse_irreplaceable, refuse_overlap, replacing, scratch_beside
@@ -81,7 +81,8 @@ def refuse_unwritable(writes: Sequence[Write]) -> None:
 
 def as_it_came(column: Bound) -> Expr:
     """A cell for a text file: as its source wrote it, so that `1.5` does not become `1.50`."""
-    return column.text() if column.written is not None or column.is_float else delivered(column)
+    is_spelled = column.written is not None or column.type.kind in (Kind.FLOAT, Kind.DECIMAL)
+    return column.text() if is_spelled else delivered(column)
 
 
 def _with_room(column: Bound) -> Expr:
@@ -130,7 +131,7 @@ def warnings_of(run: Run, writes: Sequence[Write]) -> list[ExecutionDiagnostic]:
 
 def _draft(run: Run, write: Write, draft: Path) -> None:
     """For Delta, the draft is Parquet that has yet to be committed."""
-    relation = run.bind(write.frame)
+    relation = as_deliverable(run.bind(write.frame), run.fetch)
     _refuse_lost_names(relation, write.path)
     cell = {"csv": as_it_came, "delta": _with_room}.get(write.format, delivered)
     columns = {name: cell(column) for name, column in relation.columns.by_name.items()}

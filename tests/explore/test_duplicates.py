@@ -23,6 +23,13 @@ def test_a_decimal_grid(session):
     assert (report.decimals, report.first_duplicate_row) == (2, 1)
 
 
+@pytest.mark.parametrize("decimals", [2, 4, 20])
+def test_a_grid_that_is_finer_than_the_floats_merges_none(session, decimals):
+    table = pa.table({"k": [4e15 + n / 2 for n in range(1000)]})
+    assert session.duplicates(table, "k", decimals).n_groups == 1000
+    assert session.observe_quality(table, unique("k", decimals))[0].status == "passed"
+
+
 def test_zeros_are_one_key_nans_are_one_and_nulls_are_none(session):
     table = pa.table({"k": [0.0, None, math.nan, -math.nan, None, -0.0, 0.0]})
     report = session.duplicates(table, "k")

@@ -179,6 +179,9 @@ class Bound:
 def as_text(value: Expr, of: DataType) -> Expr:
     if of.kind is Kind.TEXT:
         return value
+    if of.kind is Kind.DECIMAL and of.precision == of.scale:
+        # With no room for a whole digit, DuckDB writes `.5`.
+        value = Cast(value, types.decimal(of.precision + 1, of.scale))
     return call("float_text", value) if of.kind is Kind.FLOAT else Cast(value, types.TEXT)
 
 

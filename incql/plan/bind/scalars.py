@@ -121,7 +121,10 @@ def _round(_: Clock, number: Bound, decimals: Bound) -> Bound:
             return derived(number.value, number.type, number)
         of = _rounded_type(number.type, places)
         return derived(_round_exactly(Term(number.value, number.type), places).value, of, number)
-    value: Expr = call("float_round", Cast(number.value, types.FLOAT64), places)
+    given = Cast(number.value, types.FLOAT64)
+    # A float this large has no digit past that place, and scaling it would merge its neighbours.
+    is_on_grid = call("ge", call("abs", given), 2.0**53 / 10.0 ** min(max(places, -290), 308))
+    value = when(is_on_grid, given, call("float_round", given, places))
     exact = None
     if number.exact_term is not None:
         exact = Ratio(_round_exactly(number.exact_term, places))

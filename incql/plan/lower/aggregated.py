@@ -25,7 +25,7 @@ from incql.ir.diagnostics import ExecutionDiagnostic
 from incql.ir.expressions import Call, Expr, Literal, SortKey, conjuncts
 from incql.ir.relations import Aggregate, Filter, Relation, filtered
 from incql.plan.bind.aggregates import AggregateBinder
-from incql.plan.bind.bound import Bound, tainted
+from incql.plan.bind.bound import Bound
 from incql.plan.bind.relations import NewColumns, grouping
 from incql.plan.bind.rounding import refusing_aggregates
 from incql.plan.lower.base import (
@@ -94,8 +94,8 @@ class _OnAggregates(LoweredCheck):
             | self.scope.refusing(*self.binder.undecided)
             | refusing_aggregates(bound.undecided)
         )
-        allowed_nan = tainted(bound.nans) if planning.assertion.nan_allowed else FALSE
-        self.has_no_value = all_of(is_null(bound.value), negated(is_true(allowed_nan)))
+        # `allow_nan` is about the cells that are read. An aggregate that is NaN has no value.
+        self.has_no_value = is_null(bound.value)
         self.breaks = is_true(any_of(negated(bound.value), self.has_no_value))
         if planning.unseen_rows:
             lasting = (t for t in conjuncts(condition) if _stays_broken(t, grouped=bool(keys)))

@@ -30,7 +30,7 @@ from incql.plan.bind.aggregates import AggregateBinder
 from incql.plan.bind.bound import Bound, merged, tainted
 from incql.plan.bind.comparison import key_parts
 from incql.plan.bind.relations import NewColumns
-from incql.plan.lower.base import Measure, Planning, Values, Verdict
+from incql.plan.lower.base import Measure, Planning, Values, Verdict, warning
 from incql.plan.lower.counting import CountingCheck
 from incql.plan.lower.evidence import Case, Shown, taint_cases
 from incql.plan.lower.joining import KeySet
@@ -178,11 +178,24 @@ class LookupCheck(_KeyedCheck):
             binder,
             nulls_match=len(parts) > len(pairs),
         )
+        self._other_keys = present
         occurs = self._known.contains
         self.predicate = self.settled(occurs if rule.must_occur else negated(occurs))
 
     def prepared(self, node: Relation) -> Relation:
         return self._known.joined_to(node)
+
+    def measures(self) -> dict[str, Measure]:
+        if self._rule.must_occur:
+            return super().measures()
+        return super().measures() | {"other_keys": Measure(self._other_keys, call("count"))}
+
+    def judge(self, values: Values) -> Verdict:
+        verdict = super().judge(values)
+        if values.get("other_keys") != 0:
+            return verdict
+        cause = f"{self._rule.other.label} has no key, so no row could have failed"
+        return evolve(verdict, diagnostics=[*verdict.diagnostics, warning("other.empty", cause)])
 
     def cases(self) -> list[Case]:
         rule = self._rule
