@@ -55,7 +55,8 @@ _OPTIONS = (
     "memory_limit",
     "optimize",
 )
-_PATH_SIGNS = r"(?i)[/\\*]|\.(csv|tsv|txt|json|jsonl|ndjson|parquet|pq|gz|xlsx)$"
+_QUOTED_NAME = r'"[^"]*"|`[^`]*`'
+_FILE_ENDING = r"(?i)\.(csv|tsv|txt|json|jsonl|ndjson|parquet|pq|gz|xlsx)$"
 
 
 @contextmanager
@@ -78,6 +79,8 @@ def relation_of(session: Session, location: str, flags: Flags) -> LazyFrame:
 def _is_table(location: str, flags: Flags) -> bool:
     """A database has only tables. On Spark, whatever does not look like a path is one."""
     engine = flags.get("engine") or "duckdb"
-    if engine == "duckdb" or os.path.isfile(location) or re.search(_PATH_SIGNS, location):
+    bare = re.sub(_QUOTED_NAME, "name", location)
+    if engine == "duckdb" or os.path.isfile(location) or re.search(r"[/\\*]", bare):
         return False
-    return engine.startswith("postgres") or not os.path.exists(location)
+    is_path = os.path.exists(location) or re.search(_FILE_ENDING, bare)
+    return engine.startswith("postgres") or not is_path

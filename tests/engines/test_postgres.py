@@ -3,7 +3,6 @@ import secrets
 import signal
 import subprocess
 import sys
-import time
 import traceback
 from decimal import Decimal
 
@@ -11,7 +10,7 @@ import pyarrow as pa
 import pytest
 
 from incql import IncqlError, Session, between, col, matches, not_null, one_of, references, unique
-from tests.support.servers import free_port
+from tests.support.servers import free_port, wait_for
 
 PASSWORD = "hunter2"
 
@@ -24,13 +23,6 @@ def pg(postgres_host):
 def observe(pg, table, checks, **options):
     with pg.session() as session:
         return session.observe_quality(session.table(table), checks, **options)
-
-
-def wait_for(condition):
-    ends = time.monotonic() + 120
-    while not condition():
-        assert time.monotonic() < ends
-        time.sleep(0.05)
 
 
 def test_addresses_use_the_primary_key_and_have_no_row(pg):
@@ -212,6 +204,13 @@ def test_the_command_line_takes_a_table_and_the_usual_variables(
     )
     [observation] = json.loads(done.out)["observations"]
     assert (done.code, observation["violations"][0]["key"]) == (1, {"id": "7"})
+
+
+@pytest.mark.parametrize("name", ['"a/b*"', "public.json"])
+def test_a_table_may_be_named_like_a_file(pg, incql_command, tmp_path, name):
+    pg.run(f"CREATE TABLE {name} AS SELECT 1 AS n")
+    (tmp_path / "s.incql").write_text("quality { not_null(.n) }")
+    assert incql_command("check", "s.incql", name, "--engine", pg.engine).code == 0
 
 
 def plan_of(pg, sql):

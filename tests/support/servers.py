@@ -7,8 +7,11 @@ import socket
 import subprocess
 import sys
 import tempfile
+import time
 
 import pytest
+
+_SHORT_LIVED_JVM = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Xms900m -XX:MetaspaceSize=400m"
 
 
 def missing(what):
@@ -16,6 +19,13 @@ def missing(what):
     if os.environ.get("CI") == "true":
         pytest.fail(f"{what} is not installed")
     pytest.skip(f"{what} is not installed")
+
+
+def wait_for(condition):
+    ends = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < ends
+        time.sleep(0.05)
 
 
 def free_port():
@@ -79,7 +89,8 @@ def loopback_settings(folder):
         "spark.ui.showConsoleProgress": "false",
         "spark.sql.shuffle.partitions": "2",
         "spark.sql.warehouse.dir": str(folder),
-        "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
+        "spark.driver.extraJavaOptions": _SHORT_LIVED_JVM,
+        "spark.executor.extraJavaOptions": _SHORT_LIVED_JVM,
     }
 
 
@@ -97,6 +108,11 @@ def spark(tmp_path_factory):
         "spark.sql.codegen.wholeStage": "false",
         "spark.sql.codegen.factoryMode": "NO_CODEGEN",
         "spark.sql.shuffle.partitions": "1",
+        "spark.sql.constraintPropagation.enabled": "false",
+        "spark.sql.subexpressionElimination.enabled": "false",
+        "spark.sql.artifact.isolation.enabled": "false",
+        "spark.sql.ui.explainMode": "simple",
+        "spark.sql.ui.retainedExecutions": "5",
         # The opposite of what plans need, so that every test proves that it does not matter.
         "spark.sql.ansi.enabled": "false",
         "spark.sql.session.timeZone": "Asia/Kathmandu",
