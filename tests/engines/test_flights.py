@@ -5,6 +5,9 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pyarrow.parquet as pq
+from pyarrow import csv
+
 from incql import run_script
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "flights"
@@ -21,6 +24,13 @@ def copied_to_postgres(host, path):
     return name
 
 
+def copied_to_parquet(path):
+    """Typing this much text on Spark takes a minute, and small files test that reader."""
+    nulls = csv.ConvertOptions(null_values=["NA"], strings_can_be_null=True)
+    pq.write_table(csv.read_csv(path, convert_options=nulls), path.with_suffix(".parquet"))
+    return path.with_suffix(".parquet")
+
+
 def test_flights(host, tmp_path, request):
     if host.name == "spark":
         # Unlike the other tests' rows, these are worth compiling a query for.
@@ -28,14 +38,15 @@ def test_flights(host, tmp_path, request):
         change("spark.sql.codegen.factoryMode", "FALLBACK")
         change("spark.sql.codegen.wholeStage", "true")
     subprocess.run([sys.executable, EXAMPLE / "fetch.py", tmp_path], check=True)
-    script = shutil.copy(EXAMPLE / "flights.incql", tmp_path)
+    script, path = shutil.copy(EXAMPLE / "flights.incql", tmp_path), tmp_path / "flights.csv"
     with host.session() as session:
-        data = None
         if host.name == "postgresql":
-            data = {"flights": session.table(copied_to_postgres(host, tmp_path / "flights.csv"))}
-        found = run_script(script, data, session=session)
+            flights = session.table(copied_to_postgres(host, path))
+        else:
+            flights = session.read_parquet(copied_to_parquet(path))
+        found = run_script(script, {"flights": flights}, session=session)
     expected = run_script(script)
     assert [(o.status, o.metrics) for o in found] == [(o.status, o.metrics) for o in expected]
     assert found[3].metric("violation_count") == 48
-    lines = [7074, 8241, 235780, 270378, 327045] if host.has_order else [None] * 5
-    assert [violation.line for violation in found[5].violations] == lines
+    rows = [7072, 8239, 235778, 270376, 327043] if host.has_order else [None] * 5
+    assert [violation.row for violation in found[5].violations] == rows

@@ -1,14 +1,16 @@
 import json
+import signal
 import subprocess
 import sys
 import textwrap
+import threading
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
 from incql import Session, between, col, not_null, references, unique
-from tests.support.servers import loopback_settings
+from tests.support.servers import loopback_settings, wait_for
 
 
 @pytest.fixture
@@ -79,6 +81,25 @@ def test_a_timeout_cancels_the_job(spark, on_spark):
     endless = spark.range(10**10, numPartitions=1)
     [observation] = on_spark.observe_quality(endless, col("id") % 7 >= 0, timeout=3)
     assert (observation.status, observation.diagnostics[0].code) == ("skipped", "budget.timeout")
+
+
+def test_ctrl_c_cancels_the_job(spark, on_spark, caplog):
+    jobs = spark.sparkContext.statusTracker().getActiveJobsIds
+    wait_for(lambda: not jobs())
+
+    def press():
+        wait_for(jobs)
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+
+    user = threading.Thread(target=press)
+    user.start()
+    with pytest.raises(KeyboardInterrupt):
+        on_spark.observe_quality(spark.range(10**10, numPartitions=1), col("id") % 7 >= 0)
+    user.join()
+    wait_for(lambda: not jobs())
+    assert "Traceback" not in caplog.text
+    assert spark.conf.get("spark.sql.ansi.enabled") == "false"
+    assert on_spark.observe_quality(spark.range(1), not_null("id"))[0].status == "passed"
 
 
 def test_200_row_checks_cost_one_scan_and_one_row(spark, on_spark, tmp_path, monkeypatch):

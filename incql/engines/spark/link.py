@@ -39,17 +39,18 @@ def _translated(error: Exception) -> IncqlError:
     )
 
 
-def _drop_record(_: logging.LogRecord) -> bool:
-    return False
+def _is_not_sparks(record: logging.LogRecord) -> bool:
+    """Py4J prints a traceback to the root logger on Ctrl-C, and when the JVM is gone."""
+    return record.name not in _ERROR_LOGS and "py4j" not in record.pathname
 
 
 @contextmanager
 def translated_errors() -> Iterator[None]:
     from pyspark.logger import PySparkLogger
 
-    logs = [PySparkLogger.getLogger(name) for name in _ERROR_LOGS]
+    logs = [logging.getLogger(), *map(PySparkLogger.getLogger, _ERROR_LOGS)]
     for log in logs:
-        log.addFilter(_drop_record)
+        log.addFilter(_is_not_sparks)
     try:
         yield
     except IncqlError:
@@ -58,7 +59,7 @@ def translated_errors() -> Iterator[None]:
         raise _translated(error) from error
     finally:
         for log in logs:
-            log.removeFilter(_drop_record)
+            log.removeFilter(_is_not_sparks)
 
 
 class Link:
