@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import atexit
+import gc
 import importlib
 import pkgutil
 import signal
@@ -135,6 +137,9 @@ def run(arguments: Sequence[str]) -> int:
 
 
 def main() -> NoReturn:
+    # Start-up makes many objects that all live on, so collecting them is wasted, at exit too.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     # Unwind as for Ctrl-C, so that temporary files are removed.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     for stream in (sys.stdout, sys.stderr):

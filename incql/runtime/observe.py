@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 from attrs import evolve
 
@@ -10,7 +11,7 @@ from incql.checks.observation import Violation
 from incql.ir.errors import DeadlineError, IncqlError
 from incql.ir.tables import Locator
 from incql.plan.fusion import FusedQuery
-from incql.plan.lower.base import warning
+from incql.plan.lower.base import Listing, warning
 from incql.runtime.bad_lines import bad_line_tasks
 from incql.runtime.evidence import Evidence, evidence_of
 from incql.runtime.run import Run
@@ -37,11 +38,20 @@ def answer(run: Run, tasks: list[Task]) -> None:
         run.progress(f"checking, query {number} of {len(queries)}")
         _measure(run, fused, tasks)
     unplaced: _Unplaced = {}
+    wanting: list[tuple[Task, list[Listing], int]] = []
     for task in tasks:
         if task.is_live and task.check is not None:
-            task.verdict = task.check.judge(task.values)
-            if not task.verdict.passed:
-                _list_addresses(run, task, unplaced)
+            verdict = task.verdict = task.check.judge(task.values)
+            limit = 0 if verdict.passed else min(run.options.max_reports, verdict.address_count)
+            task.violations = verdict.violations[:limit]
+            if len(task.violations) < limit:
+                listings = task.check.listings(task.values, limit - len(task.violations))
+                wanting.append((task, listings, verdict.address_count))
+    # If the shared pass fails, each check's own query meets the cause and reports it.
+    with suppress(IncqlError):
+        run.foresee((each.query, count) for _, listings, count in wanting for each in listings)
+    for task, listings, _ in wanting:
+        _list_addresses(run, task, listings, unplaced)
     # Finding a line may mean reading the file, so all checks share one search.
     for locate, wanted in unplaced.items():
         places = locate([position for _, _, position in wanted])
@@ -70,15 +80,11 @@ def _measure(run: Run, fused: FusedQuery, tasks: Sequence[Task]) -> None:
         tasks[index].execution_ids += [execution.execution_id for execution in run.executions[ran:]]
 
 
-def _list_addresses(run: Run, task: Task, unplaced: _Unplaced) -> None:
-    assert task.check is not None and task.verdict is not None
-    limit = run.options.max_reports
-    violations = task.violations = task.verdict.violations[:limit]
-    if len(violations) == min(limit, task.verdict.address_count):
-        return
+def _list_addresses(run: Run, task: Task, listings: list[Listing], unplaced: _Unplaced) -> None:
+    limit, violations = run.options.max_reports, task.violations
     run.progress(f"finding the addresses of {task.assertion.name}")
     try:
-        for listing in task.check.listings(task.values, limit - len(violations)):
+        for listing in listings:
             if len(violations) == limit:
                 break
             rows = run.fetch(listing.query)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import time
-from collections.abc import Callable, Iterator, Mapping, Sized
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sized
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from typing import TypeVar
@@ -97,6 +97,11 @@ class Run:
         """The plan as it will run, and the passes that changed it. A pass may run a query."""
         rewritten, fired = self._optimizer.optimized(plan) if self.options.optimize else (plan, [])
         return prune(rewritten), fired
+
+    def foresee(self, listings: Iterable[tuple[Relation, int]]) -> None:
+        """Let address queries share a pass. Each comes with its number of violations."""
+        if self.options.optimize:
+            self._optimizer.foresee(listings)
 
     def sql(self, plan: Relation, *, pretty: bool = False) -> str:
         return render(self.optimized(plan)[0], self.engine.dialect, pretty=pretty)

@@ -255,3 +255,14 @@ def test_a_count_keeps_its_type(session, tmp_path):
     assert session.collect(counts).equals(
         pa.table({"negative": [0], "missing": [0], "lower": [ROWS]})
     )
+
+
+def test_rare_violations_of_several_checks_are_found_in_one_pass(session, tmp_path):
+    pq.write_table(pa.table({"n": list(range(ROWS))}), tmp_path / "t.parquet")
+    observations = session.observe_quality(
+        tmp_path / "t.parquet", [col("n") != ROWS - k for k in range(1, 21)]
+    )
+    assert [[v.row for v in o.violations] for o in observations] == [
+        [ROWS - k] for k in range(1, 21)
+    ]
+    assert sum("READ_PARQUET" in execution.sql for execution in observations.executions) == 2

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Sequence
 
 from incql.engines.duckdb.connection import Connection
 from incql.engines.duckdb.native import SCAN_POSITION, native_columns
 from incql.ir.errors import EngineError, SourceError
+from incql.ir.expressions import Column
 from incql.ir.names import folded
 from incql.ir.relations import Table
 from incql.ir.sources import FileSource
-from incql.ir.tables import OpenTable, locate_in
+from incql.ir.tables import OpenTable, TableColumn, locate_in
+from incql.ir.types import TEXT
 from incql.sources.formats import LocalFile
 from incql.sql import nodes
 from incql.sql.dialect import DUCKDB
@@ -35,6 +38,17 @@ def _attached(connection: Connection, file: LocalFile) -> str:
     return connection.attached[path]
 
 
+def _without_collations(table: str, columns: Sequence[TableColumn]) -> str:
+    """Under a collation such as NOCASE, `A` would pass for `a`."""
+    texts = [
+        to_sql(nodes.identifier(column.name), DUCKDB)
+        for column in columns
+        if column.type == TEXT and isinstance(column.value, Column)
+    ]
+    replaced = ", ".join(f'{name} COLLATE "binary" AS {name}' for name in texts)
+    return f"(SELECT * REPLACE ({replaced}) FROM {table})" if texts else table
+
+
 def open_database(connection: Connection, source: FileSource, file: LocalFile) -> OpenTable:
     database, asked = _attached(connection, file), source.option("table")
     listed = connection.fetch(
@@ -54,9 +68,10 @@ def open_database(connection: Connection, source: FileSource, file: LocalFile) -
         )
     parts = (database, *tables[chosen[0]])
     from_item = ".".join(to_sql(nodes.identifier(part), DUCKDB) for part in parts)
+    columns = native_columns(connection, from_item)
     return OpenTable(
-        Table(from_item, source.label),
-        native_columns(connection, from_item),
+        Table(_without_collations(from_item, columns), source.label),
+        columns,
         SCAN_POSITION,
         locate_in([file.label]),
         detected={"format": "duckdb", "table": chosen[0]},

@@ -18,7 +18,7 @@ from incql.ir.errors import EngineError, SourceError
 from incql.ir.expressions import Cast, Column, Expr
 from incql.ir.relations import Table
 from incql.ir.sources import FileSource
-from incql.ir.tables import FILE_STRIDE, OpenTable, locate_in
+from incql.ir.tables import FILE_STRIDE, OpenTable, TableColumn, locate_in
 from incql.sources.formats import LocalFile, reading
 from incql.sql import nodes
 from incql.sql.dialect import DUCKDB
@@ -71,6 +71,25 @@ def _with_file_index(connection: Connection, listed: nodes.Node, options: dict[s
     )
 
 
+def _refuse_rounding(
+    connection: Connection, listed: nodes.Node, columns: Sequence[TableColumn], path: str
+) -> None:
+    """Where no decimal holds the digits of every file, DuckDB drops places without a word."""
+    scales = {
+        column.name.lower(): column.type.scale
+        for column in columns
+        if column.type.kind is types.Kind.DECIMAL and column.type.precision == types.MAX_PRECISION
+    }
+    query = f"SELECT name, max(scale) FROM parquet_schema({to_sql(listed, DUCKDB)}) GROUP BY 1"
+    for name, scale in connection.fetch(query) if scales else ():
+        if scale and scale > scales.get(name.lower(), scale):
+            raise SourceError(
+                f"the files of {path} give `{name}` decimal types that no one type holds "
+                "without rounding; check them apart",
+                code="source.mixed_types",
+            )
+
+
 def open_parquet(
     connection: Connection, source: FileSource, files: Sequence[LocalFile]
 ) -> OpenTable:
@@ -95,6 +114,8 @@ def open_parquet(
     if is_renamed:
         true_names = _true_names(files[0].path)
         columns = native_columns(connection, from_item, true_names + names[len(true_names) :])
+    if is_several:
+        _refuse_rounding(connection, listed, columns, source.path)
     labels = tuple(file.label for file in files)
     position: Expr = Column("file_row_number")
     if not lowered.isdisjoint(("file_row_number", "file_index")):

@@ -109,7 +109,9 @@ class Bound:
     def missing(self) -> Expr:
         """Whether the value is null. NaN and a stray cell are values."""
         if self.written is not None:
-            return is_null(self.written)
+            # Where every written cell has a value, the value is cheaper to ask.
+            has_gaps = self.strays or self.doubt or self.type.kind is Kind.NULL
+            return is_null(self.written if has_gaps else self.value)
         return all_of(is_null(self.value), is_null(when(tainted(self.faults()), Literal(1))))
 
     def faults(self) -> tuple[Taint, ...]:

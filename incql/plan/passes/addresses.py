@@ -1,20 +1,25 @@
-"""A pass on the queries that list addresses."""
+"""Passes on the queries that list addresses."""
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from functools import lru_cache
 
 from attrs import evolve
 
 from incql.ir.build import any_of, call
-from incql.ir.expressions import Call, Column, Expr, SortKey, rewrite, walk
+from incql.ir.expressions import Call, Column, Expr, SortKey, column_names, rewrite, walk
 from incql.ir.relations import Filter, Limit, Project, Relation, Sort
-from incql.plan.passes.base import Pass, Probe, scan_under_filters
+from incql.plan.passes.base import Pass, Probe, is_large, is_scan, scan_under_filters
 
 # DuckDB tests a longer list by a join, after which a limit takes whichever rows come first.
 _MEMBERS_WITHOUT_JOIN = 4
 # Beyond this, the join and a sort cost less than comparing with each member.
 _MAX_MEMBERS = 64
+# A check with more violations than this soon finds its first ten alone.
+_RARE = 1_000
+# Fewer checks gain more from filters that the scan can use one at a time.
+_MIN_SHARING = 4
 
 
 def _in_short_lists(value: Expr) -> Expr | None:
@@ -67,3 +72,31 @@ STOP_AT_FIRST_ROWS = Pass(
     "the first rows of a scan are wanted in the scan's own order, so nothing need be sorted",
     _stop_at_first_rows,
 )
+
+
+def share_rare_violations(
+    listings: Iterable[tuple[Relation, int]], probe: Probe
+) -> dict[Relation, Relation]:
+    """Keep in one pass the rows that several address queries of a scan would each search for.
+
+    Each query comes with its number of violations. Those that share get a replacement.
+    """
+    by_scan: dict[Relation, dict[Relation, tuple[Expr, tuple[str, ...]]]] = {}
+    for query, violations in listings:
+        match query:
+            case Project(Limit(Sort(Filter(scan, condition), order)), outputs) if is_scan(scan):
+                read = (condition, *(key.value for key in order), *(value for _, value in outputs))
+                if violations <= _RARE:
+                    by_scan.setdefault(scan, {})[query] = condition, column_names(*read)
+    shared = {}
+    for scan, queries in by_scan.items():
+        if len(queries) >= _MIN_SHARING and is_large(scan, probe):
+            rows = Filter(scan, any_of(*(condition for condition, _ in queries.values())))
+            names = dict.fromkeys(name for _, read in queries.values() for name in read)
+            kept, _ = probe.keep(Project(rows, tuple((name, Column(name)) for name in names)))
+            shared |= {query: _reading_from(kept, query) for query in queries}
+    return shared
+
+
+def _reading_from(kept: Relation, node: Relation) -> Relation:
+    return kept if is_scan(node) else node.with_inputs(lambda source: _reading_from(kept, source))

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 from incql.ir.relations import Relation
-from incql.plan.passes.addresses import STOP_AT_FIRST_ROWS
+from incql.plan.passes.addresses import STOP_AT_FIRST_ROWS, share_rare_violations
 from incql.plan.passes.base import Pass, Probe
 from incql.plan.passes.counts import (
     FOOTER_STATISTICS,
@@ -35,6 +37,12 @@ class Optimizer:
         """The plan to run, and the passes that changed it."""
         rewritten, fired = self._rewritten(plan)
         return rewritten, [each for each in PASSES if each in fired]
+
+    def foresee(self, listings: Iterable[tuple[Relation, int]]) -> None:
+        """Take note of the address queries to come, each with its number of violations."""
+        if self._probe is not None:
+            shared = share_rare_violations(listings, self._probe)
+            self._done |= {query: (plan, frozenset()) for query, plan in shared.items()}
 
     def _rewritten(self, plan: Relation) -> tuple[Relation, frozenset[Pass]]:
         if plan not in self._done:
