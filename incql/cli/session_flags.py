@@ -13,6 +13,7 @@ import click
 from incql.cli.console import progress
 from incql.cli.flags import Flags, given
 from incql.cli.reader_flags import file_of
+from incql.ir.errors import DeclarationError
 
 if TYPE_CHECKING:
     from incql.frame.lazy import LazyFrame
@@ -71,6 +72,9 @@ def session_of(flags: Flags) -> Iterator[Session]:
 
 def relation_of(session: Session, location: str, flags: Flags) -> LazyFrame:
     """The relation that an argument of the command line names."""
+    if location.lower().startswith(("postgresql://", "postgres://", "sc://")):
+        # Every report would name the relation by it, password and all.
+        raise DeclarationError("give an engine's URL to --engine, and a table's name as the data")
     return (
         session.table(location) if _is_table(location, flags) else file_of(session, location, flags)
     )

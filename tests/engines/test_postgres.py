@@ -192,6 +192,13 @@ def test_the_password_is_never_printed(url, incql_command, tmp_path):
     assert PASSWORD not in "".join(traceback.format_exception(caught.value))
 
 
+def test_a_url_in_the_place_of_the_data_is_not_printed(incql_command, tmp_path):
+    (tmp_path / "s.incql").write_text("quality { not_null(.n) }")
+    done = incql_command("check", "s.incql", f"postgresql://me:{PASSWORD}@127.0.0.1/db")
+    assert (done.code, "--engine" in done.err) == (2, True)
+    assert PASSWORD not in done.out + done.err
+
+
 def test_the_command_line_takes_a_table_and_the_usual_variables(
     pg, incql_command, tmp_path, monkeypatch
 ):
