@@ -23,7 +23,11 @@ _AGGREGATES = """count count_distinct sum mean min max stddev quantile correlati
 # A named part is computed for every row, even those that a CASE kept from it, so it must not raise.
 _HARMLESS = """and or not eq ne lt le gt ge same is_null in case coalesce nullif least greatest
     is_nan lower upper trim length contains starts_with ends_with replace concat translate
-    by_code_point full_match search regexp_extract regexp_group"""
+    by_code_point full_match search regexp_extract regexp_group float_round float_text"""
+# These have a long spelling, which repeats their argument.
+_LONG = ("float_round", "float_text")
+# These may skip any argument but the first.
+_LAZY = ("and", "or", "case", "coalesce", "in")
 _is_aggregate = frozenset(_AGGREGATES.split()).__contains__
 _is_harmless = frozenset(_HARMLESS.split()).__contains__
 
@@ -32,8 +36,22 @@ def with_repeats_named(plan: Relation) -> Relation:
     return _Naming().relation(plan, may_widen=False)
 
 
-def _is_large(values: Iterable[Expr]) -> bool:
-    return any(value.size > _LARGE for value in values)
+def _is_long(node: Expr) -> bool:
+    return isinstance(node, Call) and node.function in _LONG
+
+
+def _is_large(values: list[Expr]) -> bool:
+    return any(value.size > _LARGE for value in values) or any(map(_is_long, walk(*values)))
+
+
+def _always_computed(values: list[Expr]) -> set[Expr]:
+    found, pending = set(), list(values)
+    while pending:
+        if (node := pending.pop()) not in found:
+            found.add(node)
+            is_lazy = isinstance(node, Call) and node.function in _LAZY
+            pending += node.operands[:1] if is_lazy else node.operands
+    return found
 
 
 def _values(outputs: Outputs) -> list[Expr]:
@@ -71,10 +89,10 @@ class _Naming:
         match plan:
             case Aggregate(_, keys, outputs) if _is_large(_values((*keys, *outputs))):
                 return self._aggregate(plan)
-            case Project(source, outputs, keep) if below and _is_large(_values(outputs)):
+            case Project(source, outputs, keep) if below:
                 source, values = self._named(source, _values(outputs))
                 return Project(source, _renamed(outputs, values), keep)
-            case Filter(source, condition) if below and _is_large([condition]):
+            case Filter(source, condition) if below:
                 source, [condition] = self._named(source, [condition])
                 return Filter(source, condition)
         return plan
@@ -102,7 +120,9 @@ class _Naming:
 
     def _named(self, source: Relation, values: list[Expr]) -> tuple[Relation, list[Expr]]:
         """The source with a column for each repeated part, and the values in terms of those."""
-        uses = Counter(values)
+        if not _is_large(values):
+            return source, values
+        uses, always = Counter(values), _always_computed(values)
         uses.update(operand for node in set(walk(*values)) for operand in node.operands)
         layers: defaultdict[int, list[tuple[str, Expr]]] = defaultdict(list)
         layer_of: dict[str, int] = {}
@@ -110,10 +130,10 @@ class _Naming:
         @cache
         def short(node: Expr) -> Expr:
             new = _with_operands(node, short)
-            if uses[node] < 2 or new.size < _WORTH_A_NAME:
+            if uses[node] < 2 or (new.size < _WORTH_A_NAME and not _is_long(new)):
                 return new
             read = column_names(new)
-            if not read or not all(map(_cannot_raise, walk(new))):
+            if not read or not (node in always or all(map(_cannot_raise, walk(new)))):
                 return new
             name = next(self._names)
             layer_of[name] = 1 + max(layer_of.get(each, 0) for each in read)

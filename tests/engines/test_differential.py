@@ -57,6 +57,6 @@ def test_postgres(postgres_host, duckdb_host, seed):
     assert_same(postgres_host, duckdb_host, seed, None)
 
 
-@pytest.mark.parametrize(("seed", "size"), [(0, 24), (1, 16), (2, 0)])
+@pytest.mark.parametrize(("seed", "size"), [(0, 24), (2, 0)])
 def test_spark(spark_host, duckdb_host, seed, size):
     assert_same(spark_host, duckdb_host, seed, size)

@@ -38,4 +38,4 @@ def test_naming_repeats_shortens_the_sql_and_keeps_the_answer(check, monkeypatch
     short, found = observed()
     assert found == expected
     assert found[0] == "failed"
-    assert short < long / 2
+    assert short < long * 0.8

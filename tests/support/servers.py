@@ -11,7 +11,10 @@ import time
 
 import pytest
 
-_SHORT_LIVED_JVM = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Xms900m -XX:MetaspaceSize=400m"
+_SHORT_LIVED_JVM = (
+    "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=240m -XX:+UseSerialGC -Xms900m "
+    "-XX:MetaspaceSize=400m"
+)
 
 
 def missing(what):
