@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Callable, Container, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property, partial
 
 from attrs import frozen
@@ -16,7 +16,7 @@ from incql.ir.diagnostics import ExecutionDiagnostic
 from incql.ir.errors import PlanError, SourceError
 from incql.ir.expressions import Cast, Expr
 from incql.ir.names import ColumnNames
-from incql.ir.relations import Limit, Project, Relation
+from incql.ir.relations import Relation
 from incql.ir.sources import FileSource
 from incql.ir.tables import TableColumn
 from incql.ir.types import DataType
@@ -27,7 +27,6 @@ from incql.sources.census import (
     Tally,
     count_converted,
     likely_type,
-    split_cells,
     take_census,
 )
 from incql.sources.markers import NULL_MARKERS, marker_notes, marker_of
@@ -47,35 +46,6 @@ class TypedColumns:
     diagnostics: tuple[ExecutionDiagnostic, ...]
     # For each column that was read, what was found out, as JSON values.
     detected: Mapping[str, Mapping[str, object]]
-
-
-def type_columns(
-    table: Relation,
-    cells: Mapping[str, Expr],
-    fetch: Fetch,
-    *,
-    source: FileSource,
-    wanted: Container[str],
-    timezone: str,
-    delimiter: str = ",",
-) -> TypedColumns:
-    """Type the wanted columns of a table of text, in which an empty cell is null.
-
-    `cells` has every column of the file by its name, and `fetch` runs a bound plan. The options
-    of `source` that count are `null_values`, `types`, `decimal`, `thousands` and `date_format`.
-    """
-    outputs = tuple((f"incql_cell_{index}", cell) for index, cell in enumerate(cells.values()))
-    rows = fetch(Limit(Project(table, outputs), SAMPLE_ROWS))
-    sample = {name: [row[index] for row in rows] for index, name in enumerate(cells)}
-    typist = Typist(source, sample, fetch, timezone, delimiter)
-
-    def batch(names: Iterable[str]) -> Batch:
-        return table, {
-            name: split_cells(typist.without_nulls(cells[name]), typist.likely_type(name))
-            for name in names
-        }
-
-    return typist.typed(batch(name for name in cells if name in wanted), batch)
 
 
 def unread_column(name: str) -> TableColumn:

@@ -7,12 +7,6 @@ from pathlib import Path
 import pytest
 
 from incql import IncqlError, Session
-from incql.ir.expressions import Column
-from incql.ir.relations import Table
-from incql.ir.sources import FileSource
-from incql.sources.cell_types import type_columns
-from incql.sql.dialect import DUCKDB
-from incql.sql.render import render
 
 D = Decimal
 JAN_31, FEB_1 = date(2026, 1, 31), date(2026, 2, 1)
@@ -184,21 +178,6 @@ def test_flights_with_no_options(tmp_path, observe):
     path = zipfile.ZipFile(package / "data" / "flights.csv.zip").extract("flights.csv", tmp_path)
     found = observe(path, "not_null(.dep_time)", "not_null(.tailnum)")
     assert [each.metric("violation_count") for each in found] == [8_255, 2_512]
-
-
-def test_typing_needs_only_a_table_and_a_fetch():
-    import duckdb
-
-    table = Table("(VALUES ('1', 'NA'), ('2,5', 'x'), ('NA', 'y')) AS cells(a, b)", "cells")
-    typed = type_columns(
-        table,
-        {"n": Column("a"), "s": Column("b")},
-        lambda plan: duckdb.connect().execute(render(plan, DUCKDB)).fetchall(),
-        source=FileSource("cells"),
-        wanted={"s"},
-        timezone="UTC",
-    )
-    assert typed.detected == {"s": {"type": "string", "null_values": ["NA"]}}
 
 
 def test_counting_by_value_changes_no_answer(read):

@@ -52,8 +52,8 @@ class DuckDBProbe:
         return int(rows)
 
     def _is_in_database(self, table: Relation) -> bool:
-        prefixes = tuple(f'"{name}".' for name in self._connection.attached.values())
-        return isinstance(table, Table) and table.sql.startswith(prefixes)
+        prefixes = (f'"{name}".' for name in self._connection.attached.values())
+        return isinstance(table, Table) and any(prefix in table.sql for prefix in prefixes)
 
     def _describe(self, scan: Relation) -> dict[str, DataType]:
         return {

@@ -1,0 +1,91 @@
+"""What is listed here has been promised to users: a name may be added, and never removed."""
+
+import importlib
+import re
+from pathlib import Path
+
+import pytest
+
+import incql
+from incql.checks.registry import KINDS
+
+# The names of incql.storage are pinned beside its stored samples.
+NAMES = {
+    "incql": """
+        ColumnExpr ColumnProfile DeclarationError DuplicateGroup DuplicateReport
+        ExecutionDiagnostic ExecutionObservation FeatureLeakage GateResult HistogramBin
+        IncqlError LazyFrame LeakageReport LeakageVerdict Observations QualityAssertion
+        QualityAssertionKind QualityAssertionMode QualityAssertionScope QualityAssertionSeverity
+        QualityGateError QualityMetric QualityObservation QualityObservationStatus QualitySplit
+        QuarantineError ScriptError SemanticTarget Session TableProfile TimingReport ValueCount
+        Violation between close_to col cross_relation_equal cross_relation_row_count_equal
+        cross_relation_rows_equal define_check determines does_not_match finite fresh gate
+        group_row_count has_columns has_format has_schema has_type is_absent length_between lit
+        matches monotonic no_gaps no_leakage no_overlap none_of not_after not_between not_empty
+        not_nan not_null null_rate one_of parse_quality primary_key references render_report
+        row_count run_script satisfies sql_condition unique unique_rows
+    """,
+    "incql.functions": """
+        abs ceil coalesce col concat contains contains_match count count_distinct count_if date
+        datetime day duration ends_with exp floor greatest hour if_else is_blank is_finite
+        is_match is_nan least length lit ln lower max mean median min minute month now null_if
+        power quantile replace round second sqrt starts_with stddev substring sum time to_date
+        to_number to_text today trim upper weekday year
+    """,
+    "incql.dq": """
+        AllOk AnyFailed Categorizer DataQuality DataQualityProcessingError DoesNotMatch Enrich
+        ExponentialScale Fail Filter HasLength IdentityScale InBins IsBetween IsFalse IsIn IsNan
+        IsNegative IsNegativeOrZero IsNotBetween IsNotIn IsNotNan IsNotNull IsNotNullNorNan
+        IsNotZero IsNull IsNullOrNan IsPositive IsPositiveOrZero IsTrue IsZero LinearScale
+        LogarithmicScale MAX_BINS Matches MonomialScale NotInBins PercentThreshold
+        RowCountThreshold ScaleCategorizer Select Summary publisher transformer
+    """,
+    "incql.testing": """
+        assert_quality
+    """,
+}
+MEMBERS = {
+    "Session": """
+        apply_quality close collect collect_observed default duplicates explain leakage
+        leakage_timing observe_quality observe_quality_pair profile read read_csv read_delta
+        read_excel read_json read_parquet schema split_quality suggest table to_native
+        violations write_csv write_delta write_json write_parquet
+    """,
+    "LazyFrame": """
+        aggregate clean concat convert dedupe defaults derive drop filter group_by join label
+        limit name named plan rename replace select sort split union with_column
+    """,
+}
+DOCS = Path(__file__).parent.parent / "docs"
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_the_public_names(name):
+    module = importlib.import_module(name)
+    assert sorted(module.__all__) == NAMES[name].split()
+    assert [each for each in module.__all__ if not hasattr(module, each)] == []
+
+
+@pytest.mark.parametrize("name", MEMBERS)
+def test_the_public_members(name):
+    members = [each for each in dir(getattr(incql, name)) if not each.startswith("_")]
+    assert members == MEMBERS[name].split()
+
+
+def test_every_built_in_check_is_exported():
+    built_in = {n for n, kind in KINDS.items() if kind.define.__module__.startswith("incql.")}
+    assert built_in <= set(incql.__all__)
+
+
+def test_no_check_function_or_session_method_shares_a_name():
+    groups = (KINDS, incql.functions.__all__, MEMBERS["Session"].split())
+    names = [name for group in groups for name in group]
+    assert len(names) == len(set(names))
+
+
+def test_the_manual_names_everything_public():
+    words = {
+        word for page in DOCS.glob("*.md") for word in re.findall(r"\w+", page.read_text("utf-8"))
+    }
+    public = {name for text in (*NAMES.values(), *MEMBERS.values()) for name in text.split()}
+    assert public - words == set()
