@@ -82,7 +82,11 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except click.UsageError as error:
             from incql.cli.report_flags import report_bad_arguments
+            from incql.storage.locations import without_passwords
 
+            # A URL in the wrong place is quoted back.
+            for word in words:
+                error.message = without_passwords(error.message, word)
             if command := self.get_command(ctx, ctx.invoked_subcommand or ""):
                 report_bad_arguments(command, words, error)
             raise
