@@ -21,9 +21,9 @@ class EngineChoice:
 
 
 def start_engine(*, threads: int | None, memory_limit: str | None) -> Engine:
-    from incql.engines.local import LocalEngine
+    from incql.engines.duckdb.engine import DuckDBEngine
 
-    return LocalEngine(threads=threads, memory_limit=memory_limit)
+    return DuckDBEngine(threads=threads, memory_limit=memory_limit)
 
 
 def _postgres(url: str) -> EngineChoice:

@@ -11,7 +11,7 @@ from incql.frame.lazy import LazyFrame
 from incql.ir.catalog import CatalogTable
 from incql.ir.errors import UnsupportedError
 from incql.ir.relations import Scan
-from incql.plan.output import output_query
+from incql.plan.output import as_deliverable, output_query
 from incql.runtime.collect import bind_whole
 from incql.session.base import SessionBase
 
@@ -30,7 +30,7 @@ class Native(SessionBase):
                     "to_native() needs a session on Spark; collect() gives an Arrow table",
                     code="engine.unsupported",
                 )
-            relation = bind_whole(run, as_frame(data))
+            relation = as_deliverable(bind_whole(run, as_frame(data)), run.fetch)
             names = list(relation.columns.by_name)
             query = output_query(relation, [f"incql_out_{index}" for index in range(len(names))])
             return run.engine.to_native(run.sql(query), names)

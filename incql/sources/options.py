@@ -92,7 +92,6 @@ _NORMALIZERS: dict[str, Callable[[object], Hashable]] = {
     "table": arguments.text,
     "version": arguments.count,
 }
-OPTION_NAMES = tuple(_NORMALIZERS)
 
 
 def checked_options(options: Mapping[str, object]) -> tuple[tuple[str, Hashable], ...]:

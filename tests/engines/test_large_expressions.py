@@ -3,7 +3,7 @@ import pyarrow as pa
 import pytest
 
 from incql import Session, parse_quality
-from incql.engines.local import LocalEngine
+from incql.engines.duckdb.engine import DuckDBEngine
 from incql.sql.dialect import DUCKDB
 
 TEXT = pa.table({"a": ["9", "1000", None, "x", "0"], "n": [1, 2, 2, 1, 0]})
@@ -34,7 +34,7 @@ def test_naming_repeats_shortens_the_sql_and_keeps_the_answer(check, monkeypatch
         return length, (found[0].status, found[0].metrics, found[0].violations)
 
     long, expected = observed()
-    monkeypatch.setattr(LocalEngine, "dialect", attrs.evolve(DUCKDB, names_repeats=True))
+    monkeypatch.setattr(DuckDBEngine, "dialect", attrs.evolve(DUCKDB, names_repeats=True))
     short, found = observed()
     assert found == expected
     assert found[0] == "failed"

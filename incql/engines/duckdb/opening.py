@@ -11,12 +11,13 @@ from contextlib import nullcontext
 
 from attrs import evolve
 
+from incql.engines.belonging import DUCKDB_NAME, foreign_source, refuse_foreign
 from incql.engines.duckdb.connection import Connection
 from incql.engines.duckdb.handed import open_handed
 from incql.engines.duckdb.parquet import open_parquet
 from incql.engines.protocol import Opening
 from incql.ir.diagnostics import ExecutionDiagnostic, Severity
-from incql.ir.errors import SourceError, UnsupportedError
+from incql.ir.errors import SourceError
 from incql.ir.sources import FileSource, HandedTable, Source
 from incql.ir.tables import OpenTable
 from incql.sources.files import (
@@ -129,10 +130,12 @@ def _open_files(
 
 
 def open_source(connection: Connection, source: Source, opening: Opening) -> OpenTable:
+    refuse_foreign(source, DUCKDB_NAME)
     if isinstance(source, HandedTable):
         return open_handed(connection, source, opening)
     if not isinstance(source, FileSource):
-        raise UnsupportedError(f"DuckDB cannot read {source.label}", code="engine.unsupported")
+        advice = "table() needs Spark or PostgreSQL, which --engine or engine= chooses"
+        raise foreign_source(source, DUCKDB_NAME, advice)
     notes: list[ExecutionDiagnostic] = []
     table = _open_files(connection, source, _local_files(connection, source, notes), opening)
     if table.bad_lines is not None:
