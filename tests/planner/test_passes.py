@@ -165,12 +165,12 @@ def test_each_key_gets_the_pass_that_fits_it(tmp_path):
     }
 
 
-def test_addresses_of_a_row_check_need_no_sort(session):
+def test_addresses_of_a_row_check_sort_only_the_first_rows(session):
     observations = session.observe_quality(
         pa.table({"n": list(range(ROWS))}), parse_quality("quality { .n < 5 }")
     )
     assert [violation.row for violation in observations[0].violations] == list(range(5, 15))
-    assert "ORDER BY" not in observations.executions[-1].sql
+    assert re.search(r"<= 14\b", observations.executions[-1].sql)
 
 
 @pytest.mark.parametrize("seed", range(2))

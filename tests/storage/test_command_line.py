@@ -61,7 +61,9 @@ def test_a_run_config_and_a_fingerprint_choose_the_set(incql_command):
         (["main.quality.rules", "orders.csv"], "needs a Spark session"),
     ],
 )
-def test_nothing_given_is_ignored(incql_command, arguments, said):
+def test_nothing_given_is_ignored(incql_command, monkeypatch, arguments, said):
+    # Another test's Spark session would serve as the active one.
+    monkeypatch.delitem(sys.modules, "pyspark.sql", raising=False)
     for name in ("a.yml", "a.incql"):
         save_checks(PASSING, name)
     finished = incql_command("check", *arguments)

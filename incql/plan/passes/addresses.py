@@ -3,75 +3,48 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from functools import lru_cache
 
 from attrs import evolve
 
-from incql.ir.build import any_of, call
-from incql.ir.expressions import Call, Column, Expr, SortKey, column_names, rewrite, walk
-from incql.ir.relations import Filter, Limit, Project, Relation, Sort
+from incql.ir.build import FALSE, any_of, call
+from incql.ir.expressions import Column, Expr, SortKey, column_names
+from incql.ir.relations import Aggregate, Filter, Limit, Project, Relation, Sort
 from incql.plan.passes.base import Pass, Probe, is_large, is_scan, scan_under_filters
 
-# DuckDB tests a longer list by a join, after which a limit takes whichever rows come first.
-_MEMBERS_WITHOUT_JOIN = 4
-# Beyond this, the join and a sort cost less than comparing with each member.
-_MAX_MEMBERS = 64
 # A check with more violations than this soon finds its first ten alone.
 _RARE = 1_000
 # Fewer checks gain more from filters that the scan can use one at a time.
 _MIN_SHARING = 4
 
 
-def _in_short_lists(value: Expr) -> Expr | None:
-    match value:
-        case Call("in", (subject, *members)) if len(members) > _MEMBERS_WITHOUT_JOIN:
-            subject = rewrite(subject, _in_short_lists)
-            starts = range(0, len(members), _MEMBERS_WITHOUT_JOIN)
-            return any_of(
-                *(call("in", subject, *members[i : i + _MEMBERS_WITHOUT_JOIN]) for i in starts)
-            )
-    return None
-
-
-def _longest_list(*values: Expr) -> int:
-    lists = (part for part in walk(*values) if isinstance(part, Call) and part.function == "in")
-    return max((len(each.arguments) - 1 for each in lists), default=0)
-
-
-@lru_cache(maxsize=1)
-def _with_short_lists(scan: Project) -> Project | None:
-    """Cached, since every failed check of a wide table asks about the same scan."""
-    if _longest_list(*(value for _, value in scan.outputs)) > _MAX_MEMBERS:
-        return None
-    return evolve(scan, outputs=tuple((n, rewrite(v, _in_short_lists)) for n, v in scan.outputs))
-
-
-def _in_scan_order(rows: Relation) -> Relation | None:
-    """The filters on a scan, in a form that keeps its order."""
-    if isinstance(rows, Project):
-        return _with_short_lists(rows)
-    assert isinstance(rows, Filter)
-    source = _in_scan_order(rows.input)
-    if source is None or _longest_list(rows.condition) > _MAX_MEMBERS:
-        return None
-    return Filter(source, rewrite(rows.condition, _in_short_lists))
-
-
 def _stop_at_first_rows(node: Relation, probe: Probe) -> Relation | None:
+    """An engine may give a limit any rows, but the first ones lie no later than those."""
     match node:
-        case Limit(Sort(rows, (SortKey(Column(name), False),))):
+        case Limit(Sort(Filter() as rows, (SortKey(Column(name), False),) as order), int(count), 0):
             scan = scan_under_filters(rows)
-            if isinstance(scan, Project) and probe.is_scan_order(scan, name):
-                ordered = _in_scan_order(rows)
-                return None if ordered is None else evolve(node, input=ordered)
+            if scan is None or not is_large(scan, probe) or not probe.is_scan_order(scan, name):
+                return None
+            latest = (("latest", call("max", Column(name))),)
+            [last] = probe.fetch_one(Aggregate(Limit(rows, count), (), latest))
+            early = Filter(rows, FALSE if last is None else call("le", Column(name), last))
+            return evolve(node, input=Sort(early, order))
     return None
 
 
 STOP_AT_FIRST_ROWS = Pass(
     "stop_at_first_rows",
-    "the first rows of a scan are wanted in the scan's own order, so nothing need be sorted",
+    "the first rows of a scan are wanted, and any that many rows bound where they lie",
     _stop_at_first_rows,
 )
+
+
+def stop_at_last_violation(query: Relation, violations: int) -> Relation | None:
+    """Where every violation is wanted, the scan can stop at the last and the sort come after."""
+    match query:
+        case Project(Limit(Sort(Filter() as rows, order), int(count), 0), outputs):
+            if violations <= count and scan_under_filters(rows) is not None:
+                return Project(Sort(Limit(rows, count), order), outputs)
+    return None
 
 
 def share_rare_violations(

@@ -5,7 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from incql.ir.relations import Relation
-from incql.plan.passes.addresses import STOP_AT_FIRST_ROWS, share_rare_violations
+from incql.plan.passes.addresses import (
+    STOP_AT_FIRST_ROWS,
+    share_rare_violations,
+    stop_at_last_violation,
+)
 from incql.plan.passes.base import Pass, Probe
 from incql.plan.passes.counts import (
     FOOTER_STATISTICS,
@@ -40,9 +44,12 @@ class Optimizer:
 
     def foresee(self, listings: Iterable[tuple[Relation, int]]) -> None:
         """Take note of the address queries to come, each with its number of violations."""
-        if self._probe is not None:
-            shared = share_rare_violations(listings, self._probe)
-            self._done |= {query: (plan, frozenset()) for query, plan in shared.items()}
+        if self._probe is None:
+            return
+        counted = list(listings)
+        plans = {query: stop_at_last_violation(query, violations) for query, violations in counted}
+        plans |= share_rare_violations(counted, self._probe)
+        self._done |= {query: (plan, frozenset()) for query, plan in plans.items() if plan}
 
     def _rewritten(self, plan: Relation) -> tuple[Relation, frozenset[Pass]]:
         if plan not in self._done:
