@@ -9,6 +9,7 @@ import pkgutil
 import signal
 import sys
 from collections.abc import Sequence
+from functools import reduce
 from typing import Any, NoReturn
 
 import click
@@ -85,11 +86,11 @@ class _Commands(click.Group):
             from incql.storage.locations import without_passwords
 
             # A URL in the wrong place is quoted back.
-            for word in words:
-                error.message = without_passwords(error.message, word)
+            said = reduce(without_passwords, words, error.format_message())
+            shown = error if said == error.format_message() else click.UsageError(said, error.ctx)
             if command := self.get_command(ctx, ctx.invoked_subcommand or ""):
-                report_bad_arguments(command, words, error)
-            raise
+                report_bad_arguments(command, words, shown)
+            raise shown from None
 
     def resolve_command(
         self, ctx: click.Context, args: list[str]

@@ -61,7 +61,7 @@ def share_rare_violations(
                 read = (condition, *(key.value for key in order), *(value for _, value in outputs))
                 if violations <= _RARE:
                     by_scan.setdefault(scan, {})[query] = condition, column_names(*read)
-    shared = {}
+    shared: dict[Relation, Relation] = {}
     for scan, queries in by_scan.items():
         if len(queries) >= _MIN_SHARING and is_large(scan, probe):
             rows = Filter(scan, any_of(*(condition for condition, _ in queries.values())))
