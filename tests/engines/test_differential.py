@@ -48,6 +48,8 @@ def assert_same(host, duckdb_host, seed, size):
         if not declared_gap(host.name, ours)
     ]
     assert len(compared) >= len(found) - 3
+    if size:
+        assert {each.status for each in expected} >= {"passed", "failed"}
     different = [each for each in compared if each[1] != each[2]]
     assert not different, "\n".join(str(part) for each in different for part in each)
 
@@ -57,6 +59,6 @@ def test_postgres(postgres_host, duckdb_host, seed):
     assert_same(postgres_host, duckdb_host, seed, None)
 
 
-@pytest.mark.parametrize(("seed", "size"), [(0, 24), (2, 0)])
+@pytest.mark.parametrize(("seed", "size"), [(0, 24), (1, 24), (3, 12), (4, 40), (5, 24), (2, 0)])
 def test_spark(spark_host, duckdb_host, seed, size):
     assert_same(spark_host, duckdb_host, seed, size)
