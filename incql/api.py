@@ -33,6 +33,7 @@ from incql.checks.enums import (
 from incql.checks.gate import GateResult, QualityGateError, gate
 from incql.checks.leakage import FeatureLeakage, LeakageVerdict
 from incql.checks.observation import QualityMetric, QualityObservation, Violation
+from incql.checks.observations import Observations
 from incql.checks.registry import define_check
 from incql.explore.records import (
     ColumnProfile,
@@ -52,13 +53,19 @@ from incql.ir.diagnostics import (
     QualityAssertionSeverity,
     SemanticTarget,
 )
-from incql.ir.errors import DeclarationError, IncqlError, ScriptError
+from incql.ir.errors import (
+    DeclarationError,
+    EngineError,
+    IncqlError,
+    PlanError,
+    ScriptError,
+    SourceError,
+    UnsupportedError,
+)
 from incql.report.formats import render_report
-from incql.report.observations import Observations
 from incql.runtime.splitting import QuarantineError
-from incql.session.acting import QualitySplit
 from incql.session.scripts import parse_quality, run_script
-from incql.session.session import Session
+from incql.session.session import QualitySplit, Session
 
 __all__ = [
     "ColumnExpr",
@@ -66,6 +73,7 @@ __all__ = [
     "DeclarationError",
     "DuplicateGroup",
     "DuplicateReport",
+    "EngineError",
     "ExecutionDiagnostic",
     "ExecutionObservation",
     "FeatureLeakage",
@@ -76,6 +84,7 @@ __all__ = [
     "LeakageReport",
     "LeakageVerdict",
     "Observations",
+    "PlanError",
     "QualityAssertion",
     "QualityAssertionKind",
     "QualityAssertionMode",
@@ -90,8 +99,10 @@ __all__ = [
     "ScriptError",
     "SemanticTarget",
     "Session",
+    "SourceError",
     "TableProfile",
     "TimingReport",
+    "UnsupportedError",
     "ValueCount",
     "Violation",
     "between",

@@ -3,8 +3,8 @@
 A string in first place names a column; anywhere else it is text.
 """
 
-from incql.frame.column import col, lit
-from incql.frame.functions import PUBLIC_FUNCTIONS, date, datetime, duration, time
+from incql.frame.column import PUBLIC_FUNCTIONS, col, lit
+from incql.frame.constants import date, datetime, duration, time
 
 abs = PUBLIC_FUNCTIONS["abs"]
 ceil = PUBLIC_FUNCTIONS["ceil"]

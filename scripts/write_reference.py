@@ -1,4 +1,4 @@
-"""Write the generated parts of docs/checks.md and docs/functions.md, by running every example.
+"""Write the generated parts of the manual. Every example of a check or function is run.
 
 python scripts/write_reference.py
 """
@@ -17,8 +17,11 @@ import pyarrow as pa
 from incql import Session, col, functions, parse_quality
 from incql.checks.arguments import print_argument
 from incql.checks.registry import KINDS
-from incql.frame.inputs import as_frame
-from incql.ir.functions import FUNCTIONS
+from incql.cli.option_flags import spelling_of
+from incql.frame.lazy import as_frame
+from incql.ir.codes import CODES, ROWS_IN_DOUBT, SAW_NOTHING
+from incql.ir.functions import FUNCTIONS, Trait
+from incql.runtime.options import OPTIONS, Place
 
 DOCS = Path(__file__).parents[1] / "docs"
 NOW = "2026-03-09T12:00:00Z"
@@ -243,7 +246,9 @@ def function_row(session, function):
     by_type = [_BY_TYPE.get(parameter.takes.name, M) for parameter in function.parameters[:1]]
     example = build(*ARGUMENTS.get(function.name, by_type))
     frame, named = as_frame(SAMPLE), example.alias("value")
-    result = frame.group_by().agg(named) if function.aggregate else frame.select(named)
+    result = (
+        frame.group_by().agg(named) if Trait.AGGREGATE in function.traits else frame.select(named)
+    )
     values = session.collect(result)["value"].to_pylist()[: None if function.parameters else 1]
     call = signature(function.name, build.__signature__.parameters)
     return [f"`{call}`", function.summary, f"`{example}`", f"`{', '.join(map(shown, values))}`"]
@@ -253,13 +258,47 @@ def functions_part(session, page):
     sample = [[f"`{shown(value)}`" for value in row.values()] for row in SAMPLE.to_pylist()]
     parts = [table(SAMPLE.column_names, sample)]
     for title, aggregate in (("Functions of a row", False), ("Aggregates", True)):
-        chosen = [f for f in FUNCTIONS.values() if f.public and f.aggregate == aggregate]
+        chosen = [
+            f
+            for f in FUNCTIONS.values()
+            if f.summary and (Trait.AGGREGATE in f.traits) == aggregate
+        ]
         rows = [function_row(session, function) for function in chosen]
         parts += [f"## {title}\n", table(["Function", "Meaning", "Example", "Gives"], rows)]
     return "\n".join(parts)
 
 
-PAGES = {"checks.md": checks_part, "functions.md": functions_part}
+def options_part(session, page):
+    places = {"`Session`": Place.SESSION, "a call": Place.CALL, "`gate`": Place.GATE}
+    rows = [
+        [
+            f"`{option.name}`",
+            ", ".join(name for name, place in places.items() if place & option.places),
+            " ".join(filter(None, [f"`{spelling_of(option)}`", option.value])),
+            option.help,
+        ]
+        for option in OPTIONS.values()
+        if option.help
+    ]
+    return table(["Option", "Given to", "Flag", "Meaning of the flag"], rows)
+
+
+def codes_part(session, page):
+    def in_strict_run(code):
+        return (
+            "errors, unless allowed" if code in SAW_NOTHING else "errors" * (code in ROWS_IN_DOUBT)
+        )
+
+    rows = [[f"`{code}`", CODES[code], in_strict_run(code)] for code in sorted(CODES)]
+    return table(["Code", "Meaning", "As a warning, a strict run"], rows)
+
+
+PAGES = {
+    "api.md": options_part,
+    "checks.md": checks_part,
+    "codes.md": codes_part,
+    "functions.md": functions_part,
+}
 
 
 def generated(name):

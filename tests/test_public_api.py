@@ -12,13 +12,14 @@ from incql.checks.registry import KINDS
 # The names of incql.storage are pinned beside its stored samples.
 NAMES = {
     "incql": """
-        ColumnExpr ColumnProfile DeclarationError DuplicateGroup DuplicateReport
+        ColumnExpr ColumnProfile DeclarationError DuplicateGroup DuplicateReport EngineError
         ExecutionDiagnostic ExecutionObservation FeatureLeakage GateResult HistogramBin
-        IncqlError LazyFrame LeakageReport LeakageVerdict Observations QualityAssertion
+        IncqlError LazyFrame LeakageReport LeakageVerdict Observations PlanError QualityAssertion
         QualityAssertionKind QualityAssertionMode QualityAssertionScope QualityAssertionSeverity
         QualityGateError QualityMetric QualityObservation QualityObservationStatus QualitySplit
-        QuarantineError ScriptError SemanticTarget Session TableProfile TimingReport ValueCount
-        Violation between close_to col cross_relation_equal cross_relation_row_count_equal
+        QuarantineError ScriptError SemanticTarget Session SourceError TableProfile TimingReport
+        UnsupportedError ValueCount Violation
+        between close_to col cross_relation_equal cross_relation_row_count_equal
         cross_relation_rows_equal define_check determines does_not_match finite fresh gate
         group_row_count has_columns has_format has_schema has_type is_absent length_between lit
         matches monotonic no_gaps no_leakage no_overlap none_of not_after not_between not_empty

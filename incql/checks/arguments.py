@@ -22,17 +22,15 @@ from incql.frame.column import (
     value_list,
     value_node,
 )
-from incql.frame.inputs import as_frame
-from incql.frame.lazy import LazyFrame, per_row
+from incql.frame.lazy import LazyFrame, as_frame, per_row
 from incql.ir import literals
 from incql.ir.errors import DeclarationError
-from incql.ir.expressions import Literal, Scalar, UntypedText
-from incql.ir.functions import has_aggregate
+from incql.ir.expressions import Literal, UntypedText, has_aggregate
 from incql.ir.names import did_you_mean
 from incql.ir.printing import describe, print_expression, print_value, quote
 from incql.ir.relations import Scan
 from incql.ir.sources import NamedRelation
-from incql.ir.types import MAX_PRECISION, TYPE_NAMES
+from incql.ir.types import MAX_PRECISION, TYPE_NAMES, Scalar
 
 Normalizer = Callable[[Any], Any]
 
@@ -148,7 +146,9 @@ def choice(*options: str) -> Normalizer:
             return str(value)
         hint = did_you_mean(value, options) if isinstance(value, str) else ""
         listed = ", ".join(map(quote, options))
-        raise DeclarationError(f"must be one of {listed}, not {_given(value)}{hint}", status=420)
+        raise DeclarationError(
+            f"must be one of {listed}, not {_given(value)}", hint=hint, status=420
+        )
 
     return normalize
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import json
 from collections.abc import Mapping
 from decimal import Decimal
@@ -24,6 +23,7 @@ from incql.frame.column import ColumnExpr, FieldsLike, NotAValue, as_fields, kin
 from incql.frame.lazy import LazyFrame, row_condition
 from incql.ir.diagnostics import QualityAssertionSeverity, SemanticTarget, SourceLocation
 from incql.ir.errors import DeclarationError
+from incql.ir.identity import digest, identity_text
 from incql.ir.printing import quote
 
 Member = TypeVar("Member", bound=StrEnum)
@@ -70,14 +70,15 @@ class QualityAssertion(NotAValue):
     tags: tuple[str, ...] = ()
     metadata_json: str = "{}"
     location: SourceLocation | None = field(default=None, eq=False)
+    no_rows_allowed: bool = False
+    is_built_in: bool = True
     assertion_id: str = field(init=False)
 
     def __attrs_post_init__(self) -> None:
         # Two relations of one name must differ here, so the plan stands in for the name.
-        call = print_argument(self.arguments, lambda frame: repr(frame.plan))
-        identity = f"{self.kind}{call}{self._print_modifiers()}{self.evidence_refs}"
-        digest = hashlib.sha256(identity.encode()).hexdigest()[:20]
-        object.__setattr__(self, "assertion_id", f"{self.kind}-{digest}")
+        call = print_argument(self.arguments, lambda frame: identity_text(frame.plan))
+        identity = f"{self.kind}{call}{self._print_modifiers()}{identity_text(self.evidence_refs)}"
+        object.__setattr__(self, "assertion_id", f"{self.kind}-{digest(identity)}")
 
     @property
     def metadata(self) -> dict[str, Any]:
@@ -144,6 +145,10 @@ class QualityAssertion(NotAValue):
     def allow_empty(self, allow: bool = True) -> QualityAssertion:
         """Blank text counts as null."""
         return evolve(self, empty_allowed=self._row_flag("allow_empty", allow))
+
+    def allow_no_rows(self, allow: bool = True) -> QualityAssertion:
+        """The check may see no rows, or only nulls, even in a strict run."""
+        return evolve(self, no_rows_allowed=self._row_flag("allow_no_rows", allow))
 
     def keyed_by(self, *fields: FieldsLike) -> QualityAssertion:
         """Put these fields of the row on each address."""
@@ -214,6 +219,7 @@ class QualityAssertion(NotAValue):
             "allow_null": "" if self.null_allowed else "false",
             "allow_nan": "true" if self.nan_allowed else "",
             "allow_empty": "true" if self.empty_allowed else "",
+            "allow_no_rows": "true" if self.no_rows_allowed else "",
             "keyed_by": fields(self.key),
             "with_mode": "" if self.mode == "observe" else quote(self.mode),
             "with_severity": "" if self.severity == "error" else quote(self.severity),
@@ -245,6 +251,7 @@ MODIFIERS = (
     "allow_null",
     "allow_nan",
     "allow_empty",
+    "allow_no_rows",
     "keyed_by",
     "message",
     "tag",
@@ -282,7 +289,7 @@ def _checked(modifier: str, normalize: Normalizer, value: object) -> Any:
     try:
         return normalize(value)
     except DeclarationError as error:
-        raise DeclarationError(f"{modifier}(): {error}", status=error.status) from None
+        raise error.within(f"{modifier}(): ") from None
 
 
 def _member(members: type[Member], value: object, modifier: str) -> Member:

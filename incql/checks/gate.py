@@ -7,10 +7,12 @@ from typing import Literal
 
 from attrs import frozen
 
+from incql.checks import arguments
 from incql.checks.enums import QualityAssertionMode, QualityObservationStatus
 from incql.checks.observation import EMPTY_SCOPE, QualityObservation, report_names
 from incql.frame.column import kind_of
-from incql.ir.diagnostics import Severity
+from incql.ir.codes import ROWS_IN_DOUBT, SAW_NOTHING
+from incql.ir.diagnostics import ExecutionDiagnostic, Severity
 from incql.ir.errors import DeclarationError, IncqlError
 
 Status = QualityObservationStatus
@@ -29,6 +31,7 @@ class GateResult:
     fail_on: str
     failures: tuple[QualityObservation, ...] = ()
     reasons: tuple[str, ...] = ()
+    strict: bool = False
 
     @property
     def exit_code(self) -> int:
@@ -54,8 +57,14 @@ class QualityGateError(IncqlError):
         self.gate = result
 
 
-def gate(observations: Iterable[QualityObservation], fail_on: str = "error") -> GateResult:
-    """Judge a run. `fail_on` chooses the failures that count: require, error, warning or never."""
+def gate(
+    observations: Iterable[QualityObservation], fail_on: str = "error", *, strict: bool = False
+) -> GateResult:
+    """Judge a run. `fail_on` chooses the failures that count: require, error, warning or never.
+
+    With `strict`, a run is `errored` if a check saw no rows or only nulls, or if a warning says
+    that rows were hidden, absent or read on a guess.
+    """
     if fail_on not in FAIL_ON:
         raise DeclarationError(f"fail_on must be one of {', '.join(FAIL_ON)}, not `{fail_on}`")
     observed = list(observations) if isinstance(observations, Iterable) else [observations]
@@ -66,12 +75,14 @@ def gate(observations: Iterable[QualityObservation], fail_on: str = "error") -> 
     names = dict(zip(map(id, observed), report_names(observed), strict=True))
     failed = (f"{_listed(failures, names)} failed",) if failures else ()
     incomplete = tuple(_incomplete(observed, names))
+    if arguments.flag(strict):
+        incomplete += tuple(_unproven(observed, getattr(observations, "diagnostics", ()), names))
     if incomplete:
-        return GateResult("errored", fail_on, failures, incomplete + failed)
+        return GateResult("errored", fail_on, failures, incomplete + failed, strict)
     if failures:
-        return GateResult("failed", fail_on, failures, failed)
+        return GateResult("failed", fail_on, failures, failed, strict)
     unchecked = tuple(_unchecked(observed))
-    return GateResult("errored" if unchecked else "passed", fail_on, (), unchecked)
+    return GateResult("errored" if unchecked else "passed", fail_on, (), unchecked, strict)
 
 
 def _counts(observation: QualityObservation, fail_on: str) -> bool:
@@ -99,6 +110,27 @@ def _incomplete(
         yield f"a budget cut {_listed(cut, names)} short"
 
 
+def _unproven(
+    observations: Sequence[QualityObservation],
+    of_run: Iterable[ExecutionDiagnostic],
+    names: Mapping[int, str],
+) -> Iterator[str]:
+    """What a strict run does not let through."""
+    unproven: dict[str, list[QualityObservation]] = {}
+    for observation in observations:
+        for each in observation.diagnostics:
+            if each.code in SAW_NOTHING and not observation.assertion.no_rows_allowed:
+                unproven.setdefault(each.message, []).append(observation)
+    for cause, checks in unproven.items():
+        advice = "if that may be so, add .allow_no_rows()"
+        yield f"in a strict run, {_listed(checks, names)} may not pass: {cause}; {advice}"
+    said = (*(each for observation in observations for each in observation.diagnostics), *of_run)
+    doubts = (
+        each for each in said if each.code in ROWS_IN_DOUBT and each.severity is not Severity.Info
+    )
+    yield from dict.fromkeys(f"a strict run may not pass: {each.message}" for each in doubts)
+
+
 def _saw_no_row(observation: QualityObservation) -> bool:
     return any(diagnostic.code == EMPTY_SCOPE for diagnostic in observation.diagnostics)
 
@@ -123,7 +155,8 @@ def _unchecked(observations: Sequence[QualityObservation]) -> Iterator[str]:
             and not o.assertion.group_by
             for o in ran
         )
-        if of_rows and all(map(_saw_no_row, of_rows)) and not states_minimum:
+        is_allowed = states_minimum or all(o.assertion.no_rows_allowed for o in of_rows)
+        if all(map(_saw_no_row, of_rows)) and not is_allowed:
             yield (
                 f"nothing was checked: no check of {relation} had a row in scope; "
                 "if that may be so, state it with row_count(0)"

@@ -63,7 +63,10 @@ def plain_digits(number: Fraction | float) -> str:
 
 @frozen
 class Violation:
-    """The address of one failure. What the source cannot tell is None."""
+    """The address of one failure. What the source cannot tell is None.
+
+    `column` labels `observed`: a column's name, or the expression that was computed from `cells`.
+    """
 
     row: int | None = None
     file: str | None = None
@@ -72,6 +75,7 @@ class Violation:
     column: str | None = None
     expected: str | None = None
     observed: str | None = None
+    cells: dict[str, str | None] | None = None
 
 
 @frozen
@@ -92,6 +96,10 @@ class QualityObservation:
     redacted: bool = False
     redacted_sample_refs: list[str] = field(factory=list)
     evidence_refs: list[str] = field(factory=list)
+
+    @property
+    def passed(self) -> bool:
+        return self.status is QualityObservationStatus.Passed
 
     def metric(self, name: str) -> Any:
         """The metric's typed value, or None where it is absent."""

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterable, Mapping
+from typing import TYPE_CHECKING, Any
 
 from incql.checks.gate import gate
 from incql.checks.observation import QualityObservation
@@ -11,6 +11,10 @@ from incql.ir.diagnostics import ExecutionDiagnostic, ExecutionObservation
 
 if TYPE_CHECKING:
     import pyarrow as pa
+
+
+# `report.views` fills this in, since how a run is shown is for a higher layer to say.
+VIEWS: dict[str, Callable[[Observations], Any]] = {}
 
 
 class Observations(list[QualityObservation]):
@@ -32,14 +36,14 @@ class Observations(list[QualityObservation]):
         self.diagnostics = list(diagnostics)
         self.sources = dict(sources or {})
 
+    @property
+    def passed(self) -> bool:
+        """Whether `gate` passes the run, with its default arguments."""
+        return bool(gate(self))
+
     def to_arrow(self) -> pa.Table:
         """One row for each observation. The columns are the same for every suite."""
-        from incql.report.arrow import arrow_table
-
-        return arrow_table(self)
+        return VIEWS["arrow"](self)
 
     def _repr_html_(self) -> str:
-        from incql.report.notebook import notebook_table
-        from incql.report.outline import Outline
-
-        return notebook_table(Outline(self, gate(self)))
+        return str(VIEWS["html"](self))

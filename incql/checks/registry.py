@@ -4,32 +4,49 @@ from __future__ import annotations
 
 import functools
 import inspect
+from collections import ChainMap
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, overload
 
 from attrs import frozen
 
 from incql.checks.arguments import Normalizer, Pairs, frozen_value, row_field
-from incql.checks.assertion import MODIFIERS, QualityAssertion
+from incql.checks.assertion import QualityAssertion
 from incql.checks.enums import QualityAssertionScope, Shape, kind_named
 from incql.checks.rules import AggregateRule, RowRule, Rule
 from incql.frame.column import ColumnExpr, kind_of
 from incql.ir.diagnostics import SemanticTarget
 from incql.ir.errors import DeclarationError
-from incql.ir.expressions import Call, Expr, Literal, column_names, conjuncts
-from incql.ir.functions import FUNCTIONS, has_aggregate, is_condition
+from incql.ir.expressions import (
+    Call,
+    Expr,
+    Literal,
+    column_names,
+    conjuncts,
+    has_aggregate,
+    is_condition,
+)
 from incql.ir.printing import describe, print_expression, shortened
 
-# Names that a script already gives another meaning.
-_RESERVED = """
+# What the first release refused as the name of a user's check. No later name may join these.
+_TAKEN = """
     col lit date datetime time duration float Some session DATA quality query param import and
     or not in is null true false from expect require quarantine warn where group for as read
     read_csv read_parquet read_json read_excel read_delta table schema explain collect
     collect_observed observe_quality observe_quality_pair split_quality apply_quality violations
     write_csv write_parquet write_json write_delta profile duplicates leakage suggest
-    leakage_timing readable_lines to_native
+    leakage_timing readable_lines to_native with_mode with_severity named grouped_by tolerate
+    allow_null allow_nan allow_empty keyed_by message tag with_metadata lower upper trim length
+    contains starts_with ends_with substring replace concat is_blank is_match contains_match abs
+    round floor ceil sqrt ln exp power is_nan is_finite least greatest coalesce null_if if_else
+    year month day weekday hour minute second to_date to_number to_text now today count count_if
+    count_distinct sum mean min max stddev median quantile converts_to on_grid measured_in
+    previous between close_to cross_relation_equal cross_relation_row_count_equal determines
+    cross_relation_rows_equal does_not_match finite fresh group_row_count has_columns has_format
+    has_schema has_type is_absent length_between matches monotonic no_gaps no_leakage no_overlap
+    none_of not_after not_between not_empty not_nan not_null null_rate one_of primary_key
+    references row_count satisfies sql_condition unique unique_rows
 """
-RESERVED_NAMES = frozenset(_RESERVED.split())
 _COUNT_KINDS = ("row_count", "group_row_count", "null_rate")
 
 
@@ -46,6 +63,7 @@ class CheckKind:
     define: Callable[..., Rule | Measure | ColumnExpr]
     signature: inspect.Signature
     normalizers: Mapping[str, Normalizer]
+    is_built_in: bool
 
     @property
     def summary(self) -> str:
@@ -57,13 +75,11 @@ class CheckKind:
             defined = self.define(**dict(arguments))
             if isinstance(defined, Measure):
                 return defined.expression
-            return _assertion(self.name, arguments, _as_rule(defined))
+            return _assertion(self, arguments, _as_rule(defined))
         except DeclarationError as error:
             if self.name == "satisfies":
                 raise
-            raise DeclarationError(
-                f"{self.name}(): {error}", code=error.code, status=error.status
-            ) from None
+            raise error.within(f"{self.name}(): ") from None
 
     def _normalized(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Pairs:
         try:
@@ -76,12 +92,14 @@ class CheckKind:
             try:
                 normalized.append((name, self.normalizers[name](value)))
             except DeclarationError as error:
-                message = f"`{name}` of {self.name}(): {error}"
-                raise DeclarationError(message, code=error.code, status=error.status) from None
+                raise error.within(f"`{name}` of {self.name}(): ") from None
         return Pairs(normalized)
 
 
-KINDS: dict[str, CheckKind] = {}
+BUILT_IN_KINDS: dict[str, CheckKind] = {}
+DEFINED_KINDS: dict[str, CheckKind] = {}
+# What a name means in a script or a rule set: a user's kind wins over a built-in one.
+KINDS = ChainMap(DEFINED_KINDS, BUILT_IN_KINDS)
 
 
 @overload
@@ -89,7 +107,11 @@ def check(define: Callable[..., Rule | ColumnExpr]) -> Callable[..., QualityAsse
 @overload
 def check(define: Callable[..., Rule | Measure]) -> Callable[..., Any]: ...
 def check(define: Callable[..., Rule | Measure | ColumnExpr]) -> Callable[..., Any]:
-    """Register a kind under the function's name, and return what declares it."""
+    """Register a built-in kind under the function's name, and return what declares it."""
+    return _registered(define, BUILT_IN_KINDS)
+
+
+def _registered(define: Callable[..., Any], kinds: dict[str, CheckKind]) -> Callable[..., Any]:
     signature = inspect.signature(define)
     normalizers: dict[str, Normalizer] = {}
     for index, parameter in enumerate(signature.parameters.values()):
@@ -100,8 +122,10 @@ def check(define: Callable[..., Rule | Measure | ColumnExpr]) -> Callable[..., A
         stated = [n for n in getattr(parameter.annotation, "__metadata__", ()) if callable(n)]
         normalizers[parameter.name] = stated[0] if stated else frozen_value if index else row_field
     bare = [p.replace(annotation=p.empty) for p in signature.parameters.values()]
-    kind = CheckKind(define.__name__, define, inspect.Signature(bare), normalizers)
-    KINDS[kind_named(kind.name).value] = kind
+    kind = CheckKind(
+        define.__name__, define, inspect.Signature(bare), normalizers, kinds is BUILT_IN_KINDS
+    )
+    kinds[kind_named(kind.name).value] = kind
 
     @functools.wraps(define)
     def declare(*args: Any, **kwargs: Any) -> Any:
@@ -120,20 +144,22 @@ def define_check(define: Callable[..., ColumnExpr]) -> Callable[..., QualityAsse
     name = getattr(define, "__name__", "")
     if not name.isidentifier():
         raise DeclarationError("define_check needs a function with a name")
-    earlier = KINDS.get(name)
     # A notebook cell that runs again defines its own check again.
-    is_rerun = earlier is not None and earlier.define.__module__ == define.__module__
-    is_taken = name in FUNCTIONS or name in MODIFIERS or name in RESERVED_NAMES
-    if is_taken or (earlier is not None and not is_rerun):
-        raise DeclarationError(f"the name `{name}` is taken; give the check another")
-    return check(define)
+    earlier = DEFINED_KINDS.get(name)
+    if name in _TAKEN.split() or (earlier and earlier.define.__module__ != define.__module__):
+        raise DeclarationError(f"the name `{name}` is taken", hint="give the check another")
+    return _registered(define, DEFINED_KINDS)
+
+
+def definition_of(assertion: QualityAssertion) -> CheckKind:
+    kind = (BUILT_IN_KINDS if assertion.is_built_in else DEFINED_KINDS).get(assertion.kind)
+    if kind is None:
+        raise DeclarationError(f"the check `{assertion.kind}` is not defined in this process")
+    return kind
 
 
 def rule_of(assertion: QualityAssertion) -> Rule:
-    kind = KINDS.get(assertion.kind)
-    if kind is None:
-        raise DeclarationError(f"the check `{assertion.kind}` is not defined in this process")
-    return _as_rule(kind.define(**dict(assertion.arguments)))
+    return _as_rule(definition_of(assertion).define(**dict(assertion.arguments)))
 
 
 def condition_rule(condition: ColumnExpr) -> Rule:
@@ -184,8 +210,8 @@ def _stated_minimum(condition: Expr) -> int | None:
     return None
 
 
-def _assertion(kind: str, arguments: Pairs, rule: Rule) -> QualityAssertion:
-    given = dict(arguments)
+def _assertion(declared: CheckKind, arguments: Pairs, rule: Rule) -> QualityAssertion:
+    kind, given = declared.name, dict(arguments)
     first = tuple(_expressions(arguments[0][1])) if arguments else ()
     own = tuple(value for name, value in arguments if not name.startswith(("other", "right")))
     fields = column_names(*(expression.node for expression in _expressions(own)))
@@ -212,6 +238,7 @@ def _assertion(kind: str, arguments: Pairs, rule: Rule) -> QualityAssertion:
         scope=scope,
         arguments=arguments,
         subject=subject,
+        is_built_in=declared.is_built_in,
         expression=first[0] if len(first) == 1 and "group_by" not in bounds else None,
         group_by=tuple(_expressions(bounds.get("group_by"))),
         min_count=min_count,

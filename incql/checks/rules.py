@@ -107,6 +107,8 @@ class ColumnFacts:
     type: DataType
     from_text: bool
     has_strays: bool
+    # Those of a struct, each under its whole path.
+    fields: tuple[ColumnFacts, ...] = ()
 
 
 @frozen
@@ -120,6 +122,7 @@ class SchemaFault:
 class SchemaRule(Rule):
     shape = Shape.Schema
     find_faults: Callable[[Sequence[ColumnFacts]], list[SchemaFault]]
+    names: tuple[str, ...]
     # The columns whose types it reads; typing the others of a text file would be wasted.
     typed_columns: tuple[str, ...] = ()
 

@@ -11,6 +11,8 @@ from incql.ir.errors import DeclarationError
 from incql.ir.limits import MAX_ASSERTIONS
 from incql.ir.names import did_you_mean
 
+Checks = QualityAssertion | ColumnExpr | Iterable["Checks"]
+
 
 def flattened(items: object) -> Iterator[QualityAssertion]:
     """The assertions in nested lists. A bare condition is a `satisfies` check."""
@@ -22,8 +24,10 @@ def flattened(items: object) -> Iterator[QualityAssertion]:
         for item in items:
             yield from flattened(item)
     else:
-        hint = "; parse_quality() reads a block from text" if isinstance(items, str) else ""
-        raise DeclarationError(f"expected an assertion or a condition, not {kind_of(items)}{hint}")
+        hint = "parse_quality() reads a block from text" if isinstance(items, str) else ""
+        raise DeclarationError(
+            f"expected an assertion or a condition, not {kind_of(items)}", hint=hint
+        )
 
 
 def as_suite(items: object) -> list[QualityAssertion]:
@@ -78,5 +82,5 @@ def refuse_unknown_labels(assertions: Iterable[QualityAssertion], labels: Iterab
     for label in labels:
         if label not in known:
             raise DeclarationError(
-                f"no check has the name or tag `{label}`{did_you_mean(label, sorted(known))}"
+                f"no check has the name or tag `{label}`", hint=did_you_mean(label, sorted(known))
             )

@@ -6,14 +6,32 @@ import os
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import reduce
 from typing import TextIO
 
 import click
 
 _QUIET_SECONDS = 2.0
 _LOG_EVERY_SECONDS = 10.0
+# The words of the command line. Any of them may hold a password, and be quoted back.
+ARGUMENTS: ContextVar[Sequence[str]] = ContextVar("arguments", default=())
+
+
+def without_passwords(message: str) -> str:
+    from incql.ir.locations import Location
+
+    return reduce(lambda text, word: Location(word).hidden_in(text), ARGUMENTS.get(), message)
+
+
+def without_quoted_passwords(output: str) -> str:
+    """For a report, in which a word that happens to be a password is most likely data."""
+    from incql.ir.locations import Location
+
+    words = map(Location, ARGUMENTS.get())
+    return reduce(lambda text, word: word.hidden_where_quoted(text), words, output)
 
 
 def wants_colour() -> bool:
@@ -38,24 +56,26 @@ def _write(stream: TextIO, text: str) -> None:
 
 
 def show(text: str) -> None:
-    _write(sys.stdout, text)
+    _write(sys.stdout, without_quoted_passwords(text))
 
 
 def say(message: str) -> None:
     from incql.report.wording import inert_in_logs, printable
 
-    lines = "\n".join(map(printable, message.split("\n")))
+    lines = "\n".join(map(printable, without_passwords(message).split("\n")))
     _write(sys.stderr, inert_in_logs(f"incql: {lines}\n"))
 
 
-def error_text(error: Exception) -> str:
+def error_text(error: BaseException) -> str:
     """What a user may see of an error. An unforeseen one could quote data."""
     from incql.ir.errors import IncqlError
 
     if isinstance(error, click.ClickException):
-        return error.format_message()
+        return without_passwords(error.format_message())
     if isinstance(error, IncqlError):
-        return str(error)
+        return without_passwords(str(error))
+    if isinstance(error, KeyboardInterrupt):
+        return "the run was interrupted"
     return f"an internal error occurred ({type(error).__name__}); run again with --debug to see it"
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from incql.cli.console import show
+from incql.cli.console import error_text, show
 from incql.cli.flags import Flags
 from incql.cli.session_flags import relation_of, session_of
 
@@ -47,6 +47,6 @@ def exploring(flags: Flags) -> Iterator[tuple[Session, LazyFrame]]:
         if wants_json(flags):
             from incql.report.explore_json import explore_json
 
-            failure = {"code": error.code, "status": error.status, "message": str(error)}
+            failure = {"code": error.code, "status": error.status, "message": error_text(error)}
             show(explore_json({"error": failure}))
         raise

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar
 
 import click
 
 Command = TypeVar("Command", bound=Callable[..., Any])
-Flags = Mapping[str, Any]
+Flags = dict[str, Any]
 DEBUG_FLAG = click.option(
     "--debug", is_flag=True, expose_value=False, help="Show a traceback with an error."
 )

@@ -5,18 +5,18 @@ from __future__ import annotations
 import atexit
 import gc
 import importlib
+import io
 import pkgutil
 import signal
 import sys
 from collections.abc import Sequence
-from functools import reduce
 from typing import Any, NoReturn
 
 import click
 
 import incql.cli.commands as commands
 from incql import __version__
-from incql.cli.console import error_text, say
+from incql.cli.console import ARGUMENTS, error_text, say, without_passwords
 from incql.cli.flags import DEBUG_FLAG
 
 ERRORED, INTERRUPTED = 2, 130
@@ -83,14 +83,10 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except click.UsageError as error:
             from incql.cli.report_flags import report_bad_arguments
-            from incql.storage.locations import without_passwords
 
-            # A URL in the wrong place is quoted back.
-            said = reduce(without_passwords, words, error.format_message())
-            shown = error if said == error.format_message() else click.UsageError(said, error.ctx)
             if command := self.get_command(ctx, ctx.invoked_subcommand or ""):
-                report_bad_arguments(command, words, shown)
-            raise shown from None
+                report_bad_arguments(command, words, error)
+            raise
 
     def resolve_command(
         self, ctx: click.Context, args: list[str]
@@ -104,9 +100,9 @@ class _Commands(click.Group):
 
             hint = (
                 did_you_mean(args[0], self.list_commands(ctx))
-                or "; to run a suite, write `incql check SUITE`"
+                or "to run a suite, write `incql check SUITE`"
             )
-            ctx.fail(f"there is no command `{args[0]}`{hint}")
+            ctx.fail(f"there is no command `{args[0]}`; {hint}")
         return super().resolve_command(ctx, args)
 
 
@@ -122,10 +118,12 @@ def incql() -> None:
 
 
 def run(arguments: Sequence[str]) -> int:
+    ARGUMENTS.set(arguments)
     try:
         code = incql.main(list(arguments), prog_name="incql", standalone_mode=False)
     except click.ClickException as error:
-        error.show()
+        error.show(said := io.StringIO())
+        click.echo(without_passwords(said.getvalue()), err=True, nl=False)
         return ERRORED
     except (KeyboardInterrupt, click.Abort):
         click.echo("incql: interrupted", err=True)
@@ -134,7 +132,7 @@ def run(arguments: Sequence[str]) -> int:
         if "--debug" in arguments:
             import traceback
 
-            traceback.print_exc()
+            click.echo(without_passwords(traceback.format_exc()), err=True, nl=False)
         else:
             say(error_text(error))
         return ERRORED
@@ -146,7 +144,10 @@ def main() -> NoReturn:
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
     # Unwind as for Ctrl-C, so that temporary files are removed.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for name in ("SIGTERM", "SIGHUP"):
+        # Windows has no SIGHUP, and `nohup` asks for it to be ignored.
+        if (number := getattr(signal, name, None)) and signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, signal.default_int_handler)
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")

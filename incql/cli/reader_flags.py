@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from incql.cli.flags import Flags, split_commas, split_pairs
+from incql.engines.registry import engine_kind, is_engine_url
+from incql.ir.locations import Location
 
 if TYPE_CHECKING:
     from incql.frame.lazy import LazyFrame
@@ -47,7 +49,9 @@ def _refusing_unused(command: Callable[..., Any]) -> Callable[..., Any]:
     @functools.wraps(command)
     def checked(**flags: Any) -> Any:
         engine = flags.get("engine") or ""
-        has_no_file = not _locations(flags) or engine.startswith("postgres")
+        has_no_file = not _locations(flags) or (
+            is_engine_url(engine) and not engine_kind(engine).reads_files
+        )
         if "named_data" in flags and has_no_file and (options := _options(flags)):
             name = next(iter(options))
             raise click.UsageError(
@@ -88,7 +92,7 @@ def _taken_by(location: str) -> tuple[str, ...] | None:
     from incql.sources.options import FORMAT_OPTIONS
 
     try:
-        name = location if "://" in location else files_of(FileSource(location))[0]
+        name = location if Location(location).is_url else files_of(FileSource(location))[0]
     except IncqlError:
         return None
     return FORMAT_OPTIONS.get("delta" if is_delta_table(location) else named_format(name) or "")

@@ -6,22 +6,31 @@ import os
 import sys
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
 import click
 
-from incql.cli.console import error_text, say, show, wants_colour
+from incql.checks.gate import FAIL_ON
+from incql.cli.console import (
+    error_text,
+    say,
+    show,
+    wants_colour,
+    without_passwords,
+    without_quoted_passwords,
+)
 from incql.cli.flags import Flags
+from incql.cli.option_flags import flags_for
 from incql.report.format_names import FORMATS
+from incql.runtime.options import Place
 
 if TYPE_CHECKING:
     from incql.checks.gate import GateResult
+    from incql.checks.observations import Observations
     from incql.ir.diagnostics import ExecutionDiagnostic
-    from incql.report.observations import Observations
     from incql.report.outline import Outline
 
-FAIL_ON = click.Choice(["require", "error", "warning", "never"])
 FORMAT_FLAGS = (
     click.option(
         "--format",
@@ -39,12 +48,7 @@ FORMAT_FLAGS = (
         help="Also write a report: .html, .json, .md, .sarif, .txt or .xml (JUnit). Repeatable.",
     ),
 )
-REPORT_FLAGS = (
-    click.option(
-        "--fail-on", type=FAIL_ON, default="error", help="The failures that count. Default: error."
-    ),
-    *FORMAT_FLAGS,
-)
+REPORT_FLAGS = (*flags_for(Place.GATE), *FORMAT_FLAGS)
 # What marks the two reports whose extensions a data file may have too.
 _JSON_START, _TEXT_END = b'{\n  "format_version": ', b" (exit code "
 _REPORTING = "incql.reporting"
@@ -94,25 +98,30 @@ class Reporter:
             say(outline.gate.reasons[0])
         return outline.gate.exit_code
 
-    def report_error(self, error: Exception) -> None:
+    def report_error(self, error: BaseException) -> None:
         """Say in every report that the run ended early, so that no earlier pass stays in place."""
+        from attrs import evolve
+
         from incql.checks.gate import GateResult
-        from incql.ir.diagnostics import ExecutionDiagnostic, Severity
+        from incql.checks.observations import Observations
+        from incql.ir.diagnostics import failure
         from incql.ir.errors import IncqlError
-        from incql.report.formats import rendered, write_reports
-        from incql.report.observations import Observations
+        from incql.report.formats import rendered
         from incql.report.outline import Outline
 
         if self._has_reported:
             return
-        code = error.code if isinstance(error, IncqlError) else IncqlError.code
-        cause = ExecutionDiagnostic(Severity.Error, code, error_text(error))
+        known = (
+            error.diagnostic() if isinstance(error, IncqlError) else failure(IncqlError.code, "")
+        )
+        hint = known.hint and without_passwords(known.hint)
+        cause = evolve(known, message=error_text(error), hint=hint)
         nothing = Outline(Observations(), GateResult("errored", self._flags["fail_on"] or "error"))
         outline = _errored(nothing, cause)
         for path in self._paths:
             try:
                 if self._may_replace(path):
-                    write_reports(outline, [path])
+                    _write_or_remove(outline, path)
                 else:
                     say(f"{path} is left as it is, since it may be an input")
             except IncqlError as refusal:
@@ -134,14 +143,29 @@ class Reporter:
         return not _may_be_data(path)
 
 
-def _written(outline: Outline, paths: Sequence[str]) -> Outline:
-    """A file that cannot be written makes the run an error, and the other files say so."""
+def _write_or_remove(outline: Outline, path: str) -> None:
+    """An earlier report that cannot be replaced, as on a full disk, must not pass for this one."""
     from incql.ir.errors import SourceError
     from incql.report.formats import write_reports
 
+    try:
+        write_reports(outline, [path], without_quoted_passwords)
+    except SourceError:
+        if os.path.isfile(path):
+            with suppress(OSError):
+                os.truncate(path, 0)  # It may lie in a folder that cannot be changed.
+            with suppress(OSError):
+                os.unlink(path)
+        raise
+
+
+def _written(outline: Outline, paths: Sequence[str]) -> Outline:
+    """A file that cannot be written makes the run an error, and the other files say so."""
+    from incql.ir.errors import SourceError
+
     for path in paths:
         try:
-            write_reports(outline, [path])
+            _write_or_remove(outline, path)
         except SourceError as error:
             others = [other for other in paths if other != path]
             return _written(_errored(outline, error.diagnostic()), others)
@@ -151,7 +175,7 @@ def _written(outline: Outline, paths: Sequence[str]) -> Outline:
 def _errored(outline: Outline, cause: ExecutionDiagnostic) -> Outline:
     from attrs import evolve
 
-    from incql.report.observations import Observations
+    from incql.checks.observations import Observations
 
     run, reasons = outline.observations, (cause.message, *outline.gate.reasons)
     return evolve(
@@ -192,7 +216,7 @@ def report_bad_arguments(command: click.Command, words: Sequence[str], error: Ex
     output_format, fail_on = flags.get("output_format"), flags.get("fail_on")
     flags |= {
         "output_format": output_format if output_format in FORMATS else "text",
-        "fail_on": fail_on if fail_on in FAIL_ON.choices else None,
+        "fail_on": fail_on if fail_on in FAIL_ON else None,
         "rest": rest,
     }
     Reporter(flags).report_error(error)
@@ -208,6 +232,6 @@ def reporting(flags: Flags) -> Iterator[Reporter]:
         yield reporter
     except (click.Abort, click.exceptions.Exit):
         raise
-    except Exception as error:
+    except (Exception, KeyboardInterrupt) as error:
         reporter.report_error(error)
         raise

@@ -4,18 +4,21 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, cast
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
 
-from incql.cli.flags import Flags, given, split_commas, split_pairs
+from incql.cli.flags import Flags, split_pairs
+from incql.cli.option_flags import flags_for
+from incql.cli.run_config import run_config_name, run_config_of
 from incql.cli.session_flags import relation_of
 from incql.ir.errors import DeclarationError
+from incql.ir.locations import Location
+from incql.runtime.options import Place
 
 if TYPE_CHECKING:
     from incql.checks.assertion import QualityAssertion
     from incql.frame.lazy import LazyFrame
-    from incql.session.checking import RunOptions
     from incql.session.scripts import Suite
     from incql.session.session import Session
     from incql.storage.configs import RunConfig
@@ -48,55 +51,19 @@ INPUT_FLAGS = (
         help="Set a parameter.",
     ),
 )
-SUITE_FLAGS = (
-    *INPUT_FLAGS,
-    click.option(
-        "--select", metavar="NAME", multiple=True, help="Run only the checks with this name or tag."
-    ),
-    click.option(
-        "--exclude", metavar="NAME", multiple=True, help="Skip the checks with this name or tag."
-    ),
-    click.option(
-        "--key",
-        metavar="COLUMN,…",
-        multiple=True,
-        callback=split_commas,
-        help="Put these columns on each address.",
-    ),
-    click.option(
-        "--max-rows", type=int, metavar="N", help="Check only the first rows, and say so."
-    ),
-)
+SUITE_FLAGS = (*INPUT_FLAGS, *flags_for(Place.CHECKS))
 
 
 def _is_script(location: str) -> bool:
     """Whether it is a local script or folder of them. It imports nothing, to start fast."""
     if os.path.isdir(location):
         return not os.path.isdir(os.path.join(location, "_delta_log"))
-    if "://" in location or location.startswith(("/Workspace/", "/Volumes/")):
+    if Location(location).is_url or location.startswith(("/Workspace/", "/Volumes/")):
         return os.path.isfile(location) and location.endswith(".incql")
     if location.lower().endswith((".yml", ".yaml", ".json", ".toml", ".delta", ".db", ".sqlite")):
         return False
     is_catalogue_table = location.count(".") >= 2 and not os.path.dirname(location)
     return location.endswith(".incql") or os.path.exists(location) or not is_catalogue_table
-
-
-def _run_config_of(flags: Flags) -> tuple[str, RunConfig] | tuple[None, None]:
-    """The installation's file and run config, where SUITE is that file or is left out."""
-    file = flags["suite"]
-    if file is not None and not file.lower().endswith(".toml"):
-        return None, None
-    from incql.storage.installation import load_run_config, nearest_installation
-
-    if file is None and (file := nearest_installation()) is None:
-        raise DeclarationError(
-            "give a SUITE: there is no incql.toml in this folder or above it", code="input.missing"
-        )
-    return file, load_run_config(_run_config_name(flags), file)
-
-
-def _run_config_name(flags: Flags) -> str:
-    return "default" if flags["run_config"] is None else str(flags["run_config"])
 
 
 class SuiteInputs(NamedTuple):
@@ -116,7 +83,7 @@ def inputs_of(session: Session, flags: Flags) -> SuiteInputs:
     from incql.syntax.program import DATA
     from incql.syntax.suites import scripts_at
 
-    installation, config = _run_config_of(flags)
+    installation, config = run_config_of(flags)
     location, locations = flags["suite"], {}
     if config is not None:
         location = config.checks_location
@@ -124,21 +91,17 @@ def inputs_of(session: Session, flags: Flags) -> SuiteInputs:
     locations |= flags["named_data"] | ({} if flags["data"] is None else {DATA: flags["data"]})
     relations = {name: relation_of(session, each, flags) for name, each in locations.items()}
     asks_for_version = flags["fingerprint"] is not None or (
-        config is None and _run_config_name(flags) != "default"
+        config is None and run_config_name(flags) != "default"
     )
     scripts = scripts_at(location) if _is_script(location) and not asks_for_version else None
     return SuiteInputs(scripts, relations, installation, config)
 
 
 def suite_of(session: Session, flags: Flags) -> Suite:
-    """A run config also fills the outputs in `flags` that the user did not give."""
     from incql.session.scripts import Suite
     from incql.syntax.text import Script
 
     scripts, relations, installation, run_config = inputs_of(session, flags)
-    for part in ("accepted", "quarantined"):
-        if run_config is not None and part in flags and flags[part] is None:
-            cast("dict[str, object]", flags)[part] = getattr(run_config, part)
     files = [] if installation is None else [installation]
     if scripts is not None:
         suite = Suite(session, scripts, relations, flags["params"])
@@ -155,10 +118,7 @@ def _stored_rules(
     session: Session, flags: Flags, run_config: RunConfig | None
 ) -> tuple[list[QualityAssertion], list[str]]:
     """The assertions, and the local file or folder that holds them."""
-    from attrs import evolve
-
-    from incql.storage.everyday import local_paths
-    from incql.storage.factory import ChecksStorageHandlerFactory
+    from incql.storage.by_location import local_paths, read_rules, read_run_config_rules
 
     if flags["params"]:
         raise DeclarationError(
@@ -166,27 +126,20 @@ def _stored_rules(
             code="input.unused",
         )
     location = flags["suite"] if run_config is None else run_config.checks_location
-    factory = ChecksStorageHandlerFactory(spark=spark_for(session, location))
+    spark, fingerprint = spark_for(session, location), flags["fingerprint"]
     if run_config is None:
-        store, config = factory.create_for_location(location, _run_config_name(flags))
+        rules = read_rules(location, run_config_name(flags), fingerprint, spark)
     else:
-        store, config = factory.create_for_run_config(run_config)
-    rules = store._read(evolve(config, rule_set_fingerprint=flags["fingerprint"]))
-    return rules.assertions, local_paths(config.location)
+        rules = read_run_config_rules(run_config, fingerprint, spark)
+    return rules.assertions, local_paths(location)
 
 
 def spark_for(session: Session, location: str) -> Any:
     """The session's Spark, where the engine is Spark and the location a table of its catalogue."""
-    from incql.engines.protocol import HasNativeFrames
+    from incql.session.session import runner_of
     from incql.storage.locations import is_table_location
 
     if not is_table_location(location):
         return None
-    with session._run() as run:
-        if not isinstance(run.engine, HasNativeFrames):
-            return None
-        return run.engine.to_native("SELECT 1 AS one", ["one"]).sparkSession
-
-
-def run_options_of(flags: Flags) -> RunOptions:
-    return cast("RunOptions", given(flags, ("select", "exclude", "key", "max_rows")))
+    with runner_of(session).run() as run:
+        return run.engine.native_session()

@@ -132,7 +132,8 @@ def refuse_conflicts(actions: Sequence[DataQuality], tables: Collection[str]) ->
             hint = did_you_mean(action.table, tables)
             raise DeclarationError(
                 f"an action is about `{action.table}`, and the tables are "
-                f"{', '.join(f'`{name}`' for name in tables)}{hint}",
+                f"{', '.join(f'`{name}`' for name in tables)}",
+                hint=hint,
                 code="dq.table_unknown",
             )
     refuse_repeated_tables(tables, derived_tables(actions))

@@ -22,17 +22,14 @@ from incql.dq.operators import Enrich, Fail, Filter, Operator, Select, Summary
 from incql.dq.signals import Signal, with_tags
 from incql.dq.summary import Summarized
 from incql.frame.column import ColumnExpr, col
-from incql.frame.inputs import as_frame
-from incql.frame.lazy import LazyFrame
-from incql.ir.build import call, count_where, when
+from incql.frame.lazy import LazyFrame, as_frame
+from incql.ir.build import NO_POSITION, call, count_where, when
 from incql.ir.errors import DeclarationError, PlanError
-from incql.ir.relations import Aggregate
+from incql.ir.relations import Aggregate, numbered, sources_in
 from incql.plan.bind.relations import BoundRelation
-from incql.plan.lower.evidence import NO_POSITION, numbered
-from incql.runtime.collect import bind_whole
+from incql.runtime.collect import whole_relation
 from incql.runtime.routing import Routed, unused_name
-from incql.runtime.run import Run, place_in_words
-from incql.sources.stamps import stamps_of
+from incql.runtime.run import Run
 
 Tables = dict[str, LazyFrame]
 
@@ -97,8 +94,8 @@ class _ClassifiedTable:
     def __init__(self, run: Run, frame: LazyFrame, actions: Sequence[DataQuality]) -> None:
         self._run, self._name = run, frame.label
         frame = run.resolved(frame)
-        stamps = stamps_of([frame.plan])
-        relation = bind_whole(run, frame)
+        relation = whole_relation(run, frame, delivers_rows=True)
+        stamps = tuple(run.stamps[each] for each in sources_in([frame.plan]) if each in run.stamps)
         own = relation.columns.by_name
         self._actions = [(action, list(_fitting_signals(action, relation))) for action in actions]
         self._columns: dict[Signal, str] = {}
@@ -109,13 +106,13 @@ class _ClassifiedTable:
         plan = frame.plan
         if any(isinstance(each, Fail) for action in actions for each in action.operators):
             # A Fail that let the table through vouches only for the files as they are now.
-            plan = Routed(plan, (), "accepted", run.binder.clock, stamps)
+            plan = Routed(plan, (), "accepted", run.clock, stamps)
         named = tuple((name, signal) for signal, name in self._columns.items())
-        self._frame = run.resolved(evolve(frame, plan=Classified(plan, named, run.binder.clock)))
+        self._frame = run.resolved(evolve(frame, plan=Classified(plan, named, run.clock)))
 
     def raise_if_failed(self) -> None:
         run = self._run
-        relation = run.bind(self._frame)
+        relation = whole_relation(run, self._frame, delivers_rows=True)
         fails = [(op, signals) for _, op, signals in self._operators() if isinstance(op, Fail)]
         if not fails:
             return
@@ -139,7 +136,7 @@ class _ClassifiedTable:
                 f"{type(fail.criteria).__name__}() on {columns}, which {limit}"
             )
             if position is not None:
-                message += f"; the first is at {place_in_words(relation.locate([position])[0])}"
+                message += f"; the first is at {relation.locate([position])[0]}"
             raise DataQualityProcessingError(
                 message, table=self._name, matching_rows=matching, row_count=rows
             )

@@ -17,7 +17,7 @@ from incql.plan.bind.bound import Bound, constant
 from incql.plan.bind.coercion import as_number
 from incql.plan.bind.comparison import compare
 from incql.plan.bind.relations import BoundRelation, RelationBinder, bind_node, setting_columns
-from incql.plan.bind.scalars import Clock
+from incql.plan.bind.times import Clock
 from incql.plan.lower.counting import CountingCheck
 from incql.runtime.routing import Routed, lowered_on, marked_by
 
@@ -65,8 +65,8 @@ def _boolean_code(
 ) -> tuple[BoundRelation, Expr]:
     """`marked` with what the signal's check needs beside each row, and the row's code."""
     assertion = signal.assertion
-    check, guards = lowered_on(source, assertion, binder)
-    marked, violation = marked_by(check, marked, guards)
+    check = lowered_on(source, assertion, binder)
+    marked, violation = marked_by(check, marked)
     branches: list[tuple[Expr, Expr]] = []
     if isinstance(check, CountingCheck):
         if assertion.null_allowed and not signal.none_is_ok:
@@ -82,7 +82,7 @@ def _bin_code(signal: BinSignal, source: BoundRelation, binder: RelationBinder) 
 
     def is_(test: str, edge: int | Decimal) -> Expr:
         limit = literals.scalar(edge)
-        is_exact = literals.type_of(limit).scale <= _EXACT_PLACES
+        is_exact = types.of_value(limit).scale <= _EXACT_PLACES
         bound = constant(limit if is_exact else float(edge))
         return compare(test, number, bound, binder.clock.timezone).value
 

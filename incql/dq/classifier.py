@@ -99,7 +99,7 @@ class Classifier:
         """What the column should have been, if it is of a wrong type."""
         for example in self._examples():
             if not _is_like(example, column):
-                of = literals.type_of(example)
+                of = types.of_value(example)
                 return "number" if of.is_number else of.name
         return None
 
@@ -125,5 +125,5 @@ def _is_like(example: Any, column: Bound) -> bool:
     if isinstance(example, str):
         is_date = not of.is_number and literals.parse_as(example, of) is not None
         return of == types.TEXT or column.written is not None or is_date
-    own = literals.type_of(example)
+    own = types.of_value(example)
     return own == of or (own.is_number and of.is_number) or (own.is_temporal and of.is_temporal)

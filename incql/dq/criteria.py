@@ -57,13 +57,16 @@ class Criteria:
 def unmatched(
     reader: object, labels: tuple[str, ...] | None, signals: Sequence[Signal], kind: str
 ) -> DeclarationError:
+    hint = ""
     if labels:
         known = {label for signal in signals for label in (*signal.tags, signal.name)}
         hint = "" if labels[0] in known else did_you_mean(labels[0], sorted(known))
-        kind += f" for {', '.join(f'`{label}`' for label in labels)}{hint}"
+        kind += f" for {', '.join(f'`{label}`' for label in labels)}"
     elif labels is not None:
         kind += " without tags"
-    return DeclarationError(f"{type(reader).__name__}() finds no {kind}", code="dq.unmatched")
+    return DeclarationError(
+        f"{type(reader).__name__}() finds no {kind}", code="dq.unmatched", hint=hint
+    )
 
 
 class AnyFailed(Criteria):

@@ -17,12 +17,11 @@ from incql.dq.actions import (
     refuse_repeated_tables,
 )
 from incql.dq.applying import Tables, apply_actions
-from incql.engines.choice import start_engine
-from incql.frame.inputs import as_frame
+from incql.frame.lazy import as_frame
 from incql.frame.step_arguments import listed
 from incql.ir.errors import DeclarationError
 from incql.runtime.options import Options
-from incql.runtime.run import running
+from incql.runtime.run import Runner
 
 Actions = DataQuality | Sequence[DataQuality] | None
 Decorator = Callable[[Callable[..., Any]], Callable[..., Tables]]
@@ -50,8 +49,7 @@ def _applied(tables: Tables, actions: Sequence[DataQuality], session: _Session |
         return tables
     if session is not None:
         return session.apply_quality(tables, actions)
-    engine = start_engine(threads=None, memory_limit=None)
-    with closing(engine), running(engine, Options(relations=tables), lambda _: None) as run:
+    with closing(Runner(Options(relations=tables))) as runner, runner.run() as run:
         return apply_actions(run, tables, actions)
 
 

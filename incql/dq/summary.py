@@ -79,7 +79,7 @@ def _summarized(plan: Summarized, binder: RelationBinder) -> BoundRelation:
         Columns({}),
         order=(SortKey(index),),
         presorted=False,
-        key=("dq.classifier",),
+        key=("classifier",),
         guards=source.guards,
         diagnostics=source.diagnostics,
     )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from incql.ir.catalog import CatalogTable
 from incql.ir.errors import SourceError
-from incql.ir.sources import HandedTable, Source
+from incql.ir.sources import InMemoryTable, Source
 
 DUCKDB_NAME, SPARK_NAME = "DuckDB", "Spark"
 
@@ -15,7 +15,7 @@ def is_spark_object(value: object) -> bool:
 
 def owner_of(source: Source) -> str | None:
     """The one engine that can read it, if it says."""
-    if isinstance(source, HandedTable) and is_spark_object(source.table):
+    if isinstance(source, InMemoryTable) and is_spark_object(source.table):
         return SPARK_NAME
     return source.engine if isinstance(source, CatalogTable) else None
 

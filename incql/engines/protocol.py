@@ -2,34 +2,48 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
-from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
+from typing import TYPE_CHECKING, Any
 
 from attrs import frozen
 
+from incql.ir.relations import Relation
 from incql.ir.sources import Source
-from incql.ir.tables import OpenTable
-from incql.sql.dialect import Dialect
+from incql.ir.tables import Description, LoadedTable, Wanted
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
+    from incql.plan.passes.base import Probe
+    from incql.sql.dialect import Dialect
+
 Rows = list[tuple[Any, ...]]
+# Runs a plan as it is, after the words that start the statement, and records it as an execution.
+RunPlan = Callable[[Relation, str], Rows]
 
 
 @frozen(eq=False)
-class Opening:
-    """What opening a source needs of the run."""
+class ReadContext:
+    """What reading a source needs of the run."""
 
-    # The columns that the run may read. Any other needs only its name.
-    wanted: Container[str]
     timezone: str
     # Runs SQL under the run's deadline, and records it as an execution.
     fetch: Callable[[str], Rows]
 
 
-class Engine(Protocol):
+@frozen
+class Output:
+    """A new file for a query's rows, as `csv`, `parquet` or `json` (one object a line)."""
+
+    path: str
+    format: str
+    names: Sequence[str]
+    is_sorted: bool = False
+
+
+class Engine(ABC):
     """An engine raises only `IncqlError`s, with anything that may quote data in `detail`.
 
     It works in UTC: plans spell out the session's zone wherever it matters.
@@ -38,25 +52,51 @@ class Engine(Protocol):
     name: str
     dialect: Dialect
 
+    @abstractmethod
     def run_scope(self) -> AbstractContextManager[None]:
-        """One run. What it opens stays valid, and as far as possible unchanged, until the end."""
+        """One run. What it loads stays valid, and as far as possible unchanged, until the end."""
 
-    def open(self, source: Source, opening: Opening) -> OpenTable: ...
+    @abstractmethod
+    def describe(self, source: Source, context: ReadContext) -> Description: ...
 
+    def load(self, description: Description, wanted: Wanted) -> LoadedTable:
+        return description.loader(wanted)
+
+    @abstractmethod
     def fetch(self, sql: str) -> Rows: ...
 
+    @abstractmethod
     def fetch_arrow(self, sql: str) -> pa.Table: ...
 
-    def write(self, sql: str, path: str, file_format: str) -> None:
-        """Write the rows to a new path as `csv`, `parquet` or `json` (one object a line)."""
+    @abstractmethod
+    def write(self, sql: str, output: Output) -> None: ...
 
+    @abstractmethod
     def interrupt(self) -> None:
         """Stop the running query. It is called from another thread."""
 
+    @abstractmethod
     def close(self) -> None: ...
 
+    def has_ended(self) -> bool:
+        """Whether it can run nothing more, so that the next run must start another."""
+        return False
 
-@runtime_checkable
-class HasNativeFrames(Protocol):
+    def probe(self, run_plan: RunPlan, fresh_name: Callable[[], str]) -> Probe | None:
+        """Cheap evidence for the planner's passes, if the engine has any."""
+        return None
+
+    def native_session(self) -> Any:
+        """The engine's own session, if `to_native` gives relations of it."""
+        return None
+
     def to_native(self, sql: str, names: list[str]) -> Any:
         """The query as the engine's own lazy relation, which outlives the run."""
+        raise TypeError(f"{self.name} has no relations of its own")
+
+
+@frozen(eq=False, repr=False)
+class EngineChoice:
+    # What messages call it. It holds no password.
+    title: str
+    start: Callable[[], Engine]

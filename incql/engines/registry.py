@@ -1,29 +1,27 @@
-"""The engine that a session asks for."""
+"""The engines that a session can ask for. Choosing one connects to nothing."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 from attrs import frozen
 
-from incql.engines.belonging import DUCKDB_NAME, SPARK_NAME, is_spark_object
-from incql.engines.protocol import Engine
+from incql.engines.ownership import DUCKDB_NAME, SPARK_NAME, is_spark_object
+from incql.engines.protocol import Engine, EngineChoice
 from incql.ir.errors import DeclarationError
 from incql.ir.extras import import_extra
 
 
-@frozen(eq=False, repr=False)
-class EngineChoice:
-    # What messages call it. It holds no password.
-    title: str
-    start: Callable[[], Engine]
-
-
-def start_engine(*, threads: int | None, memory_limit: str | None) -> Engine:
+def start_embedded(threads: int | None = None, memory_limit: str | None = None) -> Engine:
     from incql.engines.duckdb.engine import DuckDBEngine
 
     return DuckDBEngine(threads=threads, memory_limit=memory_limit)
+
+
+def _duckdb(_: object, **options: Any) -> EngineChoice:
+    return EngineChoice(DUCKDB_NAME, partial(start_embedded, **options))
 
 
 def _postgres(url: str) -> EngineChoice:
@@ -35,7 +33,7 @@ def _postgres(url: str) -> EngineChoice:
     return EngineChoice(str(server), partial(PostgresEngine, server))
 
 
-def _spark(engine: object, master: str | None) -> EngineChoice:
+def _spark(engine: object, master: str | None = None) -> EngineChoice:
     import_extra("pyspark", "spark", "Spark")
     from incql.engines.spark.engine import SparkEngine
     from incql.engines.spark.starting import start_spark
@@ -46,23 +44,58 @@ def _spark(engine: object, master: str | None) -> EngineChoice:
     return EngineChoice(SPARK_NAME, partial(start_spark, master=master, remote=remote))
 
 
+@frozen(kw_only=True)
+class EngineKind:
+    choose: Callable[..., EngineChoice]
+    # What asks for it: a word, the start of a URL, or an object of its own library.
+    word: str | None = None
+    urls: tuple[str, ...] = ()
+    owns: Callable[[object], bool] = lambda _: False
+    reads_files: bool = True
+    has_tables: bool = True
+
+
+ENGINES = (
+    EngineKind(choose=_duckdb, word="duckdb", has_tables=False),
+    EngineKind(
+        choose=_spark,
+        word="spark",
+        urls=("sc://",),
+        owns=lambda engine: is_spark_object(engine) and hasattr(engine, "sql"),
+    ),
+    EngineKind(choose=_postgres, urls=("postgresql://", "postgres://"), reads_files=False),
+)
+
+
+def is_engine_url(text: str) -> bool:
+    return any(text.lower().startswith(kind.urls) for kind in ENGINES)
+
+
+def engine_kind(engine: object) -> EngineKind:
+    """No message quotes `engine`, which may hold a password."""
+    asked = ENGINES[0].word if engine is None else engine
+    for kind in ENGINES:
+        is_text = isinstance(asked, str)
+        if (
+            (asked == kind.word or str(asked).startswith(kind.urls))
+            if is_text
+            else kind.owns(asked)
+        ):
+            return kind
+    words = ", ".join(f'"{kind.word}"' for kind in ENGINES if kind.word)
+    urls = " or ".join(kind.urls[0] for kind in ENGINES if kind.urls)
+    raise DeclarationError(
+        f"engine must be {words}, a SparkSession, or a URL that starts with {urls}"
+    )
+
+
 def choose_engine(
     engine: object, *, master: str | None, threads: int | None, memory_limit: str | None
 ) -> EngineChoice:
-    """It connects to nothing. No message quotes `engine`, which may hold a password."""
-    text = engine if isinstance(engine, str) else ""
-    if master is not None and text != "spark":
+    if master is not None and not (isinstance(engine, str) and engine == "spark"):
         raise DeclarationError('master needs the engine "spark"')
-    if engine is None or text == "duckdb":
-        start = partial(start_engine, threads=threads, memory_limit=memory_limit)
-        return EngineChoice(DUCKDB_NAME, start)
-    is_postgres = text.startswith(("postgresql://", "postgres://"))
-    is_spark = text == "spark" or text.startswith("sc://")
-    if not (is_postgres or is_spark or (is_spark_object(engine) and hasattr(engine, "sql"))):
-        raise DeclarationError(
-            'engine must be "duckdb", "spark", a SparkSession, or a URL that starts with '
-            "sc:// or postgresql://"
-        )
-    if threads is not None or memory_limit is not None:
+    kind = engine_kind(engine)
+    if kind is not ENGINES[0] and (threads is not None or memory_limit is not None):
         raise DeclarationError("threads and memory_limit bound DuckDB alone, not another engine")
-    return _postgres(text) if is_postgres else _spark(engine, master)
+    given = {"master": master, "threads": threads, "memory_limit": memory_limit}
+    return kind.choose(engine, **{name: v for name, v in given.items() if v is not None})

@@ -19,9 +19,8 @@ from incql.explore.records import HistogramBin, ValueCount
 from incql.ir import types
 from incql.ir.build import call, count_where, is_present, total, when
 from incql.ir.expressions import Expr, SortKey, Window
-from incql.ir.relations import Aggregate, Filter, Join, Limit, Project, Relation, Sort
+from incql.ir.relations import Aggregate, Filter, Join, Limit, Project, Relation, Sort, first_rows
 from incql.plan.bind.relations import NewColumns
-from incql.plan.lower.evidence import first_rows
 from incql.runtime.run import Run
 
 MOST_COMMON = 25

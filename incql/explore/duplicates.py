@@ -6,18 +6,25 @@ from collections.abc import Mapping
 
 from incql.checks import arguments
 from incql.checks.catalogue.keys import on_grid
-from incql.explore.measuring import argument, bind_fields, bind_reading, measure
+from incql.explore.measuring import argument, bind_fields, measure
 from incql.explore.records import DuplicateGroup, DuplicateReport
 from incql.frame.lazy import LazyFrame
-from incql.ir.build import all_of, any_of, call, count_where, is_null, is_true, negated, total
+from incql.ir.build import (
+    NO_POSITION,
+    call,
+    count_where,
+    total,
+)
 from incql.ir.errors import DeclarationError
 from incql.ir.expressions import SortKey, Window
-from incql.ir.relations import Aggregate, Filter, Relation, filtered
+from incql.ir.relations import Aggregate, Filter, filtered, first_rows
 from incql.ir.tables import Place
-from incql.plan.bind.bound import Bound, tainted
+from incql.plan.bind.bound import Bound
+from incql.plan.bind.keys import Key, key_of
+from incql.plan.bind.precision import refusing_rows
 from incql.plan.bind.relations import BoundRelation, NewColumns
-from incql.plan.lower.evidence import NO_POSITION, first_rows
 from incql.runtime.run import Run
+from incql.runtime.stages import relation_of
 
 # A key part takes up to three entries of a select list, which some engines limit.
 MAX_KEY_PARTS = 500
@@ -30,25 +37,18 @@ def find_duplicates(run: Run, frame: LazyFrame, key: object, decimals: object) -
         raise DeclarationError(
             f"`key` has {len(fields):,} fields, and the limit is {MAX_KEY_PARTS}", status=441
         )
-    relation = bind_reading(run, frame, fields)
+    relation = relation_of(run, frame, fields)
     parts = bind_fields(run, relation, on_grid(fields, places))
-    is_absent = any_of(*(part.missing() for part in parts.values()))
-    # A stray cell is a key like any other, but a key computed from one is unknown.
-    is_unknown = tainted(
-        taint.only(is_null(part.value))
-        for part in parts.values()
-        if part.written is None
-        for taint in part.strays
-    )
-    keyed = filtered(relation.node, all_of(negated(is_absent), negated(is_true(is_unknown))))
-    groups = _Groups(run, relation, keyed, parts)
+    whole_key = key_of(*parts.values())
+    groups = _Groups(run, relation, whole_key, parts)
     run.progress("counting the keys")
-    rows = measure(run, relation.node, {"all": call("count"), "null": count_where(is_absent)})
+    tallies = {"all": call("count"), "null": count_where(whole_key.is_null)}
+    rows = measure(run, relation.node, tallies | refusing_rows(whole_key.undecided))
     n = {name: int(value or 0) for name, value in groups.counts().items()}
     listed = groups.first(run.options.max_reports) if n["repeated"] else []
     repeat = groups.first_repeat() if n["repeated"] else Place()
     return DuplicateReport(
-        relation=frame.label,
+        relation=run.shown(frame.label),
         key=list(parts),
         decimals=places,
         n_rows=rows["all"],
@@ -70,16 +70,17 @@ def find_duplicates(run: Run, frame: LazyFrame, key: object, decimals: object) -
 
 class _Groups:
     def __init__(
-        self, run: Run, relation: BoundRelation, keyed: Relation, parts: Mapping[str, Bound]
+        self, run: Run, relation: BoundRelation, key: Key, parts: Mapping[str, Bound]
     ) -> None:
-        self._run, self._relation, self._keyed, self._parts = run, relation, keyed, parts
-        self._identity = tuple(dict.fromkeys(p for part in parts.values() for p in part.identity()))
+        self._run, self._relation, self._parts = run, relation, parts
+        self._keyed = filtered(relation.node, key.is_known())
+        self._identity = tuple(dict.fromkeys(key.columns))
         keys, outputs = NewColumns(run.binder), NewColumns(run.binder)
         self._keys = [keys.add(part) for part in self._identity]
         self._size = outputs.add(call("count"))
         self._first = relation.position and outputs.add(call("min", relation.position))
         self._texts = [outputs.add(call("min", part.text())) for part in parts.values()]
-        self._node = Aggregate(keyed, keys.outputs, outputs.outputs)
+        self._node = Aggregate(self._keyed, keys.outputs, outputs.outputs)
         self._is_repeated = call("gt", self._size, 1)
 
     def counts(self) -> dict[str, int | None]:

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 from incql.checks import arguments
 from incql.checks.leakage import Thresholds, threshold
-from incql.explore.measuring import argument, bind_fields, bind_reading
+from incql.explore.measuring import argument, bind_fields
 from incql.explore.records import LeakageReport
 from incql.frame.column import ColumnExpr, as_fields
 from incql.frame.lazy import LazyFrame
 from incql.ir.errors import DeclarationError
 from incql.ir.expressions import column_names
-from incql.plan.leakage_scan import SteppedScan, batches
-from incql.plan.leakage_verdict import judge_feature
+from incql.plan.leakage.scan import SteppedScan, batches
+from incql.plan.leakage.verdict import judge_feature
 from incql.runtime.run import Run
+from incql.runtime.stages import relation_of
 
 
 def _row_fields(fields: object) -> tuple[ColumnExpr, ...]:
@@ -33,9 +34,7 @@ def find_leakage(
     )
     target_field = argument("target", arguments.row_field, target)
     fields = () if features is None else argument("features", _row_fields, features)
-    if features is None:
-        run.needs.add_everything()
-    relation = bind_reading(run, frame, [target_field, *fields])
+    relation = relation_of(run, frame, None if features is None else [target_field, *fields])
     [(target_name, target_value)] = bind_fields(run, relation, [target_field]).items()
     if features is None:
         own = set(map(relation.columns.names.find, column_names(target_field.node)))
@@ -55,7 +54,7 @@ def find_leakage(
     for each, place in zip(placed, relation.locate([e["worst"] for e in placed]), strict=True):
         each["worst"] = place
     return LeakageReport(
-        relation=frame.label,
+        relation=run.shown(frame.label),
         target=target_name,
         correlation_threshold=thresholds.correlation,
         equality_threshold=thresholds.equality,

@@ -8,13 +8,11 @@ from typing import Any, TypeVar
 
 from incql.checks.arguments import Normalizer
 from incql.frame.column import ColumnExpr, output_name
-from incql.frame.lazy import LazyFrame
 from incql.ir.errors import DeclarationError, PlanError
 from incql.ir.expressions import Expr, Literal
-from incql.ir.relations import Aggregate, Relation
+from incql.ir.relations import Aggregate, Relation, numbered
 from incql.plan.bind.bound import Bound
 from incql.plan.bind.relations import BoundRelation
-from incql.plan.lower.evidence import numbered
 from incql.runtime.run import Run
 
 Name = TypeVar("Name", bound=Hashable)
@@ -46,14 +44,7 @@ def argument(name: str, normalize: Normalizer, value: object) -> Any:
     try:
         return normalize(value)
     except DeclarationError as error:
-        raise DeclarationError(f"`{name}`: {error}", code=error.code, status=error.status) from None
-
-
-def bind_reading(run: Run, frame: LazyFrame, fields: Sequence[ColumnExpr]) -> BoundRelation:
-    """The frame's relation, of which only these fields will be read."""
-    run.needs.add_frame(frame)
-    run.needs.add_fields(fields)
-    return run.bind(frame)
+        raise error.within(f"`{name}`: ") from None
 
 
 @contextmanager

@@ -15,15 +15,14 @@ from incql.explore.distribution import Distribution
 from incql.explore.measuring import measure_each
 from incql.explore.ordering import directions
 from incql.explore.records import ColumnProfile, HistogramBin, TableProfile, ValueCount
-from incql.ir.build import call
+from incql.ir.build import NO_POSITION, call
 from incql.ir.diagnostics import ExecutionDiagnostic, SemanticTarget, Severity
 from incql.ir.errors import PlanError
 from incql.ir.expressions import Expr
 from incql.ir.printing import shortened
-from incql.ir.relations import Filter
+from incql.ir.relations import Filter, first_rows
 from incql.ir.tables import Place
 from incql.plan.bind.relations import BoundRelation
-from incql.plan.lower.evidence import NO_POSITION, first_rows
 from incql.runtime.run import Run
 
 _COUNTS = ("n_stray", "n_pos_inf", "n_neg_inf", "n_zero", "n_negative", "n_blank")

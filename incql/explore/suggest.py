@@ -18,8 +18,8 @@ from incql.ir.limits import MAX_ASSERTIONS
 from incql.ir.printing import quote
 from incql.ir.types import TYPE_NAMES
 from incql.plan.bind.relations import BoundRelation
-from incql.runtime.collect import bind_whole
-from incql.runtime.observe import observe
+from incql.runtime.collect import whole_relation
+from incql.runtime.observing import observe
 from incql.runtime.run import Run
 from incql.runtime.tasks import Job
 from incql.syntax.formatting import formatted
@@ -41,10 +41,10 @@ class _Trial:
         tried = dict(list(tried.items())[:_ROOM])
         if not tried:
             return {}
-        evidence = observe(self._run, [Job((self._frame,), tuple(tried.values()))])
-        if any(observation.work_truncated for observation in evidence.observations):
+        observations = observe(self._run, [Job((self._frame,), tuple(tried.values()))])
+        if any(observation.work_truncated for observation in observations):
             raise DeadlineError("the run reached its timeout before every rule was tried")
-        lines = zip(tried, map(_line, tried, evidence.observations), strict=True)
+        lines = zip(tried, map(_line, tried, observations), strict=True)
         return {proposal: line for proposal, line in lines if line is not None}
 
     def _assertion(self, proposal: Proposal) -> QualityAssertion | None:
@@ -106,7 +106,7 @@ def _block(paragraphs: Sequence[Sequence[Proposal]]) -> str:
 def suggest_suite(run: Run, frame: LazyFrame, parse: Parser) -> str:
     # A rule that was tried on the first rows only is not known to hold.
     run.options = evolve(run.options, max_rows=None, max_reports=0)
-    relation = bind_whole(run, frame)
+    relation = whole_relation(run, frame)
     profile = profile_of(run, relation, frame.label, approximate=False)
     proposed = [
         list(column_proposals(column, is_first=not index))

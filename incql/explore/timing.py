@@ -8,7 +8,7 @@ from datetime import timedelta
 from incql.checks import arguments
 from incql.checks.leakage import LeakageVerdict
 from incql.explore.axes import MICROSECOND, ticks
-from incql.explore.measuring import argument, bind_fields, bind_reading, measure
+from incql.explore.measuring import argument, bind_fields, measure
 from incql.explore.records import TimingReport
 from incql.frame.lazy import LazyFrame
 from incql.ir import types
@@ -19,8 +19,9 @@ from incql.plan.bind.arithmetic import exact_operation
 from incql.plan.bind.bound import Bound, Term, tainted
 from incql.plan.bind.coercion import retimed, unify, wrong_type
 from incql.plan.finite import finite_number
-from incql.plan.lower.leakage import as_times
+from incql.plan.leakage.checks import as_times
 from incql.runtime.run import Run
+from incql.runtime.stages import relation_of
 
 
 def _lead(feature: Bound, target: Bound, timezone: str) -> Expr:
@@ -49,7 +50,7 @@ def check_timing(
         argument("feature_time", arguments.row_field, feature_time),
         argument("target_time", arguments.row_field, target_time),
     ]
-    relation = bind_reading(run, frame, fields)
+    relation = relation_of(run, frame, fields)
     [feature_name], [target_name] = (bind_fields(run, relation, [field]) for field in fields)
     rows = run.binder.rows(relation)
     first, second = as_times(fields[0], fields[1], rows)
@@ -84,7 +85,7 @@ def check_timing(
         largest = MICROSECOND * max(int(found["lead"]), 1) if are_times else float(found["lead"])
     place = Place() if found.get("first") is None else relation.locate([found["first"]])[0]
     return TimingReport(
-        relation=frame.label,
+        relation=run.shown(frame.label),
         feature_time=feature_name,
         target_time=target_name,
         verdict=verdict,

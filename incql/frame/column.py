@@ -1,20 +1,32 @@
-"""Column expressions, as users write them in Python."""
+"""Column expressions, as users write them in Python, with a callable for each function."""
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Callable, Iterable, Mapping
+from decimal import Decimal
 from functools import partial
 from typing import NoReturn
 
 from attrs import frozen
 
 from incql.ir.errors import DeclarationError, TruthValueError
-from incql.ir.expressions import Call, Column, Expr, Literal
-from incql.ir.functions import ARITHMETIC, COMPARISONS, FUNCTIONS, MIRRORED
+from incql.ir.expressions import Call, Column, Expr, Literal, UntypedText, has_aggregate
+from incql.ir.functions import (
+    ARITHMETIC,
+    COMPARISONS,
+    FUNCTIONS,
+    MIRRORED,
+    Function,
+    Parameter,
+    Takes,
+    Trait,
+)
 from incql.ir.limits import MAX_EXPRESSION_TERMS, MAX_NESTING
-from incql.ir.literals import scalar
+from incql.ir.literals import parse_number, scalar
 from incql.ir.names import did_you_mean
 from incql.ir.printing import describe, print_expression, print_field
+from incql.ir.types import MAX_PRECISION
 
 
 class NotAValue:
@@ -63,12 +75,10 @@ class ColumnExpr:
         return ~self.is_in(values)
 
     def __getattr__(self, name: str) -> Callable[..., ColumnExpr]:
-        from incql.frame.functions import PUBLIC_FUNCTIONS
-
         if name in PUBLIC_FUNCTIONS and FUNCTIONS[name].parameters:
             return partial(PUBLIC_FUNCTIONS[name], self)
         hint = "" if name.startswith("_") else did_you_mean(name, PUBLIC_FUNCTIONS)
-        raise UnknownMethodError(f"an expression has no method `{name}`{hint}")
+        raise UnknownMethodError(f"an expression has no method `{name}`", hint=hint)
 
     def __bool__(self) -> NoReturn:
         raise TruthValueError(
@@ -272,3 +282,74 @@ def as_fields(values: object) -> tuple[ColumnExpr, ...]:
 
 def output_name(expression: ColumnExpr) -> str:
     return expression.output_name or describe(expression.node)
+
+
+def _constant(function: Function, parameter: Parameter, value: object) -> Expr:
+    node = value_node(value)
+    given = node.value if isinstance(node, Literal) else None
+    if parameter.name in ("decimals", "fraction") and isinstance(given, UntypedText):
+        given = parse_number(given)
+    if parameter.name == "decimals":
+        valid = type(given) is int and abs(given) <= MAX_PRECISION
+        wanted = f"a whole number from -{MAX_PRECISION} to {MAX_PRECISION}"
+    elif parameter.name == "fraction":
+        valid = isinstance(given, int | Decimal) and type(given) is not bool and 0 <= given <= 1
+        wanted = "a number from 0 to 1"
+    else:
+        valid, wanted = isinstance(given, str), "text"
+    if not valid:
+        raise DeclarationError(f"`{parameter.name}` of {function.name}() must be {wanted}")
+    return Literal(given)
+
+
+def _argument(function: Function, index: int, value: object) -> Expr:
+    parameter = function.parameter(index)
+    if parameter.takes is Takes.CONSTANT:
+        return _constant(function, parameter, value)
+    if index == 0 and (isinstance(value, str) or value is None):
+        return as_field(value).node
+    return value_node(value)
+
+
+def call_function(name: str, *values: object) -> ColumnExpr:
+    """Call a row of the table. A string in first place names a column; later ones are text."""
+    function = FUNCTIONS[name]
+    arguments = [_argument(function, index, value) for index, value in enumerate(values)]
+    if Trait.AGGREGATE in function.traits and any(map(has_aggregate, arguments)):
+        raise DeclarationError(f"{name}() cannot take another aggregate")
+    return apply(name, *arguments)
+
+
+def _signature(function: Function) -> inspect.Signature:
+    def declared(parameter: Parameter) -> inspect.Parameter:
+        if Trait.VARIADIC in function.traits and parameter is function.parameters[-1]:
+            return inspect.Parameter(parameter.name, inspect.Parameter.VAR_POSITIONAL)
+        default = parameter.default if parameter.optional else inspect.Parameter.empty
+        kind = inspect.Parameter.POSITIONAL_OR_KEYWORD
+        return inspect.Parameter(parameter.name, kind, default=default)
+
+    return inspect.Signature([declared(parameter) for parameter in function.parameters])
+
+
+def _callable(function: Function) -> Callable[..., ColumnExpr]:
+    signature = _signature(function)
+
+    def build(*args: object, **kwargs: object) -> ColumnExpr:
+        try:
+            bound = signature.bind(*args, **kwargs)
+        except TypeError as error:
+            raise DeclarationError(f"{function.name}{signature}: {error}") from None
+        bound.apply_defaults()
+        values = list(bound.args)
+        if values and values[-1] is None and function.parameters[-1].optional:
+            values.pop()
+        return call_function(function.name, *values)
+
+    build.__name__ = build.__qualname__ = function.name
+    build.__module__ = "incql.functions"
+    build.__doc__ = function.summary
+    build.__signature__ = signature  # type: ignore[attr-defined]
+    return build
+
+
+PUBLIC_FUNCTIONS = {name: _callable(row) for name, row in FUNCTIONS.items() if row.summary}

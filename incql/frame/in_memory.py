@@ -1,17 +1,14 @@
-"""Whatever a caller hands in as a relation, as a `LazyFrame`."""
+"""The tables of other libraries, as sources."""
 
 from __future__ import annotations
 
 import hashlib
-import os
 import zlib
 from typing import Any
 
 from incql.frame.column import kind_of
-from incql.frame.lazy import LazyFrame
 from incql.ir.errors import DeclarationError, SourceError
-from incql.ir.relations import Scan
-from incql.ir.sources import FileSource, HandedTable
+from incql.ir.sources import InMemoryTable
 
 # Hashing all of a larger table would cost as much as checking it, so blocks are sampled evenly.
 _BYTES_HASHED = 32 << 20
@@ -19,40 +16,35 @@ _BLOCK_BYTES = 1 << 14
 _TAIL_BYTES = 1 << 10
 
 
-def as_frame(data: object) -> LazyFrame:
-    """A LazyFrame, a path, or an Arrow, pandas, Polars or DuckDB table."""
-    if isinstance(data, LazyFrame):
-        return data
-    if isinstance(data, str | os.PathLike):
-        return LazyFrame(Scan(FileSource(os.fspath(data))))
-    return LazyFrame(Scan(_handed(data)))
-
-
-def is_relation(value: object) -> bool:
-    """Whether it is a table of some library. A string is not, though a path can name one."""
-    marks = ("__arrow_c_stream__", "scanner", "collect_schema")
-    return isinstance(value, LazyFrame | os.PathLike) or any(
-        hasattr(type(value), mark) for mark in marks
-    )
-
-
-def _handed(data: Any) -> HandedTable:
+def in_memory_table(data: Any) -> InMemoryTable:
     library = type(data).__module__.partition(".")[0].lstrip("_")
     if library == "duckdb" and hasattr(data, "sql_query"):
-        return HandedTable(data, _digest(f"{data.sql_query()}{data.columns}{data.types}"))
+        return InMemoryTable(data, _digest(f"{data.sql_query()}{data.columns}{data.types}"))
     if library == "pyarrow" and hasattr(data, "scanner"):
-        return HandedTable(data, _digest(f"{getattr(data, 'files', '')}{data.schema}"))
+        return InMemoryTable(data, _digest(f"{getattr(data, 'files', '')}{data.schema}"))
     if library == "pyspark" and hasattr(data, "semanticHash"):
-        return HandedTable(data, _digest(f"{data.semanticHash()}{data.schema.json()}"))
+        return InMemoryTable(data, _digest(f"{data.semanticHash()}{data.schema.json()}"))
     if library == "polars" and hasattr(data, "collect"):
-        return HandedTable(data, _digest(data.explain(optimized=False)))
+        return InMemoryTable(data, _digest(data.explain(optimized=False)))
     if not (hasattr(data, "__arrow_c_stream__") or hasattr(data, "__arrow_c_array__")):
         raise DeclarationError(
             "expected a relation (a LazyFrame, a path, or an Arrow, pandas, Polars or DuckDB "
             f"table), not {kind_of(data)}"
         )
+    if hasattr(data, "read_next_batch") or not hasattr(data, "__len__"):
+        try:
+            data = _read_stream(data)
+        except Exception as error:  # Whatever feeds a stream can fail in any way.
+            return InMemoryTable(error, _digest(type(error).__name__))
     table = _to_arrow(data, library)
-    return HandedTable(table, _fingerprint(table))
+    return InMemoryTable(table, _fingerprint(table))
+
+
+def _read_stream(stream: Any) -> Any:
+    """A stream can be read only once, and a plan may need several passes."""
+    import pyarrow as pa
+
+    return pa.table(stream)
 
 
 def _to_arrow(data: Any, library: str) -> Any:
@@ -63,7 +55,6 @@ def _to_arrow(data: Any, library: str) -> Any:
             return data
         if library == "pandas" and hasattr(data, "columns"):
             return _from_pandas(data)
-        # A stream can be read only once, and a plan may need several passes.
         return (
             data.to_arrow() if library == "polars" and hasattr(data, "columns") else pa.table(data)
         )
@@ -76,12 +67,18 @@ def _from_pandas(frame: Any) -> Any:
 
     def converted(series: Any) -> Any:
         try:
-            return pa.array(series, from_pandas=True)
+            array = pa.array(series, from_pandas=True)
         except (pa.ArrowException, OverflowError):
             # A column of mixed objects is text, which checks then judge cell by cell.
             return pa.array(
                 series.astype(str).where(series.notna(), None), pa.string(), from_pandas=True
             )
+        if not pa.types.is_dictionary(array.type) or not hasattr(
+            array.type.value_type, "storage_type"
+        ):
+            return array
+        # Categories such as the intervals of `cut`, which only pandas knows, go by their labels.
+        return pa.array(series.cat.rename_categories(str), from_pandas=True)
 
     index = [n for n in frame.index.names if n is not None and n not in frame.columns]
     columns = [(name, frame.index.get_level_values(name).to_series()) for name in index]

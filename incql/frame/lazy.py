@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping, Sequence
 from functools import reduce
 
@@ -13,18 +14,18 @@ from incql.frame.column import (
     FieldsLike,
     as_field,
     as_fields,
+    call_function,
     column_name,
     kind_of,
     output_name,
     value_node,
 )
-from incql.frame.functions import call_function
+from incql.frame.in_memory import in_memory_table
 from incql.frame.step_arguments import Arguments, listed
 from incql.frame.step_arguments import per_row as per_row
 from incql.ir import steps
 from incql.ir.errors import DeclarationError
-from incql.ir.expressions import Expr
-from incql.ir.functions import has_aggregate, is_condition
+from incql.ir.expressions import Expr, has_aggregate, is_condition
 from incql.ir.printing import print_expression
 from incql.ir.relations import (
     Aggregate,
@@ -37,6 +38,7 @@ from incql.ir.relations import (
     Sort,
     nodes,
 )
+from incql.ir.sources import FileSource
 from incql.ir.types import TYPE_NAMES
 
 _CLEANING = ("trim", "collapse_whitespace", "lower", "upper", "remove_accents")
@@ -279,7 +281,7 @@ class LazyFrame:
         given.choice("strategy", strategy, "auto", "hash", "sorted")
         step = steps.KeyJoin(
             self.plan,
-            _plan_of(right),
+            as_frame(right).plan,
             given.choice("join_type", join_type, "inner", "left", "right", "full"),
             given.key_pairs(left_key, right_key, conditions),
             given.choice("key_type", key_type, "auto", *TYPE_NAMES),
@@ -293,7 +295,7 @@ class LazyFrame:
 
     def union(self, *others: object) -> LazyFrame:
         """These rows, then those of the others, duplicates included. Columns match by name."""
-        plans = [_plan_of(other) for each in others for other in listed(each)]
+        plans = [as_frame(other).plan for each in others for other in listed(each)]
         if not plans:
             raise DeclarationError("union() needs at least one other relation")
         return self._then(reduce(steps.Union, plans, self.plan))
@@ -314,10 +316,21 @@ class GroupedFrame:
         return evolve(self.frame, plan=Aggregate(self.frame.plan, self.keys, outputs))
 
 
-def _plan_of(data: object) -> Relation:
-    from incql.frame.inputs import as_frame  # It builds on this module.
+def as_frame(data: object) -> LazyFrame:
+    """A LazyFrame, a path, or an Arrow, pandas, Polars or DuckDB table."""
+    if isinstance(data, LazyFrame):
+        return data
+    if isinstance(data, str | os.PathLike):
+        return LazyFrame(Scan(FileSource(os.fspath(data))))
+    return LazyFrame(Scan(in_memory_table(data)))
 
-    return as_frame(data).plan
+
+def is_relation(value: object) -> bool:
+    """Whether it is a table of some library. A string is not, though a path can name one."""
+    marks = ("__arrow_c_stream__", "scanner", "collect_schema")
+    return isinstance(value, LazyFrame | os.PathLike) or any(
+        hasattr(type(value), mark) for mark in marks
+    )
 
 
 def row_condition(condition: object, place: str) -> Expr:

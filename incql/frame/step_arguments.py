@@ -10,8 +10,7 @@ from typing import TypeVar
 from incql.frame.column import ColumnExpr, as_field, as_fields, column_name, kind_of, value_node
 from incql.ir import literals
 from incql.ir.errors import DeclarationError
-from incql.ir.expressions import Column, Expr, Literal, SortKey, UntypedText
-from incql.ir.functions import has_aggregate
+from incql.ir.expressions import Column, Expr, Literal, SortKey, UntypedText, has_aggregate
 from incql.ir.names import did_you_mean
 from incql.ir.printing import print_expression, quote
 
@@ -38,17 +37,18 @@ class Arguments:
     def __init__(self, method: str) -> None:
         self._place = f"{method}()"
 
-    def refusal(self, name: str, reason: str) -> DeclarationError:
-        return DeclarationError(f"`{name}` of {self._place} {reason}")
+    def refusal(self, name: str, reason: str, hint: str = "") -> DeclarationError:
+        return DeclarationError(f"`{name}` of {self._place} {reason}", hint=hint)
 
     def choice(self, name: str, value: object, *options: Option) -> Option:
         for option in options:
             if isinstance(value, str) and value == option:
                 return option
-        given = kind_of(value)
+        given, hint = kind_of(value), ""
         if isinstance(value, str):
-            given = quote(value) + did_you_mean(value, options)
-        raise self.refusal(name, f"must be one of {', '.join(map(quote, options))}, not {given}")
+            given, hint = quote(value), did_you_mean(value, options)
+        listed = ", ".join(map(quote, options))
+        raise self.refusal(name, f"must be one of {listed}, not {given}", hint)
 
     def flag(self, name: str, value: object) -> bool:
         given = literals.parse_boolean(value) if isinstance(value, UntypedText) else value
@@ -151,6 +151,6 @@ class Arguments:
         if name not in params:
             hint = did_you_mean(name, params)
             raise self.refusal(
-                "template", f"reads the parameter `{name}`, which is not given{hint}"
+                "template", f"reads the parameter `{name}`, which is not given", hint=hint
             )
         return per_row(value_node(params[name]), self._place)

@@ -2,12 +2,20 @@
 
 from __future__ import annotations
 
-from incql.ir.expressions import Call, Expr, Literal, Scalar
+from collections.abc import Sequence
+
+from incql.ir import types
+from incql.ir.expressions import Call, Cast, Expr, Literal, calls
+from incql.ir.functions import Trait
+from incql.ir.types import Scalar
 
 TRUE = Literal(True)
 FALSE = Literal(False)
 NULL = Literal(None)
 NAN = Literal(float("nan"))
+NO_TEXT = Cast(NULL, types.TEXT)
+NO_POSITION = Cast(NULL, types.INTEGER)
+_CHAIN = 50
 
 
 def call(function: str, *arguments: Expr | Scalar) -> Call:
@@ -48,7 +56,7 @@ def never_null(value: Expr) -> bool:
         return all(map(never_null, value.arguments))
     if value.function == "coalesce":
         return never_null(value.arguments[-1])
-    return value.function in ("is_null", "same", "count")
+    return calls(value, Trait.NEVER_NULL)
 
 
 def is_null(value: Expr) -> Expr:
@@ -93,4 +101,15 @@ def count_where(condition: Expr) -> Expr:
 
 def total(value: Expr) -> Expr:
     """An aggregate: the sum of counts, and 0 over no rows."""
-    return call("coalesce", call("sum", value), 0)
+    return call("total", value)
+
+
+def concatenated(texts: Sequence[Expr]) -> Expr:
+    """The texts end to end, in chains that are short enough for every engine."""
+    if not texts:
+        return Literal("")
+    if len(texts) <= _CHAIN:
+        return call("concat", *texts)
+    return concatenated(
+        [call("concat", *texts[i : i + _CHAIN]) for i in range(0, len(texts), _CHAIN)]
+    )

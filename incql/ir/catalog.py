@@ -28,7 +28,7 @@ class CatalogTable(Source):
             )
 
     @property
-    def label(self) -> str:
+    def text(self) -> str:
         return self.name
 
     @property

@@ -18,11 +18,13 @@ Severity = QualityAssertionSeverity
 
 @frozen
 class SourceLocation:
-    """A place in a script. Lines and columns count from 1."""
+    """A span of a script. Lines and columns count from 1, and the end lies just past it."""
 
     file: str
     line: int
     column: int
+    end_line: int | None = field(default=None, eq=False, repr=False)
+    end_column: int | None = field(default=None, eq=False, repr=False)
 
     def __str__(self) -> str:
         return f"{self.file}:{self.line}:{self.column}"
@@ -38,10 +40,14 @@ class SemanticTarget:
 
 @frozen
 class ExecutionDiagnostic:
+    """`code` is one of `ir.codes`. `message` is the whole text, and `hint` its advice alone."""
+
     severity: QualityAssertionSeverity
     code: str
     message: str
     target: SemanticTarget | None = None
+    span: SourceLocation | None = None
+    hint: str | None = None
 
 
 @frozen
@@ -53,3 +59,19 @@ class ExecutionObservation:
     sql: str
     seconds: float = field(eq=False)
     rows: int | None
+
+
+def note(code: str, message: str, hint: str | None = None) -> ExecutionDiagnostic:
+    return ExecutionDiagnostic(Severity.Info, code, with_hint(message, hint), hint=hint)
+
+
+def warning(code: str, message: str, hint: str | None = None) -> ExecutionDiagnostic:
+    return ExecutionDiagnostic(Severity.Warning, code, with_hint(message, hint), hint=hint)
+
+
+def failure(code: str, message: str, hint: str | None = None) -> ExecutionDiagnostic:
+    return ExecutionDiagnostic(Severity.Error, code, with_hint(message, hint), hint=hint)
+
+
+def with_hint(fault: str, hint: str | None) -> str:
+    return f"{fault}; {hint}" if hint else fault

@@ -2,18 +2,28 @@
 
 from __future__ import annotations
 
-from typing import Any
+import copy
+from collections.abc import Callable
+from typing import Any, Self
 
-from incql.ir.diagnostics import ExecutionDiagnostic, SemanticTarget, Severity, SourceLocation
+from incql.ir.diagnostics import (
+    ExecutionDiagnostic,
+    SemanticTarget,
+    Severity,
+    SourceLocation,
+    with_hint,
+)
 
 
 class IncqlError(Exception):
     """The root of every error that IncQL raises.
 
     `message` never quotes data. Whatever might goes in `detail`, which redaction drops.
+    `hint` says what to do, and ends the message.
     """
 
     code = "incql.error"
+    location: SourceLocation | None = None
 
     def __init__(
         self,
@@ -22,19 +32,37 @@ class IncqlError(Exception):
         code: str | None = None,
         status: int | None = None,
         detail: str | None = None,
+        hint: str | None = None,
     ) -> None:
-        super().__init__(message)
-        self.message = message
+        self.fault, self.hint = message, hint or None
+        self.message = with_hint(message, hint)
         self.status = status
         self.detail = detail
         if code is not None:
             self.code = code
+        super().__init__(self.message)
 
     def __str__(self) -> str:
         return f"{self.message}: {self.detail}" if self.detail else self.message
 
+    def within(self, context: str) -> Self:
+        """The same error, with words before it that say where it arose."""
+        wrapped = copy.copy(self)
+        wrapped.fault, wrapped.message = context + self.fault, context + self.message
+        wrapped.args = (wrapped.message,)
+        return wrapped
+
+    def reworded(self, change: Callable[[str], str]) -> Self:
+        """The error itself, with each of its texts changed."""
+        self.fault, self.message = change(self.fault), change(self.message)
+        self.hint, self.detail = (text and change(text) for text in (self.hint, self.detail))
+        self.args = (self.message,)
+        return self
+
     def diagnostic(self, target: SemanticTarget | None = None) -> ExecutionDiagnostic:
-        return ExecutionDiagnostic(Severity.Error, self.code, str(self), target)
+        return ExecutionDiagnostic(
+            Severity.Error, self.code, str(self), target, self.location, self.hint
+        )
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Subclasses take other arguments than they hand to Exception.
@@ -57,6 +85,7 @@ class ScriptError(IncqlError):
     """A fault in a script, with its place."""
 
     code = "script.invalid"
+    location: SourceLocation
 
     def __init__(
         self,
@@ -66,8 +95,9 @@ class ScriptError(IncqlError):
         *,
         code: str | None = None,
         status: int | None = None,
+        hint: str | None = None,
     ) -> None:
-        super().__init__(message, code=code, status=status)
+        super().__init__(message, code=code, status=status, hint=hint)
         self.location = location
         self.line_text = line_text
 

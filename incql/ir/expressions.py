@@ -1,21 +1,21 @@
 """Expression nodes.
 
-Users' expressions call the functions of `ir.functions`. Binding turns them into
-expressions of the same nodes that call only the primitives of `sql.primitives`.
+Binding turns a user's expression into one of the same nodes that calls only primitives, and
+that knows its `type`. Equal parts are shared, so whatever walks one visits each node once.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from datetime import date, time, timedelta
-from decimal import Decimal
+from functools import cached_property
 from operator import attrgetter
 
 from attrs import evolve, field, frozen
 
-from incql.ir.types import DataType
+from incql.ir import types
+from incql.ir.functions import FUNCTIONS, Trait
+from incql.ir.types import DataType, Scalar
 
-Scalar = bool | int | Decimal | float | str | date | time | timedelta | None
 _DEPTH, _SIZE = attrgetter("depth"), attrgetter("size")
 
 
@@ -35,6 +35,14 @@ class Expr:
     def operands(self) -> tuple[Expr, ...]:
         return ()
 
+    def with_operands(self, change: Callable[[Expr], Expr]) -> Expr:
+        return self
+
+    @property
+    def type(self) -> DataType | None:
+        """None before binding. The digits of a computed decimal may be more than it says."""
+        return None
+
     @property
     def depth(self) -> int:
         return 0
@@ -48,12 +56,19 @@ class Expr:
 @frozen(cache_hash=True)
 class Column(Expr):
     name: str
+    type: DataType | None = field(default=None, eq=False, repr=False)
 
 
 @frozen(cache_hash=True)
 class Literal(Expr):
     # By repr, because Python holds 1, 1.0 and True equal, and NaN unequal to itself.
     value: Scalar = field(eq=repr)
+    # It was found in the data, so a redacted query does not show it.
+    is_data: bool = field(default=False, repr=False)
+
+    @property
+    def type(self) -> DataType:
+        return types.of_value(self.value)
 
 
 @frozen(cache_hash=True)
@@ -72,18 +87,29 @@ class Call(Expr):
     def operands(self) -> tuple[Expr, ...]:
         return self.arguments
 
+    def with_operands(self, change: Callable[[Expr], Expr]) -> Call:
+        return Call(self.function, tuple(map(change, self.arguments)))
+
+    @cached_property
+    def type(self) -> DataType | None:
+        returns = FUNCTIONS[self.function].returns
+        return returns if isinstance(returns, DataType) else returns(self.arguments)
+
 
 @frozen(cache_hash=True)
 class Cast(Expr):
     """An engine's own cast. With `or_null`, a value that does not fit gives null."""
 
     operand: Expr
-    type: DataType
+    type: DataType = field()
     or_null: bool = False
 
     @property
     def operands(self) -> tuple[Expr, ...]:
         return (self.operand,)
+
+    def with_operands(self, change: Callable[[Expr], Expr]) -> Expr:
+        return Cast(change(self.operand), self.type, self.or_null)
 
     @property
     def size(self) -> int:
@@ -106,7 +132,19 @@ class Window(Expr):
 
     @property
     def operands(self) -> tuple[Expr, ...]:
-        return (self.call, *self.partition_by, *(key.value for key in self.order_by))
+        return (*self.call.arguments, *self.partition_by, *(key.value for key in self.order_by))
+
+    def with_operands(self, change: Callable[[Expr], Expr]) -> Expr:
+        order = tuple(evolve(key, value=change(key.value)) for key in self.order_by)
+        return Window(self.call.with_operands(change), tuple(map(change, self.partition_by)), order)
+
+    @property
+    def type(self) -> DataType | None:
+        return self.call.type
+
+    @property
+    def size(self) -> int:
+        return 1 + sum(map(_SIZE, self.operands))
 
 
 def walk(*roots: Expr) -> Iterator[Expr]:
@@ -125,18 +163,37 @@ def column_names(*roots: Expr) -> tuple[str, ...]:
     return tuple(dict.fromkeys(node.name for node in walk(*roots) if isinstance(node, Column)))
 
 
-def rewrite(node: Expr, replacement: Callable[[Expr], Expr | None]) -> Expr:
-    """Replace the outermost nodes for which `replacement` gives one."""
-    replaced = replacement(node)
-    if replaced is not None:
-        return replaced
-    if isinstance(node, Call):
-        return Call(node.function, tuple(rewrite(a, replacement) for a in node.arguments))
-    if isinstance(node, Cast):
-        return evolve(node, operand=rewrite(node.operand, replacement))
-    return node
+def rewriter(replacement: Callable[[Expr], Expr | None]) -> Callable[[Expr], Expr]:
+    """A function that replaces the outermost nodes for which `replacement` gives one."""
+    done: dict[Expr, Expr] = {}
+
+    def rewritten(node: Expr) -> Expr:
+        found = done.get(node)
+        if found is None:
+            found = done[node] = replacement(node) or node.with_operands(rewritten)
+        return found
+
+    return rewritten
 
 
 def conjuncts(condition: Expr) -> tuple[Expr, ...]:
     is_and = isinstance(condition, Call) and condition.function == "and"
     return condition.operands if is_and else (condition,)
+
+
+def calls(node: Expr, trait: Trait) -> bool:
+    """Whether the node is a call of a function with the trait."""
+    return isinstance(node, Call) and trait in FUNCTIONS[node.function].traits
+
+
+def has_aggregate(expression: Expr) -> bool:
+    return any(calls(node, Trait.AGGREGATE) for node in walk(expression))
+
+
+def is_condition(expression: Expr) -> bool | None:
+    """Whether a user's expression is true or false in each row; None if only data can tell."""
+    if isinstance(expression, Literal):
+        return isinstance(expression.value, bool)
+    if not isinstance(expression, Call) or calls(expression, Trait.PICKS):
+        return None
+    return FUNCTIONS[expression.function].returns == types.BOOLEAN

@@ -1,18 +1,23 @@
-"""The function table: each function that an expression may call, once.
+"""The function table: one row for each operator, function and primitive.
 
-A function whose row says all there is to know (`primitive` is set) needs no other code
-than its SQL. The rest have a rule in `plan.bind`.
+Users' expressions call the rows that have a summary, and the operators. Bound expressions call
+only primitives, which `sql.primitives` spells. A function that needs more than its row and its
+SQL has a rule in `plan.bind`.
 """
 
 from __future__ import annotations
 
-from enum import Enum, auto
+from collections.abc import Callable, Sequence
+from enum import Enum, Flag, auto
+from typing import Any
 
 from attrs import frozen
 
 from incql.ir import types
-from incql.ir.expressions import Call, Expr, Literal, Scalar, walk
-from incql.ir.types import DataType
+from incql.ir.types import DataType, Kind, Scalar
+
+# The type of a call, from its argument expressions. None is a type that is not known.
+TypeRule = Callable[[Sequence[Any]], DataType | None]
 
 
 class Takes(Enum):
@@ -27,6 +32,31 @@ class Takes(Enum):
     CONSTANT = auto()
 
 
+class Trait(Flag):
+    AGGREGATE = auto()
+    WINDOW = auto()
+    RAISES = auto()  # Some values end the query, as an overflow does.
+    STRICT = auto()  # It is null just where an argument is.
+    NEVER_NULL = auto()
+    CHEAP = auto()  # It costs less for a row than finding the row's group would.
+    PICKS = auto()  # Its value is one of those that it was given.
+    ORDERS = auto()  # It asks which of its arguments' values is the less.
+    VARIADIC = auto()  # The last parameter repeats.
+    COUNTS = auto()  # Its value comes from numbers of rows alone, and so shows no cell.
+    RISES = auto()  # More rows never lower it.
+    FALLS = auto()  # More rows never raise it.
+
+
+class Merge(Enum):
+    """How an aggregate's states over two sets of rows give its state over both."""
+
+    ADD = auto()
+    LEAST = auto()
+    GREATEST = auto()
+    MEAN = auto()  # By weight, so the state has the count too.
+    MOMENTS = auto()  # The state has the count and the mean too.
+
+
 @frozen
 class Parameter:
     name: str
@@ -38,13 +68,44 @@ class Parameter:
 @frozen
 class Function:
     name: str
-    parameters: tuple[Parameter, ...]
-    returns: DataType | None  # None where it depends on the arguments.
-    summary: str
-    primitive: bool = False
-    aggregate: bool = False
-    variadic: bool = False  # The last parameter repeats.
-    public: bool = True
+    returns: DataType | TypeRule
+    traits: Trait = Trait(0)
+    parameters: tuple[Parameter, ...] = ()
+    # What the manual says of it. Only a function that users call has one.
+    summary: str = ""
+    # None where no state of a fixed size would do, as for a quantile.
+    merge: Merge | None = None
+
+    def parameter(self, index: int) -> Parameter:
+        return self.parameters[min(index, len(self.parameters) - 1)]
+
+
+def _first(arguments: Sequence[Any]) -> DataType | None:
+    return types.widest([arguments[0].type])
+
+
+def _widest(arguments: Sequence[Any]) -> DataType | None:
+    return types.widest([each.type for each in arguments])
+
+
+def _of_branches(arguments: Sequence[Any]) -> DataType | None:
+    return _widest([*arguments[1::2], arguments[-1]])
+
+
+def _of_difference(arguments: Sequence[Any]) -> DataType | None:
+    are_times = all(each.type and each.type.is_temporal for each in arguments)
+    return types.DURATION if are_times else _widest(arguments)
+
+
+def _of_sum(arguments: Sequence[Any]) -> DataType | None:
+    of = _first(arguments)
+    return types.of_sum(of) if of and of.is_exact else of
+
+
+def _of_field(arguments: Sequence[Any]) -> DataType | None:
+    struct, name = arguments
+    fields = struct.type.fields if struct.type else ()
+    return next((each.type for each in fields if each.name == name.value), None)
 
 
 _ANY = Parameter("value", Takes.ANY)
@@ -53,170 +114,144 @@ _NUMBER = Parameter("value", Takes.NUMBER)
 _FLOAT = Parameter("value", Takes.FLOAT)
 _MOMENT = Parameter("value", Takes.MOMENT)
 _CONDITION = Parameter("condition", Takes.CONDITION)
-_PART = Parameter("part", Takes.TEXT)
-_OTHERS = Parameter("others", Takes.VALUE)
-_PATTERN = Parameter("pattern", Takes.CONSTANT)
+_PART = (_TEXT, Parameter("part", Takes.TEXT))
+_PATTERN = (_TEXT, Parameter("pattern", Takes.CONSTANT))
+_SEVERAL = (_ANY, Parameter("others", Takes.VALUE))
 _BOOL, _INT, _REAL, _STR = types.BOOLEAN, types.INTEGER, types.FLOAT64, types.TEXT
-
-
-def _plain(name: str, returns: DataType, summary: str, *parameters: Parameter) -> Function:
-    return Function(name, parameters, returns, summary, primitive=True)
-
-
-def _ruled(name: str, returns: DataType | None, summary: str, *parameters: Parameter) -> Function:
-    return Function(name, parameters, returns, summary)
-
-
-def _variadic(name: str, returns: DataType | None, summary: str) -> Function:
-    return Function(name, (_ANY, _OTHERS), returns, summary, variadic=True)
-
-
-def _aggregate(name: str, summary: str, *parameters: Parameter, public: bool = True) -> Function:
-    return Function(name, parameters, None, summary, aggregate=True, public=public)
-
-
-def _internal(name: str, returns: DataType | None, summary: str, *given: Parameter) -> Function:
-    return Function(name, given, returns, summary, public=False)
-
-
-_ROWS = (
-    _plain("lower", _STR, "The text in lower case.", _TEXT),
-    _plain("upper", _STR, "The text in upper case.", _TEXT),
-    _ruled("trim", _STR, "The text without white space at either end.", _TEXT),
-    _plain("length", _INT, "The number of characters.", _TEXT),
-    _plain("contains", _BOOL, "Whether the text holds `part`.", _TEXT, _PART),
-    _plain("starts_with", _BOOL, "Whether the text starts with `part`.", _TEXT, _PART),
-    _plain("ends_with", _BOOL, "Whether the text ends with `part`.", _TEXT, _PART),
-    _ruled(
-        "substring",
-        _STR,
-        "`length` characters, or all, from position `start`; the first is 1.",
-        _TEXT,
-        Parameter("start", Takes.INTEGER),
-        Parameter("length", Takes.INTEGER, optional=True),
-    ),
-    _plain(
-        "replace",
-        _STR,
-        "The text with every `find` replaced.",
-        _TEXT,
-        Parameter("find", Takes.TEXT),
-        Parameter("replacement", Takes.TEXT),
-    ),
-    _variadic("concat", _STR, "The values as text, end to end; null if any is null."),
-    _ruled("is_blank", _BOOL, "Whether the value is text that is empty or only white space.", _ANY),
-    _ruled("is_match", _BOOL, "Whether the whole text matches a pattern.", _TEXT, _PATTERN),
-    _ruled("contains_match", _BOOL, "Whether a part of the text matches.", _TEXT, _PATTERN),
-    _ruled("abs", None, "The number without its sign.", _NUMBER),
-    _ruled(
-        "round",
-        None,
-        "The number to `decimals` places; a half goes away from zero.",
-        _NUMBER,
-        Parameter("decimals", Takes.CONSTANT, optional=True, default=0),
-    ),
-    _ruled("floor", None, "The largest whole number that is not above it.", _NUMBER),
-    _ruled("ceil", None, "The smallest whole number that is not below it.", _NUMBER),
-    _plain("sqrt", _REAL, "The square root; NaN below zero.", _FLOAT),
-    _plain("ln", _REAL, "The natural logarithm; NaN below zero.", _FLOAT),
-    _plain("exp", _REAL, "e to the power of the number.", _FLOAT),
-    _plain("power", _REAL, "The number to a power.", _FLOAT, Parameter("exponent", Takes.FLOAT)),
-    _ruled("is_nan", _BOOL, "Whether the number is NaN.", _NUMBER),
-    _ruled("is_finite", _BOOL, "Whether the number is no infinity; unknown for NaN.", _NUMBER),
-    _variadic("least", None, "The smallest of the values that are not null."),
-    _variadic("greatest", None, "The largest of the values that are not null."),
-    _variadic("coalesce", None, "The first value that is not null."),
-    _ruled("null_if", None, "Null where the two are equal.", _ANY, Parameter("other", Takes.VALUE)),
-    _ruled(
-        "if_else",
-        None,
-        "`then` where the condition is true, `otherwise` where it is false or null.",
-        _CONDITION,
-        Parameter("then", Takes.VALUE),
-        Parameter("otherwise", Takes.VALUE),
-    ),
-    _plain("year", _INT, "The year.", _MOMENT),
-    _plain("month", _INT, "The month, from 1.", _MOMENT),
-    _plain("day", _INT, "The day of the month.", _MOMENT),
-    _plain("weekday", _INT, "The day of the week; Monday is 1 and Sunday 7.", _MOMENT),
-    _plain("hour", _INT, "The hour, from 0 to 23.", _MOMENT),
-    _plain("minute", _INT, "The minute.", _MOMENT),
-    _plain("second", _INT, "The whole second.", _MOMENT),
-    _ruled("to_date", types.DATE, "The date on which a time falls.", _MOMENT),
-    _ruled("to_number", None, "The value as a number, converted strictly.", _NUMBER),
-    _ruled("to_text", _STR, "The value as text; a cell of a text file as it was written.", _ANY),
-    _ruled("now", types.INSTANT, "The instant of the run."),
-    _ruled("today", types.DATE, "The date of the run."),
-    _aggregate(
-        "count", "The rows, or the values that are not null.", Parameter("value", Takes.ANY, True)
-    ),
-    _aggregate("count_if", "The rows where the condition is true.", _CONDITION),
-    _aggregate("count_distinct", "The distinct values that are not null.", _ANY),
-    _aggregate("sum", "The sum.", _NUMBER),
-    _aggregate("mean", "The arithmetic mean; exact for integers and decimals.", _NUMBER),
-    _aggregate("min", "The smallest value.", _ANY),
-    _aggregate("max", "The largest value.", _ANY),
-    _aggregate("stddev", "The standard deviation of a sample.", _NUMBER),
-    _aggregate("median", "The middle value, interpolated linearly.", _NUMBER),
-    _aggregate(
-        "quantile",
-        "The value at `fraction` (0 to 1) of the order, interpolated linearly.",
-        _NUMBER,
-        Parameter("fraction", Takes.CONSTANT),
-    ),
-    # The checks of these two names give them to users.
-    _aggregate("row_count", "The rows.", public=False),
-    _aggregate("null_rate", "The share of null values; 0 over no rows.", _ANY, public=False),
-    _internal(
-        "converts_to",
-        _BOOL,
-        "Whether the cell converts strictly to a named type.",
-        _ANY,
-        Parameter("type", Takes.CONSTANT),
-    ),
-    _internal(
-        "on_grid",
-        None,
-        "A number rounded for use as a key; any other value as it is.",
-        _ANY,
-        Parameter("decimals", Takes.CONSTANT),
-    ),
-    _internal(
-        "measured_in",
-        None,
-        "Text as a time where the unit is a span, else as a number; any other value as it is.",
-        _ANY,
-        Parameter("unit", Takes.VALUE),
-    ),
-    _internal("previous", None, "The value in the row before, in an ordered check.", _ANY),
-)
-FUNCTIONS = {function.name: function for function in _ROWS}
+_PLAIN, _STRICT, _RAISES, _CHEAP = Trait(0), Trait.STRICT, Trait.RAISES, Trait.CHEAP
+_CHOICE = Trait.PICKS | Trait.VARIADIC
+_EXTREME = _CHOICE | Trait.ORDERS
+_AGGREGATE = Trait.AGGREGATE | Trait.RAISES
+_COUNT = Trait.AGGREGATE | Trait.COUNTS | Trait.RISES | Trait.NEVER_NULL
 
 COMPARISONS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
 ARITHMETIC = {"add": "+", "subtract": "-", "multiply": "*", "divide": "/", "modulo": "%"}
 # The comparison that says the same with its sides exchanged.
 MIRRORED = {"eq": "eq", "ne": "ne", "lt": "gt", "le": "ge", "gt": "lt", "ge": "le"}
-_LOGIC = ("and", "or", "not", "in", "is_null")
 
-
-def is_aggregate_call(node: Expr) -> bool:
-    function = FUNCTIONS.get(node.function) if isinstance(node, Call) else None
-    return function is not None and function.aggregate
-
-
-def has_aggregate(expression: Expr) -> bool:
-    return any(map(is_aggregate_call, walk(expression)))
-
-
-def is_condition(expression: Expr) -> bool | None:
-    """Whether it is true or false in each row; None where only the data can tell."""
-    if isinstance(expression, Literal):
-        return isinstance(expression.value, bool)
-    if not isinstance(expression, Call):
-        return None
-    name = expression.function
-    if name in COMPARISONS or name in _LOGIC:
-        return True
-    if name in ("coalesce", "if_else", "null_if", "min", "max", "least", "greatest"):
-        return None
-    return name in FUNCTIONS and FUNCTIONS[name].returns == types.BOOLEAN
+# fmt: off
+_OPERATORS = (
+    *(Function(name, _BOOL, _CHEAP) for name in ("and", "or")),
+    *(Function(name, _BOOL, _CHEAP | _STRICT) for name in ("not", "eq", "ne")),
+    *(Function(name, _BOOL, _STRICT | Trait.ORDERS) for name in ("lt", "le", "gt", "ge")),
+    *(Function(name, _widest, _RAISES) for name in ("add", "multiply", "divide", "modulo")),
+    Function("subtract", _of_difference, _RAISES),
+    Function("negate", _first, _RAISES),
+    Function("in", _BOOL),
+    Function("is_null", _BOOL, _CHEAP | Trait.NEVER_NULL),
+)
+_FOR_USERS = (
+    Function("lower", _STR, _STRICT, (_TEXT,), "The text in lower case."),
+    Function("upper", _STR, _STRICT, (_TEXT,), "The text in upper case."),
+    Function("trim", _STR, _STRICT, (_TEXT,), "The text without white space at either end."),
+    Function("length", _INT, _STRICT, (_TEXT,), "The number of characters."),
+    Function("contains", _BOOL, _STRICT, _PART, "Whether the text holds `part`."),
+    Function("starts_with", _BOOL, _STRICT, _PART, "Whether the text starts with `part`."),
+    Function("ends_with", _BOOL, _STRICT, _PART, "Whether the text ends with `part`."),
+    Function("substring", _STR, _RAISES,
+             (_TEXT, Parameter("start", Takes.INTEGER), Parameter("length", Takes.INTEGER, True)),
+             "`length` characters, or all, from position `start`; the first is 1."),
+    Function("replace", _STR, _PLAIN,
+             (_TEXT, Parameter("find", Takes.TEXT), Parameter("replacement", Takes.TEXT)),
+             "The text with every `find` replaced."),
+    Function("concat", _STR, Trait.VARIADIC, _SEVERAL,
+             "The values as text, end to end; null if any is null."),
+    Function("is_blank", _BOOL, _PLAIN, (_ANY,),
+             "Whether the value is text that is empty or only white space."),
+    Function("is_match", _BOOL, _PLAIN, _PATTERN, "Whether the whole text matches a pattern."),
+    Function("contains_match", _BOOL, _PLAIN, _PATTERN, "Whether a part of the text matches."),
+    Function("abs", _first, _RAISES, (_NUMBER,), "The number without its sign."),
+    Function("round", _first, _RAISES, (_NUMBER, Parameter("decimals", Takes.CONSTANT, True, 0)),
+             "The number to `decimals` places; a half goes away from zero."),
+    Function("floor", _first, _RAISES, (_NUMBER,),
+             "The largest whole number that is not above it."),
+    Function("ceil", _first, _RAISES, (_NUMBER,),
+             "The smallest whole number that is not below it."),
+    Function("sqrt", _REAL, _PLAIN, (_FLOAT,), "The square root; NaN below zero."),
+    Function("ln", _REAL, _PLAIN, (_FLOAT,), "The natural logarithm; NaN below zero."),
+    Function("exp", _REAL, _PLAIN, (_FLOAT,), "e to the power of the number."),
+    Function("power", _REAL, _RAISES, (_FLOAT, Parameter("exponent", Takes.FLOAT)),
+             "The number to a power."),
+    Function("is_nan", _BOOL, _STRICT, (_NUMBER,), "Whether the number is NaN."),
+    Function("is_finite", _BOOL, _PLAIN, (_NUMBER,),
+             "Whether the number is no infinity; unknown for NaN."),
+    Function("least", _widest, _EXTREME, _SEVERAL,
+             "The smallest of the values that are not null."),
+    Function("greatest", _widest, _EXTREME, _SEVERAL,
+             "The largest of the values that are not null."),
+    Function("coalesce", _widest, _CHOICE, _SEVERAL, "The first value that is not null."),
+    Function("null_if", _first, Trait.PICKS, (_ANY, Parameter("other", Takes.VALUE)),
+             "Null where the two are equal."),
+    Function("if_else", _of_branches, Trait.PICKS,
+             (_CONDITION, Parameter("then", Takes.VALUE), Parameter("otherwise", Takes.VALUE)),
+             "`then` where the condition is true, `otherwise` where it is false or null."),
+    Function("year", _INT, _RAISES, (_MOMENT,), "The year."),
+    Function("month", _INT, _RAISES, (_MOMENT,), "The month, from 1."),
+    Function("day", _INT, _RAISES, (_MOMENT,), "The day of the month."),
+    Function("weekday", _INT, _RAISES, (_MOMENT,),
+             "The day of the week; Monday is 1 and Sunday 7."),
+    Function("hour", _INT, _RAISES, (_MOMENT,), "The hour, from 0 to 23."),
+    Function("minute", _INT, _RAISES, (_MOMENT,), "The minute."),
+    Function("second", _INT, _RAISES, (_MOMENT,), "The whole second."),
+    Function("to_date", types.DATE, _PLAIN, (_MOMENT,), "The date on which a time falls."),
+    Function("to_number", _first, _PLAIN, (_NUMBER,), "The value as a number, converted strictly."),
+    Function("to_text", _STR, _PLAIN, (_ANY,),
+             "The value as text; a cell of a text file as it was written."),
+    Function("now", types.INSTANT, _PLAIN, (), "The instant of the run."),
+    Function("today", types.DATE, _PLAIN, (), "The date of the run."),
+    Function("count", _INT, _COUNT, (Parameter("value", Takes.ANY, True),),
+             "The rows, or the values that are not null.", Merge.ADD),
+    Function("count_if", _INT, _COUNT, (_CONDITION,),
+             "The rows where the condition is true.", Merge.ADD),
+    Function("count_distinct", _INT, _COUNT, (_ANY,), "The distinct values that are not null."),
+    Function("sum", _of_sum, _AGGREGATE, (_NUMBER,), "The sum.", Merge.ADD),
+    Function("mean", _REAL, _AGGREGATE, (_NUMBER,),
+             "The arithmetic mean; exact for integers and decimals.", Merge.MEAN),
+    Function("min", _first, _AGGREGATE | Trait.PICKS | Trait.ORDERS | Trait.FALLS, (_ANY,),
+             "The smallest value.", Merge.LEAST),
+    Function("max", _first, _AGGREGATE | Trait.PICKS | Trait.ORDERS | Trait.RISES, (_ANY,),
+             "The largest value.", Merge.GREATEST),
+    Function("stddev", _REAL, _AGGREGATE, (_NUMBER,),
+             "The standard deviation of a sample.", Merge.MOMENTS),
+    Function("median", _REAL, _AGGREGATE, (_NUMBER,), "The middle value, interpolated linearly."),
+    Function("quantile", _REAL, _AGGREGATE, (_NUMBER, Parameter("fraction", Takes.CONSTANT)),
+             "The value at `fraction` (0 to 1) of the order, interpolated linearly."),
+)
+# What the catalogue's checks are made of. Their rules in `plan.bind` say what they mean.
+_FOR_CHECKS = (
+    Function("row_count", _INT, _COUNT, (), merge=Merge.ADD),
+    Function("null_rate", _REAL, Trait.AGGREGATE | Trait.COUNTS, (_ANY,), merge=Merge.MEAN),
+    Function("converts_to", _BOOL, _PLAIN, (_ANY, Parameter("type", Takes.CONSTANT))),
+    Function("on_grid", _first, _PLAIN, (_ANY, Parameter("decimals", Takes.CONSTANT))),
+    Function("measured_in", _first, _PLAIN, (_ANY, Parameter("unit", Takes.VALUE))),
+    Function("one_step_on", _first, _PLAIN, (_ANY, Parameter("step", Takes.VALUE))),
+    Function("is_range", _BOOL, Trait.VARIADIC, _SEVERAL),
+    Function("previous", _first, Trait.WINDOW, (_ANY,)),
+)
+_FOR_PLANS = (
+    Function("same", _BOOL, Trait.NEVER_NULL),
+    Function("case", _of_branches),
+    Function("nullif", _first),
+    Function("field", _of_field),
+    Function("struct_of", DataType(Kind.STRUCT)),
+    Function("by_code_point", _first, _STRICT),
+    *(Function(name, _BOOL, _STRICT) for name in ("full_match", "search")),
+    *(Function(name, _STR) for name in ("regexp_extract", "regexp_group", "replace_matches")),
+    *(Function(name, _STR) for name in ("float_text", "translate")),
+    *(Function(name, _STR, _RAISES) for name in ("split_part", "pad_left")),
+    Function("float_round", _REAL),
+    Function("float_modulo", _widest, _RAISES),
+    Function("to_instant", types.INSTANT, _RAISES),
+    Function("to_local", types.TIMESTAMP, _RAISES),
+    Function("add_days", types.DATE, _RAISES),
+    Function("microseconds", types.DURATION, _RAISES),
+    *(Function(name, _INT, _RAISES) for name in ("days_between", "epoch_microseconds")),
+    *(Function(name, _INT, _RAISES) for name in ("to_byte", "whole_divide")),
+    *(Function(name, _INT, _AGGREGATE) for name in ("approx_count_distinct", "distinct_bits")),
+    *(Function(name, _REAL, _AGGREGATE) for name in ("approx_quantile", "correlation")),
+    Function("total", _INT, _COUNT, merge=Merge.ADD),
+    Function("lag", _first, Trait.WINDOW),
+    Function("row_number", _INT, Trait.WINDOW),
+)
+# fmt: on
+FUNCTIONS = {row.name: row for row in (*_OPERATORS, *_FOR_USERS, *_FOR_CHECKS, *_FOR_PLANS)}

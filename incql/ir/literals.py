@@ -11,8 +11,8 @@ from typing import Any
 
 from incql.ir import conversions, types
 from incql.ir.errors import DeclarationError
-from incql.ir.expressions import Scalar, UntypedText
-from incql.ir.types import MAX_PRECISION, DataType
+from incql.ir.expressions import UntypedText
+from incql.ir.types import DataType, Scalar
 
 _MAX_EXPONENT = 400
 _UNITS = {
@@ -87,30 +87,6 @@ def _number(number: Decimal) -> Decimal | float:
     _checked_size(number)
     whole, _, fraction = f"{number:f}".partition(".")
     return Decimal(f"{whole}.{fraction.rstrip('0') or '0'}")
-
-
-def type_of(value: Scalar) -> DataType:
-    """A number with more digits than a decimal holds is a float."""
-    if value is None:
-        return types.NULL_TYPE
-    if isinstance(value, bool):
-        return types.BOOLEAN
-    if isinstance(value, int | Decimal):
-        whole, _, fraction = f"{Decimal(value):f}".lstrip("-").partition(".")
-        if len(whole) + len(fraction) > MAX_PRECISION:
-            return types.FLOAT64
-        if isinstance(value, Decimal):
-            return types.decimal(len(whole) + len(fraction), len(fraction))
-        return types.integer(len(whole) if abs(value) < 2**63 else MAX_PRECISION)
-    if isinstance(value, float):
-        return types.FLOAT64
-    if isinstance(value, str):
-        return types.TEXT
-    if isinstance(value, datetime):
-        return types.INSTANT if value.tzinfo else types.TIMESTAMP
-    if isinstance(value, date):
-        return types.DATE
-    return types.TIME if isinstance(value, time) else types.DURATION
 
 
 def parse_number(text: str) -> Scalar:

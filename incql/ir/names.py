@@ -22,9 +22,9 @@ def nearest(name: str, known: Iterable[str]) -> str | None:
 
 
 def did_you_mean(name: str, known: Iterable[str]) -> str:
-    """The end of a message about an unknown name; empty when nothing is close."""
+    """The hint for an unknown name; empty when nothing is close."""
     close = nearest(name, known)
-    return f"; did you mean `{close}`?" if close else ""
+    return f"did you mean `{close}`?" if close else ""
 
 
 class ColumnNames:
@@ -53,5 +53,5 @@ class ColumnNames:
         if not hint and self._names:
             listed = ", ".join(f"`{known}`" for known in list(self._names)[:_NAMES_LISTED])
             more = len(self._names) - _NAMES_LISTED
-            hint = f"; the columns are {listed}" + (f" and {more} more" if more > 0 else "")
-        raise PlanError(f"there is no column `{name}`{hint}", code="column.unknown")
+            hint = f"the columns are {listed}" + (f" and {more} more" if more > 0 else "")
+        raise PlanError(f"there is no column `{name}`", hint=hint, code="column.unknown")

@@ -7,9 +7,10 @@ import re
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 
-from incql.ir.expressions import Call, Cast, Column, Expr, Literal, Scalar, Window
+from incql.ir.expressions import Call, Cast, Column, Expr, Literal, Window
 from incql.ir.functions import ARITHMETIC, COMPARISONS, FUNCTIONS, Takes
 from incql.ir.literals import format_duration
+from incql.ir.types import Scalar
 
 _OR, _AND, _NOT, _COMPARISON, _SUM, _PRODUCT, _SIGN, _ATOM = range(8)
 _INFIX = {
@@ -77,6 +78,8 @@ def _print(expression: Expr) -> tuple[str, int]:
     match expression:
         case Column(name):
             return print_field(name), _ATOM
+        case Literal(is_data=True):
+            return "…", _ATOM
         case Literal(value):
             text = print_value(value)
             return text, _SIGN if text.startswith("-") else _ATOM
@@ -90,6 +93,8 @@ def _print(expression: Expr) -> tuple[str, int]:
 
 
 def _print_call(function: str, arguments: tuple[Expr, ...]) -> tuple[str, int]:
+    if function == "one_step_on":
+        return _print_call("add", arguments)
     if function in _INFIX:
         symbol, level = _INFIX[function]
         first, *rest = arguments
@@ -107,7 +112,7 @@ def _print_call(function: str, arguments: tuple[Expr, ...]) -> tuple[str, int]:
             return _print_test(inner.function, inner.arguments, negated=True)
         return "not " + _lifted(inner, _NOT), _NOT
     printed = [print_expression(argument) for argument in arguments]
-    if arguments and function in FUNCTIONS:
+    if arguments and function in FUNCTIONS and FUNCTIONS[function].parameters:
         first = arguments[0]
         names_column = FUNCTIONS[function].parameters[0].takes is not Takes.VALUE
         if names_column and isinstance(first, Literal) and isinstance(first.value, str):
@@ -130,3 +135,9 @@ def describe(expression: Expr) -> str:
 
 def shortened(text: str, length: int = 120) -> str:
     return text if len(text) <= length else text[: length - 1] + "…"
+
+
+def empty_range(low: Scalar, high: Scalar) -> str:
+    return (
+        f"no value lies between the minimum {print_value(low)} and the maximum {print_value(high)}"
+    )

@@ -6,11 +6,11 @@ plan of the same nodes that starts at `Table`, with column names that are unique
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Literal
 
 import attrs
-from attrs import frozen
+from attrs import field, frozen
 
 from incql.ir.build import TRUE
 from incql.ir.expressions import Expr, SortKey
@@ -23,7 +23,7 @@ Outputs = tuple[tuple[str, Expr], ...]
 class Relation:
     @property
     def inputs(self) -> tuple[Relation, ...]:
-        values = (getattr(self, field.name) for field in attrs.fields(type(self)))
+        values = (getattr(self, each.name) for each in attrs.fields(type(self)))
         return tuple(value for value in values if isinstance(value, Relation))
 
     def with_inputs(self, change: Callable[[Relation], Relation]) -> Relation:
@@ -43,6 +43,8 @@ class Table(Relation):
 
     sql: str
     label: str
+    # The column to sort by, where rows have an order and a scan would not give them in it.
+    sorted_by: str | None = field(default=None, kw_only=True)
 
 
 @frozen(cache_hash=True)
@@ -100,6 +102,21 @@ class Append(Relation):
 
 def filtered(node: Relation, condition: Expr) -> Relation:
     return node if condition == TRUE else Filter(node, condition)
+
+
+def numbered(columns: Sequence[Expr]) -> Outputs:
+    return tuple((f"incql_out_{index}", value) for index, value in enumerate(columns))
+
+
+def first_rows(
+    node: Relation, order: Sequence[SortKey], limit: int, columns: Sequence[Expr]
+) -> Relation:
+    return Project(Limit(Sort(node, tuple(order)) if order else node, limit), numbered(columns))
+
+
+def sources_in(plans: Iterable[Relation]) -> list[Source]:
+    scans = (node for plan in plans for node in nodes(plan) if isinstance(node, Scan))
+    return list(dict.fromkeys(scan.source for scan in scans))
 
 
 def nodes(root: Relation) -> Iterator[Relation]:

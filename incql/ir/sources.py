@@ -7,14 +7,21 @@ from typing import Any
 
 from attrs import field, frozen
 
+from incql.ir.locations import Location
+
 
 class Source:
     __slots__ = ()
 
     @property
+    def text(self) -> str:
+        """What names it, as the user wrote that."""
+        raise NotImplementedError
+
+    @property
     def label(self) -> str:
         """What reports call it when it has no name."""
-        raise NotImplementedError
+        return Location(self.text).shown
 
 
 @frozen
@@ -26,7 +33,7 @@ class FileSource(Source):
     options: tuple[tuple[str, Hashable], ...] = ()
 
     @property
-    def label(self) -> str:
+    def text(self) -> str:
         return self.path
 
     def option(self, name: str, default: Any = None) -> Any:
@@ -34,14 +41,17 @@ class FileSource(Source):
 
 
 @frozen(eq=False)
-class HandedTable(Source):
-    """An Arrow table, or another library's lazy relation, that the caller handed in."""
+class InMemoryTable(Source):
+    """An Arrow table, or another library's lazy relation, that the caller handed in.
+
+    Of a stream that failed as it was read, `table` is the exception.
+    """
 
     table: Any = field(repr=False)
     fingerprint: str
 
     @property
-    def label(self) -> str:
+    def text(self) -> str:
         return f"table-{self.fingerprint[:8]}"
 
     def __hash__(self) -> int:
@@ -49,7 +59,7 @@ class HandedTable(Source):
 
     def __eq__(self, other: object) -> bool:
         # The fingerprint samples large tables, so it cannot prove two of them equal.
-        if not isinstance(other, HandedTable) or self.fingerprint != other.fingerprint:
+        if not isinstance(other, InMemoryTable) or self.fingerprint != other.fingerprint:
             return False
         is_arrow = type(self.table).__module__ == "pyarrow.lib"
         return self.table is other.table or (is_arrow and bool(self.table.equals(other.table)))
@@ -62,5 +72,5 @@ class NamedRelation(Source):
     name: str
 
     @property
-    def label(self) -> str:
+    def text(self) -> str:
         return self.name

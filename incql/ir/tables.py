@@ -1,15 +1,16 @@
-"""What an engine tells the planner about a source that it has opened."""
+"""What an engine tells of a source: first its description, then the loaded table."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from typing import Protocol
 
 from attrs import define, field, frozen
 
 from incql.ir.diagnostics import ExecutionDiagnostic
-from incql.ir.expressions import Expr
+from incql.ir.expressions import Cast, Expr
 from incql.ir.relations import Relation
-from incql.ir.types import DataType
+from incql.ir.types import FLOAT64, MAX_PRECISION, TEXT, DataType
 
 # A position is one integer that orders rows: file index * FILE_STRIDE + row in the file.
 FILE_STRIDE = 1 << 40
@@ -23,6 +24,11 @@ class Place:
     row: int | None = None
     file: str | None = None
     line: int | None = None
+
+    def __str__(self) -> str:
+        if self.line is not None:
+            return f"{self.file}:{self.line}"
+        return f"row {self.row}" + (f" of {self.file}" if self.file else "")
 
 
 Locator = Callable[[Sequence[int]], list[Place]]
@@ -40,7 +46,7 @@ def locate_in(files: Sequence[str] = ()) -> Locator:
 
 @frozen
 class TableColumn:
-    """One column, as bound expressions over the opened table's node."""
+    """One column, as bound expressions over the loaded table's node."""
 
     name: str
     type: DataType
@@ -55,13 +61,19 @@ class TableColumn:
     doubt: str | None = None
 
 
+def too_wide_column(name: str, cell: Expr) -> TableColumn:
+    """Numbers that no decimal holds. No float may stand in for them, but their text serves."""
+    doubt = f"`{name}` holds numbers of more than {MAX_PRECISION} digits, which is the limit"
+    return TableColumn(name, FLOAT64, Cast(cell, FLOAT64), Cast(cell, TEXT), doubt=doubt)
+
+
 @frozen
 class BadLine:
     file: str
     line: int
     fault: str
-    # The start of the line, which is data.
-    text: str
+    # The start of the line, which is data, and so None under redaction.
+    text: str | None
 
 
 @define
@@ -78,7 +90,7 @@ class BadLines:
 
 
 @frozen(eq=False)
-class OpenTable:
+class LoadedTable:
     node: Relation
     columns: tuple[TableColumn, ...]
     # None where the source has no order.
@@ -93,3 +105,28 @@ class OpenTable:
     detected: Mapping[str, object] = field(factory=dict)
     # What `on_bad_line="report"` left out, and the rows that remain. None if nothing was.
     bad_lines: tuple[BadLines, int] | None = None
+
+
+class Wanted(Protocol):
+    """The columns that a run may read. Any other needs only its name."""
+
+    def __contains__(self, name: object, /) -> bool: ...
+
+    def orders(self, name: str) -> bool:
+        """Whether the run may ask which of the column's values is the less."""
+
+
+@frozen(eq=False)
+class Description:
+    """A source's columns, with their types where it stores them, and the way to its rows."""
+
+    columns: Mapping[str, DataType | None]
+    loader: Callable[[Wanted], LoadedTable]
+
+    @classmethod
+    def of(cls, table: LoadedTable) -> Description:
+        """That of a source which is ready to be queried as it is."""
+        return cls({column.name: column.type for column in table.columns}, lambda _: table)
+
+    def then(self, change: Callable[[LoadedTable], LoadedTable]) -> Description:
+        return Description(self.columns, lambda wanted: change(self.loader(wanted)))

@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import date, datetime, time, timedelta
+from decimal import Decimal
 from enum import StrEnum
+from typing import Any
 
-from attrs import frozen
+from attrs import evolve, field, frozen
 
+Scalar = bool | int | Decimal | float | str | date | time | timedelta | None
 MAX_PRECISION = 38
 INT64_DIGITS = 19
 # The names by which users ask for a type.
@@ -39,6 +43,12 @@ class DataType:
     bits: int = 0
     fields: tuple[Field, ...] = ()
     native: str = ""
+    # What a source declares beside the type. A type that has these equals one that does not.
+    # The values of an ordered category, first to last, if that is not their type's own order.
+    levels: tuple[Scalar, ...] = field(default=(), eq=False, repr=False)
+    is_uuid: bool = field(default=False, eq=False, repr=False)
+    # The zone that a column of instants is kept in.
+    zone: str | None = field(default=None, eq=False, repr=False)
 
     @property
     def is_exact(self) -> bool:
@@ -81,10 +91,10 @@ class Schema:
 
     @property
     def names(self) -> list[str]:
-        return [field.name for field in self.fields]
+        return [each.name for each in self.fields]
 
     def __getitem__(self, name: str) -> DataType:
-        return {field.name: field.type for field in self.fields}[name]
+        return {each.name: each.type for each in self.fields}[name]
 
     def __contains__(self, name: object) -> bool:
         return name in self.names
@@ -96,7 +106,7 @@ class Schema:
         return len(self.fields)
 
     def __str__(self) -> str:
-        return "\n".join(f"{field.name}: {field.type}" for field in self.fields)
+        return "\n".join(f"{each.name}: {each.type}" for each in self.fields)
 
 
 def integer(digits: int = INT64_DIGITS) -> DataType:
@@ -114,8 +124,49 @@ INTEGER = integer()
 FLOAT32 = DataType(Kind.FLOAT, bits=32)
 FLOAT64 = DataType(Kind.FLOAT, bits=64)
 TEXT = DataType(Kind.TEXT)
+UUID = DataType(Kind.TEXT, is_uuid=True)
 DATE = DataType(Kind.DATE)
 TIMESTAMP = DataType(Kind.TIMESTAMP)
 INSTANT = DataType(Kind.INSTANT)
 TIME = DataType(Kind.TIME)
 DURATION = DataType(Kind.DURATION)
+
+
+def of_value(value: Scalar) -> DataType:
+    """A number with more digits than a decimal holds is a float."""
+    if value is None:
+        return NULL_TYPE
+    if isinstance(value, bool):
+        return BOOLEAN
+    if isinstance(value, int | Decimal):
+        whole, _, fraction = f"{Decimal(value):f}".lstrip("-").partition(".")
+        if len(whole) + len(fraction) > MAX_PRECISION:
+            return FLOAT64
+        if isinstance(value, Decimal):
+            return decimal(len(whole) + len(fraction), len(fraction))
+        return integer(len(whole) if abs(value) < 2**63 else MAX_PRECISION)
+    if isinstance(value, float):
+        return FLOAT64
+    if isinstance(value, str):
+        return TEXT
+    if isinstance(value, datetime):
+        return INSTANT if value.tzinfo else TIMESTAMP
+    if isinstance(value, date):
+        return DATE
+    return TIME if isinstance(value, time) else DURATION
+
+
+def ordered_as(of: DataType, levels: Sequence[Any]) -> DataType:
+    """The type of a category with these levels, first to last."""
+    return of if list(levels) == sorted(levels) else evolve(of, levels=tuple(levels))
+
+
+def of_sum(of: DataType) -> DataType:
+    """The type that holds a sum of exact numbers."""
+    return integer(MAX_PRECISION) if of.kind is Kind.INTEGER else decimal(MAX_PRECISION, of.scale)
+
+
+def widest(options: Iterable[DataType | None]) -> DataType | None:
+    known = [of for of in options if of is not None and of.kind is not Kind.NULL]
+    ranks = {Kind.FLOAT: 2, Kind.DECIMAL: 1}
+    return max(known, key=lambda of: (ranks.get(of.kind, 0), of.bits, of.precision), default=None)

@@ -23,7 +23,7 @@ def _headline(node: r.Relation) -> str:
             return f"{'with' if keep else 'select'} {_listed(outputs)}"
         case r.Aggregate(_, keys, outputs):
             by = f" by {_listed(keys)}" if keys else ""
-            return f"aggregate{by}: {', '.join(print_expression(value) for _, value in outputs)}"
+            return f"aggregate{by}: {_listed(outputs)}"
         case r.Sort(_, keys):
             return f"sort {', '.join(print_expression(key.value) for key in keys)}"
         case r.Limit(_, count, offset):

@@ -1,72 +1,58 @@
-"""Fusing the measures of many checks into one query for each relation that they read."""
+"""Fusing the metrics of many checks into one query for each relation that they read."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
 
 from attrs import frozen
 
-from incql.ir.expressions import Expr, Literal
-from incql.ir.relations import Aggregate, Relation
+from incql.frame.lazy import LazyFrame
+from incql.ir.relations import Relation
 from incql.plan.lower.base import Measure
-from incql.plan.lower.evidence import numbered
+from incql.plan.metrics import Metric, States, metrics_in
 
 
 @frozen(eq=False)
-class FusedQuery:
-    """`wants` has, for each check by its index, the values that it needs of `source`."""
+class Query:
+    """`wants` has, for each check by its index, the metrics that it needs of one relation."""
 
-    source: Relation
-    wants: Mapping[int, Mapping[str, Expr]]
+    wants: Mapping[int, Sequence[Metric]]
 
-    @property
-    def columns(self) -> list[Expr]:
-        return list(
-            dict.fromkeys(value for wanted in self.wants.values() for value in wanted.values())
-        )
+    @cached_property
+    def states(self) -> States:
+        return States(list(dict.fromkeys(m for wanted in self.wants.values() for m in wanted)))
 
-    @property
-    def query(self) -> Relation:
-        return Aggregate(self.source, (), numbered(self.columns))
+    @cached_property
+    def frame(self) -> LazyFrame:
+        """The filter and aggregate plan whose one row holds the states."""
+        return LazyFrame(self.states.stored(self.states.measured), "states")
 
-    def answers(self, row: Sequence[Any]) -> dict[int, dict[str, Any]]:
-        by_column = dict(zip(self.columns, row, strict=True))
-        return {
-            i: {name: by_column[value] for name, value in wanted.items()}
-            for i, wanted in self.wants.items()
-        }
-
-    def halves(self) -> Iterator[FusedQuery]:
-        """Two queries that share the checks, to find the one that made this one fail."""
-        wants = list(self.wants.items())
-        for half in (wants[: len(wants) // 2], wants[len(wants) // 2 :]):
-            yield FusedQuery(self.source, dict(half))
+    def only(self, checks: Container[int]) -> Query:
+        wants = {index: wanted for index, wanted in self.wants.items() if index in checks}
+        return self if len(wants) == len(self.wants) else Query(wants)
 
 
-def constants(measures: Mapping[str, Measure]) -> dict[str, Any]:
-    """The measures that planning has answered already."""
-    return {name: m.value.value for name, m in measures.items() if isinstance(m.value, Literal)}
+def halves(checks: Sequence[int]) -> tuple[Sequence[int], Sequence[int]]:
+    return checks[: len(checks) // 2], checks[len(checks) // 2 :]
 
 
 def fuse(
     checks: Iterable[tuple[int, Mapping[str, Measure]]], max_columns: int | None = None
-) -> list[FusedQuery]:
-    by_source: dict[Relation, dict[int, dict[str, Expr]]] = {}
+) -> list[Query]:
+    by_source: dict[Relation, dict[int, list[Metric]]] = {}
     for index, measures in checks:
-        for name, measure in measures.items():
-            if not isinstance(measure.value, Literal):
-                by_source.setdefault(measure.source, {}).setdefault(index, {})[name] = measure.value
-    return [
-        part
-        for source, wants in by_source.items()
-        for part in _within(FusedQuery(source, wants), max_columns)
-    ]
+        for source in dict.fromkeys(measure.source for measure in measures.values()):
+            values = (each.value for each in measures.values() if each.source == source)
+            if metrics := metrics_in(source, values):
+                by_source.setdefault(source, {})[index] = metrics
+    return [part for wants in by_source.values() for part in _within(Query(wants), max_columns)]
 
 
-def _within(fused: FusedQuery, max_columns: int | None) -> Iterator[FusedQuery]:
-    if max_columns is None or len(fused.wants) == 1 or len(fused.columns) <= max_columns:
-        yield fused
+def _within(query: Query, max_columns: int | None) -> Iterator[Query]:
+    width = len(query.states.measured.outputs)
+    if max_columns is None or len(query.wants) == 1 or width <= max_columns:
+        yield query
         return
-    for half in fused.halves():
-        yield from _within(half, max_columns)
+    for half in halves(list(query.wants)):
+        yield from _within(query.only(set(half)), max_columns)

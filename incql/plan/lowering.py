@@ -11,7 +11,6 @@ from incql.plan.lower.aggregated import AggregateCheck, GroupedAggregateCheck
 from incql.plan.lower.base import LoweredCheck, Planning
 from incql.plan.lower.counting import RowCheck
 from incql.plan.lower.keyed import KeyCheck, LookupCheck
-from incql.plan.lower.leakage import LeakageCheck, timing_as_row_rule
 from incql.plan.lower.ordered import OrderCheck
 from incql.plan.lower.paired import PairCheck
 from incql.plan.lower.same_rows import SameRowsCheck
@@ -32,10 +31,10 @@ def lower(rule: rules.Rule, sides: Sequence[Planning]) -> LoweredCheck:
     """`sides` has one planning for each relation that the rule is about."""
     planning = sides[0]
     match rule:
-        case TimingRule():
-            return RowCheck(planning, timing_as_row_rule(planning, rule))
-        case LeakageRule():
-            return LeakageCheck(planning, rule)
+        case TimingRule() | LeakageRule():
+            from incql.plan.leakage.checks import lower_leakage
+
+            return lower_leakage(planning, rule)
         case rules.RowRule():
             return RowCheck(planning, rule)
         case rules.AggregateRule() if planning.assertion.group_by:

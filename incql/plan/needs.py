@@ -7,10 +7,11 @@ from collections.abc import Iterable, Iterator
 import attrs
 
 from incql.checks.assertion import QualityAssertion
-from incql.checks.rules import KeyRule, Rule, SameRowsRule, SchemaRule
+from incql.checks.rules import KeyRule, OrderRule, Rule, SameRowsRule, SchemaRule
 from incql.frame.column import ColumnExpr
 from incql.frame.lazy import LazyFrame
-from incql.ir.expressions import Expr, column_names
+from incql.ir.expressions import Column, Expr, calls, column_names, walk
+from incql.ir.functions import Trait
 from incql.ir.names import folded
 from incql.ir.relations import Aggregate, Filter, Limit, Project, Relation, Scan, Sort, nodes
 from incql.ir.steps import Dedupe, Step
@@ -29,15 +30,37 @@ def _parts(value: object) -> Iterator[Expr | Relation]:
         yield from _parts(attrs.astuple(value, recurse=False))  # type: ignore[arg-type]
 
 
+def _ordered_names(value: Expr, *, is_ordered: bool) -> Iterator[str]:
+    """The columns whose own values, and not what is computed from them, meet an ordering."""
+    pending = [each for node in walk(value) if calls(node, Trait.ORDERS) for each in node.operands]
+    pending += [value] if is_ordered else []
+    while pending:
+        if isinstance(node := pending.pop(), Column):
+            yield node.name
+        elif calls(node, Trait.PICKS):
+            pending += node.operands
+
+
 class Needs:
     """Gathers names, and errs on the side of too many. It never tells relations apart."""
 
     def __init__(self) -> None:
         self._names: set[str] = set()
-        self._everything = False
+        # Those of which it matters only whether they are there.
+        self._asked_for: set[str] = set()
+        self._ordered: set[str] = set()
+        self._everything = self._has_steps = False
 
     def __contains__(self, name: object) -> bool:
         return self._everything or (isinstance(name, str) and folded(name) in self._names)
+
+    def mentions(self, name: str) -> bool:
+        """Whether the user wrote the name."""
+        return folded(name) in self._names or folded(name) in self._asked_for
+
+    def orders(self, name: str) -> bool:
+        """Whether the run may ask which of the column's values is the less."""
+        return self._everything or self._has_steps or folded(name) in self._ordered
 
     def add_everything(self) -> None:
         self._everything = True
@@ -50,7 +73,9 @@ class Needs:
             )
 
     def add_fields(self, fields: Iterable[ColumnExpr]) -> None:
-        self.add_names(column_names(*(field.node for field in fields)))
+        names = column_names(*(field.node for field in fields))
+        self.add_names(names)
+        self._ordered.update(map(folded, names))
 
     def add_frame(self, frame: LazyFrame) -> None:
         """What the frame's own steps read."""
@@ -61,20 +86,23 @@ class Needs:
             self.add_everything()
         if isinstance(rule, SchemaRule):
             self.add_names(rule.typed_columns)
+            self._asked_for.update(map(folded, rule.names))
         for part in _parts((rule, assertion.filter, assertion.group_by, assertion.key)):
             if isinstance(part, Relation):
                 self._add_plan(part)
             else:
                 self.add_names(column_names(part))
+                is_ordered = isinstance(rule, OrderRule)
+                self._ordered.update(map(folded, _ordered_names(part, is_ordered=is_ordered)))
 
     def _add_plan(self, plan: Relation) -> None:
+        self._has_steps |= not isinstance(plan, Scan)
         for node in nodes(plan):
+            own = _parts(attrs.astuple(node, recurse=False))
+            self.add_names(column_names(*(part for part in own if isinstance(part, Expr))))
             spells_its_columns = isinstance(
-                node, Filter | Project | Aggregate | Sort | Limit | Step
+                node, Scan | Filter | Project | Aggregate | Sort | Limit | Step
             )
-            if spells_its_columns or (isinstance(node, Dedupe) and node.keys):
-                own = _parts(attrs.astuple(node, recurse=False))
-                self.add_names(column_names(*(part for part in own if isinstance(part, Expr))))
-            elif not isinstance(node, Scan):
+            if not (spells_its_columns or (isinstance(node, Dedupe) and node.keys)):
                 # Other steps may read a column under a name that no expression spells.
                 self.add_everything()

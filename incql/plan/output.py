@@ -7,14 +7,14 @@ from typing import Any
 
 from attrs import evolve
 
-from incql.ir.build import all_of, call, count_where, is_null
+from incql.ir.build import all_of, any_of, call, count_where, is_null
 from incql.ir.expressions import Expr
-from incql.ir.relations import Aggregate, Project, Relation
+from incql.ir.relations import Aggregate, Project, Relation, numbered
 from incql.plan.bind.bound import Bound, tainted
 from incql.plan.bind.coercion import as_written
 from incql.plan.bind.expressions import Columns
+from incql.plan.bind.precision import refusing_rows
 from incql.plan.bind.relations import BoundRelation
-from incql.plan.lower.evidence import numbered
 
 _LAST_WHOLE_FLOAT = 2**53
 
@@ -35,10 +35,12 @@ def as_deliverable(
     """Look at the columns that could lose a cell, so that only those that would become text."""
     columns = dict(relation.columns.by_name)
     unsure = {name: test for name, c in columns.items() if (test := _needs_text(c)) is not None}
-    if not unsure:
+    refusals = refusing_rows(any_of(*(column.undecided for column in columns.values())))
+    tallies = [*map(count_where, unsure.values()), *refusals.values()]
+    if not tallies:
         return relation
-    [found] = fetch(Aggregate(relation.node, (), numbered(list(map(count_where, unsure.values())))))
-    for name, rows in zip(unsure, found, strict=True):
+    [found] = fetch(Aggregate(relation.node, (), numbered(tallies)))
+    for name, rows in zip(unsure, found, strict=False):
         if not rows:
             columns[name] = evolve(columns[name], strays=())
         elif columns[name].written is not None:
@@ -51,7 +53,7 @@ def delivered(column: Bound) -> Expr:
     return column.text() if column.strays or column.doubt else column.value
 
 
-def output_query(relation: BoundRelation, names: list[str]) -> Relation:
-    """The relation's rows in order, under `names`, which the engine must be able to tell apart."""
+def output_query(relation: BoundRelation) -> Relation:
+    """The rows in order. Engines fold case and cut long names, so the true ones come later."""
     columns = map(delivered, relation.columns.by_name.values())
-    return Project(relation.in_order(), tuple(zip(names, columns, strict=True)))
+    return Project(relation.in_order(), numbered(list(columns)))

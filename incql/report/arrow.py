@@ -21,6 +21,7 @@ _NUMBERS = {
 _VIOLATION = pa.struct(
     {"row": _COUNT, "file": _TEXT, "line": _COUNT, "key": pa.map_(_TEXT, _TEXT)}
     | dict.fromkeys(("column", "expected", "observed"), _TEXT)
+    | {"cells": pa.map_(_TEXT, _TEXT)}
 )
 _SCHEMA = pa.schema(
     {

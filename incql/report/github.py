@@ -7,7 +7,7 @@ from itertools import zip_longest
 
 from incql.checks.enums import QualityObservationStatus as Status
 from incql.ir.diagnostics import Severity
-from incql.report.outline import Entry, Outline, remark_lines, script_place
+from incql.report.outline import Entry, Outline, remark_lines
 from incql.report.wording import inert_in_logs, printable
 
 _COMMANDS = {Severity.Error: "error", Severity.Warning: "warning", Severity.Info: "notice"}
@@ -41,7 +41,7 @@ def _annotations(entry: Entry, others: int) -> Iterator[str]:
 def github_report(outline: Outline) -> str:
     lines = []
     for remark in outline.remarks:
-        at = script_place(remark)
+        at = remark.span
         place = {"file": at.file, "line": at.line, "col": at.column} if at else {}
         message = "\n".join(remark_lines(remark))
         lines.append(_annotation(remark.severity, message, **place, title="IncQL"))

@@ -140,6 +140,7 @@ def html_report(outline: Outline) -> str:
     remarks = "".join(_preformatted("\n".join(remark_lines(each))) for each in outline.remarks)
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     policy = f"default-src 'none'; style-src 'unsafe-inline'; script-src 'sha256-{digest}'"
+    strict = " · strict" * gate.strict
     return f"""<!DOCTYPE html>
 <html lang="en">
 <head>
@@ -153,7 +154,8 @@ def html_report(outline: Outline) -> str:
 <header data-outcome="{gate.outcome}">
 <h1>Gate {gate.outcome}</h1>
 <p>{outline.summary}
-<span class="quiet">· exit code {gate.exit_code} · fail on {as_text(gate.fail_on)}</span></p>
+<span class="quiet">· exit code {gate.exit_code} · fail on {as_text(gate.fail_on)}{strict}</span>
+</p>
 {remarks}
 </header>
 <main>

@@ -44,7 +44,7 @@ def _plain(value: object) -> Any:
 
 def _assertion(assertion: QualityAssertion) -> dict[str, Any]:
     fields = {f.name: getattr(assertion, f.name) for f in attrs.fields(QualityAssertion)}
-    del fields["metadata_json"], fields["arguments"]
+    del fields["metadata_json"], fields["arguments"], fields["is_built_in"]
     tolerance = assertion.tolerance
     return {
         **{name: _plain(value) for name, value in fields.items()},
@@ -76,6 +76,7 @@ def json_report(outline: Outline) -> str:
         "gate": {
             "outcome": gate.outcome,
             "fail_on": gate.fail_on,
+            "strict": gate.strict,
             "exit_code": gate.exit_code,
             "reasons": gate.reasons,
             "failures": [failure.observation_id for failure in gate.failures],

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from functools import cached_property
 
@@ -11,8 +10,8 @@ from attrs import frozen
 from incql.checks.enums import QualityObservationStatus as Status
 from incql.checks.gate import GateResult
 from incql.checks.observation import QualityObservation, Violation, report_names
-from incql.ir.diagnostics import ExecutionDiagnostic, Severity, SourceLocation
-from incql.report.observations import Observations
+from incql.checks.observations import Observations
+from incql.ir.diagnostics import ExecutionDiagnostic, Severity
 from incql.report.wording import (
     STATUS_ORDER,
     address_parts,
@@ -22,9 +21,6 @@ from incql.report.wording import (
     printable,
     status_counts,
 )
-
-# How the message of a `ScriptError` starts.
-_SCRIPT_PLACE = re.compile(r"(.+?):([1-9][0-9]*):([1-9][0-9]*): ")
 
 
 @frozen(eq=False)
@@ -166,9 +162,4 @@ def remark_lines(remark: ExecutionDiagnostic) -> list[str]:
     relation = remark.target and remark.target.relation
     label = {Severity.Info: "note", Severity.Warning: "warning"}.get(remark.severity, "error")
     text = f"{label}: {remark.message}" + (f" ({relation})" if relation else "")
-    return list(map(printable, text.split("\n") if script_place(remark) else [text]))
-
-
-def script_place(remark: ExecutionDiagnostic) -> SourceLocation | None:
-    found = None if remark.target else _SCRIPT_PLACE.match(remark.message)
-    return SourceLocation(found[1], int(found[2]), int(found[3])) if found else None
+    return list(map(printable, text.split("\n") if remark.span else [text]))

@@ -11,7 +11,8 @@ from urllib.parse import quote
 
 from incql.checks.enums import QualityObservationStatus as Status
 from incql.ir.diagnostics import ExecutionDiagnostic, Severity
-from incql.report.outline import Entry, Outline, remark_lines, script_place
+from incql.ir.locations import Location
+from incql.report.outline import Entry, Outline, remark_lines
 from incql.report.wording import printable
 
 Json = dict[str, Any]
@@ -27,7 +28,7 @@ def _message(text: str) -> Json:
 
 
 def _uri(file: str) -> str:
-    if "://" in file:
+    if Location(file).is_url:
         return quote(file, safe=":/", errors="backslashreplace")
     path = PurePath(file)
     escaped = quote(path.as_posix(), safe="/:" if path.drive else "/", errors="backslashreplace")
@@ -79,7 +80,7 @@ def _results(entry: Entry, index: int) -> Iterator[Json]:
 
 
 def _notification(remark: ExecutionDiagnostic) -> Json:
-    at = script_place(remark)
+    at = remark.span
     return {
         "descriptor": {"id": remark.code},
         "level": _LEVELS[remark.severity],

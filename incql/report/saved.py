@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 from collections.abc import Callable, Mapping
 from decimal import Decimal
 from pathlib import Path
@@ -22,6 +23,7 @@ from incql.checks.enums import (
 )
 from incql.checks.gate import GateResult
 from incql.checks.observation import QualityMetric, QualityObservation, Violation
+from incql.checks.observations import Observations
 from incql.ir.diagnostics import (
     ExecutionDiagnostic,
     ExecutionObservation,
@@ -31,11 +33,11 @@ from incql.ir.diagnostics import (
 )
 from incql.ir.errors import SourceError
 from incql.report.json_report import FORMAT_VERSION, Printed
-from incql.report.observations import Observations
 from incql.report.outline import Outline
 from incql.report.report_schema import first_fault
 
 Json = Mapping[str, Any]
+_PLACE = re.compile(r"(.+?):([1-9][0-9]*):([1-9][0-9]*): ")
 
 
 @attrs.frozen(repr=False, kw_only=True)
@@ -68,7 +70,14 @@ def _target(saved: Json) -> Any:
 
 
 def _diagnostic(saved: Json) -> Any:
-    return _record(ExecutionDiagnostic, saved, severity=Severity, target=_target)
+    if "span" not in saved and not saved["target"] and (at := _PLACE.match(saved["message"])):
+        # The first release told the place of a fault in a script only in its message.
+        saved = {**saved, "span": {"file": at[1], "line": int(at[2]), "column": int(at[3])}}
+    return _record(ExecutionDiagnostic, saved, severity=Severity, target=_target, span=_span)
+
+
+def _span(saved: Json) -> Any:
+    return _record(SourceLocation, saved)
 
 
 def _assertion(saved: Json) -> Any:
@@ -84,7 +93,7 @@ def _assertion(saved: Json) -> Any:
         mode=QualityAssertionMode,
         arguments=lambda given: Pairs((name, Printed(text)) for name, text in given.items()),
         tolerance=lambda limits: _record(Tolerance, limits, percent=Decimal),
-        location=lambda place: _record(SourceLocation, place),
+        location=_span,
         **dict.fromkeys(("expression", "filter"), Printed),
         **dict.fromkeys(("group_by", "key"), lambda texts: tuple(map(Printed, texts))),
         **dict.fromkeys(("evidence_refs", "tags"), tuple),
@@ -113,7 +122,13 @@ def _outline(saved: Json) -> Outline:
     )
     gate, counting = saved["gate"], set(saved["gate"]["failures"])
     failures = (o for o in observations if o.status == "failed" and o.observation_id in counting)
-    result = GateResult(gate["outcome"], gate["fail_on"], tuple(failures), tuple(gate["reasons"]))
+    result = GateResult(
+        gate["outcome"],
+        gate["fail_on"],
+        tuple(failures),
+        tuple(gate["reasons"]),
+        gate.get("strict", False),
+    )
     return Outline(observations, result, saved["seconds"])
 
 

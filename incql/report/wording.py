@@ -143,10 +143,11 @@ def address_parts(observation: QualityObservation, violation: Violation) -> list
         if is_cell and not (is_the_key and len(key) > 1)
         else violation.observed
     )
+    cells = ", ".join(f"{name}={cell(value)}" for name, value in (violation.cells or {}).items())
     return [
         place(violation),
         "" if is_the_key else ", ".join(f"{name}={cell(value)}" for name, value in key.items()),
         violation.column or "",
         f"expected {violation.expected}" if violation.expected else "",
-        "" if is_withheld else f"observed {shown}",
+        "" if is_withheld else f"observed {shown}" + (f" (with {cells})" if cells else ""),
     ]

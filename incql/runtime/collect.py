@@ -4,20 +4,22 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from incql.frame.lazy import LazyFrame
 from incql.ir.diagnostics import ExecutionDiagnostic, ExecutionObservation
+from incql.ir.errors import UnsupportedError
 from incql.plan.bind.relations import BoundRelation
 from incql.plan.output import as_deliverable, output_query
 from incql.runtime.routing import routed_nodes
 from incql.runtime.run import Run
+from incql.runtime.stages import relation_of
 from incql.sources.stamps import refuse_changed
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
-_LOSE_ROWS = ("filter.stray_cells", "source.bad_lines")
+_SAID_BY_PYTHON = ("filter.stray_cells", "source.bad_lines", "time.other_zone")
 
 
 class ObservedCollection(NamedTuple):
@@ -25,24 +27,38 @@ class ObservedCollection(NamedTuple):
     observation: ExecutionObservation
 
 
-def bind_whole(run: Run, frame: LazyFrame) -> BoundRelation:
+def whole_relation(run: Run, frame: LazyFrame, *, delivers_rows: bool = False) -> BoundRelation:
     refuse_changed(stamp for node in routed_nodes(frame.plan) for stamp in node.stamps)
-    run.needs.add_everything()
-    return run.bind(frame)
+    return relation_of(run, frame, delivers_rows=delivers_rows)
 
 
 def warn_of_lost_rows(diagnostics: Iterable[ExecutionDiagnostic]) -> None:
     """Where there is no report to say so, Python's warnings do."""
     for each in diagnostics:
-        if each.code in _LOSE_ROWS:
+        if each.code in _SAID_BY_PYTHON:
             warnings.warn(each.message, stacklevel=4)
 
 
-def collect(run: Run, relation: BoundRelation) -> ObservedCollection:
+def _rows_of(run: Run, frame: LazyFrame) -> BoundRelation:
+    return as_deliverable(whole_relation(run, frame, delivers_rows=True), run.fetch)
+
+
+def collect(run: Run, frame: LazyFrame) -> ObservedCollection:
+    relation = _rows_of(run, frame)
     warn_of_lost_rows(relation.diagnostics)
-    relation = as_deliverable(relation, run.fetch)
+    table = run.execute(output_query(relation), run.engine.fetch_arrow)
+    return ObservedCollection(
+        table.rename_columns(list(relation.columns.by_name)), run.executions[-1]
+    )
+
+
+def to_native(run: Run, frame: LazyFrame) -> Any:
+    if run.engine.native_session() is None:
+        raise UnsupportedError(
+            "to_native() needs a session on Spark",
+            code="engine.unsupported",
+            hint="collect() gives an Arrow table",
+        )
+    relation = _rows_of(run, frame)
     names = list(relation.columns.by_name)
-    # Engines fold case and cut long names, so the true ones are put on afterwards.
-    query = output_query(relation, [f"incql_out_{index}" for index in range(len(names))])
-    table = run.execute(run.sql(query), run.engine.fetch_arrow)
-    return ObservedCollection(table.rename_columns(names), run.executions[-1])
+    return run.execute(output_query(relation), lambda sql: run.engine.to_native(sql, names))

@@ -2,20 +2,23 @@
 
 from __future__ import annotations
 
-import re
 import textwrap
 from collections.abc import Sequence
 
 from attrs import frozen
 
+from incql.frame.lazy import LazyFrame
 from incql.ir.errors import IncqlError
 from incql.ir.printing import shortened
-from incql.ir.relations import Relation
-from incql.plan.bind.relations import BoundRelation
+from incql.ir.relations import Project
 from incql.plan.explanation import plan_lines
-from incql.plan.output import output_query
+from incql.plan.output import delivered
+from incql.runtime.collect import whole_relation
 from incql.runtime.run import Run
-from incql.runtime.tasks import Job, fused_queries, plan_tasks
+from incql.runtime.stages import Request, run_stages
+from incql.runtime.tasks import Job
+from incql.sql.render import render
+from incql.sql.sharing import with_shared_values
 
 
 @frozen
@@ -25,39 +28,35 @@ class Explanation:
     is_complete: bool
 
 
-def _section(run: Run, title: str, query: Relation) -> str:
-    ran = len(run.executions)
-    plan, passes = run.optimized(query)
+def _section(run: Run, title: str, frame: LazyFrame) -> str:
+    ran, dialect = len(run.executions), run.engine.dialect
+    plan, passes = run.optimized(frame.plan)
     parts = [
         "\n".join(f"pass {each.name}: {each.precondition}" for each in passes),
         "\n".join(f"run first: {execution.sql}" for execution in run.executions[ran:]),
-        "\n".join(plan_lines(plan)),
-        _laid_out(run.sql(query)),
+        run.shown("\n".join(plan_lines(with_shared_values(plan, dialect)))),
+        render(plan, dialect, pretty=True, redact=run.options.redact),
     ]
     return f"{title}\n" + textwrap.indent("\n\n".join(filter(None, parts)), "  ") + "\n"
 
 
-def _laid_out(sql: str) -> str:
-    """A line for each output and clause. Only white space outside quotes changes."""
-    quoted = r"""('[^']*'|"[^"]*"|`[^`]*`)"""
-    breaks = quoted + r"""|(?<=[0-9]["`],) | (?=(?:FROM|WHERE|GROUP BY|ORDER BY|JOIN) )"""
-    return re.sub(breaks, lambda match: match[1] or "\n  ", sql)
-
-
-def explain_relation(run: Run, relation: BoundRelation) -> str:
-    return _section(run, "Query", output_query(relation, list(relation.columns.by_name)))
+def explain_relation(run: Run, frame: LazyFrame) -> str:
+    relation = whole_relation(run, frame)
+    columns = tuple((name, delivered(column)) for name, column in relation.columns.by_name.items())
+    return _section(run, "Query", LazyFrame(Project(relation.in_order(), columns), frame.label))
 
 
 def explain_jobs(run: Run, jobs: Sequence[Job]) -> Explanation:
-    tasks = plan_tasks(run, jobs)
-    sections, problems = [], [(task.assertion.name, task.error) for task in tasks if task.error]
-    for number, fused in enumerate(fused_queries(run, tasks), 1):
-        served = [tasks[index] for index in fused.wants]
+    outcome, sections = run_stages(run, Request(jobs, plans_only=True)), []
+    problems = [(task.assertion.name, task.error) for task in outcome.tasks if task.error]
+    live = {index for index, task in enumerate(outcome.planned) if task.is_live}
+    queries = (query.only(live) for query in outcome.plan.queries)
+    for number, query in enumerate((query for query in queries if query.wants), 1):
+        served = [outcome.planned[index] for index in query.wants]
         names = shortened(", ".join(task.assertion.name for task in served), 400)
+        title = f"Query {number}, on {run.shown(served[0].job.label)}, for {names}"
         try:
-            sections.append(
-                _section(run, f"Query {number}, on {served[0].job.label}, for {names}", fused.query)
-            )
+            sections.append(_section(run, title, query.frame))
         except IncqlError as error:
             problems.append((names, error))
     sections += [f"Cannot run {name}: {run.scrubbed(error)}" for name, error in problems]

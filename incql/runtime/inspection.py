@@ -10,11 +10,11 @@ from incql.frame.lazy import LazyFrame
 from incql.ir.build import call, count_where
 from incql.ir.diagnostics import ExecutionDiagnostic
 from incql.ir.relations import Aggregate, Project
-from incql.ir.tables import OpenTable
+from incql.ir.tables import LoadedTable
 from incql.ir.types import DataType
 from incql.plan.bind.bound import tainted
-from incql.runtime.collect import bind_whole
 from incql.runtime.run import Run
+from incql.runtime.stages import Request, run_stages
 
 
 @frozen
@@ -38,7 +38,9 @@ class Inspection:
 
 
 def inspect(run: Run, frame: LazyFrame, rows: int) -> Inspection:
-    relation = bind_whole(run, frame)
+    frame = run.resolved(frame)
+    loaded = run_stages(run, Request(frames=[frame], fields=None, plans_only=True)).relations
+    relation = loaded.of(frame)
     bound = relation.columns.by_name
     counts = [call("count")] + [
         count_where(condition)
@@ -55,6 +57,8 @@ def inspect(run: Run, frame: LazyFrame, rows: int) -> Inspection:
     ]
     cells = tuple((f"incql_cell_{i}", column.text()) for i, column in enumerate(bound.values()))
     first = [] if run.options.redact else run.fetch(Project(relation.prefix(rows).node, cells))
-    opened = (table for table in run.opened.values() if isinstance(table, OpenTable))
+    opened = (table for table in loaded.tables.values() if isinstance(table, LoadedTable))
     detected = next(opened).detected
-    return Inspection(frame.label, detected, row_count, columns, first, relation.diagnostics)
+    return Inspection(
+        run.shown(frame.label), detected, row_count, columns, first, relation.diagnostics
+    )

@@ -1,62 +1,68 @@
-"""The records that a run returns."""
+"""The observations that a run returns."""
 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
-from attrs import evolve, frozen
+from attrs import evolve
 
 from incql.checks.enums import QualityObservationStatus as Status
 from incql.checks.observation import QualityMetric, QualityObservation
-from incql.ir.diagnostics import ExecutionDiagnostic, ExecutionObservation, SemanticTarget, Severity
+from incql.checks.observations import Observations
+from incql.ir.diagnostics import (
+    ExecutionDiagnostic,
+    SemanticTarget,
+    Severity,
+    warning,
+)
 from incql.ir.errors import DeadlineError, UnsupportedError
+from incql.ir.identity import digest, identity_text
 from incql.ir.names import folded
-from incql.ir.tables import OpenTable
-from incql.plan.bind.rounding import explained
-from incql.plan.lower.base import warning
-from incql.runtime.run import Run, digest
-from incql.runtime.tasks import Task
+from incql.ir.tables import LoadedTable
+from incql.runtime.run import Run
+from incql.runtime.stages import Outcome, Request, run_stages
+from incql.runtime.tasks import Job, Task
 
 
-@frozen
-class Evidence:
-    observations: list[QualityObservation]
-    executions: list[ExecutionObservation]
-    # What is true of a relation or the run, whichever checks it touches.
-    diagnostics: list[ExecutionDiagnostic]
-    # For each source by its label, what its reader detected.
-    sources: dict[str, Mapping[str, object]]
+def observe(run: Run, jobs: Sequence[Job]) -> Observations:
+    return observations_of(run, run_stages(run, Request(jobs)))
 
 
-def evidence_of(run: Run, tasks: Sequence[Task]) -> Evidence:
+def observations_of(run: Run, outcome: Outcome) -> Observations:
+    tasks = outcome.tasks
     repeats: Counter[str] = Counter()
     relation_ids = {id(task.job): task.job for task in tasks}
     identities = {
-        key: digest(job.label, [f.plan for f in job.frames]) for key, job in relation_ids.items()
+        key: digest(identity_text((job.label, [f.plan for f in job.frames])))
+        for key, job in relation_ids.items()
     }
     observations = []
     for task in tasks:
-        identity = f"observation-{digest(identities[id(task.job)], task.assertion.assertion_id)}"
+        about = (identities[id(task.job)], task.assertion.assertion_id)
+        identity = f"observation-{digest(identity_text(about))}"
         repeats[identity] += 1
         numbered = identity if repeats[identity] == 1 else f"{identity}-{repeats[identity]}"
         observations.append(_observation(run, task, numbered))
     relations = {id(relation): relation for task in tasks for relation in task.relations}
     diagnostics = dict.fromkeys(d for relation in relations.values() for d in relation.diagnostics)
-    opened = {
-        s.label: t.detected
-        for s, t in run.opened.items()
-        if isinstance(t, OpenTable) and t.detected
+    sources = {
+        run.shown(s.label): t.detected
+        for s, t in outcome.relations.tables.items()
+        if isinstance(t, LoadedTable) and t.detected
     }
-    return Evidence(observations, run.executions, list(diagnostics), opened)
+    return Observations(observations, run.executions, diagnostics, sources)
 
 
 def _observation(run: Run, task: Task, identity: str) -> QualityObservation:
     assertion = task.assertion
-    target = SemanticTarget(task.job.label, task.fields)
+    target = SemanticTarget(run.shown(task.job.label), task.fields)
     fields = _outcome(run, task)
-    own = [evolve(diagnostic, target=target) for diagnostic in fields.pop("diagnostics")]
+    own = [
+        evolve(diagnostic, target=target, span=assertion.location)
+        for diagnostic in fields.pop("diagnostics")
+    ]
     return QualityObservation(
         observation_id=identity,
         target=target,
@@ -102,7 +108,7 @@ def _outcome(run: Run, task: Task) -> dict[str, Any]:
         }
     if task.error is not None:
         status = Status.Unsupported if isinstance(task.error, UnsupportedError) else Status.Errored
-        return {"status": status, "diagnostics": [run.scrubbed(explained(task.error)).diagnostic()]}
+        return {"status": status, "diagnostics": [run.scrubbed(task.error).diagnostic()]}
     verdict = task.verdict
     assert verdict is not None
     metrics, diagnostics = verdict.metrics, [*verdict.diagnostics, *task.diagnostics]

@@ -1,34 +1,61 @@
-"""The options of a session, and of one run."""
+"""The options of a run. Signatures, flags, `incql.toml` keys and the manual derive from this."""
 
 from __future__ import annotations
 
 import math
 import re
-from collections.abc import Mapping
-from datetime import date, datetime, time
-from typing import Any
+from collections.abc import Mapping, Sequence
+from datetime import date, datetime, time, timedelta
+from enum import Flag, auto
+from typing import Any, TypedDict
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
 
-from attrs import Attribute, Converter, field, frozen
+from attrs import Attribute, Converter, field, fields, frozen
 
 from incql.checks import arguments
 from incql.checks.arguments import Normalizer, optional
-from incql.frame.column import ColumnExpr, column_name
-from incql.frame.inputs import as_frame
-from incql.frame.lazy import LazyFrame
+from incql.checks.gate import FAIL_ON
+from incql.frame.column import ColumnExpr, FieldsLike, column_name
+from incql.frame.lazy import LazyFrame, as_frame
 from incql.ir import literals
 from incql.ir.errors import DeclarationError
 from incql.ir.names import did_you_mean
 
 
-def _option(normalize: Normalizer, default: Any = None) -> Any:
-    def convert(value: object, attribute: Attribute[Any]) -> Any:
-        try:
-            return normalize(value)
-        except DeclarationError as error:
-            raise DeclarationError(f"{attribute.name} {error}", status=error.status) from None
+class Place(Flag):
+    """Where an option can be given, beside its flag and its key in `incql.toml`."""
 
-    return field(default=default, converter=Converter(convert, takes_field=True))
+    SESSION = auto()
+    CALL = auto()
+    GATE = auto()
+    # It has no flag where no checks run.
+    CHECKS = auto()
+
+
+@frozen
+class Option:
+    name: str
+    default: Any
+    places: Place
+    # What the flag's value is called; a switch has none.
+    value: str | None
+    # Empty for an option that only Python takes.
+    help: str
+
+
+def _option(
+    normalize: Normalizer, default: Any, places: Place, value: str | None = None, help: str = ""
+) -> Any:
+    def convert(given: object, attribute: Attribute[Any]) -> Any:
+        try:
+            return normalize(given)
+        except DeclarationError as error:
+            raise error.within(f"{attribute.name} ") from None
+
+    converter = Converter(convert, takes_field=True)
+    return field(
+        default=default, converter=converter, repr=False, metadata={"facts": (places, value, help)}
+    )
 
 
 def _moment(value: object) -> datetime:
@@ -45,7 +72,7 @@ def _zone(value: object) -> str:
     except (ZoneInfoNotFoundError, ValueError, OSError):
         hint = did_you_mean(name, sorted(available_timezones()))
         raise DeclarationError(
-            f"must be a zone such as Europe/Berlin, not `{name}`{hint}"
+            f"must be a zone such as Europe/Berlin, not `{name}`", hint=hint
         ) from None
     return name
 
@@ -89,19 +116,92 @@ def _relations(value: Mapping[str, object] | None) -> dict[str, LazyFrame]:
     return {name: as_frame(data).named(column_name(name)) for name, data in (value or {}).items()}
 
 
+def _as_given(value: object) -> object:
+    return value
+
+
+_SESSION, _GATE, _BOTH = Place.SESSION, Place.GATE, Place.SESSION | Place.CALL
+_CALL = Place.CALL | Place.CHECKS
+
+
+# fmt: off
 @frozen(kw_only=True, eq=False)
 class Options:
-    now: datetime | None = _option(optional(_moment))
-    timezone: str = _option(_zone, "UTC")
-    max_reports: int = _option(arguments.count, 10)
-    threads: int | None = _option(optional(_positive))
-    memory_limit: str | None = _option(optional(_size))
-    redact: bool = _option(arguments.flag, False)
-    max_rows: int | None = _option(optional(arguments.count))
-    timeout: float | None = _option(optional(_seconds))
-    optimize: bool = _option(arguments.flag, True)
-    key: tuple[ColumnExpr, ...] = _option(_key)
-    select: tuple[str, ...] = _option(_labels)
-    exclude: tuple[str, ...] = _option(_labels)
+    engine: Any = _option(_as_given, None, _SESSION, "ENGINE",
+        "duckdb (the default), spark, or an sc:// or postgresql:// URL.")
+    master: str | None = _option(optional(arguments.text), None, _SESSION, "URL",
+        "With --engine spark, the cluster's master.")
+    now: datetime | None = _option(optional(_moment), None, _SESSION, "TIME",
+        "The instant that now() gives.")
+    timezone: str = _option(_zone, "UTC", _SESSION, "ZONE",
+        "The zone of times with no offset. Default: UTC.")
+    max_reports: int = _option(arguments.count, 10, _BOTH, "N",
+        "Addresses for each check. Default: 10.")
+    threads: int | None = _option(optional(_positive), None, _SESSION, "N",
+        "The engine's threads.")
+    memory_limit: str | None = _option(optional(_size), None, _SESSION, "SIZE",
+        "The engine's memory, such as 2GB.")
+    redact: bool = _option(arguments.flag, False, _BOTH, None,
+        "Show no cell's value, anywhere.")
+    max_rows: int | None = _option(optional(arguments.count), None, _BOTH | Place.CHECKS, "N",
+        "Check only the first rows, and say so.")
+    timeout: float | None = _option(optional(_seconds), None, _BOTH, "SECONDS",
+        'Stop after this long; also "5m".')
+    optimize: bool = _option(arguments.flag, True, _SESSION, None,
+        "Plan with no rewrites.")
+    key: tuple[ColumnExpr, ...] = _option(_key, (), _CALL, "COLUMN,…",
+        "Put these columns on each address.")
+    select: tuple[str, ...] = _option(_labels, (), _CALL, "NAME",
+        "Run only the checks with this name or tag.")
+    exclude: tuple[str, ...] = _option(_labels, (), _CALL, "NAME",
+        "Skip the checks with this name or tag.")
     # What the relations that checks know only by name stand for.
-    relations: Mapping[str, LazyFrame] = _option(_relations)
+    relations: Mapping[str, LazyFrame] = _option(_relations, None, _CALL)
+    fail_on: str = _option(arguments.choice(*FAIL_ON), "error", _GATE, "|".join(FAIL_ON),
+        "The failures that count. Default: error.")
+    strict: bool = _option(arguments.flag, False, _GATE, None,
+        "Pass nothing that saw no rows, or whose rows are in doubt.")
+# fmt: on
+
+
+OPTIONS = {
+    each.name: Option(each.name, each.default, *each.metadata["facts"]) for each in fields(Options)
+}
+
+
+def options_for(place: Place) -> dict[str, Option]:
+    return {name: option for name, option in OPTIONS.items() if place & option.places}
+
+
+# Type checkers read no record, so these two spell its options out. A test holds them to it.
+class _SharedOptions(TypedDict, total=False):
+    max_reports: int | None
+    max_rows: int | None
+    timeout: float | timedelta | str | None
+    redact: bool | None
+
+
+class SessionOptions(_SharedOptions, total=False):
+    engine: Any
+    master: str | None
+    now: datetime | str | None
+    timezone: str
+    threads: int | None
+    memory_limit: str | int | None
+    optimize: bool
+
+
+class RunOptions(_SharedOptions, total=False):
+    """What one call may set. An option that the session has too overrides the session's."""
+
+    key: FieldsLike | None
+    select: str | Sequence[str] | None
+    exclude: str | Sequence[str] | None
+    relations: Mapping[str, Any] | None
+
+
+def checked_options(options: RunOptions) -> RunOptions:
+    known = options_for(Place.CALL)
+    for name in options.keys() - known.keys():
+        raise DeclarationError(f"there is no option `{name}`", hint=did_you_mean(name, known))
+    return options

@@ -11,11 +11,8 @@ from attrs import evolve, field, frozen
 from incql.checks.arguments import Pairs
 from incql.checks.assertion import QualityAssertion
 from incql.checks.enums import QualityAssertionMode
-from incql.checks.registry import condition_rule, rule_of
-from incql.checks.rules import LookupRule, SqlRule
-from incql.frame.column import ColumnExpr
 from incql.frame.lazy import LazyFrame
-from incql.ir.build import any_of, call, is_true, negated, when
+from incql.ir.build import any_of, call, concatenated, is_true, negated, when
 from incql.ir.expressions import Expr
 from incql.ir.expressions import Literal as Constant
 from incql.ir.names import folded
@@ -24,15 +21,15 @@ from incql.ir.types import TEXT
 from incql.plan.bind.bound import Bound
 from incql.plan.bind.relations import (
     BoundRelation,
-    Guard,
     RelationBinder,
     bind_node,
+    exactness_guards,
     setting_columns,
 )
-from incql.plan.bind.scalars import Clock
-from incql.plan.bind.texts import concatenated
+from incql.plan.bind.times import Clock
 from incql.plan.lower.base import LoweredCheck, Planning
-from incql.plan.lowering import lower, refuse_wrong_scope
+from incql.plan.lowering import lower
+from incql.runtime.expanding import meaning_of
 from incql.sources.stamps import Stamp
 
 REASONS = "failed_checks"
@@ -108,27 +105,17 @@ def unused_name(name: str, taken: Iterable[str]) -> str:
 
 def lowered_on(
     source: BoundRelation, assertion: QualityAssertion, binder: RelationBinder
-) -> tuple[LoweredCheck, tuple[Guard, ...]]:
-    """A check of one relation, and the guards of another that it refers to."""
-    rule = rule_of(assertion)
-    if isinstance(rule, SqlRule):
-        from incql.sql.parse import expression_from_sql
-
-        rule = condition_rule(ColumnExpr(expression_from_sql(rule.text, rule.dialect)))
-    refuse_wrong_scope(rule, 1)
-    guards = binder.bind(rule.other.plan).guards if isinstance(rule, LookupRule) else ()
-    return lower(rule, [Planning(assertion, binder, source)]), guards
+) -> LoweredCheck:
+    return lower(meaning_of(assertion, 1), [Planning(assertion, binder, source)])
 
 
-def marked_by(
-    check: LoweredCheck, rows: BoundRelation, guards: tuple[Guard, ...] = ()
-) -> tuple[BoundRelation, Expr]:
+def marked_by(check: LoweredCheck, rows: BoundRelation) -> tuple[BoundRelation, Expr]:
     """The rows with what the check needs beside them, and what is true of those that violate it."""
     marked = check.mark(rows.node)
-    # A join or a window gives its rows in any order.
-    presorted = rows.presorted and marked.node is rows.node
-    rows = evolve(rows, node=marked.node, guards=rows.guards + guards, presorted=presorted)
-    return rows, marked.violation
+    rows = rows.with_columns_of(marked.node)
+    guards = exactness_guards(rows, check.undecided_rows(), check.planning.assertion.name)
+    guards += check.other.guards if check.other else ()
+    return evolve(rows, guards=rows.guards + guards), marked.violation
 
 
 @bind_node.register
@@ -137,9 +124,9 @@ def _routed(plan: Routed, binder: RelationBinder) -> BoundRelation:
     with binder.at(plan.clock):
         source = marked = binder.bind(plan.input)
         for name, assertion in plan.checks:
-            check, guards = lowered_on(source, assertion, binder)
+            check = lowered_on(source, assertion, binder)
             if check.routes_rows or plan.part == "violating":
-                marked, violations[name] = marked_by(check, marked, guards)
+                marked, violations[name] = marked_by(check, marked)
     violates = is_true(any_of(*violations.values()))
     kept = negated(violates) if plan.part == "accepted" else violates
     rows = evolve(marked, node=filtered(marked.node, kept))

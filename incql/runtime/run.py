@@ -1,44 +1,43 @@
-"""One run: the sources that it has opened, the queries that it has made, and its clock."""
+"""One run: its engine and clock, the tables that it has loaded, and its queries."""
 
 from __future__ import annotations
 
-import hashlib
+import threading
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sized
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Sized
+from contextlib import ExitStack, closing, contextmanager
 from datetime import UTC, datetime
-from typing import TypeVar
+from functools import cached_property
+from typing import Any, TypeVar
 from zoneinfo import ZoneInfo
 
 from attrs import evolve
 
-from incql.engines.probes import probe_of
-from incql.engines.protocol import Engine, Opening, Rows
+from incql.engines.protocol import Engine, Rows
+from incql.engines.registry import choose_engine, start_embedded
 from incql.frame.lazy import LazyFrame
-from incql.ir.diagnostics import ExecutionDiagnostic, ExecutionObservation, SemanticTarget, Severity
-from incql.ir.errors import IncqlError, PlanError, SourceError
-from incql.ir.limits import room_for_nesting
-from incql.ir.printing import quote, shortened
-from incql.ir.relations import Filter, Relation, Scan
+from incql.ir.diagnostics import ExecutionObservation
+from incql.ir.errors import IncqlError, PlanError
+from incql.ir.identity import digest
+from incql.ir.limits import ROOM_FOR_NESTING
+from incql.ir.locations import without_partition_values
+from incql.ir.relations import Relation, Scan
 from incql.ir.sources import NamedRelation, Source
-from incql.ir.tables import OpenTable, Place
-from incql.plan.bind.relations import BoundRelation, Guard, RelationBinder
-from incql.plan.bind.scalars import Clock
-from incql.plan.lower.evidence import NO_POSITION, first_rows
-from incql.plan.needs import Needs
+from incql.ir.tables import LoadedTable
+from incql.plan.bind.precision import explained
+from incql.plan.bind.relations import RelationBinder
+from incql.plan.bind.times import Clock
 from incql.plan.passes.base import Pass
 from incql.plan.passes.optimizer import Optimizer
 from incql.plan.pruning import prune
 from incql.runtime.deadline import Deadline
 from incql.runtime.options import Options
-from incql.sources.markers import without_marker_literals, without_markers
+from incql.runtime.redaction import WITHHELD_SQL, HiddenNames, redact_error
+from incql.sources.stamps import Stamp
+from incql.sql.dialect import DUCKDB
 from incql.sql.render import render
 
 Result = TypeVar("Result")
-
-
-def digest(*parts: object) -> str:
-    return hashlib.sha256(repr(parts).encode(errors="backslashreplace")).hexdigest()[:20]
 
 
 def _clock(options: Options) -> Clock:
@@ -47,154 +46,141 @@ def _clock(options: Options) -> Clock:
     return Clock(zoned.astimezone(UTC), options.timezone)
 
 
-def place_in_words(place: Place) -> str:
-    if place.line is not None:
-        return f"{place.file}:{place.line}"
-    return f"row {place.row}" + (f" of {place.file}" if place.file else "")
-
-
 class Run:
-    """Say what it will read through `needs` before the first `bind`."""
+    """`runtime.stages` says what a run does. This is what its stages share."""
 
     def __init__(self, engine: Engine, options: Options, progress: Callable[[str], None]) -> None:
         self.engine = engine
         self.options = options
         self.progress = progress
-        self.needs = Needs()
+        self.clock = _clock(options)
         self.deadline = Deadline(options.timeout, engine.interrupt)
-        self.binder = RelationBinder(self._open, _clock(options))
+        # For the expressions and columns that a caller adds to a relation which is bound already.
+        self.binder = RelationBinder({}, self.clock, "incql_added_")
         self.executions: list[ExecutionObservation] = []
-        self.opened: dict[Source, OpenTable | IncqlError] = {}
-        self._guarded: dict[Guard, ExecutionDiagnostic | None] = {}
-        self._optimizer = Optimizer(probe_of(engine, self.fetch_sql, self.binder.fresh_name))
-        for frame in options.relations.values():
-            self.needs.add_frame(frame)
+        self.tables: dict[Source, LoadedTable | IncqlError] = {}
+        # Each local source as it was before it was first read.
+        self.stamps: dict[Source, Stamp] = {}
+        self.hidden_names = HiddenNames()
+        self.cleanup = ExitStack()
+        self._optimizer = Optimizer(engine.probe(self._run_plan, self.binder.fresh_name))
 
     def resolved(self, frame: LazyFrame) -> LazyFrame:
         """The frame with each relation that it knows only by name put in its place."""
-        return evolve(
-            frame, plan=_with_relations(frame.plan, self.options.relations), name=frame.label
-        )
+        relations = self.options.relations
 
-    def bind(self, frame: LazyFrame) -> BoundRelation:
-        """The frame's relation, with the warnings of its steps; a step that must refuse raises."""
-        relation = self.binder.bind(self.resolved(frame).plan)
-        warnings = []
-        for guard in relation.guards:
-            if guard not in self._guarded:
-                self._guarded[guard] = self._tripped(guard)
-            found = self._guarded[guard]
-            if found is not None and found.severity is Severity.Error:
-                raise SourceError(found.message, code=found.code)
-            warnings += [found] if found else []
-        diagnostics = tuple(
-            evolve(each, target=evolve(each.target or SemanticTarget(), relation=frame.label))
-            for each in (*relation.diagnostics, *warnings)
-        )
-        return evolve(relation, diagnostics=diagnostics)
+        def replaced(plan: Relation) -> Relation:
+            if isinstance(plan, Scan) and isinstance(source := plan.source, NamedRelation):
+                return relations[source.name].plan if source.name in relations else plan
+            return plan.with_inputs(replaced)
+
+        return LazyFrame(replaced(frame.plan) if relations else frame.plan, self.shown(frame.label))
 
     def optimized(self, plan: Relation) -> tuple[Relation, list[Pass]]:
         """The plan as it will run, and the passes that changed it. A pass may run a query."""
         rewritten, fired = self._optimizer.optimized(plan) if self.options.optimize else (plan, [])
         return prune(rewritten), fired
 
-    def foresee(self, listings: Iterable[tuple[Relation, int]]) -> None:
+    def expect_listings(self, listings: Iterable[tuple[Relation, int]]) -> None:
         """Let address queries share a pass. Each comes with its number of violations."""
         if self.options.optimize:
-            self._optimizer.foresee(listings)
-
-    def sql(self, plan: Relation, *, pretty: bool = False) -> str:
-        return render(self.optimized(plan)[0], self.engine.dialect, pretty=pretty)
+            self._optimizer.expect_listings(listings)
 
     def fetch(self, plan: Relation) -> Rows:
         """The rows of a query whose size does not grow with the data."""
-        return self.fetch_sql(self.sql(plan))
+        return self.execute(plan, self.engine.fetch)
+
+    def execute(self, plan: Relation, through: Callable[[str], Result]) -> Result:
+        """Run a plan under the deadline. It is `executions[-1]` afterwards, even if it failed."""
+        return self._rendered(self.optimized(plan)[0], "", through)
 
     def fetch_sql(self, sql: str) -> Rows:
-        rows: Rows = self.execute(sql, self.engine.fetch)
-        return rows
+        """For a reader, whose own SQL may quote the paths and cells that it has met."""
+        return self._recorded(sql, WITHHELD_SQL if self.options.redact else sql, self.engine.fetch)
 
-    def execute(self, sql: str, through: Callable[[str], Result]) -> Result:
-        """Run SQL under the deadline. It is `executions[-1]` afterwards, even if it failed."""
+    def calculate(self, constants: Relation) -> tuple[Any, ...]:
+        """The one row of a plan that reads no table. It is the same on every engine."""
+        [row] = self._calculator.fetch(render(constants, DUCKDB))
+        return row
+
+    @cached_property
+    def _calculator(self) -> Engine:
+        if self.engine.dialect is DUCKDB:
+            return self.engine
+        return self.cleanup.enter_context(closing(start_embedded(threads=1)))
+
+    def _run_plan(self, plan: Relation, start: str) -> Rows:
+        return self._rendered(prune(plan), start, self.engine.fetch)
+
+    def _rendered(self, plan: Relation, start: str, through: Callable[[str], Result]) -> Result:
+        shown = sql = start + render(plan, self.engine.dialect)
+        if self.options.redact:
+            shown = start + render(plan, self.engine.dialect, redact=True)
+        return self._recorded(sql, shown, through)
+
+    def _recorded(self, sql: str, shown: str, through: Callable[[str], Result]) -> Result:
         self.deadline.refuse_if_passed()
         started, rows = time.perf_counter(), None
         try:
             with self.deadline.enforced():
                 result = through(sql)
             rows = len(result) if isinstance(result, Sized) else None
+        except IncqlError as error:
+            raise explained(error) from error.__cause__
         finally:
-            identity = digest(sql, [source.label for source in self.opened], len(self.executions))
+            labels = [source.label for source in self.tables]
+            identity = f"execution-{digest(f'{(shown, labels, len(self.executions))}')}"
             seconds = time.perf_counter() - started
-            shown = without_marker_literals(sql) if self.options.redact else sql
             self.executions.append(
-                ExecutionObservation(
-                    f"execution-{identity}", self.engine.name, shown, seconds, rows
-                )
+                ExecutionObservation(identity, self.engine.name, shown, seconds, rows)
             )
         return result
 
+    def shown(self, label: str) -> str:
+        return without_partition_values(label) if self.options.redact else label
+
     def scrubbed(self, error: IncqlError) -> IncqlError:
         """The error, without what may quote data if the run redacts."""
-        if self.options.redact:
-            error.detail = error.__cause__ = error.__context__ = None
-        return error
+        return redact_error(error) if self.options.redact else error
 
-    def _open(self, source: Source) -> OpenTable:
-        if isinstance(source, NamedRelation):
-            raise PlanError(
-                f"no relation is named `{source.name}`; "
-                f"give it with relations= or --data {source.name}=PATH",
-                code="relation.unknown",
-            )
-        if source not in self.opened:
-            self.progress(f"reading {source.label}")
-            try:
-                opened = self.engine.open(
-                    source, Opening(self.needs, self.options.timezone, self.fetch_sql)
-                )
-                self.opened[source] = without_markers(opened) if self.options.redact else opened
-            except IncqlError as error:
-                self.opened[source] = error
-        table = self.opened[source]
-        if isinstance(table, IncqlError):
-            raise table.with_traceback(None)
-        return table
 
-    def _tripped(self, guard: Guard) -> ExecutionDiagnostic | None:
-        relation = guard.relation
-        columns = [relation.position or NO_POSITION, guard.cell]
-        found = self.fetch(
-            first_rows(Filter(relation.node, guard.trips), relation.order, 1, columns)
+class Runner:
+    """An engine that starts on first use, and makes one run at a time."""
+
+    def __init__(self, options: Options) -> None:
+        self.options = options
+        self.choice = choose_engine(
+            options.engine,
+            master=options.master,
+            threads=options.threads,
+            memory_limit=options.memory_limit,
         )
-        if not found:
-            return None
-        [(position, cell)] = found
-        shown = "" if cell is None or self.options.redact else f" {quote(shortened(cell))}"
-        at = "" if position is None else f" at {place_in_words(relation.locate([position])[0])}"
-        first = f"; the first is{shown}{at}" if shown or at else ""
-        return ExecutionDiagnostic(guard.severity, guard.code, guard.message + first)
+        self.progress: Callable[[str], None] = lambda _: None
+        self._engine: Engine | None = None
+        self._lock = threading.RLock()
 
+    @contextmanager
+    def run(self, **overrides: Any) -> Iterator[Run]:
+        """A run under the runner's options, and those of `overrides` that are not None."""
+        options = evolve(self.options, **{k: v for k, v in overrides.items() if v is not None})
+        with self._lock:
+            if self._engine is not None and self._engine.has_ended():
+                self.close()
+            engine = self._engine = self._engine or self.choice.start()
+            run = Run(engine, options, self.progress)
+            try:
+                with ROOM_FOR_NESTING, engine.run_scope(), run.cleanup:
+                    yield run
+            except IncqlError as error:
+                run.scrubbed(error)
+                raise
+            except RecursionError:
+                raise PlanError(
+                    "the plan has too many steps in one chain", code="limit.nesting"
+                ) from None
 
-def _with_relations(plan: Relation, relations: Mapping[str, LazyFrame]) -> Relation:
-    if not relations:
-        return plan
-    if (
-        isinstance(plan, Scan)
-        and isinstance(plan.source, NamedRelation)
-        and plan.source.name in relations
-    ):
-        return relations[plan.source.name].plan
-    return plan.with_inputs(lambda source: _with_relations(source, relations))
-
-
-@contextmanager
-def running(engine: Engine, options: Options, progress: Callable[[str], None]) -> Iterator[Run]:
-    run = Run(engine, options, progress)
-    try:
-        with room_for_nesting(), engine.run_scope():
-            yield run
-    except IncqlError as error:
-        run.scrubbed(error)
-        raise
-    except RecursionError:
-        raise PlanError("the plan has too many steps in one chain", code="limit.nesting") from None
+    def close(self) -> None:
+        with self._lock:
+            engine, self._engine = self._engine, None
+            if engine is not None:
+                engine.close()

@@ -10,16 +10,19 @@ from incql.checks.enums import QualityAssertionMode
 from incql.checks.enums import QualityObservationStatus as Status
 from incql.checks.gate import GateResult, gate
 from incql.checks.observation import QualityObservation
+from incql.checks.observations import Observations
+from incql.frame.lazy import LazyFrame
 from incql.ir.diagnostics import ExecutionDiagnostic, Severity
 from incql.ir.errors import IncqlError
-from incql.ir.relations import Project, Relation, Scan, Sort, nodes
+from incql.ir.relations import Project, Relation, Sort, sources_in
 from incql.ir.steps import Step, Union
-from incql.runtime.evidence import Evidence
-from incql.runtime.routing import Routed, routed_nodes
+from incql.runtime.observing import observations_of
+from incql.runtime.routing import Routed, parts_of, routed_nodes
 from incql.runtime.run import Run
-from incql.runtime.tasks import Task
-from incql.runtime.writing import Write, warnings_of, write_all
-from incql.sources.stamps import Stamp, is_local
+from incql.runtime.stages import Request, run_stages
+from incql.runtime.tasks import Job, Task
+from incql.runtime.writing import Write, relations_to_write, warnings_of, write_all
+from incql.sources.stamps import is_local
 
 Answer = tuple[Task, QualityObservation]
 # The steps that give every row of their input.
@@ -48,11 +51,22 @@ def why_it_stops(task: Task, observation: QualityObservation) -> str | None:
     elif status is not Status.Failed:
         errors = (d.message for d in observation.diagnostics if d.severity is Severity.Error)
         fault = f"could not run: {next(errors, status)}"
-    elif task.check is not None and task.check.routes_rows and _violations(observation):
+    elif task.planned and task.planned.lowered.routes_rows and _violations(observation):
         return None
     else:
         fault = "failed, and has no rows to set aside"
     return f"the split of {task.job.label} is stopped: {task.assertion.name} {fault}"
+
+
+def split(run: Run, job: Job) -> tuple[LazyFrame, LazyFrame, Observations]:
+    """The accepted rows and the quarantined ones, which hold while the input stays as it is."""
+    outcome = run_stages(run, Request([job]))
+    observations = observations_of(run, outcome)
+    for reason in filter(None, map(why_it_stops, outcome.tasks, observations)):
+        raise QuarantineError(reason, observations)
+    parts = parts_of(job.frames[0], job.assertions, run.clock, tuple(run.stamps.values()))
+    accepted, quarantined = map(run.resolved, parts)
+    return accepted, quarantined, observations
 
 
 def _violations(observation: QualityObservation) -> int:
@@ -72,34 +86,39 @@ class Publication:
     """The writes of a run whose checks have been answered."""
 
     def __init__(
-        self, run: Run, tasks: Sequence[Task], evidence: Evidence, writes: Sequence[Write]
+        self, run: Run, tasks: Sequence[Task], observations: Observations, writes: Sequence[Write]
     ) -> None:
         self._run = run
-        self._evidence = evidence
+        self._observations = observations
         self._writes = writes
         self._answers: dict[tuple[Relation, str], list[Answer]] = {}
-        for task, observation in zip(tasks, evidence.observations, strict=True):
+        for task, observation in zip(tasks, observations, strict=True):
             if len(task.job.frames) == 1:
                 about = (task.job.frames[0].plan, task.assertion.assertion_id)
                 self._answers.setdefault(about, []).append((task, observation))
 
-    def carry_out(self, fail_on: str, stamps: Sequence[Stamp]) -> GateResult:
-        """Write if the gate passes, and note in the evidence what became of the outputs."""
-        result = self._gate(fail_on)
+    def carry_out(self) -> GateResult:
+        """Write if the gate passes, and note in the observations what became of the outputs."""
+        result = self._gate()
         problems = list(dict.fromkeys(self._stops()))
         if result and not problems and self._writes:
             writes = list(map(self._without_idle_checks, self._writes))
             try:
-                write_all(self._run, writes, stamps)
-                notes = self._evidence.diagnostics
-                for warning in warnings_of(self._run, writes):
+                relations, notes = (
+                    relations_to_write(self._run, writes),
+                    self._observations.diagnostics,
+                )
+                for warning in warnings_of(relations):
                     if all(warning.message != note.message for note in notes):
                         notes.append(warning)
+                # A strict gate minds what only the written relations warn of, too.
+                if result := self._gate():
+                    write_all(self._run, relations)
             except IncqlError as error:
                 problems = [self._run.scrubbed(error).diagnostic()]
-        self._evidence.diagnostics.extend(problems)
+        self._observations.diagnostics.extend(problems)
         if problems and result:
-            result = GateResult("errored", fail_on, (), tuple(p.message for p in problems))
+            result = evolve(result, outcome="errored", reasons=tuple(p.message for p in problems))
         self._note(is_written=bool(result))
         return result
 
@@ -125,13 +144,16 @@ class Publication:
                     if _violations(observation) and not why_it_stops(task, observation):
                         yield write, observation
 
-    def _gate(self, fail_on: str) -> GateResult:
+    def _gate(self) -> GateResult:
         # A check that fails in spite of its tolerance has more bad rows than may be set aside.
         handled = {id(o) for _, o in self._set_aside() if o.assertion.tolerance is None}
-        observations = self._evidence.observations
+        observations = self._observations
+        judged = (evolve(o, status=Status.Passed) if id(o) in handled else o for o in observations)
+        options = self._run.options
         return gate(
-            (evolve(o, status=Status.Passed) if id(o) in handled else o for o in observations),
-            fail_on,
+            Observations(judged, (), observations.diagnostics),
+            options.fail_on,
+            strict=options.strict,
         )
 
     def _without_idle_checks(self, write: Write) -> Write:
@@ -139,8 +161,7 @@ class Publication:
 
         def lightened(plan: Relation) -> Relation:
             # Only local files are proven to be what the checks saw.
-            sources = (node.source for node in nodes(plan) if isinstance(node, Scan))
-            if isinstance(plan, Routed) and all(map(is_local, sources)):
+            if isinstance(plan, Routed) and all(map(is_local, sources_in([plan]))):
                 idle = {
                     name
                     for name, answers in self._of(plan)
@@ -152,7 +173,7 @@ class Publication:
         return evolve(write, frame=evolve(write.frame, plan=lightened(write.frame.plan)))
 
     def _note(self, *, is_written: bool) -> None:
-        notes = self._evidence.diagnostics
+        notes = self._observations.diagnostics
         if is_written:
             for write, observation in self._set_aside():
                 count = _violations(observation)

@@ -3,28 +3,34 @@
 from __future__ import annotations
 
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from incql.checks.enums import QualityObservationStatus as Status
 from incql.checks.observation import report_names
+from incql.checks.observations import Observations
 from incql.ir import types
-from incql.ir.diagnostics import ExecutionDiagnostic, Severity
+from incql.ir.build import NO_POSITION, is_true
+from incql.ir.diagnostics import note
 from incql.ir.errors import DeclarationError, UnsupportedError
 from incql.ir.expressions import Cast
+from incql.ir.locations import Location
+from incql.ir.relations import Filter
 from incql.ir.tables import Locator, Place
-from incql.plan.lower.evidence import NO_POSITION
+from incql.plan.bind.relations import BoundRelation
+from incql.plan.lower.wording import Wording
 from incql.plan.output import delivered
-from incql.runtime.evidence import Evidence
 from incql.runtime.routing import unused_name
 from incql.runtime.run import Run
 from incql.runtime.tasks import Task
-from incql.runtime.violating import WORDING, ViolatingRows, violating_rows
 from incql.runtime.writing import write_rows
 from incql.sources.outputs import replacing
+from incql.sources.scratch import temporary_space
+from incql.sources.stamps import refuse_changed
 
 _ADDRESS = {
     "check": "string",
@@ -32,10 +38,11 @@ _ADDRESS = {
     "file": "string",
     "line": "int64",
     "row": "int64",
-    **dict.fromkeys(WORDING, "string"),
+    **dict.fromkeys(("column", "expected", "observed"), "string"),
 }
 _POSITION = "position"
-_FIRST_CELL = 1 + len(WORDING)
+# Before a row's cells: its position, and the index, observed value and bound of its case.
+_FIRST_CELL = 4
 _BATCH_ROWS = 65_536
 # A spreadsheet runs a cell that starts so, but reads a signed number as the number.
 _FORMULA = r"^(\s*[-=+@]|[\t\r])"
@@ -47,7 +54,7 @@ def refuse_violation_file(run: Run, path: str) -> None:
         raise DeclarationError(
             "--violations writes cells' values, so it cannot go with --redact", code="output.redact"
         )
-    if "://" in path or Path(path).suffix.lower() not in (".csv", ".parquet"):
+    if Location(path).is_url or Path(path).suffix.lower() not in (".csv", ".parquet"):
         raise DeclarationError(
             "--violations takes a local file whose name ends with .csv or .parquet",
             code="output.format",
@@ -63,6 +70,7 @@ class _Part:
     names: list[str]
     staged: Path
     locate: Locator
+    wording: Wording
 
     def batches(self, columns: list[str] | None = None) -> Iterator[Any]:
         import pyarrow.parquet as pq
@@ -71,39 +79,61 @@ class _Part:
             yield from file.iter_batches(_BATCH_ROWS, columns=columns)
 
 
-def write_violations(run: Run, tasks: Sequence[Task], evidence: Evidence, path: str) -> None:
-    observations = evidence.observations
-    failed: list[tuple[str, Task, ViolatingRows]] = []
+def _violating_rows(task: Task) -> tuple[BoundRelation, Wording] | None:
+    """None for a check that has no rows to point to."""
+    if task.planned is None:
+        return None
+    check = task.planned.lowered
+    try:
+        marked = check.violating_rows(task.values)
+    except UnsupportedError:
+        return None
+    rows = check.planning.relation.with_columns_of(marked.node)
+    violating = evolve(rows, node=Filter(rows.node, is_true(marked.violation)))
+    return violating, Wording(marked.cases, {}, redact=False)
+
+
+def write_violations(
+    run: Run, tasks: Sequence[Task], observations: Observations, path: str
+) -> None:
+    failed: list[tuple[str, Task, BoundRelation, Wording]] = []
     for task, observation, name in zip(
         tasks, observations, report_names(observations), strict=True
     ):
-        if observation.status is Status.Failed:
-            try:
-                failed.append((name, task, violating_rows(task, run.options.max_rows)))
-            except UnsupportedError:
-                message = f"{name} has no rows of its own, so {path} does not list it"
-                evidence.diagnostics.append(
-                    ExecutionDiagnostic(Severity.Info, "violations.no_rows", message)
-                )
+        if observation.status is not Status.Failed:
+            continue
+        if (found := _violating_rows(task)) is not None:
+            failed.append((name, task, *found))
+        else:
+            message = f"{name} has no rows of its own, so {path} does not list it"
+            observations.diagnostics.append(note("violations.no_rows", message))
     is_csv = path.lower().endswith(".csv")
     # Relations may disagree on the type of a column that they share.
-    as_text = is_csv or len({id(task.job) for _, task, _ in failed}) > 1
-    with replacing([path]) as [draft], tempfile.TemporaryDirectory(prefix="incql-") as folder:
+    as_text = is_csv or len({id(each[1].job) for each in failed}) > 1
+    with replacing([path]) as [draft], ExitStack() as scratch:
+        with temporary_space():
+            folder = scratch.enter_context(tempfile.TemporaryDirectory(prefix="incql-"))
         parts = []
-        for index, (name, task, (rows, wording)) in enumerate(failed):
+        for index, (name, task, rows, wording) in enumerate(failed):
             run.progress(f"listing the violations of {name}")
             cells = [
                 Cast(column.text(), types.TEXT) if as_text else delivered(column)
                 for column in rows.columns.by_name.values()
             ]
-            columns = {_POSITION: Cast(rows.position or NO_POSITION, types.INTEGER)}
-            named = {**columns, **wording, **{f"c{i}": cell for i, cell in enumerate(cells)}}
+            case, observed, bound = wording.columns()[:3]
+            texts = (Cast(each, types.TEXT) for each in (observed, bound))
+            named = {f"c{i}": each for i, each in enumerate((case, *texts, *cells))}
+            position = Cast(rows.position or NO_POSITION, types.INTEGER)
             staged = Path(folder, f"{index}.parquet")
-            write_rows(run, rows, named, staged, "parquet")
+            write_rows(run, rows, {_POSITION: position, **named}, staged, "parquet")
             parts.append(
-                _Part(name, task.job.label, list(rows.columns.by_name), staged, rows.locate)
+                _Part(
+                    name, task.job.label, list(rows.columns.by_name), staged, rows.locate, wording
+                )
             )
         _merge(run, parts, draft, is_csv=is_csv)
+        if failed:
+            refuse_changed(run.stamps.values())
 
 
 def _merge(run: Run, parts: Sequence[_Part], draft: Path, *, is_csv: bool) -> None:
@@ -125,11 +155,36 @@ def _merge(run: Run, parts: Sequence[_Part], draft: Path, *, is_csv: bool) -> No
                 size, columns = batch.num_rows, batch.columns
                 cells = dict(zip(part.names, columns[_FIRST_CELL:], strict=True))
                 arrays = [pa.repeat(part.check, size), pa.repeat(part.relation, size), *places]
-                arrays += columns[1:_FIRST_CELL]
+                arrays += _worded(part.wording, *columns[1:_FIRST_CELL])
                 arrays += (cells.get(name, pa.nulls(size, of)) for name, of in cell_types.items())
                 if is_csv:
                     arrays = [a if pa.types.is_integer(a.type) else _inert(a) for a in arrays]
                 writer.write_batch(pa.record_batch(arrays, schema=schema))
+
+
+def _worded(wording: Wording, index: Any, observed: Any, bound: Any) -> list[Any]:
+    """The column, expected and observed of each row, in the words of its address."""
+    import pyarrow as pa
+
+    def by_case(texts: Iterable[str | None]) -> Any:
+        return pa.array(texts, pa.string()).take(index)
+
+    def by_row(word: Callable[[int, Any], str | None], values: Any) -> Any:
+        pairs = zip(index.to_pylist(), values.to_pylist(), strict=True)
+        return pa.array((None if at is None else word(at, v) for at, v in pairs), pa.string())
+
+    cases = wording.cases
+    has_bounds, has_quotients = (
+        any(c.bound for c in cases),
+        any(c.observed.is_quotient for c in cases),
+    )
+    return [
+        by_case(each.column for each in cases),
+        by_row(wording.expected, bound) if has_bounds else by_case(c.expected for c in cases),
+        by_row(lambda at, text: cases[at].observed.read(text), observed)
+        if has_quotients
+        else observed,
+    ]
 
 
 def _inert(texts: Any) -> Any:

@@ -11,18 +11,21 @@ from pathlib import Path
 
 from attrs import frozen
 
+from incql.engines.protocol import Output
 from incql.frame.column import kind_of
 from incql.frame.lazy import LazyFrame
 from incql.ir.diagnostics import ExecutionDiagnostic, Severity
 from incql.ir.errors import DeclarationError, EngineError, SourceError
-from incql.ir.expressions import Cast, Column, Expr
-from incql.ir.relations import Project
+from incql.ir.expressions import Cast, Expr
+from incql.ir.locations import Location
+from incql.ir.relations import Project, Sort, nodes, numbered
 from incql.ir.types import Kind
 from incql.plan.bind.bound import Bound
-from incql.plan.bind.converting import roomy
+from incql.plan.bind.coercion import with_room
 from incql.plan.bind.relations import BoundRelation
-from incql.plan.lower.evidence import numbered
 from incql.plan.output import as_deliverable, delivered
+from incql.runtime.collect import whole_relation
+from incql.runtime.routing import routed_nodes
 from incql.runtime.run import Run
 from incql.sources.delta_output import DELTA_MODES, DeltaOutput
 from incql.sources.outputs import refuse_irreplaceable, refuse_overlap, replacing, scratch_beside
@@ -58,7 +61,7 @@ def declared_write(frame: LazyFrame, path: object, file_format: str, mode: objec
     if not isinstance(path, str | os.PathLike):
         raise DeclarationError(f"the path to write must be text, not {kind_of(path)}")
     text = os.fspath(path)
-    if text in ("", "-") or "://" in text or "\0" in text:
+    if not text or not Location(text).is_local or "\0" in text:
         raise DeclarationError("an output must be a local path", code="output.unwritable")
     suffix = Path(text).suffix.lower()
     if suffix in _OTHER_COMPRESSIONS or (suffix == ".gz" and file_format not in ("csv", "json")):
@@ -85,21 +88,22 @@ def as_it_came(column: Bound) -> Expr:
     return column.text() if is_spelled else delivered(column)
 
 
-def _with_room(column: Bound) -> Expr:
+def _for_a_table(column: Bound) -> Expr:
     """A cell for a table, which must take tomorrow's rows too."""
     value = delivered(column)
     is_decimal = column.type.kind is Kind.DECIMAL and value is column.value
-    return Cast(value, roomy(column)) if is_decimal else value
+    return Cast(value, with_room(column)) if is_decimal else value
 
 
 def write_rows(
     run: Run, relation: BoundRelation, columns: Mapping[str, Expr], path: Path, file_format: str
 ) -> None:
     # ORDER BY would take a true name for the engine's own column of that name, so they come last.
-    inner = numbered(list(columns.values()))
-    named = tuple((name, Column(own)) for name, (own, _) in zip(columns, inner, strict=True))
-    sql = run.sql(Project(Project(relation.in_order(), inner), named))
-    run.execute(sql, lambda query: run.engine.write(query, str(path), file_format))
+    query = Project(relation.in_order(), numbered(list(columns.values())))
+    output = Output(
+        str(path), file_format, list(columns), any(isinstance(n, Sort) for n in nodes(query))
+    )
+    run.execute(query, lambda sql: run.engine.write(sql, output))
 
 
 def _refuse_lost_names(relation: BoundRelation, path: str) -> None:
@@ -123,17 +127,26 @@ def _compress(plain: Path, packed: Path) -> None:
         shutil.copyfileobj(source, target)
 
 
-def warnings_of(run: Run, writes: Sequence[Write]) -> list[ExecutionDiagnostic]:
+def _earlier_stamps(writes: Sequence[Write]) -> list[Stamp]:
+    """Those of the runs that made the splits which are written."""
+    return [stamp for w in writes for node in routed_nodes(w.frame.plan) for stamp in node.stamps]
+
+
+def relations_to_write(run: Run, writes: Sequence[Write]) -> list[tuple[Write, BoundRelation]]:
+    return [(write, whole_relation(run, write.frame, delivers_rows=True)) for write in writes]
+
+
+def warnings_of(relations: Sequence[tuple[Write, BoundRelation]]) -> list[ExecutionDiagnostic]:
     """What the readers and steps of written relations warn of, which no check may have seen."""
-    found = (each for write in writes for each in run.bind(write.frame).diagnostics)
+    found = (each for _, relation in relations for each in relation.diagnostics)
     return [each for each in found if each.severity is Severity.Warning]
 
 
-def _draft(run: Run, write: Write, draft: Path) -> None:
+def _draft(run: Run, write: Write, relation: BoundRelation, draft: Path) -> None:
     """For Delta, the draft is Parquet that has yet to be committed."""
-    relation = as_deliverable(run.bind(write.frame), run.fetch)
+    relation = as_deliverable(relation, run.fetch)
     _refuse_lost_names(relation, write.path)
-    cell = {"csv": as_it_came, "delta": _with_room}.get(write.format, delivered)
+    cell = {"csv": as_it_came, "delta": _for_a_table}.get(write.format, delivered)
     columns = {name: cell(column) for name, column in relation.columns.by_name.items()}
     file_format = "parquet" if write.format == "delta" else write.format
     run.progress(f"writing {write.path}")
@@ -144,14 +157,13 @@ def _draft(run: Run, write: Write, draft: Path) -> None:
                 _compress(plain, draft)
         else:
             write_rows(run, relation, columns, draft, file_format)
-    except EngineError as error:
-        raise EngineError(
-            f"{write.path} cannot be written: {error.message}", code=error.code, detail=error.detail
-        ) from error
+    except (EngineError, SourceError) as error:
+        raise error.within(f"{write.path} cannot be written: ") from error
 
 
-def write_all(run: Run, writes: Sequence[Write], stamps: Sequence[Stamp]) -> None:
+def write_all(run: Run, relations: Sequence[tuple[Write, BoundRelation]]) -> None:
     """No target is touched until every draft is complete and the inputs are seen unchanged."""
+    writes = [write for write, _ in relations]
     deltas = {w.path: DeltaOutput(w.path, w.mode) for w in writes if w.format == "delta"}
     committed = [path for path, delta in deltas.items() if delta.exists]
     renamed = [write.path for write in writes if write.path not in committed]
@@ -159,9 +171,9 @@ def write_all(run: Run, writes: Sequence[Write], stamps: Sequence[Stamp]) -> Non
         with replacing(renamed, folders=deltas) as paths, ExitStack() as scratch:
             drafts = dict(zip(renamed, paths, strict=True))
             staged = {path: scratch.enter_context(scratch_beside(path)) for path in deltas}
-            for write in writes:
-                _draft(run, write, staged.get(write.path) or drafts[write.path])
-            refuse_changed(stamps)
+            for write, relation in relations:
+                _draft(run, write, relation, staged.get(write.path) or drafts[write.path])
+            refuse_changed((*run.stamps.values(), *_earlier_stamps(writes)))
             for path in deltas.keys() & drafts.keys():
                 deltas[path].create(staged[path], drafts[path])
             for path in committed:

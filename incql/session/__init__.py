@@ -1,1 +1,1 @@
-"""The public `Session`, which only delegates."""
+"""The public `Session`, and running scripts and starting projects with one."""

@@ -3,34 +3,33 @@
 from __future__ import annotations
 
 import os
-import warnings
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from contextlib import AbstractContextManager
 from typing import Any, Unpack
 
 from attrs import evolve
 
 from incql.checks.assertion import QualityAssertion
 from incql.checks.gate import GateResult
-from incql.checks.suite import as_suite
+from incql.checks.observations import Observations
+from incql.checks.suite import Checks, as_suite
 from incql.frame.column import kind_of
-from incql.frame.inputs import as_frame, is_relation
-from incql.ir.errors import DeclarationError, IncqlError
+from incql.frame.lazy import LazyFrame, as_frame
+from incql.ir.errors import DeclarationError
 from incql.ir.relations import Relation, Scan
-from incql.report.observations import Observations
-from incql.runtime.evidence import Evidence, evidence_of
 from incql.runtime.explain import Explanation, explain_jobs
-from incql.runtime.observe import answer
+from incql.runtime.observing import observations_of
+from incql.runtime.options import RunOptions, checked_options
 from incql.runtime.routing import parts_of
 from incql.runtime.run import Run
 from incql.runtime.splitting import Publication
-from incql.runtime.tasks import Task, plan_tasks
+from incql.runtime.stages import Request, run_stages
+from incql.runtime.tasks import Task
 from incql.runtime.violation_file import refuse_violation_file, write_violations
 from incql.runtime.writing import Write, declared_write, format_named_by, refuse_unwritable
-from incql.session.checking import Checks, RunOptions, checked_options, observations_of
-from incql.session.session import Session
-from incql.sources.stamps import file_sources, stamps_of
-from incql.syntax.interpreter import Interpreter, interpret
+from incql.session.session import Session, runner_of
+from incql.sources.stamps import file_sources
+from incql.syntax.interpreter import declared_assertions, interpret
 from incql.syntax.program import DATA, Inputs, Program
 from incql.syntax.suites import scripts_at
 from incql.syntax.text import Script
@@ -89,8 +88,8 @@ class Suite:
 
     def observe(self, options: RunOptions, violations: str | None = None) -> Observations:
         """`violations` is the file for all the failing rows."""
-        with self._session._run(**checked_options(self.run_options(options))) as run:
-            return observations_of(self._answered(run, violations)[1])
+        with self._run(options) as run:
+            return self._answered(run, violations)[1]
 
     def writes(self, accepted: str | None, quarantined: str | None) -> list[Write]:
         """The scripts' own writes, and those of the two parts of the suite's one split."""
@@ -104,51 +103,40 @@ class Suite:
         return writes
 
     def run(
-        self,
-        options: RunOptions,
-        writes: Sequence[Write],
-        fail_on: str = "error",
-        violations: str | None = None,
+        self, options: RunOptions, writes: Sequence[Write], violations: str | None, **gate: object
     ) -> tuple[Observations, GateResult]:
-        """Observe, gate, and write if the gate passes."""
+        """Observe, gate, and write if the gate passes. `gate` has the options of the gate."""
         refuse_unwritable(writes)
-        stamps = stamps_of(self._plans())
-        with self._session._run(**checked_options(self.run_options(options))) as run:
-            if writes:
-                run.needs.add_everything()
-            tasks, evidence = self._answered(run, violations, writes)
-            result = Publication(run, tasks, evidence, writes).carry_out(fail_on, stamps)
-            return observations_of(evidence), result
+        with self._run(options, **gate) as run:
+            tasks, observations = self._answered(run, violations, writes)
+            return observations, Publication(run, tasks, observations, writes).carry_out()
 
     def _answered(
         self, run: Run, violations: str | None, writes: Sequence[Write] = ()
-    ) -> tuple[list[Task], Evidence]:
+    ) -> tuple[list[Task], Observations]:
         if violations is not None:
             refuse_violation_file(run, violations)
-            run.needs.add_everything()
-        tasks = plan_tasks(run, self.program.jobs)
         # The bad lines of a file that is only written must meet the gate too.
-        for source in file_sources(write.frame.plan for write in writes):
-            with suppress(IncqlError):  # Writing will raise it again.
-                run.binder.bind(Scan(source))
-        answer(run, tasks)
-        evidence = evidence_of(run, tasks)
-        evidence.diagnostics[:0] = self.program.diagnostics
+        written = [LazyFrame(Scan(each)) for each in file_sources(w.frame.plan for w in writes)]
+        fields = None if writes or violations is not None else ()
+        outcome = run_stages(run, Request(self.program.jobs, written, fields))
+        observations = observations_of(run, outcome)
+        observations.diagnostics[:0] = self.program.diagnostics
         if violations is not None:
-            write_violations(run, tasks, evidence, violations)
-        return tasks, evidence
+            write_violations(run, outcome.tasks, observations, violations)
+        return outcome.tasks, observations
 
     def explain(self, options: RunOptions) -> Explanation:
-        with self._session._run(**self.run_options(options)) as run:
+        with self._run(options) as run:
             return explain_jobs(run, self.program.jobs)
 
-    def run_options(self, options: RunOptions) -> RunOptions:
+    def _run(self, options: RunOptions, **gate: object) -> AbstractContextManager[Run]:
         named = {
-            name: self.relations[name]
-            for name in self.program.named_relations()
-            if name in self.relations
+            n: self.relations[n] for n in self.program.named_relations() if n in self.relations
         }
-        return {**options, "relations": {**named, **(options.get("relations") or {})}}
+        relations = {**named, **(options.get("relations") or {})}
+        given: dict[str, object] = {**checked_options(options), **gate, "relations": relations}
+        return runner_of(self._session).run(**given)
 
 
 def run_script(
@@ -176,14 +164,4 @@ def parse_quality(text: str, /, **bindings: object) -> list[QualityAssertion]:
     """
     if not isinstance(text, str):
         raise DeclarationError(f"parse_quality() takes the text of a block, not {kind_of(text)}")
-    relations = {
-        name: as_frame(value).named(name) for name, value in bindings.items() if is_relation(value)
-    }
-    others = {name: value for name, value in bindings.items() if name not in relations}
-    program = Program()
-    interpreter = Interpreter(Session(), Inputs(relations, others), program, declares_only=True)
-    interpreter.read(Script.of_text(text), others)
-    assertions = interpreter.assertions()
-    for diagnostic in program.diagnostics:
-        warnings.warn(diagnostic.message, stacklevel=2)
-    return assertions
+    return declared_assertions(Session(), text, **bindings)

@@ -1,17 +1,108 @@
-"""The session, put together from its parts."""
+"""The public `Session`, which only delegates."""
 
 from __future__ import annotations
 
-import incql.checks.catalogue  # noqa: F401  (registers the built-in kinds)
-from incql.session.acting import Acting
-from incql.session.checking import Checking
-from incql.session.classifying import Classifying
-from incql.session.exploring import Exploring
-from incql.session.native import Native
-from incql.session.reading import Reading
+import inspect
+import os
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self, Unpack
+
+from attrs import evolve
+
+import incql.checks.catalogue
+import incql.report.views  # noqa: F401  (these two register the kinds, and the views of a run)
+from incql.checks import arguments
+from incql.checks.assertion import QualityAssertion
+from incql.checks.leakage import CORRELATION_THRESHOLD, EQUALITY_THRESHOLD
+from incql.checks.observations import Observations
+from incql.checks.suite import Checks, as_suite
+from incql.engines.ownership import DUCKDB_NAME
+from incql.frame.column import ColumnExpr, FieldsLike
+from incql.frame.lazy import LazyFrame, as_frame
+from incql.ir.catalog import CatalogTable
+from incql.ir.errors import DeclarationError
+from incql.ir.relations import Scan
+from incql.ir.sources import FileSource
+from incql.ir.types import Schema
+from incql.runtime.collect import (
+    ObservedCollection,
+    collect,
+    to_native,
+    warn_of_lost_rows,
+    whole_relation,
+)
+from incql.runtime.explain import explain_jobs, explain_relation
+from incql.runtime.observing import observe
+from incql.runtime.options import (
+    Options,
+    Place,
+    RunOptions,
+    SessionOptions,
+    checked_options,
+    options_for,
+)
+from incql.runtime.routing import Routed
+from incql.runtime.run import Runner
+from incql.runtime.splitting import split
+from incql.runtime.tasks import Job
+from incql.runtime.writing import (
+    Write,
+    declared_write,
+    refuse_unwritable,
+    relations_to_write,
+    warnings_of,
+    write_all,
+)
+from incql.sources.options import checked_options as reader_options
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from incql.dq import DataQuality
+    from incql.explore.records import DuplicateReport, LeakageReport, TableProfile, TimingReport
+
+PathLike = str | os.PathLike[str]
+DateFormat = str | Mapping[str, str]
+OnBadLine = Literal["error", "report"]
+_SIGNATURE = inspect.Signature(
+    [
+        inspect.Parameter("self", inspect.Parameter.POSITIONAL_ONLY),
+        *(
+            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=option.default)
+            for name, option in options_for(Place.SESSION).items()
+        ),
+    ]
+)
 
 
-class Session(Reading, Checking, Acting, Classifying, Exploring, Native):
+class QualitySplit(NamedTuple):
+    """The two parts add up to the input. `quarantined` has one more column, `failed_checks`."""
+
+    accepted: LazyFrame
+    quarantined: LazyFrame
+    observations: Observations
+
+
+def _file(file_format: str | None, arguments: Mapping[str, Any]) -> LazyFrame:
+    """`arguments` are a reader's own, by name. An option that is None is left to be detected."""
+    path = arguments["path"]
+    text = os.fspath(path) if isinstance(path, str | os.PathLike) else None
+    if not isinstance(text, str) or not text or "\0" in text:
+        raise DeclarationError("the path must be text that names a file")
+    return LazyFrame(Scan(FileSource(text, file_format, reader_options(arguments))))
+
+
+def _job(relations: Sequence[object], assertions: Checks) -> Job:
+    return Job(tuple(map(as_frame, relations)), tuple(as_suite(assertions)))
+
+
+def runner_of(session: Session) -> Runner:
+    """For the front ends of this package, which make runs of their own."""
+    return session._runner
+
+
+class Session:
     """Reads relations and observes assertions on them. It needs no account or configuration.
 
     `engine` is a Spark session, "spark" with a `master`, or a PostgreSQL URL; by default, DuckDB.
@@ -19,4 +110,307 @@ class Session(Reading, Checking, Acting, Classifying, Exploring, Native):
     no offset. `max_reports` caps the addresses of each check. `threads` and `memory_limit`
     bound the engine; `max_rows` and `timeout` bound a run. With `redact`, no cell's value
     reaches an observation or an error. `optimize=False` switches off the planner's passes.
+
+    `data` is a LazyFrame, a path, or an Arrow, pandas, Polars or DuckDB table. A reader's `path` is
+    a file, a folder, a glob, an `s3://` path, or `-` for standard input. A writer replaces its
+    target only once the new one is complete.
     """
+
+    def __init__(self, **options: Unpack[SessionOptions]) -> None:
+        self._runner = Runner(Options(**_SIGNATURE.bind(self, **options).kwargs))
+
+    __init__.__signature__ = _SIGNATURE  # type: ignore[attr-defined]
+
+    @classmethod
+    def default(cls) -> Self:
+        """A new session on DuckDB, with every option at its default."""
+        return cls()
+
+    def close(self) -> None:
+        """Release the engine and its temporary folder. Using the session again starts a new one."""
+        self._runner.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def read(
+        self,
+        path: PathLike,
+        *,
+        encoding: str | None = None,
+        delimiter: str | None = None,
+        quote: str | None = None,
+        header: bool | None = None,
+        skip_rows: int | None = None,
+        decimal: str | None = None,
+        thousands: str | None = None,
+        date_format: DateFormat | None = None,
+        null_values: Sequence[str] | None = None,
+        types: Mapping[str, str] | None = None,
+        keep_blank_rows: bool | None = None,
+        on_bad_line: OnBadLine | None = None,
+        hive_partitioning: bool | None = None,
+        sheet: str | int | None = None,
+        table: str | None = None,
+        version: int | None = None,
+    ) -> LazyFrame:
+        """Data of any known format, chosen by its name and content.
+
+        An option that the format does not have is an error. `table` chooses in a DuckDB file.
+        """
+        return _file(None, locals())
+
+    def read_csv(
+        self,
+        path: PathLike,
+        *,
+        encoding: str | None = None,
+        delimiter: str | None = None,
+        quote: str | None = None,
+        header: bool | None = None,
+        skip_rows: int | None = None,
+        decimal: str | None = None,
+        thousands: str | None = None,
+        date_format: DateFormat | None = None,
+        null_values: Sequence[str] | None = None,
+        types: Mapping[str, str] | None = None,
+        keep_blank_rows: bool | None = None,
+        on_bad_line: OnBadLine | None = None,
+        hive_partitioning: bool | None = None,
+    ) -> LazyFrame:
+        """Delimited text, typed from all its rows. Each option overrides one guess."""
+        return _file("csv", locals())
+
+    def read_parquet(self, path: PathLike, *, hive_partitioning: bool | None = None) -> LazyFrame:
+        """A Parquet file, or a folder or glob of them, united by column name."""
+        return _file("parquet", locals())
+
+    def read_json(
+        self,
+        path: PathLike,
+        *,
+        encoding: str | None = None,
+        decimal: str | None = None,
+        thousands: str | None = None,
+        date_format: DateFormat | None = None,
+        null_values: Sequence[str] | None = None,
+        types: Mapping[str, str] | None = None,
+        on_bad_line: OnBadLine | None = None,
+        hive_partitioning: bool | None = None,
+    ) -> LazyFrame:
+        """An array of objects, or JSON Lines. A key that a record lacks is null there."""
+        return _file("json", locals())
+
+    def read_excel(
+        self,
+        path: PathLike,
+        sheet: str | int | None = None,
+        *,
+        header: bool | None = None,
+        skip_rows: int | None = None,
+        decimal: str | None = None,
+        thousands: str | None = None,
+        date_format: DateFormat | None = None,
+        null_values: Sequence[str] | None = None,
+        types: Mapping[str, str] | None = None,
+        keep_blank_rows: bool | None = None,
+        hive_partitioning: bool | None = None,
+    ) -> LazyFrame:
+        """One sheet of a workbook, by its name or its place from 0."""
+        return _file("excel", locals())
+
+    def read_delta(self, path: PathLike, *, version: int | None = None) -> LazyFrame:
+        """A Delta table, as it is now or as it was at `version`."""
+        return _file("delta", locals())
+
+    def table(self, name: str) -> LazyFrame:
+        """A table or view of Spark's catalog or of the PostgreSQL database."""
+        title = self._runner.choice.title
+        return LazyFrame(Scan(CatalogTable(name, None if title == DUCKDB_NAME else title)))
+
+    def observe_quality(
+        self, data: Any, assertions: Checks, **options: Unpack[RunOptions]
+    ) -> Observations:
+        """One observation for each assertion, in order. It never raises for a check."""
+        return self._observe([_job([data], assertions)], options)
+
+    def observe_quality_pair(
+        self, left: Any, right: Any, assertions: Checks, **options: Unpack[RunOptions]
+    ) -> Observations:
+        """The same, for the checks that compare two relations."""
+        return self._observe([_job([left, right], assertions)], options)
+
+    def collect(self, data: Any) -> pa.Table:
+        """The relation's rows. A column with a stray cell comes as its original text."""
+        return self.collect_observed(data).data
+
+    def collect_observed(self, data: Any) -> ObservedCollection:
+        """The relation's rows as `data`, and the query that gave them as `observation`."""
+        with self._runner.run() as run:
+            return collect(run, as_frame(data))
+
+    def schema(self, data: Any) -> Schema:
+        """The relation's columns and their types. A text file is read to find them."""
+        with self._runner.run() as run:
+            return whole_relation(run, as_frame(data), delivers_rows=True).schema
+
+    def explain(
+        self, data: Any, assertions: Checks | None = None, **options: Unpack[RunOptions]
+    ) -> str:
+        """The plan and SQL that would collect the relation, or observe the assertions on it."""
+        with self._runner.run(**checked_options(options)) as run:
+            if assertions is None:
+                return explain_relation(run, as_frame(data))
+            return explain_jobs(run, [_job([data], assertions)]).text
+
+    def _observe(self, jobs: Sequence[Job], options: RunOptions) -> Observations:
+        with self._runner.run(**checked_options(options)) as run:
+            return observe(run, jobs)
+
+    def to_native(self, data: Any) -> Any:
+        """The relation as a lazy Spark DataFrame."""
+        with self._runner.run() as run:
+            return to_native(run, as_frame(data))
+
+    def split_quality(
+        self, data: Any, assertions: Checks, **options: Unpack[RunOptions]
+    ) -> QualitySplit:
+        """Observe, and part the rows by whether they violate a check of mode `Quarantine`.
+
+        It raises `QuarantineError` if such a check did not run, or failed and has no rows.
+        """
+        job = _job([data], assertions)
+        with self._runner.run(**checked_options(options)) as run:
+            return QualitySplit(*split(run, job))
+
+    def violations(self, data: Any, assertion: QualityAssertion | ColumnExpr) -> LazyFrame:
+        """All the rows that violate the check, whatever its mode and tolerance."""
+        frame, (check, *more) = as_frame(data), as_suite(assertion)
+        if more:
+            raise DeclarationError("violations() takes one check; split_quality() takes several")
+        return evolve(frame, plan=Routed(frame.plan, ((check.name, check),), "violating"))
+
+    def write_csv(self, data: Any, path: PathLike) -> None:
+        """Write a header and the rows. A cell from a text file stays as it was written."""
+        self._write(declared_write(as_frame(data), path, "csv"))
+
+    def write_parquet(self, data: Any, path: PathLike) -> None:
+        """Write the rows with their types. A column with a stray cell goes out as text."""
+        self._write(declared_write(as_frame(data), path, "parquet"))
+
+    def write_json(self, data: Any, path: PathLike) -> None:
+        """Write one JSON object a line."""
+        self._write(declared_write(as_frame(data), path, "json"))
+
+    def write_delta(
+        self,
+        data: Any,
+        path: PathLike,
+        *,
+        mode: Literal["error", "append", "overwrite"] | None = None,
+    ) -> None:
+        """Write a Delta table. One that exists needs a `mode`."""
+        self._write(declared_write(as_frame(data), path, "delta", mode))
+
+    def _write(self, write: Write) -> None:
+        refuse_unwritable([write])
+        with self._runner.run() as run:
+            relations = relations_to_write(run, [write])
+            write_all(run, relations)
+            warn_of_lost_rows(warnings_of(relations))
+
+    def apply_quality(
+        self,
+        data: Any,
+        actions: DataQuality | Sequence[DataQuality],
+        *,
+        relations: Mapping[str, Any] | None = None,
+    ) -> dict[str, LazyFrame]:
+        """The tables after their actions, and those that the actions make, by name.
+
+        `data` is one relation, or a mapping of them by name. A `Fail` raises here, before there
+        is anything to write. An assertion may refer by name to a table or to one of `relations`.
+        """
+        from incql.dq.applying import apply_actions, declared
+
+        tables, chosen = declared(data, actions)
+        with self._runner.run(relations={**tables, **(relations or {})}) as run:
+            return apply_actions(run, tables, chosen)
+
+    def profile(
+        self,
+        data: Any,
+        *,
+        approximate: bool = False,
+        max_reports: int | None = None,
+        redact: bool | None = None,
+    ) -> TableProfile:
+        """Counts and statistics of every column. They are exact unless `approximate`."""
+        from incql.explore.measuring import argument
+        from incql.explore.profile import profile_of
+        from incql.report.profile_display import displayable
+
+        frame, estimates = as_frame(data), argument("approximate", arguments.flag, approximate)
+        with self._runner.run(max_reports=max_reports, redact=redact) as run:
+            relation = whole_relation(run, frame)
+            return displayable(
+                profile_of(run, relation, run.shown(frame.label), approximate=estimates)
+            )
+
+    def duplicates(
+        self,
+        data: Any,
+        key: FieldsLike,
+        decimals: int | None = None,
+        *,
+        max_reports: int | None = None,
+        redact: bool | None = None,
+    ) -> DuplicateReport:
+        """The rows that share a key: exactly, or with its numbers rounded to `decimals` places."""
+        from incql.explore.duplicates import find_duplicates
+
+        with self._runner.run(max_reports=max_reports, redact=redact) as run:
+            return find_duplicates(run, as_frame(data), key, decimals)
+
+    def leakage(
+        self,
+        data: Any,
+        target: ColumnExpr | str,
+        features: FieldsLike | None = None,
+        *,
+        correlation_threshold: float = CORRELATION_THRESHOLD,
+        equality_threshold: float = EQUALITY_THRESHOLD,
+        redact: bool | None = None,
+    ) -> LeakageReport:
+        """A verdict for each feature, by its name. The default is every column but the target."""
+        from incql.explore.leakage import find_leakage
+
+        with self._runner.run(redact=redact) as run:
+            return find_leakage(
+                run, as_frame(data), target, features, correlation_threshold, equality_threshold
+            )
+
+    def leakage_timing(
+        self,
+        data: Any,
+        feature_time: ColumnExpr | str,
+        target_time: ColumnExpr | str,
+        *,
+        redact: bool | None = None,
+    ) -> TimingReport:
+        """The rows whose feature was observed after the target event."""
+        from incql.explore.timing import check_timing
+
+        with self._runner.run(redact=redact) as run:
+            return check_timing(run, as_frame(data), feature_time, target_time)
+
+    def suggest(self, data: Any, *, redact: bool | None = None) -> str:
+        """The text of a quality block that passes on this data, with the evidence for each line."""
+        from incql.explore.suggest import suggest_suite
+        from incql.syntax.interpreter import declared_assertions
+
+        with self._runner.run(redact=redact) as run:
+            return suggest_suite(run, as_frame(data), partial(declared_assertions, self))

@@ -39,6 +39,7 @@ def start_project(session: Session, data: str) -> tuple[str, str]:
         f"[run_configs.{DEFAULT_RUN_CONFIG}]\n"
         f"input = {quote(data)}\n"
         f"checks_location = {quote(paths[0])}\n"
+        "strict = true\n"
     )
     with replacing(paths) as drafts:
         for draft, text in zip(drafts, (suite, settings), strict=True):

@@ -14,7 +14,7 @@ from incql.ir.build import NULL, call, is_null, negated, when
 from incql.ir.conversions import WHITESPACE
 from incql.ir.diagnostics import ExecutionDiagnostic
 from incql.ir.errors import PlanError, SourceError
-from incql.ir.expressions import Cast, Expr
+from incql.ir.expressions import Cast, Expr, Literal
 from incql.ir.names import ColumnNames
 from incql.ir.relations import Relation
 from incql.ir.sources import FileSource
@@ -63,11 +63,11 @@ class _Judged:
 
 
 def _without(text: Expr, cells: Iterable[str]) -> Expr:
-    listed = list(cells)
+    listed = [Literal(cell, is_data=True) for cell in cells]
     return when(negated(call("in", text, *listed)), text) if listed else text
 
 
-class Typist:
+class TypeInferrer:
     """Types one source. `sample` has the first cells of every column, in the order of the file.
 
     With no `delimiter`, the source stores numbers as such, so a point never parts thousands.

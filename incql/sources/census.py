@@ -34,7 +34,7 @@ _FAST_DECIMAL_DIGITS = 18
 _DOUBTFUL_SCALE = 3
 _COLUMNS_PER_QUERY = 250
 _REPEATS = 5
-_CELL, _TIMES = Column("incql_cell"), Column("incql_times")
+_CELL, _TIMES = Column("incql_cell", types.TEXT), Column("incql_times", types.INTEGER)
 
 
 @frozen
@@ -139,7 +139,10 @@ def _first_counts(
     inputs: list[tuple[str, Expr]] = []
     asks: dict[tuple[int, str], Expr] = {}
     for index, cells in enumerate(columns):
-        odd, other = Column(f"incql_odd_{index}"), Column(f"incql_other_{index}")
+        odd, other = (
+            Column(f"incql_odd_{index}", types.TEXT),
+            Column(f"incql_other_{index}", cells.plain_type or types.TEXT),
+        )
         asked = {"odd": call("count", odd), "first": call("min", odd), "last": call("max", odd)}
         if cells.plain_type is None:
             candidate = when(matches(cells.odd, pattern), cells.odd)
@@ -211,7 +214,7 @@ def count_converted(
     """The cells that each reading converts, and those on which the first and last disagree."""
     distinct, cell, times = distinct_cells(table, text, is_present(text))
     values = tuple((f"incql_value_{i}", read(cell)) for i, read in enumerate(readings))
-    named = [Column(name) for name, _ in values]
+    named = [Column(name, value.type) for name, value in values]
     tests = [*map(is_present, named), negated(call("same", named[0], named[-1]))]
     outputs = tuple((f"incql_fits_{i}", total(when(test, times))) for i, test in enumerate(tests))
     [row] = fetch(Aggregate(Project(distinct, values, keep=True), (), outputs))

@@ -8,14 +8,14 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path, PurePath
 from urllib.parse import unquote
 
-from incql.ir.diagnostics import ExecutionDiagnostic, Severity
+from incql.ir.diagnostics import ExecutionDiagnostic, Severity, with_hint
 from incql.ir.errors import SourceError
+from incql.ir.locations import Location
 from incql.ir.names import did_you_mean
 from incql.ir.sources import FileSource
 from incql.sources.formats import data_suffix, named_format, reading
 from incql.sources.options import FORMAT_NAMES
 
-STANDARD_INPUT = "-"
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 # Writers keep their bookkeeping under names that start so.
 _HIDDEN = (".", "_", "~$")
@@ -93,21 +93,23 @@ def _matching(pattern: Path) -> list[str]:
 def files_of(source: FileSource) -> list[str]:
     """The local files of a path, folder or glob."""
     path = Path(source.path)
-    with reading(source.path):
+    with reading(source.label):
         if path.is_dir():
             files = [str(path / name) for name in data_files(names_in(source.path), source)]
             problem = f"the folder {path} holds no {source.format or 'data'} file"
         elif path.exists():
             return [source.path]
-        elif "://" in source.path:
-            scheme = source.path.partition("://")[0]
+        elif Location(source.path).passwords and not Location(source.path).is_url:
+            files, problem = [], f"the file {source.label} does not exist"
+        elif Location(source.path).is_url:
+            scheme = source.label.partition("://")[0]
             files, problem = [], f"files are read from local paths and s3://, not {scheme}://"
         elif glob.has_magic(source.path):
             files, problem = _matching(path), f"no file matches {path}"
         else:
             neighbours = os.listdir(path.parent) if path.parent.is_dir() else []
             hint = did_you_mean(path.name, neighbours)
-            files, problem = [], f"the file {path} does not exist{hint}"
+            files, problem = [], with_hint(f"the file {path} does not exist", hint)
     if not files:
         raise SourceError(problem, code="source.not_found")
     return sorted(files)

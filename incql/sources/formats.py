@@ -14,6 +14,7 @@ from attrs import evolve, frozen
 
 from incql.ir.errors import SourceError
 from incql.sources.options import FORMAT_NAMES
+from incql.sources.scratch import NO_SPACE, disk_full
 
 CHUNK_BYTES = 1 << 20
 SUFFIXES = {
@@ -64,6 +65,8 @@ def reading(label: str) -> Iterator[None]:
     try:
         yield
     except OSError as error:
+        if error.errno in NO_SPACE:
+            raise disk_full().within(f"{label} cannot be copied for reading: ") from error
         raise SourceError(f"{label} cannot be read: {error.strerror or error}") from error
 
 

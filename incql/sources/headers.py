@@ -24,7 +24,7 @@ def is_comment(record: Record) -> bool:
 
 
 @frozen
-class Top:
+class Header:
     """The first record of a table, the titles above it, and a sample of the records below."""
 
     first: Record
@@ -50,7 +50,7 @@ def _is_header_after_all(above: Record, below: Record) -> bool:
     return all(looks_like_value(cell) for cell in below.cells if cell.strip())
 
 
-def find_top(sample: Sequence[Record], *, has_titles: bool, has_header: bool) -> Top | None:
+def find_top(sample: Sequence[Record], *, has_titles: bool, has_header: bool) -> Header | None:
     """None if every record is blank."""
     filled = [record for record in sample if not record.is_blank]
     if not filled:
@@ -63,7 +63,7 @@ def find_top(sample: Sequence[Record], *, has_titles: bool, has_header: bool) ->
             index -= 1
         elif index < 0 or not _can_be_titles(filled, index):
             index = uncommented[0] if uncommented else len(filled) - 1
-    return Top(filled[index], tuple(filled[:index]), tuple(filled[index + 1 :]))
+    return Header(filled[index], tuple(filled[:index]), tuple(filled[index + 1 :]))
 
 
 def _can_be_titles(filled: Sequence[Record], header: int) -> bool:

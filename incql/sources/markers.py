@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
 from collections.abc import Container, Mapping
 
@@ -10,7 +9,7 @@ from attrs import evolve
 
 from incql.ir.conversions import WHITESPACE
 from incql.ir.diagnostics import ExecutionDiagnostic, SemanticTarget, Severity
-from incql.ir.tables import OpenTable
+from incql.ir.tables import LoadedTable
 
 NULL_MARKERS = (
     *("NA", "na", "N/A", "n/a", "N.A.", "n.a.", "#N/A", "#NA", "<NA>", "NaT"),
@@ -49,13 +48,7 @@ def marker_notes(
     return notes
 
 
-def without_marker_literals(sql: str) -> str:
-    """A query lists the markers that a column was found to hold."""
-    markers = "|".join(re.escape(marker).replace("\\\\", "\\\\+") for marker in NULL_MARKERS)
-    return re.sub(f"'[{WHITESPACE}]*(?:{markers})[{WHITESPACE}]*'", "'…'", sql)
-
-
-def without_markers(table: OpenTable) -> OpenTable:
+def without_markers(table: LoadedTable) -> LoadedTable:
     """A marker is a cell, so under redaction neither the notes nor `detected` quote one."""
     notes = tuple(
         evolve(note, message="a null marker " + note.message.partition("` ")[2])

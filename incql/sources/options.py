@@ -102,7 +102,7 @@ def checked_options(options: Mapping[str, object]) -> tuple[tuple[str, Hashable]
             if options.get(name) is not None:
                 checked[name] = normalize(options[name])
         except DeclarationError as error:
-            raise DeclarationError(f"`{name}`: {error}") from None
+            raise error.within(f"`{name}`: ") from None
     for one, other in (("decimal", "thousands"), ("delimiter", "quote")):
         if one in checked and checked[one] == checked.get(other):
             raise DeclarationError(f"`{one}` and `{other}` must differ")

@@ -34,7 +34,7 @@ class Record(NamedTuple):
 
 
 @frozen
-class Punctuation:
+class CsvDialect:
     delimiter: str = ","
     # Empty where nothing is quoted.
     quote: str = '"'
@@ -43,7 +43,7 @@ class Punctuation:
 
 
 class _Splitter:
-    def __init__(self, lines: Iterable[str], punctuation: Punctuation, widest: int) -> None:
+    def __init__(self, lines: Iterable[str], punctuation: CsvDialect, widest: int) -> None:
         self._lines, self._marks, self._widest = iter(lines), punctuation, widest
         # Lines that a broken quote took, and that are to be read again.
         self._again: deque[str] = deque()
@@ -130,7 +130,7 @@ class _Splitter:
 
 
 def records(
-    lines: Iterable[str], punctuation: Punctuation, first_line: int = 1, widest: int = MAX_COLUMNS
+    lines: Iterable[str], punctuation: CsvDialect, first_line: int = 1, widest: int = MAX_COLUMNS
 ) -> Iterator[Record]:
     """A record with a broken quote has a `fault`, and the next one starts on the next line."""
     return _Splitter(lines, punctuation, widest).records(first_line)

@@ -13,9 +13,9 @@ from incql.ir.errors import SourceError
 from incql.ir.limits import MAX_COLUMNS
 from incql.ir.sources import FileSource
 from incql.sources.formats import LocalFile, data_suffix, reading
-from incql.sources.headers import Top, find_top, is_comment, refuse_too_wide
+from incql.sources.headers import Header, find_top, is_comment, refuse_too_wide
 from incql.sources.numbers import NumberStyle
-from incql.sources.records import Punctuation, Record, records
+from incql.sources.records import CsvDialect, Record, records
 
 DELIMITERS = ",;\t|"
 _BY_SUFFIX = {".tsv": "\t", ".tab": "\t", ".psv": "|"}
@@ -26,8 +26,8 @@ _DECIMAL_COMMA = NumberStyle.of(",", None)
 
 @frozen
 class Sniffed:
-    punctuation: Punctuation
-    top: Top
+    punctuation: CsvDialect
+    top: Header
     # Whether the sample has a blank row with a filled one below it.
     has_gaps: bool
     lines_above: Sequence[str]
@@ -60,7 +60,7 @@ def _without_comments(head: Sequence[str], quote: str) -> Iterator[str]:
         yield line.replace(quote, "") if is_above and quote and line.count(quote) % 2 else line
 
 
-def _is_padded(top: Top, punctuation: Punctuation) -> bool:
+def _is_padded(top: Header, punctuation: CsvDialect) -> bool:
     quote, delimiter = re.escape(punctuation.quote), punctuation.delimiter
     text = re.sub(f"{quote}[^{quote}]*{quote}", "x", top.first.text) if quote else top.first.text
     text = text.rstrip(f" {delimiter}")
@@ -80,11 +80,11 @@ class _Sniffer:
             self._head = _head(remaining)
         self._delimiter = source.option("delimiter") or (named[1] if named else None)
 
-    def _sample(self, punctuation: Punctuation) -> list[Record]:
+    def _sample(self, punctuation: CsvDialect) -> list[Record]:
         lines = _without_comments(self._head, punctuation.quote)
         return list(records(lines, punctuation, self._skipped + 1))
 
-    def _tried(self, punctuation: Punctuation) -> Sniffed:
+    def _tried(self, punctuation: CsvDialect) -> Sniffed:
         sample = self._sample(punctuation)
         top = find_top(
             sample,
@@ -104,11 +104,11 @@ class _Sniffer:
     def _with_delimiter(self, delimiter: str) -> Sniffed:
         quote = self._source.option("quote")
         if quote is not None or delimiter == '"':
-            return self._tried(Punctuation(delimiter, quote or ""))
-        sniffed = self._tried(Punctuation(delimiter))
+            return self._tried(CsvDialect(delimiter, quote or ""))
+        sniffed = self._tried(CsvDialect(delimiter))
         in_apostrophes = f"'[^']*'(?:{re.escape(delimiter)} ?'[^']*')+"
         if re.fullmatch(in_apostrophes, sniffed.top.first.text):
-            return self._tried(Punctuation(delimiter, "'"))
+            return self._tried(CsvDialect(delimiter, "'"))
         return sniffed
 
     def sniffed(self) -> Sniffed:
@@ -150,7 +150,7 @@ class _Sniffer:
         return sniffed
 
 
-def _fit(top: Top) -> int:
+def _fit(top: Header) -> int:
     """The sampled rows that have a place under the header, less those that have none."""
     width = top.width
     fitting = sum(

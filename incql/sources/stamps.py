@@ -10,7 +10,8 @@ from pathlib import Path
 from attrs import frozen
 
 from incql.ir.errors import IncqlError, SourceError
-from incql.ir.relations import Relation, Scan, nodes
+from incql.ir.locations import Location
+from incql.ir.relations import Relation, sources_in
 from incql.ir.sources import FileSource
 from incql.sources.files import files_of
 
@@ -24,12 +25,11 @@ class Stamp:
 
 
 def file_sources(plans: Iterable[Relation]) -> list[FileSource]:
-    sources = (node.source for plan in plans for node in nodes(plan) if isinstance(node, Scan))
-    return list(dict.fromkeys(source for source in sources if isinstance(source, FileSource)))
+    return [source for source in sources_in(plans) if isinstance(source, FileSource)]
 
 
 def is_local(source: object) -> bool:
-    return isinstance(source, FileSource) and source.path != "-" and "://" not in source.path
+    return isinstance(source, FileSource) and Location(source.path).is_local
 
 
 def _files(source: FileSource) -> list[str]:
@@ -39,7 +39,7 @@ def _files(source: FileSource) -> list[str]:
     return [file for file in files_of(source) if os.path.isfile(file)]
 
 
-def _stamp(source: FileSource) -> Stamp:
+def stamp_of(source: FileSource) -> Stamp:
     try:
         found = [(file, os.stat(file)) for file in _files(source)]
     except (IncqlError, OSError):  # Reading the source will say what is wrong with it.
@@ -49,13 +49,9 @@ def _stamp(source: FileSource) -> Stamp:
     )
 
 
-def stamps_of(plans: Iterable[Relation]) -> tuple[Stamp, ...]:
-    return tuple(map(_stamp, filter(is_local, file_sources(plans))))
-
-
 def refuse_changed(stamps: Iterable[Stamp]) -> None:
     for stamp in stamps:
-        if _stamp(stamp.source) != stamp:
+        if stamp_of(stamp.source) != stamp:
             raise SourceError(
                 f"{stamp.source.path} changed after the checks began, so they do not vouch for it",
                 code="source.changed",

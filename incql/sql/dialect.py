@@ -5,8 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 
 from attrs import frozen
+from sqlglot import exp
 
 from incql.ir.errors import UnsupportedError
+from incql.ir.expressions import Call, Cast, Expr
 from incql.ir.types import INT64_DIGITS, DataType, Kind
 from incql.sql import nodes
 from incql.sql.nodes import Builder, Node
@@ -25,16 +27,23 @@ class Dialect:
     # The most entries in a select list.
     max_columns: int | None = None
     # Whether its builders ask `nodes.type_of` for the types of their arguments.
-    typed: bool = False
+    asks_for_types: bool = False
     # What orders a window that has no order, where the engine insists on one.
     any_order: str | None = None
-    # Whether it plans so slowly that the repeated parts of an expression are worth naming.
-    names_repeats: bool = False
+    # The primitives whose spelling repeats an argument; `try_cast` is a cast that may give null.
+    repeating: frozenset[str] = frozenset({"float_text"})
+    # Whether it puts an inner query's expressions in the place of their columns, unless stopped.
+    unfolds_subqueries: bool = False
+
+    def repeats_operands(self, node: Expr) -> bool:
+        if isinstance(node, Cast):
+            return node.or_null and "try_cast" in self.repeating
+        return isinstance(node, Call) and node.function in self.repeating
 
     def type_name(self, of: DataType) -> str:
         if of.kind is Kind.DECIMAL or (of.kind is Kind.INTEGER and of.precision > INT64_DIGITS):
             return f"DECIMAL({of.precision}, {of.scale})"
-        name = self.type_names.get(f"float{of.bits}" if of.kind is Kind.FLOAT else of.kind.value)
+        name = self.type_names.get(f"{of.kind}{of.bits or of.scale or ''}")
         if name is None:
             raise self.refusal(f"it has no type for a {of}")
         return name
@@ -51,6 +60,14 @@ def plain_cast(dialect: Dialect, value: Node, target: DataType, or_null: bool) -
     return nodes.cast(value, dialect.type_name(target), or_null=or_null)
 
 
+def _string(text: str) -> Node:
+    """A NUL character would end the query's text."""
+    if "\0" not in text:
+        return nodes.string(text)
+    pieces = exp.Array(expressions=list(map(nodes.string, text.split("\0"))))
+    return nodes.invoke("array_to_string", pieces, nodes.invoke("chr", nodes.number(0)))
+
+
 DUCKDB = Dialect(
     name="duckdb",
     primitives=PRIMITIVES,
@@ -64,7 +81,11 @@ DUCKDB = Dialect(
         "datetime": "TIMESTAMP",
         "instant": "TIMESTAMPTZ",
         "time": "TIME",
+        "datetime9": "TIMESTAMP_NS",
+        "instant9": "TIMESTAMPTZ_NS",
+        "time9": "TIME_NS",
         "duration": "INTERVAL",
     },
     cast=plain_cast,
+    string=_string,
 )

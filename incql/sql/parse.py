@@ -15,13 +15,12 @@ import sqlglot
 from sqlglot import exp
 from sqlglot.errors import ParseError, SqlglotError
 
-from incql.frame.column import ColumnExpr, col, combine, lit
-from incql.frame.functions import call_function
+from incql.frame.column import ColumnExpr, call_function, col, combine, lit
 from incql.ir import literals, patterns
 from incql.ir.errors import DeclarationError, PlanError
-from incql.ir.expressions import Expr, Literal
-from incql.ir.functions import is_aggregate_call
-from incql.ir.limits import MAX_NESTING, room_for_nesting
+from incql.ir.expressions import Expr, Literal, calls
+from incql.ir.functions import Trait
+from incql.ir.limits import MAX_NESTING, ROOM_FOR_NESTING
 from incql.ir.printing import shortened
 from incql.sql import parse_casts, parse_functions
 from incql.sql.parse_functions import refusal
@@ -59,7 +58,7 @@ def expression_from_sql(text: str, dialect: str = "duckdb") -> Expr:
     if dialect not in DIALECTS:
         raise DeclarationError(f"the SQL dialect must be {' or '.join(DIALECTS)}, not `{dialect}`")
     try:
-        with room_for_nesting():
+        with ROOM_FOR_NESTING:
             return _Translator(dialect).value(_tree(text, dialect)).node
     except RecursionError:
         raise PlanError(
@@ -204,7 +203,7 @@ class _Translator:
     def filtered(self, node: Any) -> ColumnExpr:
         call, condition = self.value(node.this).node, self.value(node.expression.this)
         name = getattr(call, "function", "")
-        if not is_aggregate_call(call):
+        if not calls(call, Trait.AGGREGATE):
             raise refusal("FILTER on anything but a plain aggregate")
         if not call.operands:
             return call_function("count_if", condition)

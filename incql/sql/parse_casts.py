@@ -7,11 +7,9 @@ from typing import Any
 
 from sqlglot import exp
 
-from incql.frame import functions
-from incql.frame.column import ColumnExpr, lit
-from incql.frame.functions import call_function
-from incql.ir.expressions import Literal
-from incql.ir.functions import is_condition
+from incql.frame import constants
+from incql.frame.column import ColumnExpr, call_function, lit
+from incql.ir.expressions import Literal, is_condition
 from incql.sql.parse_functions import refusal
 
 Type = exp.DataType.Type
@@ -36,8 +34,8 @@ def translate(node: Any, value: ColumnExpr, dialect: str) -> ColumnExpr:
         return value.to_text()
     text = value.node.value if isinstance(value.node, Literal) else None
     if isinstance(text, str) and target in (Type.DATE, Type.TIME, *_TIMESTAMPS):
-        parse = {Type.DATE: functions.date, Type.TIME: functions.time}
-        return lit(parse.get(target, functions.datetime)(text))
+        parse = {Type.DATE: constants.date, Type.TIME: constants.time}
+        return lit(parse.get(target, constants.datetime)(text))
     converted, fits = _conversion(node.to, value, dialect)
     # sqlglot reads Spark's CAST as a TryCast too; only one that is spelled so is `safe`.
     return fits.if_else(converted, None) if node.args.get("safe") else converted

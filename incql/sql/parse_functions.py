@@ -8,8 +8,7 @@ from typing import Any
 
 from sqlglot import exp
 
-from incql.frame.column import ColumnExpr, lit
-from incql.frame.functions import PUBLIC_FUNCTIONS, call_function
+from incql.frame.column import PUBLIC_FUNCTIONS, ColumnExpr, call_function, lit
 from incql.ir.errors import PlanError
 from incql.ir.expressions import Literal
 from incql.ir.names import did_you_mean
@@ -197,7 +196,7 @@ def _meaning(node: Any, name: str, dialect: str) -> tuple[Build, str]:
         raise refusal(f"the file function {name}()")
     known = [*_BY_NAME, *(kind.sql_name().lower() for kind in _BY_CLASS)]
     hint = "" if name in known else did_you_mean(name, known)
-    raise PlanError(f"the function {name}() is not known here{hint}", code="sql.refused")
+    raise PlanError(f"the function {name}() is not known here", hint=hint, code="sql.refused")
 
 
 def _count(node: Any, value: Translate) -> ColumnExpr:

@@ -12,16 +12,15 @@ from sqlglot.errors import UnsupportedError as SqlglotUnsupportedError
 
 from incql.ir import relations as r
 from incql.ir import types
-from incql.ir.errors import UnsupportedError
-from incql.ir.expressions import Call, Cast, Column, Expr, Literal, Scalar, SortKey, Window, walk
-from incql.ir.limits import room_for_nesting
-from incql.ir.literals import type_of
-from incql.ir.types import DataType
+from incql.ir.errors import PlanError, UnsupportedError
+from incql.ir.expressions import Call, Cast, Column, Expr, Literal, SortKey, Window, walk
+from incql.ir.limits import MAX_EXPRESSION_TERMS, ROOM_FOR_NESTING
+from incql.ir.locations import without_partition_values
+from incql.ir.types import Scalar
 from incql.sql import nodes
 from incql.sql.dialect import Dialect
-from incql.sql.inference import TypedTable, result_type
 from incql.sql.nodes import Node, identifier
-from incql.sql.repeats import with_repeats_named
+from incql.sql.sharing import Shared, with_shared_values
 
 _SOURCE, _OTHER = "t", "u"
 # An optimizer takes a condition apart, for which DuckDB needs memory by the square of its size.
@@ -33,22 +32,29 @@ def to_sql(node: Node, dialect: Dialect, *, pretty: bool = False) -> str:
         unsupported_level=ErrorLevel.RAISE, pretty=pretty
     )
     try:
-        with room_for_nesting():
+        with ROOM_FOR_NESTING:
             return generator.generate(node, copy=False)
     except SqlglotUnsupportedError as error:
         raise UnsupportedError(f"{dialect.name} cannot express this: {error}") from error
 
 
-def render(plan: r.Relation, dialect: Dialect, *, pretty: bool = False) -> str:
-    with room_for_nesting():
-        plan = _in_order(plan, is_seen=True) if dialect.typed else plan
-        plan = with_repeats_named(plan) if dialect.names_repeats else plan
-        return to_sql(_Renderer(dialect).select(plan), dialect, pretty=pretty)
+def render(
+    plan: r.Relation, dialect: Dialect, *, pretty: bool = False, redact: bool = False
+) -> str:
+    """With `redact` it is for show: it names no file and has no value from the data."""
+    with ROOM_FOR_NESTING:
+        plan = with_shared_values(_in_order(plan, is_seen=True), dialect)
+        return to_sql(_Renderer(dialect, redact).select(plan), dialect, pretty=pretty)
+
+
+def render_expression(value: Expr, dialect: Dialect) -> str:
+    with ROOM_FOR_NESTING:
+        return to_sql(_Renderer(dialect, redact=False).expression(value), dialect)
 
 
 def _in_order(plan: r.Relation, *, is_seen: bool) -> r.Relation:
     """Plans take a scan to give rows in order. Sort where it does not, if the order shows."""
-    if isinstance(plan, TypedTable) and plan.sorted_by and is_seen:
+    if isinstance(plan, r.Table) and plan.sorted_by and is_seen:
         return r.Sort(plan, (SortKey(Column(plan.sorted_by)),))
     shows = isinstance(plan, r.Limit) or (is_seen and isinstance(plan, r.Project | r.Filter))
     return plan.with_inputs(lambda source: _in_order(source, is_seen=shows))
@@ -69,18 +75,16 @@ def _star_from(item: Node) -> exp.Select:
 
 
 class _Renderer:
-    def __init__(self, dialect: Dialect) -> None:
+    def __init__(self, dialect: Dialect, redact: bool) -> None:
+        self._redact = redact
         self._dialect = dialect
         self._rendered: dict[Expr, Node] = {}
-        # For a typed dialect: the types of the columns that the last select gives.
-        self._columns: dict[str, DataType | None] = {}
 
     def select(self, plan: r.Relation) -> exp.Select:
         match plan:
-            case r.Table(sql):
-                fields = plan.fields if isinstance(plan, TypedTable) else ()
-                self._gives({field.name: field.type for field in fields})
-                return _star_from(nodes.keyword(sql))
+            case r.Table(sql, label):
+                hidden = identifier(without_partition_values(label) or "data")
+                select = _star_from(hidden if self._redact else nodes.keyword(sql))
             case r.Filter(source, condition):
                 select = self._extending(source, "where", "order", "limit", "offset")
                 select.set("where", exp.Where(this=self._condition(condition)))
@@ -91,11 +95,11 @@ class _Renderer:
                 select.set(
                     "expressions", [*([exp.Star()] if keep else []), *self._outputs(outputs)]
                 )
-                self._gives((self._columns if keep else {}) | self._types_of(outputs))
+                if isinstance(plan, Shared) and self._dialect.unfolds_subqueries:
+                    select.set("offset", exp.Offset(expression=nodes.number(0)))
             case r.Aggregate(source, keys, outputs):
                 select = self._extending(source, "order", "limit", "offset")
                 select.set("expressions", self._outputs((*keys, *outputs)))
-                self._gives(self._types_of((*keys, *outputs)))
                 if keys:
                     places = [nodes.number(place + 1) for place in range(len(keys))]
                     select.set("group", exp.Group(expressions=places))
@@ -110,9 +114,7 @@ class _Renderer:
                     select.set("offset", exp.Offset(expression=nodes.number(offset)))
             case r.Join(left, right, how, condition):
                 select = _star_from(_aliased(self.select(left), _SOURCE))
-                of_left = self._columns
                 other = _aliased(self.select(right), _OTHER)
-                self._gives(of_left | self._columns)
                 side = None if how == "inner" else how.upper()
                 select.set(
                     "joins", [exp.Join(this=other, side=side, on=self.expression(condition))]
@@ -124,6 +126,8 @@ class _Renderer:
                 )
             case _:
                 raise TypeError(f"{type(plan).__name__} is no node of a bound plan")
+        # The next step may know another column by the same name.
+        self._rendered = {}
         return select
 
     def _condition(self, condition: Expr) -> Node:
@@ -131,16 +135,6 @@ class _Renderer:
         if condition.size > _LARGEST_OPEN_CONDITION:
             return nodes.invoke("coalesce", node, exp.false())
         return node
-
-    def _gives(self, columns: dict[str, DataType | None]) -> None:
-        if self._dialect.typed:
-            # The next step may know another column by the same name.
-            self._columns, self._rendered = columns, {}
-
-    def _types_of(self, outputs: r.Outputs) -> dict[str, DataType | None]:
-        if not self._dialect.typed:
-            return {}
-        return {name: nodes.type_of(self.expression(value)) for name, value in outputs}
 
     def _extending(self, source: r.Relation, *clauses: str) -> exp.Select:
         select = self.select(source)
@@ -179,29 +173,23 @@ class _Renderer:
     def expression(self, value: Expr) -> Node:
         node = self._rendered.get(value)
         if node is None:
+            if value.size > MAX_EXPRESSION_TERMS:
+                raise PlanError(
+                    f"the expression grows past {MAX_EXPRESSION_TERMS:,} terms as SQL",
+                    code="limit.terms",
+                    hint="name its parts with with_column()",
+                )
             node = self._rendered[value] = self._expression(value)
-            if self._dialect.typed:
-                nodes.typed(node, self._type_of(value))
+            if self._dialect.asks_for_types:
+                nodes.typed(node, value.type)
         return node
-
-    def _type_of(self, value: Expr) -> DataType | None:
-        match value:
-            case Column(name):
-                return self._columns.get(name)
-            case Literal(constant):
-                return type_of(constant)
-            case Cast(_, target):
-                return target
-            case Call(_, arguments):
-                return result_type(value, [nodes.type_of(self.expression(a)) for a in arguments])
-            case Window(call):
-                return nodes.type_of(self.expression(call))
-        return None
 
     def _expression(self, value: Expr) -> Node:
         match value:
             case Column(name):
                 return exp.Column(this=identifier(name))
+            case Literal(is_data=True) if self._redact:
+                return nodes.string("…")
             case Literal(constant):
                 return self._literal(constant)
             case Cast(operand, target, or_null):
@@ -246,7 +234,9 @@ class _Renderer:
                 spelled = "NaN" if math.isnan(value) else repr(value).replace("inf", "Infinity")
                 return nodes.cast(nodes.string(spelled), dialect.type_name(types.FLOAT64))
             case date() | time():
-                return nodes.cast(nodes.string(str(value)), dialect.type_name(type_of(value)))
+                return nodes.cast(
+                    nodes.string(str(value)), dialect.type_name(types.of_value(value))
+                )
 
 
 def _has_window(outputs: r.Outputs) -> bool:

@@ -1,57 +1,177 @@
-"""Writing the repeated parts of a large expression once, as columns of an inner query.
+"""Computing a value that is used several times once, as a column of an inner query.
 
-A bound expression shares its parts, and SQL spells each use out. That can make a megabyte of one
-check, which an engine that plans slowly takes minutes over.
+A bound expression shares its parts, but SQL spells each use out, so that every level of nesting
+would multiply the text and the work.
 """
 
 from __future__ import annotations
 
 import itertools
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Iterator
 from functools import cache
 
-from attrs import evolve
+from attrs import frozen
 
-from incql.ir.expressions import Call, Cast, Column, Expr, column_names, walk
-from incql.ir.relations import Aggregate, Filter, Limit, Outputs, Project, Relation, Sort
+from incql.ir.build import TRUE, call, is_null, negated, when
+from incql.ir.expressions import (
+    Call,
+    Cast,
+    Column,
+    Expr,
+    SortKey,
+    calls,
+    column_names,
+    rewriter,
+    walk,
+)
+from incql.ir.functions import Trait
+from incql.ir.relations import Aggregate, Filter, Join, Limit, Outputs, Project, Relation, Sort
 from incql.ir.types import Kind
+from incql.sql.dialect import Dialect
 
+# In terms. An engine does better with a small expression as it stands, which its scan can use.
 _LARGE, _WORTH_A_NAME = 150, 6
-_AGGREGATES = """count count_distinct sum mean min max stddev quantile correlation
-    approx_count_distinct approx_quantile"""
-# A named part is computed for every row, even those that a CASE kept from it, so it must not raise.
-_HARMLESS = """and or not eq ne lt le gt ge same is_null in case coalesce nullif least greatest
-    is_nan lower upper trim length contains starts_with ends_with replace concat translate
-    by_code_point full_match search regexp_extract regexp_group float_round float_text"""
-# These have a long spelling, which repeats their argument.
-_LONG = ("float_round", "float_text")
-# These may skip any argument but the first.
-_LAZY = ("and", "or", "case", "coalesce", "in")
-_is_aggregate = frozenset(_AGGREGATES.split()).__contains__
-_is_harmless = frozenset(_HARMLESS.split()).__contains__
+_MOST_CONDITIONS = 8
 
 
-def with_repeats_named(plan: Relation) -> Relation:
-    return _Naming().relation(plan, may_widen=False)
+@frozen(cache_hash=True)
+class Shared(Project):
+    """Columns that later steps read several times, which an engine must not spell out again."""
 
 
-def _is_long(node: Expr) -> bool:
-    return isinstance(node, Call) and node.function in _LONG
+def with_shared_values(plan: Relation, dialect: Dialect) -> Relation:
+    return _Sharing(dialect).relation(plan, may_widen=False)
 
 
-def _is_large(values: list[Expr]) -> bool:
-    return any(value.size > _LARGE for value in values) or any(map(_is_long, walk(*values)))
+def _may_raise(node: Expr) -> bool:
+    if isinstance(node, Cast):
+        return not node.or_null and node.type.kind is not Kind.TEXT
+    return calls(node, Trait.RAISES)
 
 
-def _always_computed(values: list[Expr]) -> set[Expr]:
-    found, pending = set(), list(values)
-    while pending:
-        if (node := pending.pop()) not in found:
-            found.add(node)
-            is_lazy = isinstance(node, Call) and node.function in _LAZY
-            pending += node.operands[:1] if is_lazy else node.operands
-    return found
+def _uses(node: Expr) -> Iterator[tuple[Expr, Iterable[Expr]]]:
+    """Each operand, with the conditions that spare an engine from computing it where false."""
+    operands, function = node.operands, node.function if isinstance(node, Call) else None
+    for index, operand in enumerate(operands):
+        before = range(max(index - _MOST_CONDITIONS, 0), index)
+        conditions: list[Expr] = []
+        if function == "and" and index:
+            conditions = [operands[0]]
+        elif function == "coalesce":
+            conditions = [is_null(operands[i]) for i in before]
+        elif function == "case":
+            tests = (i for i in before if i % 2 == 0)
+            conditions = [operands[i] if i == index - 1 else negated(operands[i]) for i in tests]
+        yield operand, conditions
+
+
+def _children_first(values: Iterable[Expr]) -> list[Expr]:
+    found: dict[Expr, None] = {}
+
+    def visit(node: Expr) -> None:
+        if node not in found:
+            for operand in node.operands:
+                visit(operand)
+            found[node] = None
+
+    for value in values:
+        visit(value)
+    return list(found)
+
+
+class _Sharing:
+    def __init__(self, dialect: Dialect) -> None:
+        self._repeats = dialect.repeats_operands
+        self._names = (f"incql_part_{number}" for number in itertools.count())
+
+    def relation(self, plan: Relation, *, may_widen: bool) -> Relation:
+        """With `may_widen`, a later step lists its columns, so that more of them do no harm."""
+        lists = isinstance(plan, Aggregate) or (isinstance(plan, Project) and not plan.keep)
+        below = lists or (may_widen and isinstance(plan, Project | Filter | Sort | Limit | Join))
+        plan = plan.with_inputs(lambda source: self.relation(source, may_widen=below))
+        match plan:
+            case Aggregate(_, keys, outputs) if self._is_large(_values((*keys, *outputs))):
+                return self._aggregate(plan)
+            case Project(source, outputs, keep) if below:
+                source, values = self._named(source, _values(outputs))
+                return Project(source, _renamed(outputs, values), keep)
+            case Filter(source, condition) if below:
+                source, [condition] = self._named(source, [condition])
+                return Filter(source, condition)
+            case Sort(source, order) if below:
+                source, values = self._named(source, [key.value for key in order])
+                return Sort(source, tuple(map(SortKey, values, (k.descending for k in order))))
+        return plan
+
+    def _is_large(self, values: list[Expr]) -> bool:
+        if any(value.size > _LARGE for value in values):
+            return True
+        return any(self._repeats(node) and node.size > 2 for node in walk(*values))
+
+    def _aggregate(self, plan: Aggregate) -> Relation:
+        """Each aggregate once, and what is made of them in a step of its own."""
+        named: list[tuple[str, Expr]] = []
+        keys = {value: Column(name, value.type) for name, value in plan.keys}
+
+        def column(node: Expr) -> Expr | None:
+            if not calls(node, Trait.AGGREGATE):
+                return keys.get(node)
+            named.append((next(self._names), node))
+            return Column(named[-1][0], node.type)
+
+        results = list(map(rewriter(column), _values(plan.outputs)))
+        inner, count = (*plan.keys, *named), len(plan.keys)
+        source, values = self._named(plan.input, _values(inner))
+        inner = _renamed(inner, values)
+        source, results = self._named(Aggregate(source, inner[:count], inner[count:]), results)
+        passed_on = tuple((name, keys[value]) for name, value in plan.keys)
+        return Project(source, (*passed_on, *_renamed(plan.outputs, results)))
+
+    def _named(self, source: Relation, values: list[Expr]) -> tuple[Relation, list[Expr]]:
+        """The source with a column for each repeated part, and the values in terms of those."""
+        if not self._is_large(values):
+            return source, values
+        uses = Counter(values)
+        # For each node, the conditions that spare every one of its uses. A column is computed
+        # for all rows, so it keeps them: else an overflow in a branch not taken would raise.
+        spared: dict[Expr, dict[Expr, None]] = {value: {} for value in values}
+        for node in reversed(_children_first(values)):
+            for operand, conditions in _uses(node):
+                uses[operand] += 2 if self._repeats(node) else 1
+                here = spared[node] | dict.fromkeys(conditions)
+                known = spared.get(operand, here)
+                spared[operand] = {each: None for each in known if each in here}
+        layers: defaultdict[int, list[tuple[str, Expr]]] = defaultdict(list)
+        layer_of: dict[str, int] = {}
+
+        def column(value: Expr) -> Column:
+            name = next(self._names)
+            layer_of[name] = 1 + max((layer_of.get(n, 0) for n in column_names(value)), default=0)
+            layers[layer_of[name]].append((name, value))
+            return Column(name, value.type)
+
+        @cache
+        def is_needed(conditions: tuple[Expr, ...]) -> Expr:
+            if not conditions:
+                return TRUE
+            is_not_false = call("coalesce", short(conditions[-1]), TRUE)
+            return column(when(is_needed(conditions[:-1]), is_not_false))
+
+        @cache
+        def short(node: Expr) -> Expr:
+            new = node.with_operands(short)
+            is_long = new.size >= _WORTH_A_NAME or self._repeats(new)
+            if uses[node] < 2 or not is_long or calls(node, Trait.AGGREGATE):
+                return new
+            if not any(map(_may_raise, walk(new))):
+                return column(new)
+            return column(when(is_needed(tuple(spared[node])), new))
+
+        values = list(map(short, values))
+        for layer in sorted(layers):
+            source = Shared(source, tuple(layers[layer]), keep=True)
+        return source, values
 
 
 def _values(outputs: Outputs) -> list[Expr]:
@@ -60,87 +180,3 @@ def _values(outputs: Outputs) -> list[Expr]:
 
 def _renamed(outputs: Outputs, values: Iterable[Expr]) -> Outputs:
     return tuple(zip((name for name, _ in outputs), values, strict=True))
-
-
-def _with_operands(node: Expr, change: Callable[[Expr], Expr]) -> Expr:
-    if isinstance(node, Call):
-        return Call(node.function, tuple(map(change, node.arguments)))
-    return evolve(node, operand=change(node.operand)) if isinstance(node, Cast) else node
-
-
-def _cannot_raise(node: Expr) -> bool:
-    if isinstance(node, Cast):
-        return node.or_null or node.type.kind is Kind.TEXT or not column_names(node)
-    if isinstance(node, Call) and node.function == "abs":
-        [value] = node.arguments
-        return isinstance(value, Cast) and value.type.kind is Kind.FLOAT
-    return _is_harmless(node.function) if isinstance(node, Call) else not node.operands
-
-
-class _Naming:
-    def __init__(self) -> None:
-        self._names = (f"incql_part_{number}" for number in itertools.count())
-
-    def relation(self, plan: Relation, *, may_widen: bool) -> Relation:
-        """With `may_widen`, a later step lists its columns, so that more of them do no harm."""
-        lists = isinstance(plan, Aggregate) or (isinstance(plan, Project) and not plan.keep)
-        below = lists or (may_widen and isinstance(plan, Project | Filter | Sort | Limit))
-        plan = plan.with_inputs(lambda source: self.relation(source, may_widen=below))
-        match plan:
-            case Aggregate(_, keys, outputs) if _is_large(_values((*keys, *outputs))):
-                return self._aggregate(plan)
-            case Project(source, outputs, keep) if below:
-                source, values = self._named(source, _values(outputs))
-                return Project(source, _renamed(outputs, values), keep)
-            case Filter(source, condition) if below:
-                source, [condition] = self._named(source, [condition])
-                return Filter(source, condition)
-        return plan
-
-    def _aggregate(self, plan: Aggregate) -> Relation:
-        """Each aggregate once, and what is made of them in a step of its own."""
-        named: list[tuple[str, Expr]] = []
-
-        @cache
-        def outside(node: Expr) -> Expr:
-            if not (isinstance(node, Call) and _is_aggregate(node.function)):
-                return _with_operands(node, outside)
-            named.append((next(self._names), node))
-            return Column(named[-1][0])
-
-        results = list(map(outside, _values(plan.outputs)))
-        if not named or not set(column_names(*results)) <= dict(named).keys():
-            return plan
-        inner, count = (*plan.keys, *named), len(plan.keys)
-        source, values = self._named(plan.input, _values(inner))
-        inner = _renamed(inner, values)
-        source, results = self._named(Aggregate(source, inner[:count], inner[count:]), results)
-        keys = tuple((name, Column(name)) for name, _ in plan.keys)
-        return Project(source, (*keys, *_renamed(plan.outputs, results)))
-
-    def _named(self, source: Relation, values: list[Expr]) -> tuple[Relation, list[Expr]]:
-        """The source with a column for each repeated part, and the values in terms of those."""
-        if not _is_large(values):
-            return source, values
-        uses, always = Counter(values), _always_computed(values)
-        uses.update(operand for node in set(walk(*values)) for operand in node.operands)
-        layers: defaultdict[int, list[tuple[str, Expr]]] = defaultdict(list)
-        layer_of: dict[str, int] = {}
-
-        @cache
-        def short(node: Expr) -> Expr:
-            new = _with_operands(node, short)
-            if uses[node] < 2 or (new.size < _WORTH_A_NAME and not _is_long(new)):
-                return new
-            read = column_names(new)
-            if not read or not (node in always or all(map(_cannot_raise, walk(new)))):
-                return new
-            name = next(self._names)
-            layer_of[name] = 1 + max(layer_of.get(each, 0) for each in read)
-            layers[layer_of[name]].append((name, new))
-            return Column(name)
-
-        values = list(map(short, values))
-        for layer in sorted(layers):
-            source = Project(source, tuple(layers[layer]), keep=True)
-        return source, values

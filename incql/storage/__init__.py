@@ -1,5 +1,6 @@
 """Rule sets as data: in files, in versioned tables, and in DQX's rule files."""
 
+from incql.storage.by_location import checks_history, load_checks, save_checks
 from incql.storage.configs import (
     BaseChecksStorageConfig,
     DatabaseChecksStorageConfig,
@@ -28,7 +29,6 @@ from incql.storage.errors import (
     RunConfigNotFoundError,
     UnsafeSqlQueryError,
 )
-from incql.storage.everyday import checks_history, load_checks, save_checks
 from incql.storage.factory import (
     BaseChecksStorageHandlerFactory,
     ChecksStorageHandlerFactory,

@@ -8,32 +8,43 @@ from typing import Any
 from attrs import evolve
 
 from incql.checks.assertion import QualityAssertion
-from incql.storage.configs import DEFAULT_RUN_CONFIG
+from incql.ir.locations import Location
+from incql.storage.configs import DEFAULT_RUN_CONFIG, RunConfig
 from incql.storage.databases import sqlite_path
 from incql.storage.factory import ChecksStorageHandlerFactory
 from incql.storage.handler import RuleSetVersion
-from incql.storage.locations import scheme_of
 from incql.storage.rule_sets import RuleSet
 
-Location = str | os.PathLike[str]
+PathLike = str | os.PathLike[str]
 
 
 def local_paths(location: str) -> list[str]:
     """The file or folder of a store, if it is on this machine."""
-    path = sqlite_path(location) if scheme_of(location) == "sqlite" else location
+    path = sqlite_path(location) if Location(location).scheme == "sqlite" else location
     return [path] if os.path.exists(path) else []
 
 
 def read_rules(
-    location: Location, run_config_name: str, fingerprint: str | None, spark: Any = None
+    location: PathLike, run_config_name: str, fingerprint: str | None, spark: Any = None
 ) -> RuleSet:
     factory = ChecksStorageHandlerFactory(spark=spark)
     store, config = factory.create_for_location(location, run_config_name)
     return store._read(evolve(config, rule_set_fingerprint=fingerprint))
 
 
+def read_run_config_rules(run_config: RunConfig, fingerprint: str | None, spark: Any) -> RuleSet:
+    store, config = ChecksStorageHandlerFactory(spark=spark).create_for_run_config(run_config)
+    return store._read(evolve(config, rule_set_fingerprint=fingerprint))
+
+
+def read_previous_rules(location: PathLike, run_config_name: str, spark: Any) -> RuleSet:
+    factory = ChecksStorageHandlerFactory(spark=spark)
+    store, config = factory.create_for_location(location, run_config_name)
+    return store._read_previous(config)
+
+
 def write_rules(
-    rules: RuleSet, location: Location, run_config_name: str, mode: str, spark: Any = None
+    rules: RuleSet, location: PathLike, run_config_name: str, mode: str, spark: Any = None
 ) -> str:
     factory = ChecksStorageHandlerFactory(spark=spark)
     store, config = factory.create_for_location(location, run_config_name)
@@ -43,7 +54,7 @@ def write_rules(
 
 def save_checks(
     assertions: Any,
-    location: Location,
+    location: PathLike,
     run_config_name: str = DEFAULT_RUN_CONFIG,
     mode: str = "append",
     *,
@@ -57,7 +68,7 @@ def save_checks(
 
 
 def load_checks(
-    location: Location,
+    location: PathLike,
     run_config_name: str = DEFAULT_RUN_CONFIG,
     rule_set_fingerprint: str | None = None,
     *,
@@ -68,7 +79,7 @@ def load_checks(
 
 
 def checks_history(
-    location: Location, run_config_name: str = DEFAULT_RUN_CONFIG, *, spark: Any = None
+    location: PathLike, run_config_name: str = DEFAULT_RUN_CONFIG, *, spark: Any = None
 ) -> list[RuleSetVersion]:
     """The saved sets of a run config, the latest first."""
     factory = ChecksStorageHandlerFactory(spark=spark)

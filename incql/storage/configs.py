@@ -10,8 +10,9 @@ from typing import Any
 from attrs import field, frozen
 
 from incql.frame.column import kind_of
+from incql.ir.locations import Location
 from incql.storage.errors import InvalidConfigError
-from incql.storage.locations import FILE_EXTENSIONS, INSTALLATION_FILE, shown
+from incql.storage.locations import FILE_EXTENSIONS, INSTALLATION_FILE
 
 DEFAULT_RUN_CONFIG = "default"
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
@@ -47,7 +48,7 @@ def _fingerprint(value: Any) -> str | None:
 
 
 def _shown(location: str | None) -> str:
-    return repr(location and shown(location))
+    return repr(location and Location(location).shown)
 
 
 @frozen
@@ -65,7 +66,7 @@ class OneSetConfig(BaseChecksStorageConfig):
     def __attrs_post_init__(self) -> None:
         if not self.location.lower().endswith(FILE_EXTENSIONS):
             raise InvalidConfigError(
-                f"{shown(self.location)} is no rule file: "
+                f"{Location(self.location).shown} is no rule file: "
                 f"its name must end in one of {', '.join(FILE_EXTENSIONS)}"
             )
 
@@ -119,9 +120,13 @@ class LakebaseChecksStorageConfig(VersionedConfig):
 
     def __attrs_post_init__(self) -> None:
         _text(self.instance_name, "a Lakebase instance's name")
-        if not re.fullmatch(r"[^.]+\.[^.]+\.[^.]+", self.location) or "://" in self.location:
+        if (
+            not re.fullmatch(r"[^.]+\.[^.]+\.[^.]+", self.location)
+            or Location(self.location).is_url
+        ):
             raise InvalidConfigError(
-                f"a Lakebase table is named database.schema.table, not {shown(self.location)}"
+                "a Lakebase table is named database.schema.table, "
+                f"not {Location(self.location).shown}"
             )
         if not re.fullmatch("[0-9]{1,5}", str(self.port)):
             raise InvalidConfigError(f"a port is a number, not `{self.port}`")
@@ -151,3 +156,5 @@ class RunConfig:
     lakebase_instance_name: str | None = None
     lakebase_client_id: str | None = None
     lakebase_port: str | int | None = None
+    # The run options that it sets, by name.
+    options: Mapping[str, Any] = field(factory=dict, repr=lambda named: repr(list(named)))

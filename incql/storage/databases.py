@@ -10,10 +10,10 @@ from contextlib import AbstractContextManager, contextmanager
 from typing import TYPE_CHECKING, Any
 
 from incql.ir.extras import import_extra
+from incql.ir.locations import Location
 from incql.storage.configs import DatabaseChecksStorageConfig, LakebaseChecksStorageConfig
 from incql.storage.errors import ChecksFileNotFoundError, InvalidConfigError, OperationalError
 from incql.storage.files import calling_databricks, workspace_client
-from incql.storage.locations import scheme_of, shown
 from incql.storage.rows import Config, Snapshot, TableStore
 from incql.storage.rule_sets import RuleSet
 
@@ -65,14 +65,14 @@ def _postgres_engine(url: URL) -> Engine:
 def _url_of(location: str) -> URL:
     import sqlalchemy as sa
 
-    scheme = scheme_of(location)
+    scheme = Location(location).scheme
     if scheme in SCHEMES and (scheme == "sqlite" or location.count("@") < 2):
         try:
             return sa.make_url(location)
         except (sa.exc.ArgumentError, ValueError):
             pass  # Its message would quote the password.
     raise InvalidConfigError(
-        f"{shown(location)} is no URL such as sqlite:///rules.db or "
+        f"{Location(location).shown} is no URL such as sqlite:///rules.db or "
         "postgresql://user:password@host:5432/database; write an @ in a name or password as %40"
     )
 
@@ -80,7 +80,9 @@ def _url_of(location: str) -> URL:
 def sqlite_path(location: str) -> str:
     url = _url_of(location)
     if url.host or url.database in (None, "", ":memory:"):
-        raise InvalidConfigError(f"{shown(location)} names no file; write sqlite:///rules.db")
+        raise InvalidConfigError(
+            f"{Location(location).shown} names no file; write sqlite:///rules.db"
+        )
     return str(url.database)
 
 
@@ -91,10 +93,12 @@ class DatabaseChecksStorageHandler(_SqlStore[DatabaseChecksStorageConfig]):
         import sqlalchemy as sa
 
         url = _url_of(config.location).difference_update_query(["table"])
-        if scheme_of(config.location) != "sqlite":
+        if Location(config.location).scheme != "sqlite":
             return _postgres_engine(url)
         if url.query:
-            raise InvalidConfigError(f"{shown(config.location)} takes no option but ?table=NAME")
+            raise InvalidConfigError(
+                f"{Location(config.location).shown} takes no option but ?table=NAME"
+            )
         # The store begins its own transactions, which then cover CREATE TABLE too.
         settings = {"timeout": _LOCK_WAIT_SECONDS, "isolation_level": None}
         return sa.create_engine(
@@ -109,11 +113,11 @@ class DatabaseChecksStorageHandler(_SqlStore[DatabaseChecksStorageConfig]):
         named = _url_of(config.location).query.get("table", _DEFAULT_TABLE)
         schema, _, name = str(named).rpartition(".")
         if not isinstance(named, str) or not name:
-            raise InvalidConfigError(f"{shown(config.location)} must name one table")
-        if scheme_of(config.location) == "sqlite":
+            raise InvalidConfigError(f"{Location(config.location).shown} must name one table")
+        if Location(config.location).scheme == "sqlite":
             _prepare_sqlite(sqlite_path(config.location), to_write=to_write)
         table = self.get_table_definition(schema or None, name)
-        return connected(self.get_engine(config), table, shown(config.location), config)
+        return connected(self.get_engine(config), table, Location(config.location).shown, config)
 
 
 def _prepare_sqlite(path: str, *, to_write: bool) -> None:

@@ -11,11 +11,11 @@ from typing import Any
 
 from incql.ir.errors import IncqlError
 from incql.ir.extras import import_extra
+from incql.ir.locations import Location
 from incql.sources.files import is_delta_table
 from incql.storage.configs import DEFAULT_RUN_CONFIG, TableChecksStorageConfig
 from incql.storage.dataframes import ArrowSnapshot, arrow_of
 from incql.storage.errors import InvalidConfigError, NotFound, OperationalError
-from incql.storage.locations import scheme_of, shown, without_passwords
 from incql.storage.rule_sets import RuleSet
 
 _PATIENCE_SECONDS = 120
@@ -29,8 +29,8 @@ def _deltalake(location: str) -> Iterator[Any]:
     except IncqlError:
         raise
     except Exception as error:  # deltalake raises plain Exceptions too.
-        reason = without_passwords(str(error), location)
-        raise OperationalError(f"the Delta table {shown(location)}: {reason}") from None
+        reason = Location(location).hidden_in(str(error))
+        raise OperationalError(f"the Delta table {Location(location).shown}: {reason}") from None
 
 
 def _open(deltalake: Any, config: TableChecksStorageConfig) -> tuple[Any, ArrowSnapshot]:
@@ -38,25 +38,25 @@ def _open(deltalake: Any, config: TableChecksStorageConfig) -> tuple[Any, ArrowS
     import pyarrow as pa
 
     table = None
-    if scheme_of(config.location) or is_delta_table(config.location):
+    if Location(config.location).scheme or is_delta_table(config.location):
         try:
             table = deltalake.DeltaTable(config.location)
         except deltalake.exceptions.TableNotFoundError:
             table = None
     rows = None if table is None else pa.table(table.scan())
-    return table, ArrowSnapshot(rows, shown(config.location), config.run_config_name)
+    return table, ArrowSnapshot(rows, Location(config.location).shown, config.run_config_name)
 
 
 def snapshot(config: TableChecksStorageConfig) -> ArrowSnapshot:
     with _deltalake(config.location) as deltalake:
         table, rows = _open(deltalake, config)
     if table is None:
-        raise NotFound(f"there is no Delta table at {shown(config.location)}")
+        raise NotFound(f"there is no Delta table at {Location(config.location).shown}")
     return rows
 
 
 def _refuse_other_content(path: str) -> None:
-    if scheme_of(path) or not os.path.exists(path):
+    if Location(path).scheme or not os.path.exists(path):
         return
     # Another writer's first save, or a killed one, leaves data files before any log.
     is_free = os.path.isdir(path) and all(

@@ -13,7 +13,7 @@ from attrs import evolve
 import incql.checks.catalogue  # noqa: F401  (registers the built-in kinds)
 from incql.checks import arguments as sorts
 from incql.checks.assertion import QualityAssertion
-from incql.checks.registry import KINDS, CheckKind
+from incql.checks.registry import KINDS, CheckKind, definition_of
 from incql.frame.column import kind_of
 from incql.frame.lazy import LazyFrame
 from incql.ir.errors import DeclarationError, IncqlError
@@ -58,6 +58,7 @@ _MODIFIERS: dict[str, _Modifier] = {
     "allow_null": QualityAssertion.allow_null,
     "allow_nan": QualityAssertion.allow_nan,
     "allow_empty": QualityAssertion.allow_empty,
+    "allow_no_rows": QualityAssertion.allow_no_rows,
     "key": lambda assertion, fields: assertion.keyed_by(decoded(fields)),
     "message": QualityAssertion.message,
     "tags": QualityAssertion.tag,
@@ -82,10 +83,7 @@ def _defaults(kind: CheckKind) -> dict[str, object]:
 
 def stated_arguments(assertion: QualityAssertion) -> dict[str, Any]:
     """Without those at their default, so that a new optional one changes no fingerprint."""
-    kind = KINDS.get(assertion.kind)
-    if kind is None:
-        raise DeclarationError(f"the check `{assertion.kind}` is not defined in this process")
-    defaults = _defaults(kind)
+    defaults = _defaults(definition_of(assertion))
     return {
         name: value
         for name, value in assertion.arguments
@@ -98,7 +96,7 @@ def dictionary_of(assertion: QualityAssertion) -> Check:
         return encoded_argument(values, sorts.key_fields) if values else None
 
     arguments = {
-        name: encoded_argument(value, KINDS[assertion.kind].normalizers[name])
+        name: encoded_argument(value, definition_of(assertion).normalizers[name])
         for name, value in stated_arguments(assertion).items()
     }
     if assertion.kind == "satisfies":
@@ -120,6 +118,7 @@ def dictionary_of(assertion: QualityAssertion) -> Check:
         "allow_null": None if assertion.null_allowed else False,
         "allow_nan": assertion.nan_allowed or None,
         "allow_empty": assertion.empty_allowed or None,
+        "allow_no_rows": assertion.no_rows_allowed or None,
         "key": fields(assertion.key),
         "message": assertion.advice,
         "tags": list(assertion.tags) or None,
@@ -133,10 +132,12 @@ def _reads_back(assertion: QualityAssertion, check: Check) -> bool:
     """A quick proof, for most rules, that the dictionary declares the assertion."""
     if assertion.evidence_refs or not check.keys() <= _VERBATIM_KEYS:
         return False
-    normalizers, given = KINDS[assertion.kind].normalizers, dict(assertion.arguments)
+    kind, given = definition_of(assertion), dict(assertion.arguments)
+    if kind is not KINDS[kind.name]:
+        return False
     try:
         return all(
-            sorts.structure(normalizers[name](decoded(value))) == sorts.structure(given[name])
+            sorts.structure(kind.normalizers[name](decoded(value))) == sorts.structure(given[name])
             for name, value in check["check"]["arguments"].items()
         )
     except IncqlError:
@@ -151,7 +152,7 @@ def _is_same(before: QualityAssertion, after: QualityAssertion) -> bool:
     return has_relation and dictionary_of(after) == dictionary_of(before)
 
 
-class Reading:
+class StoredRule:
     """One dictionary or assertion, in both forms. A fault is the path of a key, and a message."""
 
     def __init__(self, given: object) -> None:
@@ -202,8 +203,8 @@ class Reading:
     def _refuse_unknown(self, given: Mapping[str, Any], known: Any, *path: str) -> None:
         for key in given:
             if key not in known:
-                hint = did_you_mean(key, known) or f"; the keys are {', '.join(known) or 'none'}"
-                self._fault((*path, key), f"this key is unknown{hint}")
+                hint = did_you_mean(key, known) or f"the keys are {', '.join(known) or 'none'}"
+                self._fault((*path, key), f"this key is unknown; {hint}")
 
     def _read(self, given: Mapping[str, Any]) -> None:
         check = self.check

@@ -16,8 +16,8 @@ from incql.checks import arguments as sorts
 from incql.checks.arguments import Normalizer
 from incql.checks.assertion import QualityAssertion
 from incql.checks.registry import KINDS
-from incql.frame.column import ColumnExpr, lit
-from incql.frame.functions import call_function
+from incql.frame.column import ColumnExpr, call_function, lit
+from incql.ir.diagnostics import with_hint
 from incql.ir.errors import DeclarationError, IncqlError
 from incql.ir.expressions import Literal, column_names
 from incql.ir.names import did_you_mean
@@ -80,9 +80,8 @@ def _function(define: Declare, name: str | None = None) -> Declare:
 
 
 def refusal(function: str) -> str:
-    return f"`{function}` is no check here, and no DQX function with a counterpart" + did_you_mean(
-        function, [*KINDS, *FUNCTIONS]
-    )
+    fault = f"`{function}` is no check here, and no DQX function with a counterpart"
+    return with_hint(fault, did_you_mean(function, [*KINDS, *FUNCTIONS]))
 
 
 def with_message(assertion: QualityAssertion, message_expr: str) -> QualityAssertion:

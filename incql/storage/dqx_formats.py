@@ -5,8 +5,7 @@ from __future__ import annotations
 import re
 
 from incql.checks.catalogue.text import FORMATS
-from incql.frame.column import ColumnExpr
-from incql.frame.functions import call_function
+from incql.frame.column import ColumnExpr, call_function
 from incql.ir.errors import DeclarationError
 
 _HEX = "[0-9A-Fa-f]"

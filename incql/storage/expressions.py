@@ -8,12 +8,11 @@ from typing import Any, NoReturn, cast
 
 from lark import Token
 
-from incql.frame.column import ColumnExpr, lit
-from incql.frame.functions import call_function
+from incql.frame.column import ColumnExpr, call_function, lit
 from incql.ir.errors import DeclarationError, ScriptError
-from incql.ir.expressions import Call, Expr, Literal, UntypedText, rewrite, walk
+from incql.ir.expressions import Call, Expr, Literal, UntypedText, rewriter, walk
 from incql.ir.functions import FUNCTIONS
-from incql.ir.limits import room_for_nesting
+from incql.ir.limits import ROOM_FOR_NESTING
 from incql.ir.printing import print_expression, shortened
 from incql.syntax import vocabulary
 from incql.syntax.expressions import Evaluator, Host
@@ -52,7 +51,11 @@ class _ExpressionEvaluator(Evaluator):
     def _call(self, node: Node, name: Token, arguments: Node) -> Any:
         if name == _UNTYPED:
             return self._invoke(node, name, lambda text: UntypedText(text), arguments)
-        if name in FUNCTIONS and vocabulary.find_function(name) is None:
+        if (
+            name in FUNCTIONS
+            and FUNCTIONS[name].parameters
+            and vocabulary.find_function(name) is None
+        ):
             # SQL conditions translate to internal functions too.
             return self._invoke(node, name, partial(call_function, str(name)), arguments)
         return super()._call(node, name, arguments)
@@ -65,8 +68,8 @@ def _marked(node: Expr) -> Expr | None:
 
 
 def expression_text(node: Expr) -> str:
-    with room_for_nesting():
-        return print_expression(rewrite(node, _marked) if any(map(_marked, walk(node))) else node)
+    with ROOM_FOR_NESTING:
+        return print_expression(rewriter(_marked)(node) if any(map(_marked, walk(node))) else node)
 
 
 @lru_cache(maxsize=1 << 14)
@@ -74,7 +77,7 @@ def value_of(text: str) -> Any:
     """The expression or constant that the text spells."""
     script = Script.of_text(text.strip())
     try:
-        with room_for_nesting():
+        with ROOM_FOR_NESTING:
             statements: list[Any] = parse(script).children
             if [statement.data for statement in statements] != ["expression_statement"]:
                 raise DeclarationError(f"`{shortened(text, 60)}` is not one expression")

@@ -10,6 +10,7 @@ from typing import Any
 from attrs import evolve
 
 from incql.frame.column import kind_of
+from incql.ir.locations import Location
 from incql.sources.files import is_delta_table
 from incql.storage import configs
 from incql.storage.configs import DEFAULT_RUN_CONFIG, BaseChecksStorageConfig, RunConfig
@@ -26,7 +27,7 @@ from incql.storage.files import (
 )
 from incql.storage.handler import ChecksStorageHandler, RuleSetVersion, Store
 from incql.storage.installation import load_run_config
-from incql.storage.locations import FILE_EXTENSIONS, is_table_location, scheme_of, shown
+from incql.storage.locations import FILE_EXTENSIONS, is_table_location
 from incql.storage.rule_sets import RuleSet
 from incql.storage.tables import TableChecksStorageHandler
 
@@ -117,7 +118,7 @@ class ChecksStorageHandlerFactory(BaseChecksStorageHandlerFactory):
         return self.create(config), config
 
     def _config_for(self, location: str, name: str) -> BaseChecksStorageConfig:
-        scheme, extension = scheme_of(location), os.path.splitext(location)[1].lower()
+        scheme, extension = Location(location).scheme, os.path.splitext(location)[1].lower()
         if scheme in SCHEMES:
             return configs.DatabaseChecksStorageConfig(location, name)
         if lakebase := _LAKEBASE.fullmatch(location):
@@ -134,9 +135,11 @@ class ChecksStorageHandlerFactory(BaseChecksStorageHandlerFactory):
         if scheme is None and extension == ".toml":
             return configs.InstallationChecksStorageConfig(location, name)
         # Any other extension is more likely a mistake than the name of a new Delta table.
-        is_folder = extension in ("", ".delta") or location.startswith("./") or "://" in location
+        is_folder = (
+            extension in ("", ".delta") or location.startswith("./") or Location(location).is_url
+        )
         is_table = is_table_location(location) or (self._spark is not None and "/" not in location)
-        is_reachable = scheme in _OBJECT_STORES or "://" not in location
+        is_reachable = scheme in _OBJECT_STORES or not Location(location).is_url
         is_delta = is_folder or is_table or is_delta_table(location)
         if is_delta and is_reachable and extension not in FILE_EXTENSIONS:
             return configs.TableChecksStorageConfig(location, name)
@@ -145,9 +148,9 @@ class ChecksStorageHandlerFactory(BaseChecksStorageHandlerFactory):
                 f"a SQLite store is named by a URL: write sqlite:///{location}"
             )
         raise InvalidConfigError(
-            f"{shown(location)} is no location of rules: give a file ({', '.join(FILE_EXTENSIONS)}"
-            "), a sqlite:///, postgresql:// or lakebase:// URL, the folder of a Delta table, "
-            "catalog.schema.table, or an incql.toml"
+            f"{Location(location).shown} is no location of rules: give a file "
+            f"({', '.join(FILE_EXTENSIONS)}), a sqlite:///, postgresql:// or lakebase:// URL, "
+            "the folder of a Delta table, catalog.schema.table, or an incql.toml"
         )
 
 

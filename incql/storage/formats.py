@@ -5,7 +5,6 @@ from __future__ import annotations
 import bisect
 import codecs
 import json
-import json.scanner
 import re
 from decimal import Decimal
 from typing import Any
@@ -16,6 +15,8 @@ from incql.storage.rule_sets import PlacedMap, RuleSet
 from incql.storage.script_text import parse_script, print_script
 
 _TOO_LARGE = f"a rule file may have {MAX_SCRIPT_BYTES // 1_000_000} MB at most"
+# Strings are matched only so that the marks inside them are not.
+_MARKS = re.compile(r'"(?:[^"\\]++|\\.)*+"|[{}]|:\s*')
 
 
 def _invalid(message: str, source: str, line: int | None = None) -> InvalidCheckError:
@@ -35,31 +36,37 @@ def text_of(content: bytes, source: str) -> str:
     raise _invalid("this is not text; save the file as UTF-8", source)
 
 
-def _parse_json(text: str, source: str) -> object:
+def _lines_of_objects(text: str) -> list[list[int]]:
+    """For each object of valid JSON, in the order in which they end: its line, then its values'."""
     line_ends = [match.start() for match in re.finditer("\n", text)]
+    started: list[list[int]] = []
+    ended = []
+    for mark in _MARKS.finditer(text):
+        if mark[0] == "{":
+            started.append([])
+        if mark[0] == "}":
+            ended.append(started.pop())
+        elif not mark[0].startswith('"'):
+            started[-1].append(bisect.bisect_left(line_ends, mark.end() - (mark[0] == "{")) + 1)
+    return ended
 
-    def parse_object(at: tuple[str, int], strict: bool, scan: Any, *_: object) -> Any:
-        starts: list[int] = []
 
-        def scan_value(string: str, start: int) -> Any:
-            starts.append(start)
-            return scan(string, start)
-
-        pairs, end = json.decoder.JSONObject(at, strict, scan_value, None, list)  # type: ignore[attr-defined]
-        made = PlacedMap(bisect.bisect_left(line_ends, at[1] - 1) + 1)
-        for (key, value), start in zip(pairs, starts, strict=True):
-            line = bisect.bisect_left(line_ends, start) + 1
+def _parse_json(text: str, source: str) -> object:
+    def placed(pairs: list[tuple[str, Any]]) -> PlacedMap:
+        start, *lines = next(objects)
+        made = PlacedMap(start)
+        for (key, value), line in zip(pairs, lines, strict=True):
             if key in made:
                 raise _invalid(f"the key `{key}` is given twice", source, line)
             made[key], made.key_lines[key] = value, line
-        return made, end
+        return made
 
-    # Only the scanner in Python tells where an object starts.
-    decoder: Any = json.JSONDecoder(parse_float=Decimal)
-    decoder.parse_object = parse_object
-    decoder.scan_once = json.scanner.py_make_scanner(decoder)  # type: ignore[attr-defined]
+    if not text.strip():
+        return []
     try:
-        return decoder.decode(text) if text.strip() else []
+        json.loads(text)  # Only valid text has its braces in order.
+        objects = iter(_lines_of_objects(text))
+        return json.loads(text, parse_float=Decimal, object_pairs_hook=placed)
     except json.JSONDecodeError as error:
         raise _invalid(f"this is not JSON: {error.msg}", source, error.lineno) from None
     except RecursionError:

@@ -36,8 +36,10 @@ def is_meant(fingerprint: str, wanted: str) -> bool:
 
 
 def no_such_set(place: str, wanted: str) -> RuleSetNotFoundError:
-    hint = f"; give {SHORTEST_PREFIX} characters or more" if len(wanted) < SHORTEST_PREFIX else ""
-    return RuleSetNotFoundError(f"{place} has no rule set with the fingerprint `{wanted}`{hint}")
+    hint = f"give {SHORTEST_PREFIX} characters or more" if len(wanted) < SHORTEST_PREFIX else ""
+    return RuleSetNotFoundError(
+        f"{place} has no rule set with the fingerprint `{wanted}`", hint=hint
+    )
 
 
 def nothing_earlier(place: str) -> RuleSetNotFoundError:

@@ -9,15 +9,19 @@ from typing import Any
 
 import attrs
 
+from incql.ir.errors import DeclarationError
+from incql.ir.locations import Location
 from incql.ir.names import did_you_mean
+from incql.runtime.options import OPTIONS, Options
 from incql.storage.configs import DEFAULT_RUN_CONFIG, RunConfig
 from incql.storage.errors import InvalidConfigError
 from incql.storage.files import read_file
 from incql.storage.formats import text_of
-from incql.storage.locations import INSTALLATION_FILE, is_table_location, scheme_of
+from incql.storage.locations import INSTALLATION_FILE, is_table_location
 from incql.storage.rows import no_such_run_config
 
-_KEYS = [name for name in attrs.fields_dict(RunConfig) if name != "name"]
+_KEYS = [name for name in attrs.fields_dict(RunConfig) if name not in ("name", "options")]
+_OPTIONS = [name for name, option in OPTIONS.items() if option.help]
 _SQLITE = "sqlite:///"
 
 
@@ -33,15 +37,16 @@ def _beside(folder: str, location: str) -> str:
     """A path is relative to the file that holds it."""
     if location.startswith(_SQLITE):
         return _SQLITE + os.path.join(folder, location.removeprefix(_SQLITE))
-    is_local = location != "-" and scheme_of(location) is None
+    is_local = Location(location).is_local
     return os.path.join(folder, location) if is_local else location
 
 
 def _refuse_faults(entry: dict[str, Any], place: str) -> None:
     for key, value in entry.items():
         if key not in _KEYS:
-            hint = did_you_mean(key, _KEYS) or f"; the keys are {', '.join(_KEYS)}"
-            raise InvalidConfigError(f"{place} has the unknown key `{key}`{hint}")
+            known = [*_KEYS, *_OPTIONS]
+            hint = did_you_mean(key, known) or f"the keys are {', '.join(known)}"
+            raise InvalidConfigError(f"{place} has the unknown key `{key}`", hint=hint)
         if key == "relations" and not isinstance(value, dict):
             raise InvalidConfigError(f"{place}: `relations` must map names to locations")
         for each in value.values() if key == "relations" else [value]:
@@ -61,19 +66,27 @@ def load_run_config(
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise InvalidConfigError(f"{file} is not TOML: {error}") from None
     entries = document.pop("run_configs", {})
+    # Options above the first table hold for every run config.
+    shared = {key: document.pop(key) for key in _OPTIONS if key in document}
     if document or not isinstance(entries, dict) or not all(map(_is_table, entries.values())):
         found = f", not `{next(iter(document))}`" if document else ""
         raise InvalidConfigError(f"{file} holds only tables such as [run_configs.default]{found}")
     if name not in entries:
         raise no_such_run_config(file, name, list(entries))
-    entry, folder = entries[name], os.path.dirname(file)
-    _refuse_faults(entry, f"the run config `{name}` of {file}")
+    entry, folder = shared | entries[name], os.path.dirname(file)
+    place = f"the run config `{name}` of {file}"
+    options = {key: entry.pop(key) for key in _OPTIONS if key in entry}
+    try:
+        Options(**options)
+    except (DeclarationError, TypeError) as error:
+        raise InvalidConfigError(f"{place}: {error}") from None
+    _refuse_faults(entry, place)
     paths = [key for key in ("input", "accepted", "quarantined") if key in entry]
     if not is_table_location(entry["checks_location"]) and "lakebase_instance_name" not in entry:
         paths.append("checks_location")
     entry |= {key: _beside(folder, entry[key]) for key in paths}
     entry["relations"] = {k: _beside(folder, v) for k, v in entry.get("relations", {}).items()}
-    return RunConfig(name=name, **entry)
+    return RunConfig(name=name, options=options, **entry)
 
 
 def _is_table(value: object) -> bool:

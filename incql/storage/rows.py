@@ -187,8 +187,8 @@ class Snapshot(ABC):
 
 def no_such_run_config(place: str, name: str, names: Sequence[str]) -> RunConfigNotFoundError:
     listed = ", ".join(f"`{each}`" for each in names[:12]) or "none"
-    hint = did_you_mean(name, names) or f"; it has {listed}"
-    return RunConfigNotFoundError(f"{place} has no run config `{name}`{hint}")
+    hint = did_you_mean(name, names) or f"it has {listed}"
+    return RunConfigNotFoundError(f"{place} has no run config `{name}`", hint=hint)
 
 
 class TableStore(Store[Config]):

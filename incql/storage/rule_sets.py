@@ -15,8 +15,8 @@ from incql.checks.assertion import QualityAssertion
 from incql.checks.suite import flattened
 from incql.frame.column import ColumnExpr, kind_of
 from incql.ir.diagnostics import SourceLocation
-from incql.ir.limits import MAX_ASSERTIONS, room_for_nesting
-from incql.storage.dictionaries import Check, Reading, dictionary_of
+from incql.ir.limits import MAX_ASSERTIONS, ROOM_FOR_NESTING
+from incql.storage.dictionaries import Check, StoredRule, dictionary_of
 from incql.storage.errors import CheckFault, EmptyRuleSetError, InvalidCheckError
 
 _OUTSIDE_FINGERPRINT = ("user_metadata", "format_version")
@@ -75,10 +75,10 @@ class RuleSet:
             fault = f"a rule set must be a list of rules, not {kind_of(given)}"
             raise InvalidCheckError([CheckFault(fault, file=source, line=_line_of(given, ()))])
         rules, readings, count = [], [], 0
-        with room_for_nesting():
+        with ROOM_FOR_NESTING:
             for rule in given:
                 rules.append(rule)
-                readings.append(reading := Reading(rule))
+                readings.append(reading := StoredRule(rule))
                 if (count := count + (len(reading.assertions) or 1)) > MAX_ASSERTIONS:
                     limit = f"a rule set may have {MAX_ASSERTIONS:,} assertions at most"
                     raise InvalidCheckError([CheckFault(limit, file=source)])
@@ -116,15 +116,15 @@ class RuleSet:
         return Fingerprints.of(reading.canonical for reading in self._readings)
 
 
-def _settle_names(readings: Sequence[Reading]) -> None:
+def _settle_names(readings: Sequence[StoredRule]) -> None:
     """DQX lets rules share a name. They are numbered by content, as no fingerprint sees order."""
-    holders: dict[str, list[tuple[Reading, int]]] = {}
+    holders: dict[str, list[tuple[StoredRule, int]]] = {}
     for reading in readings:
         for index, assertion in enumerate(reading.assertions):
             if assertion.is_named:
                 holders.setdefault(assertion.name, []).append((reading, index))
 
-    def precedence(holder: tuple[Reading, int]) -> str:
+    def precedence(holder: tuple[StoredRule, int]) -> str:
         reading, index = holder
         return _hashed_text(dictionary_of(reading.assertions[index])) if reading.is_dqx else ""
 

@@ -11,9 +11,9 @@ import sqlalchemy as sa
 from sqlalchemy.schema import CreateColumn, CreateSchema
 
 from incql.ir.errors import IncqlError
+from incql.ir.locations import Location
 from incql.storage import errors
 from incql.storage.configs import DEFAULT_RUN_CONFIG, VersionedConfig
-from incql.storage.locations import without_passwords
 from incql.storage.rows import SAVE_COLUMNS, Row, Save, Snapshot, refuse_other_table
 from incql.storage.rule_sets import RuleSet
 
@@ -167,4 +167,4 @@ def connected(
         )
     if failure is errors.OperationalError and 'database "' in reason and "not exist" in reason:
         failure = errors.NotFound
-    raise failure(f"{place}: {without_passwords(reason, config.location)}")
+    raise failure(f"{place}: {Location(config.location).hidden_in(reason)}")

@@ -9,13 +9,14 @@ from contextlib import contextmanager
 from typing import Any
 
 from incql.ir.errors import IncqlError
+from incql.ir.locations import Location
 from incql.ir.printing import shortened
 from incql.sources.files import is_delta_table
 from incql.storage import delta
 from incql.storage.configs import DEFAULT_RUN_CONFIG, TableChecksStorageConfig
 from incql.storage.dataframes import ArrowSnapshot, arrow_of
 from incql.storage.errors import DatabaseError, InvalidConfigError, NotFound, UnsafeSqlQueryError
-from incql.storage.locations import is_catalogue_name, is_table_location, shown
+from incql.storage.locations import is_catalogue_name, is_table_location
 from incql.storage.rows import Snapshot, TableStore
 from incql.storage.rule_sets import RuleSet
 
@@ -111,7 +112,9 @@ class TableChecksStorageHandler(TableStore[TableChecksStorageConfig]):
             return self._spark
         if not is_table_location(location):
             if self._spark is not None and "." in location and not re.search(r"[/\\]", location):
-                raise UnsafeSqlQueryError(f"`{shown(location)}` is no path and no table's name")
+                raise UnsafeSqlQueryError(
+                    f"`{Location(location).shown}` is no path and no table's name"
+                )
             return None
         loaded = sys.modules.get("pyspark.sql")
         if (active := loaded and loaded.SparkSession.getActiveSession()) is None:

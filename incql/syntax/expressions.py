@@ -16,9 +16,9 @@ from lark import Token
 
 from incql.checks.assertion import QualityAssertion
 from incql.checks.registry import KINDS
-from incql.frame.column import ColumnExpr, col, combine, kind_of, operand
-from incql.frame.functions import PUBLIC_FUNCTIONS
+from incql.frame.column import PUBLIC_FUNCTIONS, ColumnExpr, col, combine, kind_of, operand
 from incql.frame.lazy import LazyFrame
+from incql.ir.diagnostics import with_hint
 from incql.ir.errors import DeclarationError, IncqlError, ScriptError
 from incql.ir.functions import ARITHMETIC, COMPARISONS
 from incql.ir.limits import MAX_NESTING
@@ -69,8 +69,9 @@ class Evaluator:
         except ScriptError:
             raise
         except IncqlError as error:
+            said, hint = (str(error), None) if error.detail else (error.fault, error.hint)
             raise self.script.error(
-                node, str(error), code=error.code, status=error.status
+                node, said, code=error.code, status=error.status, hint=hint
             ) from None
 
     def evaluate(self, node: Node) -> Any:
@@ -108,11 +109,11 @@ class Evaluator:
             name, [*self.scope.names, *self.scope.inputs.relations, *vocabulary.ENUMS, *CONSTANTS]
         )
         if name in ("null", "NULL"):
-            hint = "; write `is null` or `is not null`"
+            hint = "write `is null` or `is not null`"
         elif not hint and name in vocabulary.function_names():
-            hint = f"; a call is written `{name}(…)`, and a column `.{name}`"
-        advice = f"; a column is written `.{name}`, and a relation is assigned or given with --data"
-        raise DeclarationError(f"`{name}` is not defined{hint or advice}", code="name.unknown")
+            hint = f"a call is written `{name}(…)`, and a column `.{name}`"
+        advice = f"a column is written `.{name}`, and a relation is assigned or given with --data"
+        raise DeclarationError(f"`{name}` is not defined", hint=hint or advice, code="name.unknown")
 
     def _field(self, _: Node, __: Token, name: Token) -> ColumnExpr:
         return col(word_or_string(name))
@@ -138,7 +139,13 @@ class Evaluator:
 
     def _query(self, node: Node, _: Token, __: Token, source: Node, *clauses: Node | None) -> Any:
         frame = self.host.source(self, source)
-        return self.made(node, evaluate_query(self, frame, list(filter(None, clauses))))
+
+        def settled(part: Node) -> Any:
+            value = self.evaluate(part)
+            self.host.ledger.settle(value)
+            return value
+
+        return self.made(node, evaluate_query(frame, list(filter(None, clauses)), settled, self.at))
 
     def _logic(self, function: str, node: Node, terms: Sequence[Node]) -> Any:
         given = [self._operand(term) for term in terms]
@@ -244,7 +251,7 @@ class Evaluator:
         if function is None:
             hint = did_you_mean(name, vocabulary.function_names())
             raise DeclarationError(
-                f"there is no check or function `{name}`{hint}", code="name.unknown"
+                f"there is no check or function `{name}`", hint=hint, code="name.unknown"
             )
         return self._invoke(node, name, function, arguments)
 
@@ -334,15 +341,15 @@ class Evaluator:
         if name in allowed and hasattr(receiver, name):
             return getattr(receiver, name)  # type: ignore[no-any-return]
         hint = (
-            f"; write `{name}(…)` with the field inside"
+            f"write `{name}(…)` with the field inside"
             if name in KINDS
             else did_you_mean(name, set(allowed) - {name})
         )
         what = "the session" if receiver is self.host.session else kind_of(receiver)
         if isinstance(receiver, Pending):
             what = "a split" if isinstance(receiver, PendingSplit) else "this call's result"
-            hint = "; take `.accepted` or `.quarantined` first" * isinstance(receiver, PendingSplit)
-        raise DeclarationError(f"{what} has no method `{name}`{hint}", code="name.unknown")
+            hint = "take `.accepted` or `.quarantined` first" * isinstance(receiver, PendingSplit)
+        raise DeclarationError(f"{what} has no method `{name}`", hint=hint, code="name.unknown")
 
     def _deriver(self, frame: LazyFrame) -> Callable[..., LazyFrame]:
         def derive(field: Any, template: Any, *, params: Any = None) -> LazyFrame:
@@ -367,7 +374,8 @@ def _attribute(value: Any, name: str, *, continues_field: bool) -> Any:
         if name in members:
             return members[name]
         raise DeclarationError(
-            f"{value.__name__} has no member `{name}`{did_you_mean(name, members)}",
+            f"{value.__name__} has no member `{name}`",
+            hint=did_you_mean(name, members),
             code="name.unknown",
         )
     if isinstance(value, PendingSplit):
@@ -387,7 +395,7 @@ def _attribute(value: Any, name: str, *, continues_field: bool) -> Any:
         if name in value:
             return value[name]
         raise DeclarationError(
-            f"the map has no key `{name}`{did_you_mean(name, value)}", code="name.unknown"
+            f"the map has no key `{name}`", hint=did_you_mean(name, value), code="name.unknown"
         )
     raise DeclarationError(
         f"{kind_of(value)} has no member `{name}`; "
@@ -399,7 +407,8 @@ def _attribute(value: Any, name: str, *, continues_field: bool) -> Any:
 def _refuse_mismatch(
     name: str, function: Callable[..., Any], positional: Sequence[Any], named: dict[str, Any]
 ) -> None:
-    signature = KINDS[name].signature if name in KINDS else inspect.signature(function)
+    is_kind = name in KINDS and function == KINDS[name].declare
+    signature = KINDS[name].signature if is_kind else inspect.signature(function)
     try:
         signature.bind(*positional, **named)
     except TypeError as error:
@@ -408,7 +417,7 @@ def _refuse_mismatch(
         listed = (p.name + "=" * (p.kind is p.KEYWORD_ONLY) for p in parameters.values())
         usage = f"{name}({', '.join(listed)})"
         fault = (
-            f"has no argument `{unknown}`{did_you_mean(unknown, parameters)}"
+            with_hint(f"has no argument `{unknown}`", did_you_mean(unknown, parameters))
             if unknown
             else f"was called wrongly: {error}"
         )

@@ -7,7 +7,7 @@ from collections.abc import Container, Sequence
 from lark import Token
 
 from incql.ir.errors import IncqlError
-from incql.ir.limits import room_for_nesting
+from incql.ir.limits import ROOM_FOR_NESTING
 from incql.syntax.parser import parse
 from incql.syntax.pieces import (
     BLOCKS,
@@ -158,7 +158,7 @@ def _meaning(script: Script) -> list[object]:
 def formatted(script: Script) -> str:
     """A script that does not parse raises, and so does a layout that would change its meaning."""
     meaning = _meaning(script)
-    with room_for_nesting():
+    with ROOM_FOR_NESTING:
         whole, page = pieces_of(script), _Page()
         page.body(whole.elements, whole.last, 0, in_query=False)
     text = "".join(f"{line}\n" for line in page.lines)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import inspect
 import os
+import warnings
 from collections.abc import Callable, Container, Sequence
 from pathlib import Path
 from typing import Any
@@ -14,10 +15,10 @@ from lark import Token
 from incql.checks.assertion import QualityAssertion
 from incql.checks.suite import as_suite, refuse_too_many
 from incql.frame.column import ColumnExpr, kind_of
-from incql.frame.lazy import LazyFrame
+from incql.frame.lazy import LazyFrame, as_frame, is_relation
 from incql.ir.diagnostics import ExecutionDiagnostic, Severity
 from incql.ir.errors import DeclarationError, SourceError
-from incql.ir.limits import MAX_NESTING, MAX_SCRIPT_BYTES, room_for_nesting
+from incql.ir.limits import MAX_NESTING, MAX_SCRIPT_BYTES, ROOM_FOR_NESTING
 from incql.ir.names import did_you_mean
 from incql.ir.relations import Scan
 from incql.ir.sources import NamedRelation
@@ -58,7 +59,7 @@ class Interpreter:
 
     def read(self, script: Script, bindings: dict[str, object] | None = None) -> None:
         self._importing.append(Path(os.path.realpath(script.name)))
-        with room_for_nesting():
+        with ROOM_FOR_NESTING:
             self._main = self._statements(script, bindings or {})
 
     @property
@@ -69,7 +70,7 @@ class Interpreter:
         """Add the script's checks to the program. A library's blocks run where they are used."""
         main = self._main
         for node, sources, assertions in self._wanted(is_library=is_library, ran=ran):
-            with main.at(node):
+            with main.at(node), ROOM_FOR_NESTING:
                 if not sources and DATA not in main.scope:
                     raise DeclarationError(
                         "this block has no FROM, and no DATA was given to check it against",
@@ -231,9 +232,9 @@ class Interpreter:
                 and name != DATA
             ):
                 hint = did_you_mean(name, [*evaluator.scope.names, *self._inputs.relations])
-                advice = f'; assign it, as in {name} = read_csv("…"), or give --data {name}=PATH'
+                advice = f'assign it, as in {name} = read_csv("…"), or give --data {name}=PATH'
                 raise DeclarationError(
-                    f"`{name}` is not defined{hint or advice}", code="name.unknown"
+                    f"`{name}` is not defined", hint=hint or advice, code="name.unknown"
                 )
             return _relation(evaluator.evaluate(node))
 
@@ -329,8 +330,25 @@ def interpret(session: object, scripts: Sequence[Script], inputs: Inputs, progra
 
 def _relation(value: object) -> LazyFrame:
     if not isinstance(value, LazyFrame):
-        hint = "; read a file with read_csv(…) or read_parquet(…)" if isinstance(value, str) else ""
+        hint = "read a file with read_csv(…) or read_parquet(…)" if isinstance(value, str) else ""
         if isinstance(value, PendingSplit):
             raise DeclarationError("expected a relation; take a split's .accepted or .quarantined")
-        raise DeclarationError(f"expected a relation, not {kind_of(value)}{hint}")
+        raise DeclarationError(f"expected a relation, not {kind_of(value)}", hint=hint)
     return value
+
+
+def declared_assertions(
+    session: object, text: str, /, **bindings: object
+) -> list[QualityAssertion]:
+    """The assertions of a block or script, whose names and parameters `bindings` give values."""
+    relations = {
+        name: as_frame(value).named(name) for name, value in bindings.items() if is_relation(value)
+    }
+    others = {name: value for name, value in bindings.items() if name not in relations}
+    program = Program()
+    interpreter = Interpreter(session, Inputs(relations, others), program, declares_only=True)
+    interpreter.read(Script.of_text(text), others)
+    assertions = interpreter.assertions()
+    for diagnostic in program.diagnostics:
+        warnings.warn(diagnostic.message, stacklevel=3)
+    return assertions

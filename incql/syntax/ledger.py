@@ -9,7 +9,7 @@ from attrs import frozen
 from incql.checks.assertion import QualityAssertion
 from incql.frame.column import ColumnExpr
 from incql.frame.lazy import LazyFrame
-from incql.ir.functions import is_condition
+from incql.ir.expressions import is_condition
 from incql.syntax.text import Node, Script
 
 

@@ -15,7 +15,7 @@ from incql.frame.lazy import LazyFrame
 from incql.ir.diagnostics import Severity, SourceLocation
 from incql.ir.errors import IncqlError, ScriptError
 from incql.runtime.run import Run
-from incql.runtime.tasks import plan_tasks
+from incql.runtime.stages import Request, run_stages
 from incql.syntax.ledger import Block, Pending, contents
 from incql.syntax.lenient import WORD, LenientInterpreter, names_in, unknown_relation
 from incql.syntax.lint_columns import ColumnLint
@@ -86,11 +86,16 @@ class Lint:
         self._refuse_unused_inputs()
         self._refuse_repeats()
 
+    def relations_by_name(self) -> dict[str, LazyFrame]:
+        """Those of the relations that checks know only by name which are given."""
+        known = self.relations | self.program.relations
+        return {name: known[name] for name in self.program.named_relations() if name in known}
+
     def bind(self, run: Run) -> None:
         """Find the unknown columns and wrong types."""
         said: set[tuple[str, str]] = set()
         columns = ColumnLint(run)
-        for task in plan_tasks(run, self.program.jobs):
+        for task in run_stages(run, Request(self.program.jobs, plans_only=True)).tasks:
             for error in map(run.scrubbed, filter(None, [task.error, *columns.faults_of(task)])):
                 # A relation that cannot be read is one fault, however many checks it stops.
                 cause = (task.job.label, str(error))

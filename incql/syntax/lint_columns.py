@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator
 from decimal import Decimal
 
-from incql.checks.rules import LookupRule
 from incql.frame.column import ColumnExpr
 from incql.ir import types
 from incql.ir.build import negated
@@ -13,11 +12,10 @@ from incql.ir.errors import IncqlError, PlanError
 from incql.ir.expressions import Call, Column, Expr, Literal, column_names, walk
 from incql.ir.functions import COMPARISONS, FUNCTIONS, Takes
 from incql.ir.literals import parse_number
-from incql.ir.relations import Filter
+from incql.ir.relations import Filter, first_rows
 from incql.plan.bind.bound import Bound
 from incql.plan.bind.coercion import wrong_type
 from incql.plan.bind.relations import BoundRelation
-from incql.plan.lower.evidence import first_rows
 from incql.runtime.run import Run
 from incql.runtime.tasks import Task
 
@@ -25,7 +23,9 @@ _VALUES_SAMPLED = 100
 
 
 def _expressions(task: Task) -> list[Expr]:
-    stated = (getattr(task.rule, name, None) for name in ("predicate", "condition"))
+    stated = (
+        getattr(task.check and task.check.rule, name, None) for name in ("predicate", "condition")
+    )
     every = (*stated, task.assertion.filter, *task.assertion.group_by)
     return [each.node for each in every if isinstance(each, ColumnExpr)]
 
@@ -35,7 +35,7 @@ def _as_numbers(call: Call) -> Iterator[Expr]:
         values = (each.value for each in call.arguments if isinstance(each, Literal))
         if any(type(value) in (int, float, Decimal) for value in values):
             yield from call.arguments
-    elif call.function in FUNCTIONS:
+    else:
         pairs = zip(call.arguments, FUNCTIONS[call.function].parameters, strict=False)
         yield from (each for each, parameter in pairs if parameter.takes is Takes.NUMBER)
 
@@ -55,7 +55,7 @@ class ColumnLint:
 
     def _unknown(self, task: Task) -> Iterator[IncqlError]:
         """Planning stops at the first."""
-        fields = () if isinstance(task.rule, LookupRule) else task.fields
+        fields = () if task.check and task.check.others else task.fields
         for name in (*fields, *(n for each in _expressions(task) for n in column_names(each))):
             try:
                 self._run.binder.rows(task.relations[0]).bind(Column(name))

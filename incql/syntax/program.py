@@ -12,7 +12,7 @@ from incql.checks.assertion import QualityAssertion
 from incql.checks.suite import first_repeated_name, refuse_too_many
 from incql.frame.column import kind_of
 from incql.frame.lazy import LazyFrame
-from incql.ir import literals
+from incql.ir import literals, types
 from incql.ir.diagnostics import ExecutionDiagnostic
 from incql.ir.errors import DeclarationError
 from incql.ir.expressions import UntypedText
@@ -46,12 +46,12 @@ class Inputs:
                 )
             hint = did_you_mean(name, self.known_names - {name})
             raise DeclarationError(
-                f"nothing uses a relation named `{name}`{hint}", code="input.unused"
+                f"nothing uses a relation named `{name}`", hint=hint, code="input.unused"
             )
         for name in self.parameters.keys() - self.used_parameters:
             hint = did_you_mean(name, self.known_names - {name})
             raise DeclarationError(
-                f"nothing uses a parameter named `{name}`{hint}", code="input.unused"
+                f"nothing uses a parameter named `{name}`", hint=hint, code="input.unused"
             )
 
 
@@ -82,7 +82,7 @@ def parameter_value(name: str, given: object, default: object) -> object:
         raise DeclarationError(
             f"the parameter `{name}` is {kind_of(default)}, which text cannot give"
         )
-    wanted = literals.type_of(default)
+    wanted = types.of_value(default)
     value = literals.parse_as(given, wanted)
     if value is None or (type(default) in (int, date) and type(value) is not type(default)):
         raise DeclarationError(

@@ -2,35 +2,36 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from typing import Any
 
-from incql.frame.column import ColumnExpr, col, lit, output_name
-from incql.frame.functions import call_function
+from incql.frame.column import ColumnExpr, call_function, col, lit, output_name
 from incql.frame.lazy import LazyFrame
 from incql.ir.errors import DeclarationError
-from incql.ir.expressions import Column, Expr, column_names, rewrite
-from incql.ir.functions import has_aggregate
+from incql.ir.expressions import Column, Expr, column_names, has_aggregate, rewriter
 from incql.ir.names import folded
 from incql.syntax.text import Node
 from incql.syntax.values import as_plain_number, word_or_string
 
-if TYPE_CHECKING:
-    from incql.syntax.expressions import Evaluator
+Placing = Callable[[Node], AbstractContextManager[None]]
 
 
-def evaluate_query(evaluator: Evaluator, frame: LazyFrame, clauses: Sequence[Node]) -> LazyFrame:
-    return _Query(evaluator, {str(clause.data): clause for clause in clauses}).applied_to(frame)
+def evaluate_query(
+    frame: LazyFrame, clauses: Sequence[Node], value: Callable[[Node], Any], at: Placing
+) -> LazyFrame:
+    """`value` evaluates a node, and `at` gives errors a node's place."""
+    return _Query({str(clause.data): clause for clause in clauses}, value, at).applied_to(frame)
 
 
 class _Query:
-    def __init__(self, evaluator: Evaluator, clauses: dict[str, Node]) -> None:
-        self._evaluator = evaluator
+    def __init__(self, clauses: dict[str, Node], value: Callable[[Node], Any], at: Placing) -> None:
+        self._value, self._at = value, at
         self._clauses = clauses
         self._selected = [self._selected_item(*item.children) for item in self._parts("select")]
 
     def applied_to(self, frame: LazyFrame) -> LazyFrame:
-        at, clauses = self._evaluator.at, self._clauses
+        at, clauses = self._at, self._clauses
         for condition in self._parts("where"):
             with at(condition):
                 frame = frame.filter(self._value(condition))
@@ -51,11 +52,6 @@ class _Query:
     def _parts(self, clause: str) -> list[Any]:
         return self._clauses[clause].children[1:] if clause in self._clauses else []
 
-    def _value(self, node: Node) -> Any:
-        value = self._evaluator.evaluate(node)
-        self._evaluator.host.ledger.settle(value)
-        return value
-
     def _count(self, node: Node) -> Any:
         value = self._value(node)
         number = as_plain_number(value)
@@ -63,7 +59,7 @@ class _Query:
 
     def _field(self, node: Any) -> ColumnExpr:
         value = self._value(node)
-        with self._evaluator.at(node):
+        with self._at(node):
             if not isinstance(value, ColumnExpr | str):
                 raise DeclarationError("expected a field or an expression, such as .total")
             return col(value) if isinstance(value, str) else value
@@ -84,7 +80,7 @@ class _Query:
             is_output = isinstance(node, Column) and folded(node.name) in names
             return node if is_output else made.get(node)
 
-        return ColumnExpr(rewrite(key.node, output))
+        return ColumnExpr(rewriter(output)(key.node))
 
     def _in_inputs(self, key: ColumnExpr) -> ColumnExpr:
         """The key, with each name that SELECT gives to a row's value as that value."""
@@ -94,7 +90,7 @@ class _Query:
             if not has_aggregate(each.node)
         }
         return ColumnExpr(
-            rewrite(key.node, lambda n: named.get(folded(n.name)) if type(n) is Column else None)
+            rewriter(lambda n: named.get(folded(n.name)) if type(n) is Column else None)(key.node)
         )
 
     def _reads_outputs_alone(self, key: ColumnExpr) -> bool:
@@ -131,5 +127,5 @@ class _Query:
         if not keys:
             return frame
         directions = [str(item.children[1] or "asc").lower() for item in self._parts("order_by")]
-        with self._evaluator.at(self._clauses["order_by"]):
+        with self._at(self._clauses["order_by"]):
             return frame.sort(keys, directions)

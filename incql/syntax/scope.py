@@ -9,6 +9,7 @@ from attrs import define, field, frozen
 
 from incql.ir import literals
 from incql.ir.errors import DeclarationError
+from incql.ir.locations import Location
 from incql.ir.names import did_you_mean
 from incql.ir.printing import print_value
 from incql.syntax.program import DATA, Inputs
@@ -73,8 +74,10 @@ class Scope:
     def parameter(self, name: str) -> object:
         if not isinstance(self.names.get(name), Parameter):
             known = [each for each, value in self.names.items() if isinstance(value, Parameter)]
-            hint = did_you_mean(name, known) or f"; declare it with `param {name}`"
-            raise DeclarationError(f"no parameter is named `{name}`{hint}", code="name.unknown")
+            hint = did_you_mean(name, known) or f"declare it with `param {name}`"
+            raise DeclarationError(
+                f"no parameter is named `{name}`", hint=hint, code="name.unknown"
+            )
         return self.value(name)
 
     def parameters_in(self, template: str, but: Container[str]) -> dict[str, object]:
@@ -98,5 +101,5 @@ class Scope:
     def path(self, text: str) -> str:
         """A path as the script means it: filled in, and relative to the script."""
         filled = self.filled(text)
-        is_local = filled != "-" and "://" not in filled
+        is_local = Location(filled).is_local
         return str(self.script.folder / filled) if is_local else filled

@@ -5,6 +5,7 @@ from __future__ import annotations
 import codecs
 import os
 from pathlib import Path
+from typing import Any
 
 from attrs import frozen
 from lark import Token, Tree
@@ -22,6 +23,16 @@ def first_token(node: Node | Token) -> Token:
     while not isinstance(node, Token):
         node = next(child for child in node.children if child is not None)
     return node
+
+
+def _last_token(node: Node | Token) -> Token:
+    if isinstance(node, Token):
+        return node
+    return next(_last_token(each) for each in reversed(node.children) if _has_token(each))
+
+
+def _has_token(node: Node | Token | None) -> bool:
+    return isinstance(node, Token) or (node is not None and any(map(_has_token, node.children)))
 
 
 @frozen(eq=False)
@@ -49,7 +60,7 @@ class Script:
         except FileNotFoundError:
             hint = did_you_mean(file.name, os.listdir(file.parent) if file.parent.is_dir() else [])
             raise SourceError(
-                f"the script {file} does not exist{hint}", code="source.not_found"
+                f"the script {file} does not exist", hint=hint, code="source.not_found"
             ) from None
         except OSError as error:
             raise SourceError(f"the script {file} cannot be read: {error.strerror}") from error
@@ -68,31 +79,22 @@ class Script:
             ) from None
 
     def location(self, node: Node | Token) -> SourceLocation:
-        token = first_token(node)
-        return SourceLocation(self.name, token.line or 1, token.column or 1)
-
-    def error(
-        self,
-        node: Node | Token,
-        message: str,
-        *,
-        code: str | None = None,
-        status: int | None = None,
-    ) -> ScriptError:
-        place = self.location(node)
-        return self.error_at(place.line, place.column, message, code=code, status=status)
-
-    def error_at(
-        self,
-        line: int,
-        column: int,
-        message: str,
-        *,
-        code: str | None = None,
-        status: int | None = None,
-    ) -> ScriptError:
-        lines = self.text.split("\n", line)
-        shown = "".join(c if c.isprintable() else " " for c in lines[min(line, len(lines)) - 1])
-        return ScriptError(
-            message, SourceLocation(self.name, line, column), shown, code=code, status=status
+        first, last = first_token(node), _last_token(node)
+        return SourceLocation(
+            self.name, first.line or 1, first.column or 1, last.end_line, last.end_column
         )
+
+    def error(self, node: Node | Token, message: str, **facts: Any) -> ScriptError:
+        return self.error_in(self.location(node), message, **facts)
+
+    def error_at(self, line: int, column: int, message: str, **facts: Any) -> ScriptError:
+        return self.error_in(
+            SourceLocation(self.name, line, column, line, column + 1), message, **facts
+        )
+
+    def error_in(self, span: SourceLocation, message: str, **facts: Any) -> ScriptError:
+        lines = self.text.split("\n", span.line)
+        shown = "".join(
+            c if c.isprintable() else " " for c in lines[min(span.line, len(lines)) - 1]
+        )
+        return ScriptError(message, span, shown, **facts)

@@ -15,8 +15,8 @@ from incql.checks.enums import (
     QualityObservationStatus,
 )
 from incql.checks.registry import KINDS
-from incql.frame import functions
-from incql.frame.column import col, lit
+from incql.frame import constants
+from incql.frame.column import PUBLIC_FUNCTIONS, col, lit
 from incql.frame.lazy import GroupedFrame, LazyFrame
 from incql.ir import literals
 from incql.ir.diagnostics import QualityAssertionSeverity
@@ -40,10 +40,10 @@ VALUE_MAKERS: dict[str, Callable[..., Any]] = {
     "lit": lit,
     "Some": _some,
     "float": _float,
-    "date": functions.date,
-    "datetime": functions.datetime,
-    "time": functions.time,
-    "duration": functions.duration,
+    "date": constants.date,
+    "datetime": constants.datetime,
+    "time": constants.time,
+    "duration": constants.duration,
 }
 ENUMS: dict[str, type[StrEnum]] = {
     each.__name__: each
@@ -82,8 +82,8 @@ FRAME_METHODS: dict[type, tuple[str, ...]] = {
 def find_function(name: str) -> Callable[..., Any] | None:
     if name in KINDS:
         return KINDS[name].declare
-    return functions.PUBLIC_FUNCTIONS.get(name) or VALUE_MAKERS.get(name)
+    return PUBLIC_FUNCTIONS.get(name) or VALUE_MAKERS.get(name)
 
 
 def function_names() -> list[str]:
-    return [*KINDS, *functions.PUBLIC_FUNCTIONS, *VALUE_MAKERS, *SESSION_METHODS]
+    return [*KINDS, *PUBLIC_FUNCTIONS, *VALUE_MAKERS, *SESSION_METHODS]

@@ -8,11 +8,12 @@ from contextlib import nullcontext
 from typing import Any, TypeGuard, Unpack
 
 from incql.checks.gate import GateResult, QualityGateError, gate
+from incql.checks.observations import Observations
+from incql.checks.suite import Checks
 from incql.ir.errors import DeclarationError
-from incql.report.observations import Observations
 from incql.report.outline import Outline
 from incql.report.terminal import text_report
-from incql.session.checking import Checks, RunOptions
+from incql.runtime.options import RunOptions
 from incql.session.scripts import parse_quality, run_script
 from incql.session.session import Session
 
@@ -34,6 +35,7 @@ def assert_quality(
     *,
     params: Mapping[str, object] | None = None,
     fail_on: str = "error",
+    strict: bool = False,
     session: Session | None = None,
     **options: Unpack[RunOptions],
 ) -> Observations:
@@ -48,7 +50,7 @@ def assert_quality(
             observations = run_script(checks, data, params, session=used, **options)
         else:
             observations = used.observe_quality(data, _assertions(checks, params or {}), **options)
-    result = gate(observations, fail_on)
+    result = gate(observations, fail_on, strict=strict)
     if not result:
         raise QualityAssertionError(result, observations)
     return observations
@@ -61,7 +63,7 @@ def _assertions(checks: Any, params: Mapping[str, object]) -> Any:
         raise DeclarationError("only a script has parameters, so nothing uses params=")
     if not _is_path(checks):
         return checks
-    from incql.storage.everyday import load_checks
+    from incql.storage.by_location import load_checks
 
     return load_checks(checks)
 

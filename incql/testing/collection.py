@@ -88,10 +88,11 @@ class CollectedSuite:
     @cached_property
     def outcome(self) -> Outline | IncqlError:
         fail_on = self._config.getoption("incql_fail_on") or self._config.getini("incql_fail_on")
+        strict = self._config.getoption("incql_strict") or self._config.getini("incql_strict")
         try:
             with self._session:
                 observations = self._suite.observe({})
-            return Outline(observations, gate(observations, fail_on))
+            return Outline(observations, gate(observations, fail_on, strict=strict))
         except IncqlError as error:
             return error
 

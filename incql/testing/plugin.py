@@ -34,6 +34,9 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         help="The failures that fail a test. Default: error.",
     )
     group.addoption("--incql-redact", action="store_true", help="Show no cell's value.")
+    strict = "Pass nothing that saw no rows, or whose rows are in doubt."
+    group.addoption("--incql-strict", action="store_true", help=strict)
+    parser.addini("incql_strict", strict, "bool", default=False)
     parser.addini("incql_suites", "Scripts, or folders of them, to collect as tests.", "paths")
     parser.addini("incql_fail_on", "The failures that fail a test.", default="error")
 

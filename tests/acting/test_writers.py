@@ -11,7 +11,7 @@ import pytest
 from deltalake import DeltaTable
 
 from incql import IncqlError, col, dq
-from incql.frame.inputs import as_frame
+from incql.frame.lazy import as_frame
 from incql.sources.outputs import replacing
 
 TABLE = pa.table(

@@ -4,7 +4,7 @@ import pyarrow as pa
 import pytest
 
 from incql import col, no_overlap, satisfies
-from incql.frame.inputs import as_frame
+from incql.frame.lazy import as_frame
 from incql.functions import stddev
 
 

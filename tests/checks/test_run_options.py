@@ -9,7 +9,7 @@ import pytest
 
 import incql
 from incql import DeclarationError, IncqlError, Session, col, gate, satisfies
-from incql.frame.inputs import as_frame
+from incql.frame.lazy import as_frame
 
 X = col("x")
 TABLE = pa.table({"id": [10, 11, 12, 13], "x": [1, -1, 2, -2]})

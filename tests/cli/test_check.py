@@ -90,6 +90,7 @@ def test_json_has_the_gate_and_the_addresses(check):
             "column": "total",
             "expected": "> 0",
             "observed": "-7.25",
+            "cells": None,
         }
     ]
 

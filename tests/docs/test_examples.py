@@ -2,8 +2,9 @@
 
 In a page's scratch folder, from top to bottom: a block with `title="FILE"` is written to that
 file; `python` blocks run in one namespace; in a `console` block each `$ incql …` line is run, and
-the lines under it must appear in its output, in order, where `…` matches anything. A block with
-`title="not run"`, or of another language, is left alone.
+the lines under it must appear in its output, in order, where `…` matches anything. It must exit
+with 0, unless the page shows another code: in the gate's last line, or as `$ echo $?` prints it.
+A block with `title="not run"`, or of another language, is left alone.
 """
 
 import re
@@ -42,8 +43,9 @@ def first_missing(expected, output):
 
 
 def run_console(text, place):
-    for entry in re.split(r"^\$ ", text.replace("\\\n", " "), flags=re.MULTILINE)[1:]:
-        command, *expected = entry.splitlines()
+    for entry in re.split(r"^\$ (?!echo \$\?)", text.replace("\\\n", " "), flags=re.MULTILINE)[1:]:
+        shown = re.search(r"(?:\(exit code |\$ echo \$\?\n)([0-9]+)", entry)
+        command, *expected = entry.partition("$ echo $?")[0].splitlines()
         if command.partition(" ")[0] not in _PROGRAMS:
             continue
         done = subprocess.run(
@@ -58,7 +60,7 @@ def run_console(text, place):
         missing = first_missing(expected, done.stdout)
         if missing is not None:
             sys.exit(f"{place}: `{command}` did not print\n{missing}\nIt printed:\n{done.stdout}")
-        if done.returncode and not expected:
+        if done.returncode != (int(shown[1]) if shown else 0):
             sys.exit(f"{place}: `{command}` exited with {done.returncode}:\n{done.stdout}")
 
 
@@ -96,6 +98,8 @@ def test_page(page, tmp_path):
         ("text\n```python\nassert 1 == 2\n```\n", "line 3"),
         ("```console\n$ incql --version\nincql … nonsense\n```\n", "did not print"),
         ("```console\n$ incql nonsense\n```\n", "exited with 2"),
+        ("```console\n$ incql nonsense\nthere is no command\n```\n", "exited with 2"),
+        ("```console\n$ incql --version\nincql …\n$ echo $?\n1\n```\n", "exited with 0"),
     ],
 )
 def test_a_false_example_is_caught(page, complaint, tmp_path):

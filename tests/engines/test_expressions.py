@@ -98,6 +98,7 @@ def values(host, table, expressions, zone):
 
 
 @pytest.mark.parametrize("subject", SUBJECTS)
+@pytest.mark.filterwarnings("ignore:.* is kept in the zone")
 def test_functions_agree_with_duckdb(host, duckdb_host, subject):
     table, expressions = SUBJECTS[subject]
     for zone in ["UTC", "Europe/Berlin", "CET"] if subject == "times" else ["UTC"]:

@@ -1,10 +1,10 @@
-import attrs
+from decimal import ROUND_HALF_UP, Decimal
+
 import pyarrow as pa
 import pytest
 
 from incql import Session, parse_quality
-from incql.engines.duckdb.engine import DuckDBEngine
-from incql.sql.dialect import DUCKDB
+from incql.sql import sharing
 
 TEXT = pa.table({"a": ["9", "1000", None, "x", "0"], "n": [1, 2, 2, 1, 0]})
 
@@ -26,16 +26,72 @@ def test_a_failing_chain_of_2000_terms_lists_its_addresses():
         "if_else(.n == 0, 0, .a % .n + .a / .n) > .a",
     ],
 )
-def test_naming_repeats_shortens_the_sql_and_keeps_the_answer(check, monkeypatch):
-    def observed():
+def test_naming_repeats_keeps_the_answer(check, monkeypatch):
+    def observed(large):
+        monkeypatch.setattr(sharing, "_LARGE", large)
         with Session() as session:
             found = session.observe_quality(TEXT, parse_quality(f"quality {{ {check} }}"))
-        length = sum(len(execution.sql) for execution in found.executions)
-        return length, (found[0].status, found[0].metrics, found[0].violations)
+        names = sum("incql_part_" in execution.sql for execution in found.executions)
+        return names, (found[0].status, found[0].metrics, found[0].violations)
 
-    long, expected = observed()
-    monkeypatch.setattr(DuckDBEngine, "dialect", attrs.evolve(DUCKDB, names_repeats=True))
-    short, found = observed()
+    (none, expected), (some, found) = observed(10**9), observed(0)
+    assert (none, some > 0) == (0, True)
     assert found == expected
     assert found[0] == "failed"
-    assert short < long * 0.8
+
+
+def nested_rounds(depth):
+    return "round(" * depth + ".x / 3" + ", 2) * 1.1" * depth
+
+
+def test_sql_grows_with_the_expression_and_not_with_its_nesting(session, tmp_path):
+    (tmp_path / "t.csv").write_text("x\n1\n-2\n")
+
+    def size(depth):
+        found = session.observe_quality(
+            tmp_path / "t.csv", parse_quality(f"quality {{ {nested_rounds(depth)} >= 0 }}")
+        )
+        assert [each.line for each in found[0].violations] == [3]
+        return sum(len(each.sql) for each in found.executions)
+
+    assert size(12) < 4 * size(4)
+
+
+def test_nested_rounding_is_exact_on_every_engine(host):
+    wanted = Decimal(100) / 3
+    for _ in range(6):
+        wanted = wanted.quantize(Decimal("0.01"), ROUND_HALF_UP) * Decimal("1.1")
+    with host.session() as session:
+        frame = host.load(pa.table({"x": [100, 101]}), session)
+        check = parse_quality(f"quality {{ {nested_rounds(6)} == {wanted} }}")
+        assert session.observe_quality(frame, check)[0].metric("violation_count") == 1
+
+
+def test_a_shared_value_does_not_overflow_in_a_branch_that_is_not_taken(session, monkeypatch):
+    monkeypatch.setattr(sharing, "_LARGE", 0)
+    cube = "(.a * .a * .a * .a * .a)"
+    check = parse_quality(f"quality {{ if_else(.a < 100, {cube} + {cube}, 0) < 65 }}")
+    [found] = session.observe_quality(pa.table({"a": [2, 3, 2**62]}), check)
+    assert [each.row for each in found.violations] == [1]
+
+
+@pytest.mark.parametrize(
+    ("terms", "total"), [(" + .x", 2000), (" - .x", -1996), (" + .x * 2", 3998), (" + 1 - 1", 2)]
+)
+def test_a_flat_sum_of_a_thousand_terms(terms, total, session, tmp_path):
+    (tmp_path / "t.csv").write_text("x\n2\n3\n")
+    check = parse_quality(f"quality {{ .x{terms * 999} == {total} }}")
+    [found] = session.observe_quality(tmp_path / "t.csv", check)
+    assert [each.line for each in found.violations] == [3]
+
+
+@pytest.mark.parametrize(
+    ("step", "last"), [(".filter(.x >= 0)", 2), ('.with_column("x", .x + 1)', 492)]
+)
+def test_490_steps(step, last, incql_command, tmp_path):
+    (tmp_path / "t.csv").write_text("x\n2\n3\n")
+    steps = f"\n    {step}" * 490
+    script = f'd = read_csv("t.csv"){steps}\nquality {{\nFROM d\n.x == {last}\n}}\n'
+    (tmp_path / "s.incql").write_text(script)
+    done = incql_command("check", "s.incql")
+    assert (done.code, "1 of 2 rows" in done.out, "t.csv:3" in done.out) == (1, True, True)

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pytest
 
 from incql import IncqlError, Session, between, col, matches, not_null, one_of, references, unique
+from incql.session.session import runner_of
 from tests.support.servers import free_port, wait_for
 
 PASSWORD = "hunter2"
@@ -75,7 +76,13 @@ def test_text_compares_by_code_point_whatever_its_collation(pg):
         "s text COLLATE blind, e size, j json, u uuid",
         "VALUES ('a', 'small', '{}', gen_random_uuid()), ('A', 'large', '{}', gen_random_uuid())",
     )
-    checks = [unique("s"), col("s") < "B", col("e") > "m", unique("j"), matches("u", "[0-9a-f-]+")]
+    checks = [
+        unique("s"),
+        col("s") < "B",
+        col("e") > "small",
+        unique("j"),
+        matches("u", "[0-9a-f-]+"),
+    ]
     assert [o.metric("violation_count") for o in observe(pg, table, checks)] == [0, 1, 1, 2, 0]
 
 
@@ -101,7 +108,9 @@ def test_a_role_that_may_only_select_and_has_odd_settings(pg):
 def test_a_run_sees_one_snapshot_and_cannot_write(pg):
     table = pg.create("n int", "VALUES (-1), (-2)")
     with pg.session() as session:
-        session._progress = lambda step: "addresses" in step and pg.run(f"DELETE FROM {table}")
+        runner_of(session).progress = lambda step: (
+            "addresses" in step and pg.run(f"DELETE FROM {table}")
+        )
         overflows = col("n") * (2**63 - 1) < 0
         errored, failed = session.observe_quality(session.table(table), [overflows, col("n") > 0])
     assert pg.run(f"SELECT count(*) FROM {table}") == [(0,)]
@@ -160,12 +169,12 @@ def test_a_lost_connection_is_errored_and_the_next_run_connects_again(pg):
     end = "SELECT pg_terminate_backend(pid, 60000) FROM pg_stat_activity "
     end += f"WHERE application_name = '{name}'"
     with Session(engine=f"{pg.engine}?application_name={name}") as session:
-        session._progress = lambda step: "checking" in step and pg.run(end)
+        runner_of(session).progress = lambda step: "checking" in step and pg.run(end)
         lost = session.observe_quality(session.table(table), [not_null("n"), unique("n")])
         assert {(o.status, o.diagnostics[0].code) for o in lost} == {
             ("errored", "engine.connection")
         }
-        session._progress = lambda _: None
+        runner_of(session).progress = lambda _: None
         assert session.observe_quality(session.table(table), [unique("n")])[0].status == "passed"
 
 

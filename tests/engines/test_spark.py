@@ -200,7 +200,7 @@ def test_spark_connect(spark, tmp_path):
         frame = spark.sql("SELECT CAST('x' AS INT) AS n, TIMESTAMP'2026-01-01 10:00:00Z' AS at")
         [observation] = session.observe_quality(frame, col("n").is_null())
         assert observation.status == "passed", observation
-        from incql.frame.inputs import as_frame
+        from incql.frame.lazy import as_frame
         native = session.to_native(as_frame(frame).select(hour=col("at").hour()))
         assert native.first().hour == 10
         assert spark.conf.get("spark.sql.ansi.enabled") == "false"

@@ -9,7 +9,8 @@ import pytest
 from incql import IncqlError, col, gate, parse_quality
 from incql.checks.catalogue.leakage import no_leakage, no_overlap, not_after
 from incql.explore.leakage import find_leakage
-from incql.frame.inputs import as_frame
+from incql.frame.lazy import as_frame
+from incql.session.session import runner_of
 
 TARGET = [1.0, 2.0, 3.0, 4.0]
 
@@ -140,7 +141,7 @@ def test_more_features_take_no_more_scans(session):
     def queries(features):
         rng = np.random.default_rng(features)
         table = pa.table({f"f{n}": rng.normal(size=9) for n in range(features + 1)})
-        with session._run() as run:
+        with runner_of(session).run() as run:
             assert len(find_leakage(run, as_frame(table), "f0", None, 0.95, 0.9)) == features
             return len(run.executions)
 

@@ -102,13 +102,12 @@ def test_the_grammar_has_no_conflicts():
     assert tables.build_parser(strict=True).options.strict
 
 
-def test_the_shipped_tables_are_those_of_the_grammar():
-    shipped = json.loads(tables.tables_file().read_text())["origin"]
-    assert shipped["grammar_sha256"] == tables.origin()["grammar_sha256"], (
-        "run `python -m incql.syntax.tables`"
-    )
-    is_usable = tables.load_parser(tables.tables_file()) is not None
-    assert is_usable == (shipped == tables.origin())
+def test_the_shipped_tables_load_and_parse_as_the_grammar_does():
+    shipped, built = tables.load_parser(tables.tables_file()), tables.build_parser()
+    assert shipped is not None, "run `python -m incql.syntax.tables`"
+    assert shipped.rules == built.rules
+    text = "x = f(1, [2.5, 'a']) + 2 * -y"
+    assert shipped.parse(text) == built.parse(text)
 
 
 def test_saved_tables_load_as_they_were_built(tmp_path):

@@ -2,7 +2,7 @@ import pyarrow as pa
 import pytest
 
 from incql import col
-from incql.frame.inputs import as_frame
+from incql.frame.lazy import as_frame
 from incql.functions import count, lower
 from incql.functions import sum as total
 from incql.session.scripts import Suite

@@ -34,7 +34,7 @@ def test_text(orders):
     lines = [" ".join(line.split()) for line in render_report(run_script(orders)).splitlines()]
     assert lines[:4] == [
         "FAILED orders totals_add_up 2 of 3 rows, 1 null orders.incql:5",
-        "orders.csv:3 total expected == 59.97 observed 95.97",
+        "orders.csv:3 total expected == 59.97 observed 95.97 (with quantity=3, price=19.99)",
         'orders.csv:4 total expected == 12.00 observed "twelve"',
         "advice: Ask billing.",
     ]

@@ -99,7 +99,7 @@ def test_a_check_loads_only_what_it_uses(orders):
     command = [sys.executable, "-c", program, "check", orders]
     loaded = set(subprocess.run(command, capture_output=True, text=True).stdout.split())
     reports = {name.split(".")[2] for name in loaded if name.startswith("incql.report.")}
-    assert reports == {"format_names", "formats", "observations", "outline", "terminal", "wording"}
+    assert reports == {"format_names", "formats", "outline", "terminal", "views", "wording"}
     packages = {"jsonschema", "xml", "pygments", "pytest", "pyarrow", "pandas", "numpy", "yaml"}
     features = {"dq", "explore", "storage", "testing", "syntax.formatting", "syntax.lint"}
     assert not loaded & (packages | {f"incql.{name}" for name in features})

@@ -8,8 +8,8 @@ from attrs import evolve
 from playwright.sync_api import sync_playwright
 
 from incql import run_script
+from incql.checks.observations import Observations
 from incql.report.formats import render_report
-from incql.report.observations import Observations
 from tests.report.conftest import HOSTILE
 from tests.support.servers import missing
 

@@ -131,7 +131,7 @@ def test_what_was_skipped_or_renamed_is_said(saved, observe):
         (bytes(range(1, 256)), "t.csv", "binary"),
         ("a,b\né,ü\nß,".encode() + b"\xff\n", "t.csv", "line 3.*encoding"),
         (PLAIN.encode("utf-16")[:-1], "t.csv", "truncated"),
-        (gzip.compress(PLAIN.encode())[:-9], "t.csv.gz", "truncated"),
+        (gzip.compress(PLAIN.encode(), mtime=0)[:-9], "t.csv.gz", "truncated"),
         (SAME_TABLE["zstd"][:-4], "t.csv.zst", "truncated"),
         (b"PAR1\x15\x04 and no more", "t.parquet", "truncated"),
         (b"PAR1\x15\x04", "t.csv", "it is Parquet; it is wrongly named"),

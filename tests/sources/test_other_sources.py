@@ -35,7 +35,7 @@ def places(observation):
         (json.dumps(RECORDS, indent=2), "t.json"),
         ("\n".join(json.dumps(record, indent=2) for record in RECORDS), "t.json"),
         ("\ufeff" + LINES.replace("\n", "\r\n\r\n"), "t.json"),
-        (gzip.compress(LINES.encode("utf-16")), "t.ndjson.gz"),
+        (gzip.compress(LINES.encode("utf-16"), mtime=0), "t.ndjson.gz"),
     ],
     ids=range(6),
 )
@@ -213,7 +213,7 @@ def test_standard_input(saved):
 def test_copies_end_with_the_run(saved):
     with Session() as own:
         own.collect(own.read(saved(gzip.compress("a\ré\r".encode("cp1252")))))
-        assert not list(own._engine.connection.folder.glob("copy*"))
+        assert not list(own._runner._engine.connection.folder.glob("copy*"))
 
 
 @pytest.fixture

@@ -17,7 +17,7 @@ def csv(session, tmp_path, monkeypatch):
 def table():
     import pyarrow as pa
 
-    from incql.frame.inputs import as_frame
+    from incql.frame.lazy import as_frame
 
     return lambda **columns: as_frame(pa.table(columns))
 

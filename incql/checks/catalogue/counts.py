@@ -4,7 +4,7 @@ from incql.checks.arguments import Count, Field, Fields, Rate
 from incql.checks.catalogue.bounds import within
 from incql.checks.registry import Measure, check
 from incql.checks.rules import AggregateRule, RowRule
-from incql.frame.functions import call_function
+from incql.frame.column import call_function
 
 
 @check

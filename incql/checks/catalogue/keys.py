@@ -3,8 +3,7 @@
 from incql.checks.arguments import Decimals, Fields, OtherRelation
 from incql.checks.registry import check
 from incql.checks.rules import KeyRule, LookupRule
-from incql.frame.column import ColumnExpr, combine, output_name
-from incql.frame.functions import call_function
+from incql.frame.column import ColumnExpr, call_function, combine, output_name
 from incql.ir.errors import DeclarationError
 
 _ALONE = call_function("count") <= 1

@@ -5,8 +5,7 @@ from typing import Annotated
 from incql.checks.arguments import Field, Flag, OptionalFields, Span, Step, choice
 from incql.checks.registry import check
 from incql.checks.rules import AggregateRule, OrderRule
-from incql.frame.column import combine, lit
-from incql.frame.functions import call_function
+from incql.frame.column import call_function, combine, lit
 
 Direction = Annotated[str, choice("increasing", "decreasing")]
 
@@ -27,7 +26,7 @@ def monotonic(
 def no_gaps(field: Field, step: Step) -> OrderRule:
     """In sorted order, no value is more than `step` (a number, or a span) past the one before."""
     value = call_function("measured_in", field, lit(step))
-    follows = value <= call_function("previous", value) + step
+    follows = value <= call_function("one_step_on", call_function("previous", value), lit(step))
     return OrderRule(value, follows, (value,), prefix_proves=False)
 
 

@@ -5,7 +5,7 @@ from fractions import Fraction
 from incql.checks.arguments import Aggregate, Margin, OptionalFields
 from incql.checks.registry import check
 from incql.checks.rules import PairRule, SameRowsRule
-from incql.frame.functions import call_function
+from incql.frame.column import call_function
 
 
 @check

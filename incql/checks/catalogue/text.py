@@ -6,8 +6,7 @@ from incql.checks.arguments import Count, Field, Flag, Text, choice
 from incql.checks.catalogue.bounds import range_in_words, within
 from incql.checks.registry import check
 from incql.checks.rules import Expectation, RowRule
-from incql.frame.column import ColumnExpr
-from incql.frame.functions import call_function
+from incql.frame.column import ColumnExpr, call_function
 from incql.ir import conversions
 
 _HEX = "[0-9A-Fa-f]"

@@ -16,8 +16,7 @@ from incql.checks.arguments import (
 from incql.checks.catalogue.bounds import within
 from incql.checks.registry import check
 from incql.checks.rules import Expectation, RowRule
-from incql.frame.column import ColumnExpr, combine, lit
-from incql.frame.functions import call_function
+from incql.frame.column import ColumnExpr, call_function, combine, lit
 from incql.ir.errors import DeclarationError
 from incql.ir.printing import shortened
 

@@ -7,11 +7,13 @@ from typing import Any
 import click
 
 from incql.cli.flags import given, with_flags
+from incql.cli.option_flags import options_in
 from incql.cli.reader_flags import READER_FLAGS
 from incql.cli.report_flags import REPORT_FLAGS, reporting
 from incql.cli.session_flags import SESSION_FLAGS, session_of
-from incql.cli.suite_flags import SUITE_FLAGS, run_options_of, suite_of
+from incql.cli.suite_flags import SUITE_FLAGS, suite_of
 from incql.cli.violation_flags import VIOLATION_FLAGS
+from incql.runtime.options import Place
 
 
 @click.command("check")
@@ -27,5 +29,5 @@ def command(**flags: Any) -> int:
         with session_of(flags) as session:
             suite = suite_of(session, flags)
             reporter.refuse_overwriting(suite.input_paths, [*given(flags, ["violations"]).values()])
-            observations = suite.observe(run_options_of(flags), flags["violations"])
-        return reporter.report(observations, gate(observations, flags["fail_on"]))
+            observations = suite.observe(options_in(flags, Place.CHECKS), flags["violations"])
+        return reporter.report(observations, gate(observations, **options_in(flags, Place.GATE)))

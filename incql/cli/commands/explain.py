@@ -8,9 +8,11 @@ import click
 
 from incql.cli.console import show
 from incql.cli.flags import with_flags
+from incql.cli.option_flags import options_in
 from incql.cli.reader_flags import READER_FLAGS
 from incql.cli.session_flags import SESSION_FLAGS, session_of
-from incql.cli.suite_flags import SUITE_FLAGS, run_options_of, suite_of
+from incql.cli.suite_flags import SUITE_FLAGS, suite_of
+from incql.runtime.options import Place
 
 
 @click.command("explain")
@@ -20,6 +22,6 @@ def command(**flags: Any) -> int:
     from incql.report.wording import printable
 
     with session_of(flags) as session:
-        explanation = suite_of(session, flags).explain(run_options_of(flags))
+        explanation = suite_of(session, flags).explain(options_in(flags, Place.CHECKS))
     show("".join(f"{printable(line)}\n" for line in explanation.text.split("\n")))
     return 0 if explanation.is_complete else 2

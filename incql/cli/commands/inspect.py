@@ -29,8 +29,9 @@ def command(**flags: Any) -> int:
     """Show how a file is read: what was detected, the columns, and the first rows."""
     from incql.report.inspection import inspection_json, inspection_text
     from incql.runtime.inspection import inspect
+    from incql.session.session import runner_of
 
-    with session_of(flags) as session, session._run() as run:
+    with session_of(flags) as session, runner_of(session).run() as run:
         inspection = inspect(run, relation_of(session, flags["file"], flags), flags["rows"])
     show((inspection_json if flags["output_format"] == "json" else inspection_text)(inspection))
     return 0

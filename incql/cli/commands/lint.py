@@ -51,12 +51,13 @@ def command(**flags: Any) -> int:
     DATA are as for `incql check`. The exit code is 1 if there is a fault.
     """
     from incql.report.wording import counted, inert_in_logs, printable
-    from incql.session.linting import lint_columns
+    from incql.session.session import runner_of
 
     with session_of(flags) as session:
         lint, suite = _read(session, flags)
-        if not flags["no_data"]:
-            lint_columns(session, lint)
+        if not flags["no_data"] and lint.program.jobs:
+            with runner_of(session).run(relations=lint.relations_by_name()) as run:
+                lint.bind(run)
     lines = [printable(line) for fault in lint.faults for line in fault.split("\n")]
     total = counted(len(lint.faults), "fault") if lines else "no faults"
     for what in lint.unchecked:

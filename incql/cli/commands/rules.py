@@ -82,14 +82,14 @@ def _spark(location: str, flags: Flags) -> Any:
 
 
 def _read(location: str, run_config: str, fingerprint: str | None, flags: Flags) -> RuleSet:
-    from incql.storage.everyday import read_rules
+    from incql.storage.by_location import read_rules
 
     return read_rules(location, run_config, fingerprint, _spark(location, flags))
 
 
 def _copy(flags: Flags, *, in_own_form: bool) -> None:
     from incql.sources.outputs import refuse_overlap
-    from incql.storage.everyday import write_rules
+    from incql.storage.by_location import write_rules
     from incql.storage.locations import is_file_location
     from incql.storage.rule_sets import RuleSet
 
@@ -146,7 +146,7 @@ def show_rules(location: str, extension: str, fingerprint: str | None, **flags: 
 @with_flags(_STORE_FLAGS)
 def history(location: str, **flags: Any) -> None:
     """List the saved sets, the latest first."""
-    from incql.storage.everyday import checks_history
+    from incql.storage.by_location import checks_history
 
     lines = []
     for version in checks_history(location, flags["run_config"], spark=_spark(location, flags)):
@@ -157,11 +157,9 @@ def history(location: str, **flags: Any) -> None:
 
 
 def _before_latest(location: str, flags: Flags) -> RuleSet:
-    from incql.storage.factory import ChecksStorageHandlerFactory
+    from incql.storage.by_location import read_previous_rules
 
-    factory = ChecksStorageHandlerFactory(spark=_spark(location, flags))
-    store, config = factory.create_for_location(location, flags["run_config"])
-    return store._read_previous(config)
+    return read_previous_rules(location, flags["run_config"], _spark(location, flags))
 
 
 @command.command("diff")

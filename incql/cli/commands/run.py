@@ -7,11 +7,13 @@ from typing import Any
 import click
 
 from incql.cli.flags import given, with_flags
+from incql.cli.option_flags import options_in
 from incql.cli.reader_flags import READER_FLAGS
 from incql.cli.report_flags import REPORT_FLAGS, reporting
 from incql.cli.session_flags import SESSION_FLAGS, session_of
-from incql.cli.suite_flags import SUITE_FLAGS, run_options_of, suite_of
+from incql.cli.suite_flags import SUITE_FLAGS, suite_of
 from incql.cli.violation_flags import VIOLATION_FLAGS
+from incql.runtime.options import Place
 
 _PART_FLAGS = (
     click.option("--accepted", metavar="FILE", help="Write the rows that pass to this file."),
@@ -42,6 +44,9 @@ def command(**flags: Any) -> int:
             # Reports come last, when it is too late for one that fails to hold the data back.
             refuse_irreplaceable(flags["report_paths"])
             observations, gate = suite.run(
-                run_options_of(flags), writes, flags["fail_on"], flags["violations"]
+                options_in(flags, Place.CHECKS),
+                writes,
+                flags["violations"],
+                **options_in(flags, Place.GATE),
             )
         return reporter.report(observations, gate)

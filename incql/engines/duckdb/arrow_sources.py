@@ -9,13 +9,13 @@ from typing import Any
 from attrs import evolve
 
 from incql.engines.duckdb.connection import Connection
-from incql.engines.duckdb.handed import open_arrow, open_stream
-from incql.engines.protocol import Opening
+from incql.engines.duckdb.in_memory import load_arrow, load_stream
+from incql.engines.protocol import ReadContext
 from incql.ir.build import call
 from incql.ir.errors import EngineError, IncqlError, SourceError
 from incql.ir.extras import import_extra
 from incql.ir.sources import FileSource
-from incql.ir.tables import FILE_STRIDE, OpenTable, locate_in
+from incql.ir.tables import FILE_STRIDE, LoadedTable, locate_in
 from incql.sources.formats import LocalFile, first_bytes
 
 _SHIFT = "incql_shift"
@@ -47,7 +47,7 @@ def _shifted(batch: Any, file_index: int, rows_before: int) -> Any:
     return batch.add_column(0, _SHIFT, pa.repeat(shift, batch.num_rows))
 
 
-def _in_files(opened: OpenTable, labels: tuple[str, ...]) -> OpenTable:
+def _in_files(opened: LoadedTable, labels: tuple[str, ...]) -> LoadedTable:
     """A table of shifted rows, with each row addressed in its file."""
     assert opened.position is not None
     shift, *columns = opened.columns
@@ -60,13 +60,13 @@ def _in_files(opened: OpenTable, labels: tuple[str, ...]) -> OpenTable:
     )
 
 
-def open_ipc(connection: Connection, source: FileSource, files: Sequence[LocalFile]) -> OpenTable:
+def load_ipc(connection: Connection, source: FileSource, files: Sequence[LocalFile]) -> LoadedTable:
     import pyarrow as pa
 
     tables, labels = [_read_ipc(file) for file in files], tuple(file.label for file in files)
     detected = {"format": "arrow"}
     if len(tables) == 1:
-        opened = open_arrow(connection, tables[0], source.label)
+        opened = load_arrow(connection, tables[0], source.label)
         return evolve(opened, locate=locate_in(labels), detected=detected)
     shifted, rows = [], 0
     for index, table in enumerate(tables):
@@ -78,13 +78,13 @@ def open_ipc(connection: Connection, source: FileSource, files: Sequence[LocalFi
         raise SourceError(
             f"the files of {source.label} disagree on the type of a column", detail=str(error)
         ) from error
-    opened = _in_files(open_arrow(connection, united, source.label), labels)
+    opened = _in_files(load_arrow(connection, united, source.label), labels)
     return evolve(opened, detected=detected)
 
 
-def _open_delta_files(
-    connection: Connection, source: FileSource, table: Any, opening: Opening
-) -> OpenTable:
+def _load_delta_files(
+    connection: Connection, source: FileSource, table: Any, context: ReadContext
+) -> LoadedTable:
     """File after file, in the order of their names."""
     import pyarrow as pa
     from pyarrow import fs
@@ -104,17 +104,17 @@ def _open_delta_files(
     schema = dataset.schema.insert(0, pa.field(_SHIFT, pa.int64()))
     reader = pa.RecordBatchReader.from_batches(schema, batches())
     labels = tuple(os.path.join(source.path, fragment.path) for fragment in fragments)
-    return _in_files(open_stream(connection, reader, source.label, opening), labels)
+    return _in_files(load_stream(connection, reader, source.label, context), labels)
 
 
-def _open_delta_scan(
-    connection: Connection, source: FileSource, table: Any, opening: Opening
-) -> OpenTable:
+def _load_delta_scan(
+    connection: Connection, source: FileSource, table: Any, context: ReadContext
+) -> LoadedTable:
     """A scan heeds deletion vectors and column mapping, but its rows have no fixed order."""
     import pyarrow as pa
 
     reader = pa.RecordBatchReader.from_stream(table.scan())
-    return evolve(open_stream(connection, reader, source.label, opening), position=None)
+    return evolve(load_stream(connection, reader, source.label, context), position=None)
 
 
 def _is_plain(table: Any) -> bool:
@@ -124,13 +124,13 @@ def _is_plain(table: Any) -> bool:
     return protocol.min_reader_version != 2 and not features
 
 
-def open_delta(connection: Connection, source: FileSource, opening: Opening) -> OpenTable:
+def load_delta(connection: Connection, source: FileSource, context: ReadContext) -> LoadedTable:
     deltalake = import_extra("deltalake", "delta", "reading Delta tables")
     try:
         table = deltalake.DeltaTable(source.path, version=source.option("version"))
         by_file = os.path.isdir(source.path) and _is_plain(table)
-        read = _open_delta_files if by_file else _open_delta_scan
-        opened = read(connection, source, table, opening)
+        read = _load_delta_files if by_file else _load_delta_scan
+        opened = read(connection, source, table, context)
     except Exception as error:  # The library has no root for its errors.
         if isinstance(error, IncqlError) and error.code != EngineError.code:
             raise

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 import shutil
 import tempfile
@@ -16,6 +17,9 @@ import duckdb
 from incql.engines.protocol import Rows
 from incql.ir.errors import DeclarationError, EngineError
 from incql.ir.printing import shortened
+from incql.sources.scratch import NO_SPACE, disk_full, temporary_space
+
+_MOST_LEVELS = 5_000
 
 
 @contextmanager
@@ -29,6 +33,8 @@ def translated_errors() -> Iterator[None]:
             raise EngineError(
                 "DuckDB ran out of memory; raise memory_limit", code="engine.memory"
             ) from error
+        if any(os.strerror(number) in str(error) for number in NO_SPACE):
+            raise disk_full(detail) from error
         cause = (
             "a number overflows its type"
             if isinstance(error, duckdb.OutOfRangeException)
@@ -47,24 +53,26 @@ def _remove(path: Path) -> None:
 
 class Connection:
     def __init__(self, *, threads: int | None, memory_limit: str | None) -> None:
-        self.folder = Path(tempfile.mkdtemp(prefix="incql-"))
+        with temporary_space():
+            self.folder = Path(tempfile.mkdtemp(prefix="incql-"))
         self._remove_folder = weakref.finalize(self, shutil.rmtree, self.folder, ignore_errors=True)
-        config: dict[str, Any] = {
+        self._config: dict[str, Any] = {
             "autoinstall_known_extensions": False,
             "autoload_known_extensions": False,
             # Else an unknown table name would resolve to a Python variable of the caller.
             "python_enable_replacements": False,
             "temp_directory": str(self.folder / "spill"),
+            # Each step of a relation is a few levels of subqueries, which count as depth.
+            "max_expression_depth": _MOST_LEVELS,
         }
-        config |= {
+        self._config |= {
             k: v for k, v in (("threads", threads), ("memory_limit", memory_limit)) if v is not None
         }
         try:
-            self.db = duckdb.connect(config=config)
+            self._connect()
         except duckdb.Error as error:
             self._remove_folder()
             raise DeclarationError(f"DuckDB refuses the session's options: {error}") from error
-        self.fetch("SET GLOBAL TimeZone = 'UTC'; SET enable_progress_bar = false")
         # Undone when the run ends: staged tables, registered objects, temporary copies.
         self.cleanup = ExitStack()
         self._names = 0
@@ -74,12 +82,16 @@ class Connection:
         # The copy of each pipe that has been read, by its path.
         self.drained: dict[str, str] = {}
 
-    def memory_per_thread(self) -> int:
+    def _connect(self) -> None:
+        self.db, self._is_broken = duckdb.connect(config=self._config), False
+        self.fetch("SET GLOBAL TimeZone = 'UTC'; SET enable_progress_bar = false")
+
+    def memory_and_threads(self) -> tuple[int, int]:
         [(allowed, threads)] = self.fetch(
             "SELECT parse_formatted_bytes(current_setting('memory_limit')), "
             "current_setting('threads')"
         )
-        return int(allowed // threads)
+        return int(allowed), int(threads)
 
     def scratch_path(self) -> Path:
         """A new path in the private folder, which is removed when the run ends."""
@@ -100,6 +112,11 @@ class Connection:
                 yield
         except KeyboardInterrupt:
             self.db.interrupt()
+            raise
+        except EngineError as error:
+            # After one of these, DuckDB refuses every query on this database.
+            fatal = duckdb.FatalException | duckdb.InternalException
+            self._is_broken |= isinstance(error.__cause__, fatal)
             raise
 
     def fetch(self, sql: str) -> Rows:
@@ -122,6 +139,9 @@ class Connection:
 
     @contextmanager
     def run_scope(self) -> Iterator[None]:
+        if self._is_broken:
+            self.db.close()
+            self._connect()
         self._names = self._scratch_paths = 0
         try:
             yield

@@ -6,13 +6,12 @@ import os
 from collections.abc import Sequence
 
 from incql.engines.duckdb.connection import Connection
-from incql.engines.duckdb.native import SCAN_POSITION, native_columns
+from incql.engines.duckdb.native import SCAN_POSITION, DatabaseTable, native_columns
 from incql.ir.errors import EngineError, SourceError
 from incql.ir.expressions import Column
 from incql.ir.names import folded
-from incql.ir.relations import Table
 from incql.ir.sources import FileSource
-from incql.ir.tables import OpenTable, TableColumn, locate_in
+from incql.ir.tables import LoadedTable, TableColumn, locate_in
 from incql.ir.types import TEXT
 from incql.sources.formats import LocalFile
 from incql.sql import nodes
@@ -49,7 +48,7 @@ def _without_collations(table: str, columns: Sequence[TableColumn]) -> str:
     return f"(SELECT * REPLACE ({replaced}) FROM {table})" if texts else table
 
 
-def open_database(connection: Connection, source: FileSource, file: LocalFile) -> OpenTable:
+def load_database(connection: Connection, source: FileSource, file: LocalFile) -> LoadedTable:
     database, asked = _attached(connection, file), source.option("table")
     listed = connection.fetch(
         "SELECT table_schema, table_name FROM information_schema.tables "
@@ -69,8 +68,8 @@ def open_database(connection: Connection, source: FileSource, file: LocalFile) -
     parts = (database, *tables[chosen[0]])
     from_item = ".".join(to_sql(nodes.identifier(part), DUCKDB) for part in parts)
     columns = native_columns(connection, from_item)
-    return OpenTable(
-        Table(_without_collations(from_item, columns), source.label),
+    return LoadedTable(
+        DatabaseTable(_without_collations(from_item, columns), source.label),
         columns,
         SCAN_POSITION,
         locate_in([file.label]),

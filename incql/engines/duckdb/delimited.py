@@ -10,8 +10,8 @@ from sqlglot import exp
 
 from incql.engines.duckdb.connection import Connection
 from incql.engines.duckdb.parquet import path_literal
-from incql.engines.duckdb.staging import Stage, Staged, open_parts
-from incql.engines.protocol import Opening
+from incql.engines.duckdb.staging import Stage, Staged, describe_parts
+from incql.engines.protocol import ReadContext
 from incql.ir import types
 from incql.ir.build import all_of, call
 from incql.ir.diagnostics import ExecutionDiagnostic, SemanticTarget, Severity
@@ -19,12 +19,18 @@ from incql.ir.errors import EngineError, SourceError
 from incql.ir.expressions import Cast, Column, Expr
 from incql.ir.relations import Table
 from incql.ir.sources import FileSource
-from incql.ir.tables import BadLines, OpenTable
+from incql.ir.tables import BadLines, Description
 from incql.sources.cell_types import SAMPLE_ROWS
 from incql.sources.encodings import as_utf8, count_blank_rows
 from incql.sources.formats import LocalFile
-from incql.sources.headers import Top, distinct_names, find_top, looks_like_value, refuse_too_wide
-from incql.sources.records import Punctuation, Record, records
+from incql.sources.headers import (
+    Header,
+    distinct_names,
+    find_top,
+    looks_like_value,
+    refuse_too_wide,
+)
+from incql.sources.records import CsvDialect, Record, records
 from incql.sources.sniffing import lines_of, sniff
 from incql.sources.tidying import Tidied, tidy
 from incql.sql import nodes
@@ -43,7 +49,7 @@ def _scan(
     connection: Connection,
     path: str,
     width: int,
-    marks: Punctuation,
+    marks: CsvDialect,
     *,
     first_line: int = 1,
     line_end: str = "\n",
@@ -54,7 +60,8 @@ def _scan(
         for i in range(width)
     ]
     is_large = os.path.getsize(path) > _SMALL_BUFFER
-    has_room = is_large and connection.memory_per_thread() >= _LARGE_BUFFER * _BUFFERS_PER_THREAD
+    memory, threads = connection.memory_and_threads() if is_large else (0, 1)
+    has_room = memory // threads >= _LARGE_BUFFER * _BUFFERS_PER_THREAD
     buffer_bytes = _LARGE_BUFFER if has_room else _SMALL_BUFFER
     # DuckDB's sniffer drops and rounds data in silence, so every choice is spelled out.
     options = {
@@ -91,7 +98,12 @@ class _Grid:
     """Records under a header, which are read through a tidy copy."""
 
     def __init__(
-        self, connection: Connection, source: FileSource, label: str, top: Top, bad_lines: BadLines
+        self,
+        connection: Connection,
+        source: FileSource,
+        label: str,
+        top: Header,
+        bad_lines: BadLines,
     ) -> None:
         self._connection, self._source, self._bad_lines = connection, source, bad_lines
         self.label, self._top = label, top
@@ -158,7 +170,7 @@ class _Grid:
         assert copy is not None
         line_bytes = max(_USUAL_LINE_BYTES, copy.longest * _BYTES_PER_CHARACTER + 1)
         scan = _scan(
-            self._connection, str(copy.path), copy.width + 1, Punctuation(), line_bytes=line_bytes
+            self._connection, str(copy.path), copy.width + 1, CsvDialect(), line_bytes=line_bytes
         )
         cells = [Column(f"c{place + 1}") for place in range(len(self.names))]
         table, rows, _, _ = stage(scan, cells, Cast(Column("c0"), types.INTEGER))
@@ -283,18 +295,18 @@ class _DelimitedFile(_Grid):
         return super().staged(stage)
 
 
-def open_delimited(
-    connection: Connection, source: FileSource, files: Sequence[LocalFile], opening: Opening
-) -> OpenTable:
+def describe_delimited(
+    connection: Connection, source: FileSource, files: Sequence[LocalFile], context: ReadContext
+) -> Description:
     bad_lines = BadLines()
     parts = [_DelimitedFile(connection, source, file, bad_lines) for file in files]
     delimiter = parts[0].marks.delimiter
-    return open_parts(connection, source, parts, opening, bad_lines, delimiter=delimiter)
+    return describe_parts(connection, source, parts, context, bad_lines, delimiter=delimiter)
 
 
-def open_workbooks(
-    connection: Connection, source: FileSource, files: Sequence[LocalFile], opening: Opening
-) -> OpenTable:
+def describe_workbooks(
+    connection: Connection, source: FileSource, files: Sequence[LocalFile], context: ReadContext
+) -> Description:
     bad_lines = BadLines()
     parts = [_Sheet(connection, source, file, bad_lines) for file in files]
-    return open_parts(connection, source, parts, opening, bad_lines)
+    return describe_parts(connection, source, parts, context, bad_lines)

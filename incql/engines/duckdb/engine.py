@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
 from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING
 
 from incql.engines.duckdb.connection import Connection
-from incql.engines.duckdb.opening import open_source
-from incql.engines.protocol import Opening, Rows
+from incql.engines.duckdb.opening import describe_source
+from incql.engines.duckdb.probe import DuckDBProbe
+from incql.engines.protocol import Engine, Output, ReadContext, Rows, RunPlan
 from incql.ir.errors import EngineError
 from incql.ir.sources import Source
-from incql.ir.tables import OpenTable
+from incql.ir.tables import Description
+from incql.plan.passes.base import Probe
 from incql.sql import nodes
 from incql.sql.dialect import DUCKDB
 from incql.sql.render import to_sql
@@ -23,7 +26,7 @@ _SORT_BYTES = 800_000_000
 _SORT_BYTES_PER_THREAD = 100_000_000
 
 
-class DuckDBEngine:
+class DuckDBEngine(Engine):
     name = "duckdb"
     dialect = DUCKDB
 
@@ -34,8 +37,11 @@ class DuckDBEngine:
     def run_scope(self) -> AbstractContextManager[None]:
         return self.connection.run_scope()
 
-    def open(self, source: Source, opening: Opening) -> OpenTable:
-        return open_source(self.connection, source, opening)
+    def describe(self, source: Source, context: ReadContext) -> Description:
+        return describe_source(self.connection, source, context)
+
+    def probe(self, run_plan: RunPlan, fresh_name: Callable[[], str]) -> Probe:
+        return DuckDBProbe(self.connection, run_plan, fresh_name)
 
     def fetch(self, sql: str) -> Rows:
         return self.connection.fetch(sql)
@@ -44,18 +50,16 @@ class DuckDBEngine:
         with self.connection.running():
             return self.connection.db.sql(sql).to_arrow_table()
 
-    def write(self, sql: str, path: str, file_format: str) -> None:
-        target = to_sql(nodes.string(os.path.abspath(path)), DUCKDB)
-        copy = f"COPY ({sql}) TO {target} (FORMAT {file_format})"
-        if self._has_memory_limit or " ORDER BY " not in sql or not self._ran_frugally(copy):
+    def write(self, sql: str, output: Output) -> None:
+        target = to_sql(nodes.string(os.path.abspath(output.path)), DUCKDB)
+        names = ", ".join(to_sql(nodes.identifier(name), DUCKDB) for name in output.names)
+        copy = f"COPY (FROM ({sql}) AS t({names})) TO {target} (FORMAT {output.format})"
+        if self._has_memory_limit or not output.is_sorted or not self._ran_frugally(copy):
             self.fetch(copy)
 
     def _ran_frugally(self, sql: str) -> bool:
         """A sort holds all its rows if it may, so it first gets a limit that makes it spill."""
-        [(allowed, threads)] = self.fetch(
-            "SELECT parse_formatted_bytes(current_setting('memory_limit')), "
-            "current_setting('threads')"
-        )
+        allowed, threads = self.connection.memory_and_threads()
         frugal = min(allowed, _SORT_BYTES + _SORT_BYTES_PER_THREAD * threads)
         try:
             self.fetch(f"SET memory_limit = '{frugal}B'")

@@ -10,8 +10,7 @@ from typing import Any
 from attrs import frozen
 
 from incql.engines.protocol import Rows
-from incql.ir.expressions import Scalar
-from incql.ir.types import DataType, Kind
+from incql.ir.types import MAX_PRECISION, DataType, Kind, Scalar
 from incql.plan.passes.base import ColumnStatistics
 
 # A dictionary index of a few bits for each row, and little else, is the mark of few values.
@@ -40,6 +39,52 @@ _QUERY = """
     WHERE NOT contains(path_in_schema, ', ')
     GROUP BY path_in_schema
 """
+
+
+# pyarrow before 6 counts no nulls in a dictionary, and it and early parquet-mr order some types
+# wrongly. fastparquet takes a category's first and last level for its least and greatest value.
+_ALWAYS_WRONG = (
+    r"parquet-cpp version|parquet-cpp-arrow version [0-5]\.|parquet-mr( version 1\.[0-9]\.|$)"
+)
+_WRONG_IN_DICTIONARIES = "fastparquet"
+_SURVEY = f"""
+    SELECT
+        coalesce(regexp_matches(parquet_file_metadata[1].created_by, '^(?:{_ALWAYS_WRONG})'), false)
+        OR coalesce(list_bool_or([
+            c.stats_null_count > c.num_values OR c.stats_null_count < 0
+            OR (c.stats_null_count = c.num_values AND c.num_values > 0 AND c.low IS NOT NULL)
+            OR coalesce(CASE WHEN c.type <> 'BYTE_ARRAY'
+                THEN TRY_CAST(c.low AS DOUBLE) > TRY_CAST(c.high AS DOUBLE) END, c.low > c.high)
+            OR (starts_with(parquet_file_metadata[1].created_by, '{_WRONG_IN_DICTIONARIES}')
+                AND c.encodings LIKE '%DICTIONARY%' AND c.low IS NOT NULL)
+            FOR c IN [
+                struct_insert(
+                    c,
+                    low := coalesce(c.stats_min_value, c.stats_min),
+                    high := coalesce(c.stats_max_value, c.stats_max)
+                ) FOR c IN parquet_metadata
+            ]
+        ]), false),
+        coalesce(list_max([c.precision FOR c IN parquet_schema]) > {MAX_PRECISION}, false),
+        list_has_any(
+            [CAST(c.key AS VARCHAR) FOR c IN parquet_kv_metadata], ['ARROW:schema', 'pandas']
+        )
+    FROM parquet_full_metadata({{files}})
+"""
+
+
+@frozen
+class FileFooter:
+    # Its statistics come from a writer with known faults, or contradict themselves.
+    is_untrusted: bool
+    has_wide_decimals: bool
+    # Whether Arrow or pandas has noted its own types there.
+    has_types: bool
+
+
+def survey_footers(fetch: Callable[[str], Rows], files: str) -> list[FileFooter]:
+    """`files` is a list in SQL."""
+    return [FileFooter(*map(bool, row)) for row in fetch(_SURVEY.replace("{files}", files))]
 
 
 @frozen

@@ -3,35 +3,26 @@
 from __future__ import annotations
 
 from collections import Counter
+from functools import partial
 from typing import Any
 
+from attrs import evolve
+
 from incql.engines.duckdb.connection import Connection, translated_errors
-from incql.engines.duckdb.native import SCAN_POSITION, native_columns
-from incql.engines.protocol import Opening
+from incql.engines.duckdb.native import SCAN_POSITION, data_type, native_columns
+from incql.engines.protocol import ReadContext
 from incql.ir.errors import IncqlError, SourceError
 from incql.ir.expressions import Column
 from incql.ir.relations import Table
-from incql.ir.sources import HandedTable
-from incql.ir.tables import OpenTable
-from incql.ir.types import MAX_PRECISION
+from incql.ir.sources import InMemoryTable
+from incql.ir.tables import LoadedTable, too_wide_column
+from incql.ir.types import TEXT
 
 
-def _readable(column: Any) -> Any:
-    """One column of a type that DuckDB lacks would make the whole table unreadable."""
+def load_arrow(connection: Connection, table: Any, label: str) -> LoadedTable:
     import pyarrow as pa
 
-    if pa.types.is_float16(column.type):
-        return column.cast(pa.float32())
-    if pa.types.is_decimal256(column.type):
-        try:
-            return column.cast(pa.decimal128(MAX_PRECISION, column.type.scale))
-        except pa.ArrowException:
-            return column.cast(pa.string())
-    return column
-
-
-def open_arrow(connection: Connection, table: Any, label: str) -> OpenTable:
-    import pyarrow as pa
+    from incql.sources.arrow_types import declared, is_wide_decimal, levels_of, readable
 
     names = table.schema.names
     repeated = [name for name, times in Counter(names).items() if times > 1]
@@ -40,36 +31,65 @@ def open_arrow(connection: Connection, table: Any, label: str) -> OpenTable:
         raise SourceError(f"{label} has {fault}", status=None if repeated else 410)
     # DuckDB's names ignore case and cannot be empty.
     renamed = pa.Table.from_arrays(
-        list(map(_readable, table.columns)), [f"c{i}" for i in range(len(names))]
+        list(map(readable, table.columns)), [f"c{i}" for i in range(len(names))]
     )
     name = connection.register(renamed)
-    return OpenTable(Table(name, label), native_columns(connection, name, names), SCAN_POSITION)
+    columns = tuple(
+        too_wide_column(column.name, column.value)
+        if is_wide_decimal(cells.type) and column.type == TEXT
+        else evolve(column, type=declared(column.type, cells.type, partial(levels_of, cells)))
+        for column, cells in zip(
+            native_columns(connection, name, names), table.columns, strict=True
+        )
+    )
+    return LoadedTable(Table(name, label), columns, SCAN_POSITION)
 
 
-def open_stream(connection: Connection, reader: Any, label: str, opening: Opening) -> OpenTable:
+def load_stream(
+    connection: Connection, reader: Any, label: str, context: ReadContext
+) -> LoadedTable:
     """A stream can be scanned once, so it is kept in a table, which spills if it is large."""
+    from incql.sources.arrow_types import declared, needs_whole_column
+
+    if any(map(needs_whole_column, reader.schema.types)):
+        return load_arrow(connection, reader.read_all(), label)
     stream, staged = connection.register(reader), connection.staging_table()
-    opening.fetch(f"CREATE TEMP TABLE {staged} AS SELECT * FROM {stream}")
-    columns = native_columns(connection, staged, reader.schema.names)
+    context.fetch(f"CREATE TEMP TABLE {staged} AS SELECT * FROM {stream}")
+    found = zip(native_columns(connection, staged, reader.schema.names), reader.schema, strict=True)
+    columns = tuple(evolve(each, type=declared(each.type, field.type)) for each, field in found)
     has_own_rowid = any(column.name.lower() == "rowid" for column in columns)
-    return OpenTable(
+    return LoadedTable(
         Table(staged, label), columns, SCAN_POSITION if has_own_rowid else Column("rowid")
     )
 
 
-def open_handed(connection: Connection, source: HandedTable, opening: Opening) -> OpenTable:
+def _load_relation(
+    connection: Connection, source: InMemoryTable, context: ReadContext
+) -> LoadedTable:
+    """Another connection's relation. Arrow does not tell which columns were enums and UUIDs."""
+    with translated_errors():
+        reader = source.table.to_arrow_reader()
+    connection.cleanup.callback(reader.close)
+    table = load_stream(connection, reader, source.label, context)
+    own = zip(table.columns, map(data_type, source.table.types), strict=True)
+    columns = (evolve(each, type=of) if of == each.type == TEXT else each for each, of in own)
+    return evolve(table, columns=tuple(columns))
+
+
+def load_in_memory(
+    connection: Connection, source: InMemoryTable, context: ReadContext
+) -> LoadedTable:
     table = source.table
     try:
+        if isinstance(table, Exception):
+            raise table
         if hasattr(table, "sql_query"):
-            with translated_errors():
-                reader = table.to_arrow_reader()
-            connection.cleanup.callback(reader.close)
-            return open_stream(connection, reader, source.label, opening)
+            return _load_relation(connection, source, context)
         if hasattr(table, "scanner"):
-            return open_stream(connection, table.scanner().to_reader(), source.label, opening)
+            return load_stream(connection, table.scanner().to_reader(), source.label, context)
         table = table.collect().to_arrow() if hasattr(table, "collect") else table
     except IncqlError:
         raise
     except Exception as error:  # Another library's lazy plan can fail in any way.
         raise SourceError(f"{source.label} cannot be read", detail=str(error)) from error
-    return open_arrow(connection, table, source.label)
+    return load_arrow(connection, table, source.label)

@@ -12,8 +12,8 @@ from sqlglot import exp
 
 from incql.engines.duckdb.connection import Connection
 from incql.engines.duckdb.parquet import path_literal
-from incql.engines.duckdb.staging import Stage, Staged, open_parts
-from incql.engines.protocol import Opening
+from incql.engines.duckdb.staging import Stage, Staged, describe_parts
+from incql.engines.protocol import ReadContext
 from incql.ir import types
 from incql.ir.build import call, is_present, when
 from incql.ir.diagnostics import ExecutionDiagnostic, Severity
@@ -22,7 +22,7 @@ from incql.ir.expressions import Cast, Column, Expr, Literal
 from incql.ir.limits import MAX_LINE_BYTES
 from incql.ir.relations import Table
 from incql.ir.sources import FileSource
-from incql.ir.tables import BadLines, OpenTable, TableColumn
+from incql.ir.tables import BadLines, Description, LoadedTable, TableColumn, Wanted
 from incql.ir.types import DataType, Field, Kind
 from incql.sources.cell_types import SAMPLE_ROWS
 from incql.sources.encodings import as_utf8
@@ -89,10 +89,10 @@ class _JsonFile:
         connection: Connection,
         source: FileSource,
         file: LocalFile,
-        opening: Opening,
+        context: ReadContext,
         bad_lines: BadLines,
     ) -> None:
-        self.label, self._fetch = file.label, opening.fetch
+        self.label, self._fetch = file.label, context.fetch
         text = as_utf8(file, source.option("encoding"), connection.scratch_path)
         file = plain_start(text.file, connection.scratch_path)
         layout = json_layout(file)
@@ -231,11 +231,11 @@ def _dotted(text: str) -> str:
     return text.replace(_STEP, ".")
 
 
-def open_json(
-    connection: Connection, source: FileSource, files: Sequence[LocalFile], opening: Opening
-) -> OpenTable:
+def describe_json(
+    connection: Connection, source: FileSource, files: Sequence[LocalFile], context: ReadContext
+) -> Description:
     bad_lines = BadLines()
-    parts = [_JsonFile(connection, source, file, opening, bad_lines) for file in files]
+    parts = [_JsonFile(connection, source, file, context, bad_lines) for file in files]
     kinds: dict[str, set[str]] = {}
     for value in (value for part in parts for value in part.values):
         kinds.setdefault(value.name, set()).update({value.kind} - {"NULL"})
@@ -247,27 +247,29 @@ def open_json(
         else (option, given)
         for option, given in source.options
     )
-    wanted = _WithFields(opening)
-    table = open_parts(
+    flat = describe_parts(
         connection,
         evolve(source, options=options),
         parts,
-        evolve(opening, wanted=wanted),
+        context,
         bad_lines,
         strings={name for name, found in kinds.items() if found <= {"VARCHAR", "OBJECT"}},
     )
     structs = {name for name, found in kinds.items() if found == {"OBJECT"}}
-    found = table.detected["columns"]
-    assert isinstance(found, Mapping)
-    return evolve(
-        table,
-        columns=_nested(table.columns, structs),
-        diagnostics=tuple(map(_with_dots, table.diagnostics)),
-        detected={
-            **table.detected,
-            "columns": {_dotted(name): each for name, each in found.items() if name not in structs},
-        },
-    )
+
+    def load(wanted: Wanted) -> LoadedTable:
+        table = flat.loader(_WithFields(wanted))
+        found = table.detected["columns"]
+        assert isinstance(found, Mapping)
+        leaves = {_dotted(name): each for name, each in found.items() if name not in structs}
+        return evolve(
+            table,
+            columns=_nested(table.columns, structs),
+            diagnostics=tuple(map(_with_dots, table.diagnostics)),
+            detected={**table.detected, "columns": leaves},
+        )
+
+    return Description({name: None for name in flat.columns if _STEP not in name}, load)
 
 
 def _with_dots(diagnostic: ExecutionDiagnostic) -> ExecutionDiagnostic:
@@ -280,7 +282,10 @@ def _with_dots(diagnostic: ExecutionDiagnostic) -> ExecutionDiagnostic:
 class _WithFields:
     """The wanted columns, and all that is nested in them."""
 
-    opening: Opening
+    wanted: Wanted
+
+    def orders(self, name: str) -> bool:
+        return True
 
     def __contains__(self, name: object) -> bool:
-        return str(name).partition(_STEP)[0] in self.opening.wanted
+        return str(name).partition(_STEP)[0] in self.wanted

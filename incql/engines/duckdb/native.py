@@ -5,10 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from attrs import frozen
+
 from incql.engines.duckdb.connection import Connection
 from incql.ir import types
 from incql.ir.build import NULL, call
 from incql.ir.expressions import Cast, Column, Expr, Window
+from incql.ir.relations import Table
 from incql.ir.tables import TableColumn
 from incql.ir.types import DataType, Field, Kind
 
@@ -25,7 +28,8 @@ _INTEGER_DIGITS = {
 }
 _TYPES = {
     **{name: types.integer(digits) for name, digits in _INTEGER_DIGITS.items()},
-    **dict.fromkeys(("varchar", "enum", "uuid"), types.TEXT),
+    "varchar": types.TEXT,
+    "uuid": types.UUID,
     **dict.fromkeys(("timestamp", "timestamp_s", "timestamp_ms", "timestamp_ns"), types.TIMESTAMP),
     **dict.fromkeys(("timestamp with time zone", "timestamptz_ns"), types.INSTANT),
     **dict.fromkeys(("time", "time_ns"), types.TIME),
@@ -36,8 +40,13 @@ _TYPES = {
     "interval": types.DURATION,
     "null": types.NULL_TYPE,
 }
-# An enum would order by its members' places, and the others lack operators that plans use.
+# These lack operators that plans use, or give them another meaning.
 _CAST_ON_READING = ("enum", "uuid", "hugeint", "uhugeint")
+
+
+@frozen(cache_hash=True)
+class DatabaseTable(Table):
+    """A table or view of a database file."""
 
 
 def data_type(native: Any) -> DataType:
@@ -48,6 +57,8 @@ def data_type(native: Any) -> DataType:
         return DataType(
             Kind.STRUCT, fields=tuple(Field(n, data_type(t)) for n, t in native.children)
         )
+    if native.id == "enum":
+        return types.ordered_as(types.TEXT, dict(native.children)["values"])
     return _TYPES.get(native.id) or DataType(Kind.OTHER, native=str(native).lower())
 
 

@@ -11,17 +11,17 @@ from contextlib import nullcontext
 
 from attrs import evolve
 
-from incql.engines.belonging import DUCKDB_NAME, foreign_source, refuse_foreign
 from incql.engines.duckdb.connection import Connection
-from incql.engines.duckdb.handed import open_handed
-from incql.engines.duckdb.parquet import open_parquet
-from incql.engines.protocol import Opening
+from incql.engines.duckdb.in_memory import load_in_memory
+from incql.engines.duckdb.parquet import describe_parquet
+from incql.engines.ownership import DUCKDB_NAME, foreign_source, refuse_foreign
+from incql.engines.protocol import ReadContext
 from incql.ir.diagnostics import ExecutionDiagnostic, Severity
 from incql.ir.errors import SourceError
-from incql.ir.sources import FileSource, HandedTable, Source
-from incql.ir.tables import OpenTable
+from incql.ir.locations import STANDARD_INPUT
+from incql.ir.sources import FileSource, InMemoryTable, Source
+from incql.ir.tables import Description, LoadedTable
 from incql.sources.files import (
-    STANDARD_INPUT,
     files_of,
     is_delta_table,
     is_remote,
@@ -89,12 +89,12 @@ def _one_format(source: FileSource, files: Sequence[LocalFile]) -> str:
     return next(iter(examples))
 
 
-def _open_files(
-    connection: Connection, source: FileSource, found: list[LocalFile] | None, opening: Opening
-) -> OpenTable:
+def _describe_files(
+    connection: Connection, source: FileSource, found: list[LocalFile] | None, context: ReadContext
+) -> Description:
     # Each reader is imported when it is needed, so that a run starts fast.
     if found is None:
-        from incql.engines.duckdb.arrow_sources import open_delta
+        from incql.engines.duckdb.arrow_sources import load_delta
 
         if source.format not in (None, "delta"):
             raise SourceError(
@@ -103,41 +103,47 @@ def _open_files(
                 code="source.wrong_format",
             )
         refuse_unused_options(source, "delta")
-        return open_delta(connection, source, opening)
+        return Description.of(load_delta(connection, source, context))
     files = [unpacked(file, connection.scratch_path) for file in found]
     file_format = _one_format(source, files)
     refuse_unused_options(source, file_format)
     if file_format == "parquet":
-        return open_parquet(connection, source, files)
+        return describe_parquet(connection, source, files)
     if file_format == "duckdb":
-        from incql.engines.duckdb.databases import open_database
+        from incql.engines.duckdb.databases import load_database
 
         if len(files) > 1:
             raise SourceError(f"{source.label} names several databases; give one")
-        return open_database(connection, source, files[0])
+        return Description.of(load_database(connection, source, files[0]))
     if file_format == "arrow":
-        from incql.engines.duckdb.arrow_sources import open_ipc
+        from incql.engines.duckdb.arrow_sources import load_ipc
 
-        return open_ipc(connection, source, files)
+        return Description.of(load_ipc(connection, source, files))
     if file_format == "json":
-        from incql.engines.duckdb.json_files import open_json
+        from incql.engines.duckdb.json_files import describe_json
 
-        return open_json(connection, source, files, opening)
-    from incql.engines.duckdb.delimited import open_delimited, open_workbooks
+        return describe_json(connection, source, files, context)
+    from incql.engines.duckdb.delimited import describe_delimited, describe_workbooks
 
-    read = open_workbooks if file_format == "excel" else open_delimited
-    return read(connection, source, files, opening)
+    read = describe_workbooks if file_format == "excel" else describe_delimited
+    return read(connection, source, files, context)
 
 
-def open_source(connection: Connection, source: Source, opening: Opening) -> OpenTable:
+def describe_source(connection: Connection, source: Source, context: ReadContext) -> Description:
     refuse_foreign(source, DUCKDB_NAME)
-    if isinstance(source, HandedTable):
-        return open_handed(connection, source, opening)
+    if isinstance(source, InMemoryTable):
+        return Description.of(load_in_memory(connection, source, context))
     if not isinstance(source, FileSource):
         advice = "table() needs Spark or PostgreSQL, which --engine or engine= chooses"
         raise foreign_source(source, DUCKDB_NAME, advice)
     notes: list[ExecutionDiagnostic] = []
-    table = _open_files(connection, source, _local_files(connection, source, notes), opening)
+    described = _describe_files(
+        connection, source, _local_files(connection, source, notes), context
+    )
+    return described.then(lambda table: _with_notes(table, notes))
+
+
+def _with_notes(table: LoadedTable, notes: list[ExecutionDiagnostic]) -> LoadedTable:
     if table.bad_lines is not None:
         # Every result that rests on the table says so, not only the observation that lists them.
         bad_lines, _ = table.bad_lines

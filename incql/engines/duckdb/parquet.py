@@ -5,12 +5,15 @@ from __future__ import annotations
 import glob
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
 
-from attrs import frozen
+from attrs import evolve, frozen
 from sqlglot import exp
 
 from incql.engines.duckdb.connection import Connection
+from incql.engines.duckdb.footers import survey_footers
 from incql.engines.duckdb.native import SCAN_POSITION, native_columns
 from incql.ir import types
 from incql.ir.build import call
@@ -18,11 +21,22 @@ from incql.ir.errors import EngineError, SourceError
 from incql.ir.expressions import Cast, Column, Expr
 from incql.ir.relations import Table
 from incql.ir.sources import FileSource
-from incql.ir.tables import FILE_STRIDE, OpenTable, TableColumn, locate_in
+from incql.ir.tables import (
+    FILE_STRIDE,
+    Description,
+    LoadedTable,
+    TableColumn,
+    Wanted,
+    locate_in,
+    too_wide_column,
+)
 from incql.sources.formats import LocalFile, reading
 from incql.sql import nodes
 from incql.sql.dialect import DUCKDB
 from incql.sql.render import to_sql
+
+# DuckDB reads a decimal of more than 38 digits as a float, without a word.
+_MAY_HIDE_DECIMALS = (types.Kind.FLOAT, types.Kind.STRUCT, types.Kind.OTHER)
 
 
 @frozen(cache_hash=True)
@@ -90,23 +104,81 @@ def _refuse_rounding(
             )
 
 
-def open_parquet(
+def _listed(files: Sequence[LocalFile]) -> nodes.Node:
+    return exp.Array(expressions=[path_literal(file.path) for file in files])
+
+
+@contextmanager
+def _read_as_parquet(source: FileSource) -> Iterator[None]:
+    try:
+        yield
+    except EngineError as error:
+        raise SourceError(
+            f"{source.label} cannot be read as Parquet", detail=error.detail
+        ) from error
+
+
+def describe_parquet(
     connection: Connection, source: FileSource, files: Sequence[LocalFile]
-) -> OpenTable:
+) -> Description:
     for file in files:
         _refuse_truncated(file)
+    table = _scanned(connection, source, files)
+    return evolve(Description.of(table), loader=partial(_load, connection, source, files, table))
+
+
+def _load(
+    connection: Connection,
+    source: FileSource,
+    files: Sequence[LocalFile],
+    table: LoadedTable,
+    wanted: Wanted,
+) -> LoadedTable:
+    """The table as DuckDB scans it, unless it would misread a file or lose what it declares."""
+    with _read_as_parquet(source):
+        footers = survey_footers(connection.fetch, to_sql(_listed(files), DUCKDB))
+    asked = [each for each in table.columns if each.name in wanted]
+    may_be_declared = [
+        each.name
+        for each in asked
+        if each.type.kind in (types.Kind.INSTANT, types.Kind.STRUCT)
+        or (each.type == types.TEXT and wanted.orders(each.name))
+    ]
+    has_floats = any(each.type.kind in _MAY_HIDE_DECIMALS for each in asked)
+    misread = [each.is_untrusted or (each.has_wide_decimals and has_floats) for each in footers]
+    declaring = [file for file, each in zip(files, footers, strict=True) if each.has_types]
+    if not any(misread) and not (may_be_declared and declaring):
+        return table
+    from incql.sources.parquet_files import declared_types, faithful_copy
+
+    too_wide: set[str] = set()
+    if any(misread):
+        copies = [
+            faithful_copy(file, connection.scratch_path(), wanted, too_wide) if is_misread else file
+            for file, is_misread in zip(files, misread, strict=True)
+        ]
+        table = _scanned(connection, source, copies)
+    stated = declared_types(
+        declaring, {c.name: c.type for c in table.columns if c.name in may_be_declared}
+    )
+    columns = (
+        too_wide_column(each.name, each.value)
+        if each.name in too_wide
+        else evolve(each, type=stated.get(each.name, each.type))
+        for each in table.columns
+    )
+    return evolve(table, columns=tuple(columns))
+
+
+def _scanned(connection: Connection, source: FileSource, files: Sequence[LocalFile]) -> LoadedTable:
     # By default, statistics hide NaN, a folder named `a=1` overwrites a column, and the
     # first file's schema wins over the others.
     is_hive, is_several = bool(source.option("hive_partitioning")), len(files) > 1
     options = {"can_have_nan": True, "hive_partitioning": is_hive, "union_by_name": is_several}
-    listed = exp.Array(expressions=[path_literal(file.path) for file in files])
+    listed = _listed(files)
     from_item = _scan(listed, **options)
-    try:
+    with _read_as_parquet(source):
         columns = native_columns(connection, from_item)
-    except EngineError as error:
-        raise SourceError(
-            f"{source.path} cannot be read as Parquet", detail=error.detail
-        ) from error
     names = [column.name for column in columns]
     # Of two names that differ only in case, DuckDB numbers the second.
     lowered = {name.lower() for name in names}
@@ -129,6 +201,6 @@ def open_parquet(
     if not is_hive and not is_renamed:
         table = ParquetTable(from_item, source.path, to_sql(listed, DUCKDB), position)
     several = labels if is_several else ()
-    return OpenTable(
+    return LoadedTable(
         table, columns, position, locate_in(labels), several, detected={"format": "parquet"}
     )

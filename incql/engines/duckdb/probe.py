@@ -7,14 +7,14 @@ from functools import cache
 
 from incql.engines.duckdb.connection import Connection
 from incql.engines.duckdb.footers import ColumnFooter, read_footers
-from incql.engines.duckdb.native import SCAN_POSITION, native_columns
+from incql.engines.duckdb.native import SCAN_POSITION, DatabaseTable, native_columns
 from incql.engines.duckdb.parquet import ParquetTable
-from incql.engines.protocol import Rows
+from incql.engines.protocol import RunPlan
 from incql.ir import types
 from incql.ir.build import call
-from incql.ir.expressions import Column, Expr, Scalar
+from incql.ir.expressions import Column
 from incql.ir.relations import Aggregate, Limit, Project, Relation, Table
-from incql.ir.types import DataType, Kind
+from incql.ir.types import DataType, Kind, Scalar
 from incql.plan.passes.base import ColumnStatistics, passed_on
 from incql.plan.pruning import prune
 from incql.sql.dialect import DUCKDB
@@ -33,27 +33,26 @@ def _sql(plan: Relation) -> str:
 
 
 class DuckDBProbe:
-    """`fetch` records a query as an execution. Reading metadata or a sample goes unrecorded."""
+    """`run_plan` records a query as an execution. Reading metadata or a sample goes unrecorded."""
 
     def __init__(
-        self, connection: Connection, fetch: Callable[[str], Rows], fresh_name: Callable[[], str]
+        self, connection: Connection, run_plan: RunPlan, fresh_name: Callable[[], str]
     ) -> None:
         self._connection = connection
-        self._fetch = fetch
+        self._run_plan = run_plan
         self.fresh_name = fresh_name
         self._rows = cache(self._count_rows)
         self._types = cache(self._describe)
         self._footers = cache(self._read_footers)
 
     def _count_rows(self, table: Table) -> int:
+        counted = Aggregate(table, (), (("rows", call("count")),))
         # A view may take any time to count, so the run's deadline must cover it.
-        fetch = self._fetch if self._is_in_database(table) else self._connection.fetch
-        [(rows,)] = fetch(f"SELECT count(*) FROM {table.sql}")
+        is_slow = isinstance(table, DatabaseTable)
+        [(rows,)] = (
+            self._run_plan(counted, "") if is_slow else self._connection.fetch(_sql(counted))
+        )
         return int(rows)
-
-    def _is_in_database(self, table: Relation) -> bool:
-        prefixes = (f'"{name}".' for name in self._connection.attached.values())
-        return isinstance(table, Table) and any(prefix in table.sql for prefix in prefixes)
 
     def _describe(self, scan: Relation) -> dict[str, DataType]:
         return {
@@ -77,7 +76,7 @@ class DuckDBProbe:
         return {name: footer.statistics for name, footer in self._footers(scan).items()}
 
     def few_valued(self, scan: Relation, columns: Collection[str]) -> set[str]:
-        if self._is_in_database(scan.inputs[0]):
+        if isinstance(scan.inputs[0], DatabaseTable):
             # Its columns may have a collation, under which unlike texts share a group.
             return set()
         # Only text: grouping holds the two zeros of a float equal, and a test may not.
@@ -107,12 +106,6 @@ class DuckDBProbe:
             low, high = self.fetch_one(Aggregate(scan, (), ends))
         return (low, high) if isinstance(low, int) and isinstance(high, int) else None
 
-    def unspoken(self, number: int) -> Expr:
-        connection, name = self._connection, self.fresh_name()
-        connection.fetch(f'SET VARIABLE "{name}" = CAST({number} AS BIGINT)')
-        connection.cleanup.callback(connection.fetch, f'RESET VARIABLE "{name}"')
-        return call("held_constant", name)
-
     def is_scan_order(self, scan: Relation, column: str) -> bool:
         assert isinstance(scan, Project) and isinstance(scan.input, Table)
         value = dict(scan.outputs).get(column)
@@ -125,20 +118,19 @@ class DuckDBProbe:
         return is_row_id or value == SCAN_POSITION
 
     def reads_in_order_cheaply(self) -> bool:
-        [(threads,)] = self._connection.fetch("SELECT current_setting('threads')")
-        return bool(threads <= _MAX_THREADS_FOR_ONE_PASS)
+        return self._connection.memory_and_threads()[1] <= _MAX_THREADS_FOR_ONE_PASS
 
     def keep(self, plan: Relation, *, dense_groups: bool = False) -> tuple[Table, int]:
         connection, name = self._connection, self._connection.staging_table()
         if dense_groups:
             connection.fetch(f"SET perfect_ht_threshold = {_DENSE_GROUP_BITS}")
         try:
-            [(rows,)] = self._fetch(f"CREATE TEMP TABLE {name} AS {_sql(plan)}")
+            [(rows,)] = self._run_plan(plan, f"CREATE TEMP TABLE {name} AS ")
         finally:
             if dense_groups:
                 connection.fetch("RESET perfect_ht_threshold")
         return Table(name, f"{name} ({rows:,} rows kept)"), rows
 
     def fetch_one(self, plan: Relation) -> tuple[Scalar, ...]:
-        [row] = self._fetch(_sql(plan))
+        [row] = self._run_plan(plan, "")
         return row

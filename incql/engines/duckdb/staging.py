@@ -9,24 +9,31 @@ from typing import Any, Protocol
 from attrs import evolve, frozen
 
 from incql.engines.duckdb.connection import Connection
-from incql.engines.protocol import Opening
+from incql.engines.protocol import ReadContext
 from incql.ir import types
-from incql.ir.build import FALSE, NULL, call, is_null, when
+from incql.ir.build import FALSE, NO_POSITION, NO_TEXT, NULL, call, is_null, when
 from incql.ir.diagnostics import ExecutionDiagnostic
 from incql.ir.expressions import Call, Cast, Column, Expr, Literal, column_names, walk
 from incql.ir.names import folded
 from incql.ir.relations import Project, Relation, Table
 from incql.ir.sources import FileSource
-from incql.ir.tables import FILE_STRIDE, BadLines, OpenTable, Place, TableColumn
-from incql.sources.cell_types import Batch, Typist
+from incql.ir.tables import (
+    FILE_STRIDE,
+    BadLines,
+    Description,
+    LoadedTable,
+    Place,
+    TableColumn,
+    Wanted,
+)
+from incql.sources.cell_types import Batch, TypeInferrer
 from incql.sources.census import Cells, lax_value, looks_repetitive, odd_cell
 from incql.sources.files import hive_partitions
 from incql.sources.headers import refuse_too_wide
 from incql.sql.dialect import DUCKDB
-from incql.sql.render import render
+from incql.sql.render import render, render_expression
 
 _ROWID = Column("rowid")
-_NO_TEXT, _NO_NUMBER = Cast(NULL, types.TEXT), Cast(NULL, types.INTEGER)
 # Adding a column costs time for each that the table has.
 _MOST_STORED_CONVERSIONS = 32
 # From here on, a pattern for every cell of a column costs more than one more query.
@@ -94,12 +101,12 @@ class _Stager:
         connection: Connection,
         source: FileSource,
         parts: Sequence[TextPart],
-        opening: Opening,
+        context: ReadContext,
         delimiter: str | None,
         strings: Container[str],
     ) -> None:
         self._connection, self._source, self._parts = connection, source, parts
-        self._fetch, self._strings = opening.fetch, strings
+        self._fetch, self._strings = context.fetch, strings
         self._names = _united(parts)
         is_hive = source.option("hive_partitioning")
         self._constants = [hive_partitions(part.label) if is_hive else {} for part in parts]
@@ -113,7 +120,7 @@ class _Stager:
         refuse_too_wide(source.label, len(sample))
         self.columns = list(sample)
         self._repetitive = {name for name, cells in sample.items() if looks_repetitive(cells)}
-        self.typist = Typist(source, sample, self.fetch, opening.timezone, delimiter)
+        self.inferrer = TypeInferrer(source, sample, self.fetch, context.timezone, delimiter)
 
     def fetch(self, plan: Relation) -> Sequence[Sequence[Any]]:
         return self._fetch(render(plan, DUCKDB))
@@ -145,10 +152,10 @@ class _Stager:
         ) -> tuple[Table, int, int, int]:
             own = {k: Literal(v) for k, v in self._constants[index].items() if v is not None}
             texts = {**own, **dict(zip(self._names[index], cells, strict=True))}
-            chosen = [self.typist.without_nulls(texts.get(name, _NO_TEXT)) for name in columns]
+            chosen = [self.inferrer.without_nulls(texts.get(name, NO_TEXT)) for name in columns]
             extra = {"flag": flag} | ({} if mark is None else {"mark": mark})
             if len(self._parts) > 1:
-                extra = {"flag": flag, "mark": Cast(mark or _NO_NUMBER, types.INTEGER)}
+                extra = {"flag": flag, "mark": Cast(mark or NO_POSITION, types.INTEGER)}
             table = Table(self._connection.staging_table(), self._source.label)
             select = self._select(scan, chosen, list(columns.values()), extra)
             self._fetch(f"CREATE TEMP TABLE {table.sql} AS {select}")
@@ -163,7 +170,7 @@ class _Stager:
     def stage(self, names: Sequence[str]) -> tuple[Batch, list[Staged]]:
         columns = {}
         for index, name in enumerate(names):
-            of = self.typist.likely_type(name)
+            of = self.inferrer.likely_type(name)
             plain = NULL if of is None else Column(f"plain_{index}")
             columns[name] = Cells(Column(f"odd_{index}"), plain, of, name in self._strings)
         files = self._stage_all(columns)
@@ -197,8 +204,7 @@ class _Stager:
             if "full_match" in calls and not is_plain and count < _MOST_STORED_CONVERSIONS:
                 count += 1
                 name, of = f"value_{count}", DUCKDB.type_name(column.type)
-                select = render(Project(table, ((name, column.value),)), DUCKDB)
-                value = select.removeprefix("SELECT ").rpartition(" AS ")[0]
+                value = render_expression(column.value, DUCKDB)
                 self._fetch(
                     f"ALTER TABLE {table.sql} ADD {name} {of}; "
                     f"ALTER TABLE {table.sql} ALTER {name} TYPE {of} USING {value}"
@@ -244,32 +250,34 @@ def _locator(
     return locate
 
 
-def open_parts(
+def describe_parts(
     connection: Connection,
     source: FileSource,
     parts: Sequence[TextPart],
-    opening: Opening,
+    context: ReadContext,
     bad_lines: BadLines,
     *,
     delimiter: str | None = None,
     strings: Container[str] = (),
-) -> OpenTable:
-    """The files, united by column name. Staging adds to `bad_lines`."""
-    stager = _Stager(connection, source, parts, opening, delimiter, strings)
-    batch, files = stager.stage([name for name in stager.columns if name in opening.wanted])
-    typed = stager.typist.typed(batch, lambda others: stager.stage(others)[0])
-    table, labels = files[0].table, [part.label for part in parts]
-    is_several = len(parts) > 1
-    detected = dict(parts[0].detected)
-    if is_several:
-        detected["files"] = len(parts)
-    return OpenTable(
-        table,
-        stager.stored(table, typed.columns),
-        call("add", _ROWID, Column("shift")) if is_several else _ROWID,
-        _locator(connection, labels, files),
-        tuple(labels) if is_several else (),
-        diagnostics=(*(d for part in parts for d in part.diagnostics), *typed.diagnostics),
-        detected={**detected, "columns": typed.detected},
-        bad_lines=(bad_lines, sum(file.rows for file in files)) if bad_lines.count else None,
-    )
+) -> Description:
+    """The files, united by column name. Loading adds to `bad_lines`."""
+    stager = _Stager(connection, source, parts, context, delimiter, strings)
+
+    def load(wanted: Wanted) -> LoadedTable:
+        batch, files = stager.stage([name for name in stager.columns if name in wanted])
+        typed = stager.inferrer.typed(batch, lambda others: stager.stage(others)[0])
+        table, labels = files[0].table, [part.label for part in parts]
+        is_several = len(parts) > 1
+        detected = {**parts[0].detected, **({"files": len(parts)} if is_several else {})}
+        return LoadedTable(
+            table,
+            stager.stored(table, typed.columns),
+            call("add", _ROWID, Column("shift")) if is_several else _ROWID,
+            _locator(connection, labels, files),
+            tuple(labels) if is_several else (),
+            diagnostics=(*(d for part in parts for d in part.diagnostics), *typed.diagnostics),
+            detected={**detected, "columns": typed.detected},
+            bad_lines=(bad_lines, sum(file.rows for file in files)) if bad_lines.count else None,
+        )
+
+    return Description(dict.fromkeys(stager.columns), load)

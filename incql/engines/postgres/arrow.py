@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from itertools import pairwise
 from typing import Any
 
 import pyarrow as pa
-from sqlglot import TokenType, tokenize
 
 from incql.engines.postgres.snapshot import Snapshot
 from incql.engines.postgres.tables import declared_decimal
@@ -48,23 +46,7 @@ def schema_of(snapshot: Snapshot, sql: str) -> pa.Schema:
         [scales] = snapshot.fetch(f"SELECT {asked} FROM ({sql}) AS t({names})")
         for index, scale in zip(unsized, scales, strict=True):
             found[index] = pa.decimal128(MAX_PRECISION, min(scale or 0, MAX_PRECISION))
-    names_in_full = _output_names(sql)
-    if len(names_in_full) != len(columns):
-        names_in_full = [column.name for column in columns]
-    return pa.schema(list(zip(names_in_full, found, strict=True)))
-
-
-def _output_names(sql: str) -> list[str]:
-    """The names of the select list as it spells them, since the server cuts them to 63 bytes."""
-    names, depth = [], 0
-    for before, token in pairwise(tokenize(sql, dialect="postgres")):
-        kind = token.token_type
-        depth += (kind is TokenType.L_PAREN) - (kind is TokenType.R_PAREN)
-        if not depth and kind in (TokenType.COMMA, TokenType.FROM):
-            names += [before.text] if before.token_type is TokenType.IDENTIFIER else []
-            if kind is TokenType.FROM:
-                break
-    return names
+    return pa.schema(list(zip((column.name for column in columns), found, strict=True)))
 
 
 def batches(snapshot: Snapshot, sql: str, schema: pa.Schema) -> Iterator[pa.RecordBatch]:

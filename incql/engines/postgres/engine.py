@@ -7,14 +7,15 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from typing import TYPE_CHECKING
 
-from incql.engines.belonging import foreign_source, refuse_foreign
+from incql.engines.ownership import foreign_source, refuse_foreign
 from incql.engines.postgres.snapshot import Server, Snapshot
-from incql.engines.postgres.tables import open_table
-from incql.engines.protocol import Opening, Rows
+from incql.engines.postgres.tables import describe_table
+from incql.engines.protocol import Engine, Output, ReadContext, Rows
 from incql.ir.catalog import CatalogTable
 from incql.ir.errors import EngineError
 from incql.ir.sources import Source
-from incql.ir.tables import OpenTable
+from incql.ir.tables import Description
+from incql.sources.scratch import temporary_space
 from incql.sql.dialects.postgres import POSTGRES, for_server
 
 if TYPE_CHECKING:
@@ -29,7 +30,7 @@ _SERVER_FACTS = """
 """
 
 
-class PostgresEngine:
+class PostgresEngine(Engine):
     """Each run has a connection of its own, made when it opens its first table."""
 
     name = "postgresql"
@@ -61,11 +62,11 @@ class PostgresEngine:
             raise self._current.with_traceback(None)
         return self._current
 
-    def open(self, source: Source, opening: Opening) -> OpenTable:
+    def describe(self, source: Source, context: ReadContext) -> Description:
         refuse_foreign(source, str(self._server))
         if not isinstance(source, CatalogTable):
             raise foreign_source(source, str(self._server), "load it into a table there")
-        return open_table(self._snapshot, source, opening)
+        return describe_table(self._snapshot, source, context)
 
     def fetch(self, sql: str) -> Rows:
         return self._snapshot.fetch(sql)
@@ -78,7 +79,7 @@ class PostgresEngine:
         schema = schema_of(self._snapshot, sql)
         return pa.Table.from_batches(list(batches(self._snapshot, sql, schema)), schema)
 
-    def write(self, sql: str, path: str, file_format: str) -> None:
+    def write(self, sql: str, output: Output) -> None:
         """The rows stream to a local file, from which DuckDB writes them as it writes its own."""
         import pyarrow.parquet as pq
 
@@ -89,6 +90,7 @@ class PostgresEngine:
 
         schema = schema_of(self._snapshot, sql)
         with (
+            temporary_space(),
             tempfile.TemporaryDirectory(prefix="incql-") as folder,
             closing(DuckDBEngine(threads=None, memory_limit=None)) as local,
         ):
@@ -97,7 +99,7 @@ class PostgresEngine:
                 for batch in batches(self._snapshot, sql, schema):
                     writer.write_batch(batch)
             scan = to_sql(nodes.invoke("read_parquet", nodes.string(staged)), local.dialect)
-            local.write(f"SELECT * FROM {scan}", path, file_format)
+            local.write(f"SELECT * FROM {scan}", output)
 
     def interrupt(self) -> None:
         if isinstance(current := self._current, Snapshot):

@@ -7,17 +7,17 @@ from collections.abc import Sequence
 import psycopg
 
 from incql.engines.postgres.snapshot import Snapshot
-from incql.engines.protocol import Opening
+from incql.engines.protocol import ReadContext
 from incql.ir import types
 from incql.ir.build import call, when
 from incql.ir.catalog import CatalogTable
 from incql.ir.errors import SourceError
 from incql.ir.expressions import Cast, Column
 from incql.ir.names import did_you_mean
-from incql.ir.tables import OpenTable, TableColumn
-from incql.ir.types import MAX_PRECISION, DataType, Field, Kind
+from incql.ir.relations import Table
+from incql.ir.tables import Description, LoadedTable, TableColumn, Wanted, too_wide_column
+from incql.ir.types import MAX_PRECISION, DataType, Kind
 from incql.sql.dialects.postgres import POSTGRES
-from incql.sql.inference import TypedTable
 from incql.sql.nodes import identifier
 from incql.sql.render import to_sql
 
@@ -51,8 +51,11 @@ _PRIMARY_KEY = """
     WHERE c.conrelid = %s AND c.contype = 'p' ORDER BY part.place
 """
 _TYPE_NAMES = """
-    SELECT oid, typname::text, format_type(oid, NULL), typcategory IN ('S', 'E') OR typname = 'uuid'
-    FROM pg_catalog.pg_type WHERE oid = ANY(%s::oid[])
+    SELECT t.oid, typname::text, format_type(t.oid, NULL), typcategory IN ('S', 'E'), ARRAY(
+        SELECT enumlabel::text FROM pg_catalog.pg_enum
+        WHERE enumtypid = t.oid ORDER BY enumsortorder
+    )
+    FROM pg_catalog.pg_type AS t WHERE t.oid = ANY(%s::oid[])
 """
 
 
@@ -75,7 +78,8 @@ def _find(snapshot: Snapshot, source: CatalogTable) -> tuple[int, str]:
         return oid, ".".join(map(_quoted, parts))
     others = [row[2] for row in snapshot.fetch(_RELATIONS, schema, schema, None, None)]
     raise SourceError(
-        f"PostgreSQL has no table `{source.name}`{did_you_mean(name, others)}",
+        f"PostgreSQL has no table `{source.name}`",
+        hint=did_you_mean(name, others),
         code="source.not_found",
     )
 
@@ -88,7 +92,7 @@ def declared_decimal(column: psycopg.Column) -> DataType | None:
 
 
 def _numerics(
-    table: str, columns: Sequence[psycopg.Column], opening: Opening
+    table: str, columns: Sequence[psycopg.Column], context: ReadContext
 ) -> dict[str, tuple[DataType | None, bool]]:
     """For each NUMERIC: the decimal that holds its finite values, and whether it has no others.
 
@@ -107,7 +111,7 @@ def _numerics(
             f"ARRAY[count({cell}) - count(scale({cell})), max(scale({cell})), "
             f"length(trunc(max(abs({cell})) {finite})::text)]"
         )
-    [row] = opening.fetch(f"SELECT {', '.join(asked)} FROM {table} WHERE {' OR '.join(suspects)}")
+    [row] = context.fetch(f"SELECT {', '.join(asked)} FROM {table} WHERE {' OR '.join(suspects)}")
     found = {}
     for column, of, (not_finite, scale, whole) in zip(columns, declared, row, strict=True):
         digits = (whole or 1) + (scale or 0)
@@ -118,9 +122,8 @@ def _numerics(
 
 def _numeric_column(name: str, cell: Column, of: DataType | None, finite: bool) -> TableColumn:
     if of is None:
-        doubt = f"`{name}` holds numbers of more than {MAX_PRECISION} digits, which is the limit"
-        rough = Cast(cell, types.FLOAT64)
-        return TableColumn(name, types.FLOAT64, rough, Cast(cell, types.TEXT), doubt=doubt)
+        return too_wide_column(name, cell)
+    cell = Column(cell.name, of)
     if finite:
         return TableColumn(name, of, cell)
     rough = Cast(cell, types.FLOAT64)
@@ -128,38 +131,47 @@ def _numeric_column(name: str, cell: Column, of: DataType | None, finite: bool) 
     return TableColumn(name, types.FLOAT64, rough, exact=(exact, of))
 
 
-def open_table(snapshot: Snapshot, source: CatalogTable, opening: Opening) -> OpenTable:
+def _stored_type(
+    column: psycopg.Column, name: str, spelled: str, is_text: bool, levels: list[str]
+) -> DataType:
+    if name == "numeric":
+        return declared_decimal(column) or types.decimal(MAX_PRECISION, 0)
+    if name == "uuid" or is_text:
+        return types.ordered_as(types.TEXT, levels) if is_text else types.UUID
+    return _TYPES.get(name) or DataType(Kind.OTHER, native=spelled)
+
+
+def describe_table(snapshot: Snapshot, source: CatalogTable, context: ReadContext) -> Description:
     oid, table = _find(snapshot, source)
     # This waits for the table's lock, under the run's deadline.
-    opening.fetch(f"SELECT FROM {table} LIMIT 0")
+    context.fetch(f"SELECT FROM {table} LIMIT 0")
     described = snapshot.describe(f"SELECT * FROM {table}")
     if not described:
         raise SourceError(f"{source.name} has no columns")
     key = tuple(name for (name,) in snapshot.fetch(_PRIMARY_KEY, oid))
     codes = [column.type_code for column in described]
     natives = {code: rest for code, *rest in snapshot.fetch(_TYPE_NAMES, codes)}
-    wanted = [c for c in described if c.name in opening.wanted]
-    numerics = _numerics(
-        table, [c for c in wanted if natives[c.type_code][0] == "numeric"], opening
-    )
-    selected, fields, columns = [], [], []
+    stored = {c.name: _stored_type(c, *natives[c.type_code]) for c in described}
+    selected = []
     for index, column in enumerate(described):
-        short_name, native, is_text = natives[column.type_code]
-        name, cell, read = column.name, Column(f"c{index}"), _quoted(column.name)
-        if name in numerics:
-            columns.append(_numeric_column(name, cell, *numerics[name]))
-            of = numerics[name][0] or types.decimal(MAX_PRECISION, 0)
-        elif short_name == "numeric":
-            # No check reads it, but an address may show it as part of the key.
-            of = declared_decimal(column) or types.decimal(MAX_PRECISION, 0)
-            columns.append(TableColumn(name, of, cell))
-        else:
-            other = types.TEXT if is_text else DataType(Kind.OTHER, native=native)
-            of = _TYPES.get(short_name, other)
+        read = _quoted(column.name)
+        if natives[column.type_code][0] not in (*_TYPES, "numeric"):
             # Under its own collation or type, `a` could equal `A`; and JSON has no equality.
-            read = read if short_name in _TYPES else f'CAST({read} AS TEXT) COLLATE "C"'
-            columns.append(TableColumn(name, of, cell))
-        selected.append(f"{read} AS {cell.name}")
-        fields.append(Field(cell.name, of))
-    item = f"(SELECT {', '.join(selected)} FROM {table}) AS t"
-    return OpenTable(TypedTable(item, source.name, tuple(fields)), tuple(columns), key=key)
+            read = f'CAST({read} AS TEXT) COLLATE "C"'
+        selected.append(f"{read} AS c{index}")
+    node = Table(f"(SELECT {', '.join(selected)} FROM {table}) AS t", source.name)
+
+    def load(wanted: Wanted) -> LoadedTable:
+        asked = [c for c in described if c.name in wanted and natives[c.type_code][0] == "numeric"]
+        numerics, columns = _numerics(table, asked, context), []
+        for index, (name, of) in enumerate(stored.items()):
+            cell = Column(f"c{index}", of)
+            is_measured = name in numerics
+            columns.append(
+                _numeric_column(name, cell, *numerics[name])
+                if is_measured
+                else TableColumn(name, of, cell)
+            )
+        return LoadedTable(node, tuple(columns), key=key)
+
+    return Description(stored, load)

@@ -7,20 +7,21 @@ from pathlib import Path
 
 from attrs import evolve
 
-from incql.engines.protocol import Opening
+from incql.engines.protocol import ReadContext
 from incql.engines.spark.link import Link
 from incql.engines.spark.paths import Files, literal, refusal
 from incql.engines.spark.text import ON_DUCKDB, TextFiles
 from incql.ir.diagnostics import ExecutionDiagnostic, Severity
-from incql.ir.tables import FILE_STRIDE, OpenTable
+from incql.ir.tables import FILE_STRIDE, Description
 from incql.sources.formats import LocalFile
 from incql.sources.headers import distinct_names, looks_like_value
-from incql.sources.records import Punctuation
+from incql.sources.records import CsvDialect
+from incql.sources.scratch import temporary_space
 from incql.sources.sniffing import Sniffed, sniff
 
 
 def _sniffed(text: TextFiles) -> Sniffed:
-    with tempfile.TemporaryDirectory(prefix="incql-") as folder:
+    with temporary_space(), tempfile.TemporaryDirectory(prefix="incql-") as folder:
         sample = Path(folder, "head")
         sample.write_text("".join(f"{line}\n" for line in text.head()), encoding="utf-8")
         return sniff(LocalFile(text.source.label, str(sample)), text.source)
@@ -29,7 +30,7 @@ def _sniffed(text: TextFiles) -> Sniffed:
 class _Grammar:
     """Java patterns for a file's punctuation, and the SQL that applies them."""
 
-    def __init__(self, marks: Punctuation) -> None:
+    def __init__(self, marks: CsvDialect) -> None:
         self._marks = marks
         self.mark, quote = (f"\\x{{{ord(c):x}}}" for c in (marks.delimiter, marks.quote or "\0"))
         quoted = f"{quote}(?:[^{quote}]++|{quote}{quote})*+{quote}"
@@ -53,8 +54,8 @@ class _Grammar:
         return f"if(contains(record, {quote}), {unquoted}, {plain})"
 
 
-def open_delimited(link: Link, files: Files, opening: Opening) -> OpenTable:
-    text, label = TextFiles(link, files, opening), files.source.label
+def describe_delimited(link: Link, files: Files, context: ReadContext) -> Description:
+    text, label = TextFiles(link, files, context), files.source.label
     source, sniffed = files.source, _sniffed(text)
     marks, first, has_header = (
         sniffed.punctuation,
@@ -93,22 +94,29 @@ def open_delimited(link: Link, files: Files, opening: Opening) -> OpenTable:
         raise refusal(f"{label}, since its files do not each have the same header once", ON_DUCKDB)
     names, changes = distinct_names(first.cells if has_header else [""] * width)
     cells = {name: f"nullif(parsed[{place}], '')" for place, name in enumerate(names)}
-    table = text.opened(grammar.cells(), cells, is_row, delimiter=marks.delimiter)
+    described = text.described(grammar.cells(), cells, is_row, delimiter=marks.delimiter)
     titles = len(sniffed.top.titles)
     is_doubtful = source.option("header") is None and all(map(looks_like_value, first.cells))
     notes = [
-        (has_header and changes, Severity.Warning, "renamed_columns", "; ".join(changes[:10])),
-        (is_doubtful, Severity.Warning, "doubtful_header", "the header looks like data"),
-        (titles, Severity.Info, "title", f"lines of title that were skipped: {titles}"),
-        (blanks, Severity.Info, "blank_rows", f"blank rows that were skipped: {blanks:,}"),
+        (
+            has_header and changes,
+            Severity.Warning,
+            "source.renamed_columns",
+            "; ".join(changes[:10]),
+        ),
+        (is_doubtful, Severity.Warning, "source.doubtful_header", "the header looks like data"),
+        (titles, Severity.Info, "source.title", f"lines of title that were skipped: {titles}"),
+        (blanks, Severity.Info, "source.blank_rows", f"blank rows that were skipped: {blanks:,}"),
     ]
-    diagnostics = (
-        ExecutionDiagnostic(severity, f"source.{code}", f"{label}: {said}")
+    diagnostics = tuple(
+        ExecutionDiagnostic(severity, code, f"{label}: {said}")
         for applies, severity, code, said in notes
         if applies
     )
-    return evolve(
-        table,
-        diagnostics=(*diagnostics, *table.diagnostics),
-        detected={"format": "csv", "delimiter": marks.delimiter, **table.detected},
+    return described.then(
+        lambda table: evolve(
+            table,
+            diagnostics=(*diagnostics, *table.diagnostics),
+            detected={"format": "csv", "delimiter": marks.delimiter, **table.detected},
+        )
     )

@@ -5,19 +5,19 @@ from __future__ import annotations
 import os
 import secrets
 import shutil
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from incql.engines.belonging import SPARK_NAME, foreign_source, owner_of, refuse_foreign
-from incql.engines.protocol import Opening, Rows
-from incql.engines.spark.files import open_files
+from incql.engines.ownership import SPARK_NAME, foreign_source, owner_of, refuse_foreign
+from incql.engines.protocol import Engine, Output, ReadContext, Rows
+from incql.engines.spark.files import describe_files
 from incql.engines.spark.link import Link, translated_errors
-from incql.engines.spark.native import open_frame
+from incql.engines.spark.native import load_frame
 from incql.ir.catalog import CatalogTable
 from incql.ir.errors import EngineError, SourceError
-from incql.ir.sources import FileSource, HandedTable, Source
-from incql.ir.tables import OpenTable
+from incql.ir.sources import FileSource, InMemoryTable, Source
+from incql.ir.tables import Description, LoadedTable
 from incql.sql.dialects.spark import SPARK
 
 if TYPE_CHECKING:
@@ -41,7 +41,7 @@ _WRITING: dict[str, dict[str, Any]] = {
 }
 
 
-class SparkEngine:
+class SparkEngine(Engine):
     name = "spark"
     dialect = SPARK
 
@@ -52,25 +52,25 @@ class SparkEngine:
     def run_scope(self) -> AbstractContextManager[None]:
         return self._link.run_scope()
 
-    def open(self, source: Source, opening: Opening) -> OpenTable:
+    def describe(self, source: Source, context: ReadContext) -> Description:
         refuse_foreign(source, SPARK_NAME)
         if isinstance(source, FileSource):
-            return open_files(self._link, source, opening)
+            return describe_files(self._link, source, context)
         if isinstance(source, CatalogTable):
-            return self._open_table(source)
-        if not isinstance(source, HandedTable) or owner_of(source) is None:
+            return Description.of(self._load_table(source))
+        if not isinstance(source, InMemoryTable) or owner_of(source) is None:
             raise foreign_source(source, SPARK_NAME, "spark.createDataFrame() copies a table there")
         if source.table.isStreaming:
             raise SourceError(f"{source.label} is a stream; check each batch in foreachBatch")
         # The user's own plan is read under the user's settings.
         with translated_errors():
-            return open_frame(self._link, source.table, source.label)
+            return Description.of(load_frame(self._link, source.table, source.label))
 
-    def _open_table(self, source: CatalogTable) -> OpenTable:
+    def _load_table(self, source: CatalogTable) -> LoadedTable:
         name = ".".join(f"`{part.replace('`', '``')}`" for part in source.parts)
         try:
             with translated_errors():
-                return open_frame(self._link, self._link.spark.table(name), source.name)
+                return load_frame(self._link, self._link.spark.table(name), source.name)
         except EngineError as error:
             if "_NOT_FOUND" not in str(error.detail):
                 raise
@@ -85,6 +85,12 @@ class SparkEngine:
         with self._link.query(sql) as frame:
             return frame.toArrow()
 
+    def has_ended(self) -> bool:
+        return self._is_ours and self._link.is_lost()
+
+    def native_session(self) -> Any:
+        return self._link.spark
+
     def to_native(self, sql: str, names: list[str]) -> Any:
         with self._link.query(sql) as frame:
             if not self._link.is_remote:
@@ -94,11 +100,14 @@ class SparkEngine:
             frame.createTempView(view)
             return self._link.spark.table(view).toDF(*names)
 
-    def write(self, sql: str, path: str, file_format: str) -> None:
+    def write(self, sql: str, output: Output) -> None:
+        path, file_format = output.path, output.format
         folder = Path(f"{os.path.abspath(path)}.parts")
         try:
             with self._link.query(sql) as frame:
-                writer = frame.coalesce(1).write.options(**_WRITING[file_format])
+                writer = (
+                    frame.toDF(*output.names).coalesce(1).write.options(**_WRITING[file_format])
+                )
                 writer.format(file_format).save(f"file://{folder}")
             parts = list(folder.glob("part-*"))
             if len(parts) != 1:
@@ -116,4 +125,5 @@ class SparkEngine:
 
     def close(self) -> None:
         if self._is_ours:
-            self._link.spark.stop()
+            with suppress(EngineError), translated_errors():
+                self._link.spark.stop()

@@ -5,20 +5,21 @@ from __future__ import annotations
 import os
 import re
 
-from incql.engines.protocol import Opening
-from incql.engines.spark.delimited import open_delimited
-from incql.engines.spark.json_lines import open_json_lines
+from incql.engines.protocol import ReadContext
+from incql.engines.spark.delimited import describe_delimited
+from incql.engines.spark.json_lines import describe_json_lines
 from incql.engines.spark.link import Link, translated_errors
-from incql.engines.spark.parquet import open_parquet
+from incql.engines.spark.parquet import describe_parquet
 from incql.engines.spark.paths import Files, refusal
 from incql.ir.errors import EngineError, SourceError
+from incql.ir.locations import STANDARD_INPUT
 from incql.ir.sources import FileSource
-from incql.ir.tables import OpenTable
-from incql.sources.files import STANDARD_INPUT, files_of, is_delta_table
+from incql.ir.tables import Description
+from incql.sources.files import files_of, is_delta_table
 from incql.sources.formats import LocalFile, detect_format, named_format
 from incql.sources.options import FORMAT_NAMES, refuse_unused_options
 
-_READERS = {"parquet": open_parquet, "csv": open_delimited, "json": open_json_lines}
+_READERS = {"parquet": describe_parquet, "csv": describe_delimited, "json": describe_json_lines}
 _HAND_IT_IN = "read it with Spark's own reader, and hand in the DataFrame"
 
 
@@ -56,7 +57,7 @@ def _local_format(source: FileSource, first: str) -> str:
     return detect_format(LocalFile(first, first), source.format)
 
 
-def open_files(link: Link, source: FileSource, opening: Opening) -> OpenTable:
+def describe_files(link: Link, source: FileSource, context: ReadContext) -> Description:
     path = source.path
     has_scheme = re.match(r"[a-z][a-z0-9+.-]+:/", path) is not None
     local: list[str] = []
@@ -72,4 +73,4 @@ def open_files(link: Link, source: FileSource, opening: Opening) -> OpenTable:
     if file_format not in _READERS:
         raise refusal(f"{source.label}, which is {FORMAT_NAMES[file_format]}", _HAND_IT_IN)
     refuse_unused_options(source, file_format)
-    return _READERS[file_format](link, Files(source, tuple(local)), opening)
+    return _READERS[file_format](link, Files(source, tuple(local)), context)

@@ -7,20 +7,20 @@ from contextlib import suppress
 
 from attrs import evolve
 
-from incql.engines.protocol import Opening
+from incql.engines.protocol import ReadContext
 from incql.engines.spark.link import Link
 from incql.engines.spark.paths import Files, literal, refusal
 from incql.engines.spark.text import ON_DUCKDB, TextFiles
 from incql.ir.errors import SourceError
 from incql.ir.limits import MAX_COLUMNS
-from incql.ir.tables import OpenTable
+from incql.ir.tables import Description
 
 _IS_ROW = r"rlike(record, '\\S')"
 _MEMBERS = "try_cast(try_parse_json(record) AS MAP<STRING, VARIANT>)"
 
 
-def open_json_lines(link: Link, files: Files, opening: Opening) -> OpenTable:
-    text, label = TextFiles(link, files, opening), files.source.label
+def describe_json_lines(link: Link, files: Files, context: ReadContext) -> Description:
+    text, label = TextFiles(link, files, context), files.source.label
     head = [line.strip() for line in text.head() if line.strip()]
     if head and (head[0].startswith("[") or head[0] == "{"):
         raise refusal(f"{label}, since it does not have one JSON object a line", ON_DUCKDB)
@@ -41,5 +41,7 @@ def open_json_lines(link: Link, files: Files, opening: Opening) -> OpenTable:
             seen += (key for key in json.loads(line) if key in are_strings)
     cells = {key: f"CAST(parsed[{literal(key)}] AS STRING)" for key in (*seen, *are_strings)}
     strings = {key for key, is_string in are_strings.items() if is_string}
-    table = text.opened(_MEMBERS, cells, _IS_ROW, strings=strings)
-    return evolve(table, detected={"format": "json", **table.detected})
+    described = text.described(_MEMBERS, cells, _IS_ROW, strings=strings)
+    return described.then(
+        lambda table: evolve(table, detected={"format": "json", **table.detected})
+    )

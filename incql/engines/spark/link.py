@@ -123,6 +123,15 @@ class Link:
             self.spark.catalog.cacheTable(name)
             return name
 
+    def is_lost(self) -> bool:
+        """Whether the session has stopped, or its process or server has gone."""
+        try:
+            with translated_errors():
+                self.spark.sql("SELECT 1").schema  # noqa: B018
+        except EngineError:
+            return True
+        return False
+
     def interrupt(self) -> None:
         with suppress(EngineError), translated_errors():
             self._cancel_tag(self._tag)

@@ -10,11 +10,11 @@ from incql.ir import types
 from incql.ir.build import NULL
 from incql.ir.errors import SourceError
 from incql.ir.expressions import Cast, Column, Expr
-from incql.ir.tables import OpenTable, TableColumn
+from incql.ir.relations import Table
+from incql.ir.tables import LoadedTable, TableColumn
 from incql.ir.types import DataType, Field, Kind
-from incql.sql.inference import TypedTable
 
-POSITION = Column("position")
+POSITION = Column("position", types.INTEGER)
 
 _TYPES = {
     "BooleanType": types.BOOLEAN,
@@ -52,7 +52,9 @@ def _value(cell: Column, native: Any) -> Expr:
     return NULL if of.kind is Kind.NULL else cell
 
 
-def open_frame(link: Link, frame: Any, label: str, *, ends_in_position: bool = False) -> OpenTable:
+def load_frame(
+    link: Link, frame: Any, label: str, *, ends_in_position: bool = False
+) -> LoadedTable:
     """Its columns get names of our own, since Spark's ignore case and may hold anything."""
     natives = frame.schema.fields[: -1 if ends_in_position else None]
     repeated = [name for name, times in Counter(f.name for f in natives).items() if times > 1]
@@ -61,12 +63,12 @@ def open_frame(link: Link, frame: Any, label: str, *, ends_in_position: bool = F
         raise SourceError(f"{label} has {fault}")
     fields = [Field(f"c{index}", data_type(f.dataType)) for index, f in enumerate(natives)]
     columns = tuple(
-        TableColumn(native.name, field.type, _value(Column(field.name), native.dataType))
+        TableColumn(
+            native.name, field.type, _value(Column(field.name, field.type), native.dataType)
+        )
         for native, field in zip(natives, fields, strict=True)
     )
     fields += [Field(POSITION.name, types.INTEGER)] if ends_in_position else []
     # Dropping a view uncaches any DataFrame that equals it, so ours gets one more column.
     view = link.view(frame.toDF(*(field.name for field in fields)).selectExpr("*", "0 AS own"))
-    return OpenTable(
-        TypedTable(view, label, tuple(fields)), columns, POSITION if ends_in_position else None
-    )
+    return LoadedTable(Table(view, label), columns, POSITION if ends_in_position else None)

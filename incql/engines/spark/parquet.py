@@ -6,23 +6,23 @@ from typing import Any
 
 from attrs import evolve
 
-from incql.engines.protocol import Opening
+from incql.engines.protocol import ReadContext
 from incql.engines.spark.link import Link, translated_errors
-from incql.engines.spark.native import POSITION, open_frame
+from incql.engines.spark.native import POSITION, load_frame
 from incql.engines.spark.paths import MAX_NUMBERED_FILES, Files, file_position
 from incql.ir.errors import EngineError, SourceError
-from incql.ir.tables import OpenTable, locate_in
-from incql.sql.inference import TypedTable
+from incql.ir.relations import Table
+from incql.ir.tables import Description, LoadedTable, locate_in
 
 
-def _opened(link: Link, frame: Any, files: Files) -> OpenTable:
+def _opened(link: Link, frame: Any, files: Files) -> LoadedTable:
     named, label = files.named(frame), files.source.label
     if not 0 < len(named) <= MAX_NUMBERED_FILES or "_metadata" in map(str.lower, frame.columns):
-        return open_frame(link, frame, label)
+        return load_frame(link, frame, label)
     numbered = frame.selectExpr("*", f"{file_position(list(named))} + _metadata.row_index")
     names = tuple(named.values())
-    table = open_frame(link, numbered, label, ends_in_position=True)
-    assert isinstance(table.node, TypedTable)
+    table = load_frame(link, numbered, label, ends_in_position=True)
+    assert isinstance(table.node, Table)
     return evolve(
         table,
         # Spark scans the largest file first.
@@ -32,12 +32,14 @@ def _opened(link: Link, frame: Any, files: Files) -> OpenTable:
     )
 
 
-def open_parquet(link: Link, files: Files, _: Opening) -> OpenTable:
+def describe_parquet(link: Link, files: Files, _: ReadContext) -> Description:
     try:
         with translated_errors():
             # Else one file's schema would stand for all.
             frame = files.load(link, "parquet", mergeSchema=len(files.local) != 1)
-            return evolve(_opened(link, frame, files), detected={"format": "parquet"})
+            return Description.of(
+                evolve(_opened(link, frame, files), detected={"format": "parquet"})
+            )
     except EngineError as error:
         raise SourceError(
             f"{files.source.label} cannot be read as Parquet", detail=error.detail

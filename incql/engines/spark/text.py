@@ -10,21 +10,19 @@ from collections.abc import Container, Iterable, Mapping, Sequence
 
 from attrs import evolve
 
-from incql.engines.protocol import Opening
+from incql.engines.protocol import ReadContext
 from incql.engines.spark.link import Link, translated_errors
 from incql.engines.spark.native import POSITION
 from incql.engines.spark.paths import MAX_NUMBERED_FILES, Files, file_position, literal, refusal
 from incql.ir import types
 from incql.ir.errors import EngineError, SourceError
 from incql.ir.expressions import Column
-from incql.ir.relations import Relation
-from incql.ir.tables import FILE_STRIDE, OpenTable, Place
-from incql.ir.types import Field
-from incql.sources.cell_types import SAMPLE_ROWS, Batch, Typist
+from incql.ir.relations import Relation, Table
+from incql.ir.tables import FILE_STRIDE, Description, LoadedTable, Place, Wanted
+from incql.sources.cell_types import SAMPLE_ROWS, Batch, TypeInferrer
 from incql.sources.census import split_cells
 from incql.sources.headers import refuse_too_wide
 from incql.sql.dialects.spark import SPARK
-from incql.sql.inference import TypedTable
 from incql.sql.render import render
 
 # One task holds a whole file in order to number its rows. Larger files are split among tasks.
@@ -37,9 +35,9 @@ _NOT_HERE = {"on_bad_line": "report", "keep_blank_rows": True, "hive_partitionin
 class TextFiles:
     """The relation `records` has a `record`, its `file`, and if `is_numbered` its `position`."""
 
-    def __init__(self, link: Link, files: Files, opening: Opening) -> None:
-        self._link, self._files, self._opening = link, files, opening
-        self.source, self.fetch = files.source, opening.fetch
+    def __init__(self, link: Link, files: Files, context: ReadContext) -> None:
+        self._link, self._files, self._context = link, files, context
+        self.source, self.fetch = files.source, context.fetch
         for name, value in _NOT_HERE.items():
             if self.source.option(name) == value:
                 raise refusal(f"{self.source.label} with `{name}`", ON_DUCKDB)
@@ -134,7 +132,7 @@ class TextFiles:
         found = dict(zip(distinct, counts, strict=True))
         return [Place(found[p][0], labels[p // FILE_STRIDE], found[p][1] + 1) for p in positions]
 
-    def opened(
+    def described(
         self,
         parsed: str,
         cells: Mapping[str, str],
@@ -142,23 +140,21 @@ class TextFiles:
         *,
         delimiter: str = ",",
         strings: Container[str] = (),
-    ) -> OpenTable:
+    ) -> Description:
         """`parsed` is SQL over a record, and `cells` has each column's SQL over `parsed`."""
         label = self.source.label
         refuse_too_wide(label, len(cells))
-        own = {name: Column(f"c{index}") for index, name in enumerate(cells)}
+        own = {name: Column(f"c{index}", types.TEXT) for index, name in enumerate(cells)}
         outputs = ", ".join(f"{cells[name]} AS {cell.name}" for name, cell in own.items())
         select = (
             f"SELECT {outputs}, position FROM "
             f"(SELECT {parsed} AS parsed, position FROM {self.records} WHERE {is_row})"
         )
-        fields = (Field(cell.name, types.TEXT) for cell in own.values())
         is_several = self.is_numbered and self.count > 1
-        table = TypedTable(
+        table = Table(
             self._link.keep(select) if self.is_numbered else f"({select})",
             label,
-            (*fields, Field(POSITION.name, types.INTEGER)),
-            POSITION.name if is_several else None,
+            sorted_by=POSITION.name if is_several else None,
         )
         rows = self.fetch(f"SELECT * FROM {table.sql} LIMIT {SAMPLE_ROWS}")
         sample = {name: [row[index] for row in rows] for index, name in enumerate(own)}
@@ -166,11 +162,12 @@ class TextFiles:
         def fetch(plan: Relation) -> Sequence[Sequence[object]]:
             return self.fetch(render(plan, SPARK))
 
-        typist = Typist(self.source, sample, fetch, self._opening.timezone, delimiter)
+        inferrer = TypeInferrer(self.source, sample, fetch, self._context.timezone, delimiter)
 
         def batch(names: Iterable[str]) -> Batch:
             split = {
-                n: split_cells(typist.without_nulls(own[n]), typist.likely_type(n)) for n in names
+                n: split_cells(inferrer.without_nulls(own[n]), inferrer.likely_type(n))
+                for n in names
             }
             return table, {n: evolve(each, are_strings=n in strings) for n, each in split.items()}
 
@@ -180,13 +177,16 @@ class TextFiles:
             except EngineError:
                 return [Place() for _ in positions]
 
-        typed = typist.typed(batch(name for name in own if name in self._opening.wanted), batch)
-        return OpenTable(
-            table,
-            typed.columns,
-            POSITION if self.is_numbered else None,
-            locate,
-            tuple(self._named.values()) if is_several else (),
-            diagnostics=typed.diagnostics,
-            detected={"columns": typed.detected},
-        )
+        def load(wanted: Wanted) -> LoadedTable:
+            typed = inferrer.typed(batch(name for name in own if name in wanted), batch)
+            return LoadedTable(
+                table,
+                typed.columns,
+                POSITION if self.is_numbered else None,
+                locate,
+                tuple(self._named.values()) if is_several else (),
+                diagnostics=typed.diagnostics,
+                detected={"columns": typed.detected},
+            )
+
+        return Description(dict.fromkeys(own), load)

@@ -24,15 +24,26 @@ from incql.ir.build import (
     when,
 )
 from incql.ir.errors import PlanError
-from incql.ir.expressions import Call, Cast, Expr, Literal
-from incql.ir.types import MAX_PRECISION, DataType, Kind
+from incql.ir.expressions import Call, Cast, Expr, Literal, calls
+from incql.ir.functions import Trait
+from incql.ir.types import Kind
 from incql.plan.bind.bound import Bound, Ratio, Taint, Term, merged, null_of, tainted
-from incql.plan.bind.coercion import as_condition, as_float, as_number, with_order
+from incql.plan.bind.coercion import (
+    as_condition,
+    as_float,
+    as_number,
+    with_order,
+    without_exactness,
+)
 from incql.plan.bind.expressions import ExpressionBinder
-from incql.plan.bind.rounding import FLOAT_DIGITS, LARGE, is_large
+from incql.plan.bind.keys import key_of
+from incql.plan.bind.order import level_at, ordered
+from incql.plan.bind.precision import FLOAT_DIGITS, LARGE, is_large
 
 # A decimal type with more places than these is mostly padding.
 _EVERYDAY_PLACES = 6
+# A smaller spread of rounded integers, as a share of their size, has too few true digits.
+_SPREAD_OF_NOISE = 1e-9
 
 
 class AggregateBinder(ExpressionBinder):
@@ -51,10 +62,11 @@ class AggregateBinder(ExpressionBinder):
         propagate: bool = False,
         unseen_rows: int = 0,
     ) -> None:
-        super().__init__(rows.columns, rows.clock, known=keys)
+        super().__init__(rows.columns, rows.clock, rows.warnings, known=keys)
         self.inputs: list[Bound] = []
         # Conditions on a row: that it gave an aggregate an undecided value.
         self.undecided: list[Expr] = []
+        self.undecided_keys: list[Expr] = []
         self._rows = rows
         self._inside = inside
         self._propagate = propagate
@@ -78,7 +90,7 @@ class AggregateBinder(ExpressionBinder):
         if not node.arguments:
             return Bound(self._count(), types.INTEGER)
         operand = self._rows.bind(node.arguments[0])
-        if name in ("count", "count_distinct", "null_rate"):
+        if name != "count_if" and calls(node, Trait.COUNTS):
             # A cell is counted whatever it holds, but not what was computed from a stray one.
             read = Bound(operand.value, types.NULL_TYPE, strays=operand.strays)
             result = self._counted(name, operand)
@@ -89,7 +101,7 @@ class AggregateBinder(ExpressionBinder):
         if name == "count_if":
             condition = as_condition(operand)
             return self._reading(condition, Bound(self._count(condition.value), types.INTEGER))
-        if name in ("min", "max"):
+        if calls(node, Trait.PICKS):
             return self._picked(name, with_order(operand))
         number = as_number(operand)
         if name in ("sum", "mean", "stddev"):
@@ -97,8 +109,7 @@ class AggregateBinder(ExpressionBinder):
         if name in ("sum", "mean"):
             return self._reading(number, self._total(name, number))
         if name == "stddev":
-            spread = self._over("stddev", as_float(number).comparable())
-            return self._reading(number, Bound(spread, types.FLOAT64))
+            return self._spread(number)
         fraction = self.bind(node.arguments[1]).constant if name == "quantile" else "0.5"
         return self._reading(number, self._quantile(number, Decimal(str(fraction))))
 
@@ -106,12 +117,29 @@ class AggregateBinder(ExpressionBinder):
         if name == "count":
             return Bound(self._count(negated(operand.missing())), types.INTEGER)
         if name == "count_distinct":
-            parts = [self._over("count_distinct", part) for part in operand.finer_identity()]
-            return Bound(parts[0] if len(parts) == 1 else call("add", *parts), types.INTEGER)
+            key = key_of(operand)
+            self.undecided.append(key.undecided)
+            self.undecided_keys.append(key.undecided)
+            [part] = key.parts
+            if part.detail is None:
+                return Bound(self._over(name, part.value), types.INTEGER)
+            plain = self._over(name, when(is_null(part.detail), part.value))
+            return Bound(call("add", plain, self._over(name, part.detail)), types.INTEGER)
         nulls = Term(self._count(operand.missing()), types.INTEGER)
         # Rows that a budget left unseen could all have a value.
         rows = call("add", self._count(), self._unseen_rows) if self._unseen_rows else self._count()
         return _quotient(nulls, Term(call("greatest", rows, 1), types.INTEGER))
+
+    def _spread(self, number: Bound) -> Bound:
+        rough = without_exactness(as_float(number))
+        spread = self._over("stddev", rough.comparable())
+        result = self._reading(number, Bound(spread, types.FLOAT64))
+        if rough.rounded == number.rounded:
+            return result
+        size = self._over("max", call("abs", rough.comparable()))
+        largest = Bound(size, types.FLOAT64, rounded=self._in_any_row(rough.rounded))
+        is_noise = largest.cancelled_in(spread, _SPREAD_OF_NOISE)
+        return evolve(result, undecided=any_of(result.undecided, is_noise), rounded=largest.rounded)
 
     def _picked(self, name: str, operand: Bound) -> Bound:
         extreme = self._reading(operand, self._extreme(name, operand))
@@ -123,10 +151,12 @@ class AggregateBinder(ExpressionBinder):
         of, value = operand.type, operand.comparable()
         if of.kind is Kind.NULL:
             return Bound(self._over(name, Cast(NULL, types.INTEGER)), of)
+        if of.levels:
+            return level_at(Bound(self._over(name, ordered(operand)), types.INTEGER), of)
         if of == types.BOOLEAN:
             return Bound(call("eq", self._over(name, Cast(value, types.INTEGER)), 1), of)
         if of == types.TEXT:
-            return Bound(self._over(name, call("by_code_point", value)), of)
+            return Bound(self._over(name, ordered(operand)), of)
         term = operand.exact_term
         exact = None
         if term is not None:
@@ -148,7 +178,7 @@ class AggregateBinder(ExpressionBinder):
         rough = self._over(name, as_float(number).comparable())
         if term is None:
             return Bound(rough, types.FLOAT64)
-        of = _sum_type(term.type)
+        of = types.of_sum(term.type)
         exact_sum: Expr = Cast(self._over("sum", term.value), of)
         result = Bound(exact_sum, of)
         if number.is_float:
@@ -212,14 +242,6 @@ class AggregateBinder(ExpressionBinder):
             else self._over("min", when(taint.when, taint.cell))
         )
         return evolve(taint, when=self._in_any_row(taint.when), cell=cell)
-
-
-def _sum_type(of: DataType) -> DataType:
-    return (
-        types.integer(MAX_PRECISION)
-        if of.kind is Kind.INTEGER
-        else types.decimal(MAX_PRECISION, of.scale)
-    )
 
 
 def _quotient(top: Term, bottom: Term) -> Bound:

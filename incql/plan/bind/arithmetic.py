@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from datetime import timedelta
 from decimal import Decimal
+from functools import reduce
 
 from attrs import evolve
 
@@ -14,13 +16,22 @@ from incql.ir.expressions import Call, Cast, Expr, Literal
 from incql.ir.functions import ARITHMETIC
 from incql.ir.types import INT64_DIGITS, MAX_PRECISION, DataType, Kind
 from incql.plan.bind.bound import Bound, Ratio, Taint, Term, constant, derived, merged
-from incql.plan.bind.coercion import as_float, as_moment, as_number, float_type, retimed, unify
+from incql.plan.bind.coercion import (
+    as_float,
+    as_moment,
+    as_number,
+    beside_floats,
+    float_type,
+    retimed,
+    unify,
+)
 
 # A product with more decimals than this would overflow for everyday values.
 _MAX_PRODUCT_SCALE = 24
 # Exact quotients repeat their operands, so past this many terms a float must do.
 _MAX_RATIO_TERMS = 2_000
 _NARROW_DECIMAL_DIGITS = 18
+_LONGEST_CHAIN, _BLOCK = 200, 32
 
 
 def _chained(operator: str, left: Expr, right: Expr) -> Expr:
@@ -130,7 +141,8 @@ def _number_operation(operator: str, left: Bound, right: Bound) -> Bound:
             result = derived(term.value, term.type, left, right)
             return evolve(result, nans=merged(result.nans, zero))
     of = float_type([left, right])
-    a, b = as_float(left, of).value, as_float(right, of).value
+    left, right = beside_floats([as_float(left, of), as_float(right, of)])
+    a, b = left.value, right.value
     if operator in ("divide", "modulo") and not _is_nonzero_constant(right):
         b = when(call("eq", b, 0), Cast(NAN, of), b)
     value = call("float_modulo", a, b) if operator == "modulo" else _chained(operator, a, b)
@@ -140,8 +152,8 @@ def _number_operation(operator: str, left: Bound, right: Bound) -> Bound:
     result = derived(value, of, left, right, exact=exact)
     if operator in ("multiply", "divide"):
         return result
-    lost = any_of(result.undecided, left.unfit_for_sums(), right.unfit_for_sums())
-    return evolve(result, undecided=lost)
+    lost = (side.cancelled_in(value) for side in (left, right))
+    return evolve(result, undecided=any_of(result.undecided, *lost))
 
 
 def _is_timely(operand: Bound) -> bool:
@@ -189,6 +201,16 @@ def operate(operator: str, left: Bound, right: Bound, timezone: str) -> Bound:
         # An empty column has no type, and neither has what is computed from it.
         return derived(NULL, types.NULL_TYPE, as_number(left), as_number(right))
     return _number_operation(operator, as_number(left), as_number(right))
+
+
+def operate_along(operator: str, operands: Sequence[Bound], timezone: str) -> Bound:
+    """A chain of one operator. Engines take it for nesting, so a long one goes in blocks."""
+    inner = "add" if operator == "subtract" else operator
+    if len(operands) > _LONGEST_CHAIN and inner in ("add", "multiply"):
+        starts = range(1, len(operands), _BLOCK)
+        blocks = (operate_along(inner, operands[i : i + _BLOCK], timezone) for i in starts)
+        return operate_along(operator, [operands[0], *blocks], timezone)
+    return reduce(lambda left, right: operate(operator, left, right, timezone), operands)
 
 
 def unary(function: str, operand: Bound) -> Bound:

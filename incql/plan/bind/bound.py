@@ -2,20 +2,33 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 
 from attrs import evolve, field, frozen
 
 from incql.ir import types
-from incql.ir.build import FALSE, NAN, NULL, all_of, any_of, call, case, is_null, is_present, when
+from incql.ir.build import (
+    FALSE,
+    NAN,
+    NULL,
+    all_of,
+    any_of,
+    call,
+    case,
+    concatenated,
+    is_null,
+    is_present,
+    when,
+)
 from incql.ir.errors import PlanError
-from incql.ir.expressions import Cast, Expr, Literal, Scalar
-from incql.ir.literals import type_of
+from incql.ir.expressions import Cast, Expr, Literal
 from incql.ir.tables import TableColumn
-from incql.ir.types import DataType, Kind
-from incql.plan.bind.rounding import FLOAT_DIGITS, is_large, loses_digits
+from incql.ir.types import DataType, Kind, Scalar
+from incql.plan.bind.precision import is_large, loses_digits
 
 Conversion = Callable[["Bound"], "Bound"]
+# Down to this share of a rounded number, its error stays within what `too_close` allows for.
+_CANCELLED = 1e-2
 
 
 @frozen(cache_hash=True)
@@ -63,6 +76,8 @@ class Bound:
     doubt: str | None = None
     # True where a float stands for an exact number that has more digits than were kept.
     rounded: Expr = FALSE
+    # The text that has all those digits, where the value is no more than that text as a number.
+    digits: Expr | None = None
     # True where those lost digits could have changed the value, so that no check may use it.
     undecided: Expr = FALSE
     # For a text that was picked from several: the pick made again, of each one converted.
@@ -99,6 +114,11 @@ class Bound:
         """A difference or remainder of large numbers may be nothing but their lost digits."""
         return all_of(is_large(self.value), self.rounded)
 
+    def cancelled_in(self, result: Expr, share: float = _CANCELLED) -> Expr:
+        """Whether a result is so much smaller than this value that its lost digits count."""
+        is_small = call("lt", call("abs", result), call("multiply", call("abs", self.value), share))
+        return all_of(self.rounded, is_small)
+
     def all_nans(self) -> tuple[Taint, ...]:
         """The NaNs that it read, and the one that it may have made."""
         if not self.may_be_nan:
@@ -121,34 +141,16 @@ class Bound:
     def stray_cell(self) -> Expr:
         return when(is_null(self.value), case(*((t.when, t.cell) for t in self.strays)))
 
-    def identity(self) -> tuple[Expr, ...]:
-        """What keys and groups compare: a stray cell is a value like any other."""
-        if self.doubt is not None and self.written is not None:
-            return (self.written,)
-        if not self.faults():
-            return (self.value,)
-        fault = case(*((taint.when, taint.cell) for taint in self.faults()))
-        return (self.value, when(is_null(self.value), fault))
-
-    def finer_identity(self) -> tuple[Expr, ...]:
-        """Like `identity`, with a part for the large exact numbers that share a float.
-
-        In each row, one part at most has a value.
-        """
-        term, (value, *rest) = self.exact_term, self.identity()
-        if term is None or self.doubt or term.type.precision - term.type.scale <= FLOAT_DIGITS:
-            return (value, *rest)
-        whole = Cast(value, types.decimal(types.MAX_PRECISION, 0), or_null=True)
-        differs = call("ne", Cast(whole, term.type, or_null=True), term.value)
-        is_finer = when(is_large(value), differs)
-        return (when(is_finer, NULL, value), when(is_finer, term.value), *rest)
+    def fault_cell(self) -> Expr:
+        """The stray cell or NaN that left the value null."""
+        return when(is_null(self.value), case(*((t.when, t.cell) for t in self.faults())))
 
     def text(self) -> Expr:
         """The value as reports show it."""
         if self.written is not None:
             return self.written
         shown = as_text(self.value, self.type)
-        return call("coalesce", shown, self.identity()[1]) if self.faults() else shown
+        return call("coalesce", shown, self.fault_cell()) if self.faults() else shown
 
     def mapped(self, change: Callable[[Expr], Expr]) -> Bound:
         """The same, with each of its expressions changed."""
@@ -173,6 +175,7 @@ class Bound:
             written=self.written and change(self.written),
             exact=exact,
             rounded=flag(self.rounded),
+            digits=self.digits and change(self.digits),
             undecided=flag(self.undecided),
             repick=None,
         )
@@ -185,6 +188,12 @@ def as_text(value: Expr, of: DataType) -> Expr:
         # With no room for a whole digit, DuckDB writes `.5`.
         value = Cast(value, types.decimal(of.precision + 1, of.scale))
     return call("float_text", value) if of.kind is Kind.FLOAT else Cast(value, types.TEXT)
+
+
+def listed_text(values: Sequence[Bound]) -> Expr:
+    """The values as one text, with commas between them."""
+    texts = (call("coalesce", value.text(), "null") for value in values)
+    return concatenated([part for text in texts for part in (Literal(", "), text)][1:])
 
 
 def nan_taint(value: Expr, column: str | None) -> Taint:
@@ -215,7 +224,7 @@ def derived(value: Expr, of: DataType, *operands: Bound, exact: Ratio | None = N
 
 
 def constant(value: Scalar) -> Bound:
-    of = type_of(value)
+    of = types.of_value(value)
     if of.kind is Kind.FLOAT and not isinstance(value, float):
         return Bound(Literal(float(str(value))), of)
     return Bound(Literal(value), of)
@@ -241,4 +250,5 @@ def of_column(column: TableColumn) -> Bound:
         column=name,
         doubt=column.doubt,
         rounded=loses_digits(spelled, column.exact and column.exact[1]) if spelled else FALSE,
+        digits=spelled,
     )

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from decimal import Decimal
+from typing import Any
+from uuid import UUID
 
 from attrs import evolve
 
 from incql.ir import conversions, literals, types
-from incql.ir.build import FALSE, call
+from incql.ir.build import FALSE, any_of, call, when
 from incql.ir.errors import PlanError
 from incql.ir.expressions import Cast, Expr, Literal, UntypedText
 from incql.ir.printing import quote
@@ -24,11 +27,15 @@ from incql.plan.bind.bound import (
     null_of,
     stray_taint,
 )
-from incql.plan.bind.rounding import loses_digits
+from incql.plan.bind.precision import LARGE, can_be_large, is_large, loses_digits
 
 # Text that is used as a number is exact up to these digits, and a float beyond them.
 _EXACT_TEXT = types.decimal(29, 9)
 _FLOAT32_MAX = 3.4e38
+_LEAST_DIGITS = 18
+_UUID_DIGITS = "[0-9A-Fa-f]{8}(?:-?[0-9A-Fa-f]{4}){3}-?[0-9A-Fa-f]{12}"
+_UUID = rf"(?:(?:urn:uuid:)?{_UUID_DIGITS}|\{{{_UUID_DIGITS}\}})"
+_UUID_GROUPS = ((1, 8), (9, 4), (13, 4), (17, 4), (21, 12))
 
 
 def wrong_type(operand: Bound, wanted: str) -> PlanError:
@@ -75,6 +82,7 @@ def convert_text(operand: Bound, target: DataType, timezone: str) -> Bound:
         exact=exact,
         column=operand.column,
         rounded=loses_digits(text, _EXACT_TEXT) if exact else FALSE,
+        digits=text if exact else None,
     )
 
 
@@ -94,6 +102,8 @@ def _as(operand: Bound, fits: bool, target: DataType, wanted: str, timezone: str
 
 
 def as_number(operand: Bound) -> Bound:
+    if operand.type.levels:
+        operand = evolve(operand, type=evolve(operand.type, levels=()))
     return _as(operand, operand.type.is_number, types.INTEGER, "a number")
 
 
@@ -128,6 +138,12 @@ def as_integer(operand: Bound) -> Bound:
     return number
 
 
+def with_room(number: Bound) -> types.DataType:
+    """An exact number's decimal type. A text file's is as wide as today's cells, so it widens."""
+    least = 0 if number.written is None else _LEAST_DIGITS
+    return types.decimal(max(number.type.precision, least), number.type.scale)
+
+
 def float_type(operands: Sequence[Bound]) -> DataType:
     """A constant takes the type of the floats beside it, so a float32 0.1 equals `0.1`."""
 
@@ -154,6 +170,29 @@ def as_float(operand: Bound, target: DataType = types.FLOAT64) -> Bound:
     return evolve(operand, value=value, type=target, exact=exact)
 
 
+def without_exactness(number: Bound) -> Bound:
+    """A float whose exact value is about to be left behind, marked where that loses digits."""
+    term = number.exact_term
+    if term is None or not can_be_large(term.type):
+        return number
+    loses = is_large(number.value, 2 * LARGE)
+    if isinstance(term.value, Literal):
+        loses = Literal(not is_float_exactly(term.value.value))
+    return evolve(number, rounded=any_of(number.rounded, loses), digits=None)
+
+
+def is_float_exactly(number: Any) -> bool:
+    """Whether a constant means a float: it is one, is one's shortest decimal, or is small."""
+    rough = float(number)
+    return abs(rough) < LARGE or number in (Decimal(rough), Decimal(repr(rough)))
+
+
+def beside_floats(numbers: Sequence[Bound]) -> list[Bound]:
+    """Operands of one float operation, which is exact only if all of them are."""
+    is_rough = any(each.is_float and each.exact is None for each in numbers)
+    return [without_exactness(each) if is_rough else each for each in numbers]
+
+
 def retimed(operand: Bound, target: DataType, timezone: str) -> Bound:
     """A date, wall-clock time or instant as another of the three."""
     value, kind = operand.trusted().value, operand.type.kind
@@ -178,6 +217,21 @@ def _common_exact(operands: Sequence[Bound]) -> DataType:
     return types.decimal(whole + scale, scale)
 
 
+def _as_uuid(text: Bound) -> Bound:
+    """Text that spells a UUID, as a UUID column spells it. Other text stays, and equals none."""
+    if text.type.is_uuid:
+        return text
+    if isinstance(text.constant, str):
+        is_uuid = re.fullmatch(_UUID, text.constant)
+        return constant(str(UUID(text.constant.lower()))) if is_uuid else text
+    hexadecimal = call(
+        "translate", call("replace", call("lower", text.value), "urn:uuid:", ""), "{}-", ""
+    )
+    groups = (call("substring", hexadecimal, start, size) for start, size in _UUID_GROUPS)
+    spelled = call("concat", *[part for group in groups for part in ("-", group)][1:])
+    return evolve(text, value=when(conversions.matches(text.value, _UUID), spelled, text.value))
+
+
 def unify(operands: Sequence[Bound], timezone: str) -> tuple[list[Bound], DataType]:
     """The operands in types that an engine compares exactly, and the type that holds them all.
 
@@ -186,8 +240,12 @@ def unify(operands: Sequence[Bound], timezone: str) -> tuple[list[Bound], DataTy
     typed = [o for o in operands if o.type.kind not in (Kind.NULL, Kind.TEXT)]
     if not typed:
         has_text = any(operand.type.kind is Kind.TEXT for operand in operands)
-        common = types.TEXT if has_text else types.NULL_TYPE
-        return [as_string(o) if has_text else o for o in operands], common
+        if not has_text:
+            return list(operands), types.NULL_TYPE
+        common = next((o.type for o in operands if o.type.is_uuid or o.type.levels), types.TEXT)
+        return [
+            _as_uuid(as_string(o)) if common.is_uuid else as_string(o) for o in operands
+        ], common
     # An error should name a column: a constant leads, then a column with a type of its own.
     lead = min(typed, key=lambda operand: (operand.written is not None, operand.constant is None))
     if lead.type.is_number:
@@ -198,8 +256,10 @@ def unify(operands: Sequence[Bound], timezone: str) -> tuple[list[Bound], DataTy
         return [as_float(number, common) for number in numbers], common
     if lead.type.is_temporal:
         moments = [as_moment(operand, timezone) for operand in operands]
-        kinds = {moment.type for moment in moments}
-        common = next(t for t in (types.INSTANT, types.TIMESTAMP, types.DATE) if t in kinds)
+        ranks = (types.INSTANT, types.TIMESTAMP, types.DATE)
+        common = min(
+            (moment.type for moment in moments), key=lambda t: (ranks.index(t), not t.zone)
+        )
         return [retimed(moment, common, timezone) for moment in moments], common
     same = [_as(o, o.type == lead.type, lead.type, f"a {lead.type}", timezone) for o in operands]
     return same, lead.type
@@ -213,7 +273,7 @@ def is_text(operand: Bound) -> bool:
 def text_of(operand: Bound) -> Bound:
     """Any value as text. NaN is the text `NaN`, and a stray cell stays unknown."""
     if operand.written is not None or operand.type.kind in (Kind.TEXT, Kind.NULL):
-        return as_string(operand)
+        return evolve(as_string(operand), type=types.TEXT)
     shown = evolve(operand, strays=(), nans=()).text()
     return evolve(
         derived(shown, types.TEXT), strays=operand.strays, nans=operand.nans, column=operand.column

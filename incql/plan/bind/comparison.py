@@ -1,4 +1,4 @@
-"""Comparisons, membership, and the matching of keys between relations."""
+"""Comparisons, membership, and the test for null."""
 
 from __future__ import annotations
 
@@ -8,12 +8,14 @@ from attrs import evolve
 
 from incql.ir import literals, types
 from incql.ir.build import FALSE, NULL, all_of, any_of, call, is_present, negated, when
-from incql.ir.expressions import Cast, Expr, UntypedText
+from incql.ir.expressions import Cast, Expr, Literal, UntypedText
+from incql.ir.functions import MIRRORED
 from incql.ir.types import Kind
 from incql.plan.bind.arithmetic import ratio_of, scaled
-from incql.plan.bind.bound import Bound, derived
-from incql.plan.bind.coercion import as_written, is_text, unify
-from incql.plan.bind.rounding import too_close
+from incql.plan.bind.bound import Bound, Term, derived
+from incql.plan.bind.coercion import as_written, is_float_exactly, is_text, unify
+from incql.plan.bind.order import category_of, ordered, rank
+from incql.plan.bind.precision import can_be_large, is_large, too_close, whole_value
 
 _UNKNOWN = Cast(NULL, types.BOOLEAN)
 
@@ -37,18 +39,41 @@ def _exactly(function: str, left: Bound, right: Bound) -> Expr | None:
     return call(function, x.value, y.value) if x and y else None
 
 
+def _exactly_if_large(function: str, left: Bound, right: Bound) -> list[Expr]:
+    """Beside a float, a large exact number is compared with the integer that the float is."""
+    tests = []
+    for exact, rough, test in ((left, right, function), (right, left, MIRRORED[function])):
+        term = exact.exact_term
+        if term and _may_round(term) and _is_float_at_times(rough) and rough.type == types.FLOAT64:
+            is_tie = all_of(is_large(rough.comparable()), too_close(exact.value, rough.value))
+            tests.append(when(is_tie, call(test, term.value, whole_value(rough.value))))
+    return tests
+
+
+def _may_round(term: Term) -> bool:
+    if isinstance(term.value, Literal):
+        return not is_float_exactly(term.value.value)
+    return can_be_large(term.type)
+
+
+def _is_float_at_times(number: Bound) -> bool:
+    """Text has no exact value where it has an exponent. A float constant is infinite or huge."""
+    return number.constant is None and (number.exact is None or number.digits is not None)
+
+
 def _by_value(function: str, left: Bound, right: Bound, timezone: str) -> Bound:
+    orders = function not in ("eq", "ne")
+    if orders and (category := category_of([left, right])) is not None:
+        left, right = rank(left, category), rank(right, category)
     (a, b), common = unify([left, right], timezone)
     if common.kind is Kind.NULL:
         return derived(_UNKNOWN, types.BOOLEAN, a, b)
-    first = a.comparable()
-    if common.kind is Kind.TEXT and function not in ("eq", "ne"):
-        first = call("by_code_point", first)
-    value: Expr = call(function, first, b.comparable())
-    exact = _exactly(function, a, b)
-    result = derived(
-        value if exact is None else call("coalesce", exact, value), types.BOOLEAN, a, b
-    )
+    tests = [
+        *filter(None, [_exactly(function, a, b)]),
+        *_exactly_if_large(function, a, b),
+        call(function, ordered(a) if orders else a.comparable(), b.comparable()),
+    ]
+    result = derived(call("coalesce", *tests) if tests[1:] else tests[0], types.BOOLEAN, a, b)
     undecided = all_of(too_close(a.value, b.value), any_of(a.rounded, b.rounded))
     return evolve(result, undecided=any_of(result.undecided, undecided))
 
@@ -86,6 +111,8 @@ def _tests(subject: Bound, members: Sequence[Bound], timezone: str) -> list[Boun
     if each and (subject.type.is_temporal or isinstance(members[0].constant, UntypedText)):
         return [compare("eq", subject, member, timezone) for member in members]
     (first, *rest), common = unify([as_written(subject) if each else subject, *members], timezone)
+    if any(_exactly_if_large("eq", first, member) for member in rest):
+        return [compare("eq", subject, member, timezone) for member in members]
     listed = call("in", first.comparable(), *(member.comparable() for member in rest))
     value: Expr = listed
     exact = ratio_of(first) if common.kind is Kind.FLOAT else None
@@ -97,35 +124,6 @@ def _tests(subject: Bound, members: Sequence[Bound], timezone: str) -> list[Boun
         value = call("coalesce", exactly, listed)
     undecided = all_of(any_of(*(each.rounded for each in (first, *rest))), listed)
     return [evolve(derived(value, types.BOOLEAN, first, *rest), undecided=undecided)]
-
-
-def key_parts(left: Bound, right: Bound, timezone: str) -> tuple[list[Expr], list[Expr]]:
-    """Expressions that are pairwise the same, null included, just where two keys are one."""
-    if left.written is not None and right.written is not None:
-        comparable = (
-            left.type.is_number == right.type.is_number
-            and left.type.is_temporal == right.type.is_temporal
-        )
-        if not comparable or left.doubt or right.doubt:
-            return [left.written], [right.written]
-    if left.written is not None and right.type.kind is Kind.TEXT:
-        left = as_written(left)
-    if right.written is not None and left.type.kind is Kind.TEXT:
-        right = as_written(right)
-    sides, common = unify([left, right], timezone)
-    ratios = [ratio_of(side) for side in sides]
-    is_exact = common.kind is Kind.FLOAT and all(r and not r.denominator for r in ratios)
-    has_faults = any(side.faults() for side in sides)
-
-    def parts(side: Bound) -> list[Expr]:
-        found: list[Expr] = [side.value if common.kind is not Kind.NULL else Cast(NULL, types.TEXT)]
-        if is_exact and (ratio := ratio_of(side)) is not None:
-            found.append(ratio.numerator.value)
-        if has_faults:
-            found.append(side.identity()[1] if side.faults() else Cast(NULL, types.TEXT))
-        return found
-
-    return parts(sides[0]), parts(sides[1])
 
 
 def is_null_test(operand: Bound) -> Bound:

@@ -3,24 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from functools import partial, reduce
+from functools import partial
 
 from attrs import evolve
 
 from incql.ir import conversions, types
 from incql.ir.build import FALSE, all_of, any_of, call, negated, when
+from incql.ir.diagnostics import ExecutionDiagnostic
 from incql.ir.errors import PlanError
-from incql.ir.expressions import Call, Column, Expr, Literal
-from incql.ir.functions import ARITHMETIC, COMPARISONS, FUNCTIONS
-from incql.ir.limits import MAX_EXPRESSION_TERMS
+from incql.ir.expressions import Call, Cast, Column, Expr, Literal, calls
+from incql.ir.functions import ARITHMETIC, COMPARISONS, FUNCTIONS, Takes, Trait
 from incql.ir.names import ColumnNames
 from incql.ir.tables import TableColumn
-from incql.ir.types import Kind
-from incql.plan.bind.arithmetic import operate, unary
+from incql.ir.types import Field, Kind
+from incql.plan.bind.arithmetic import operate_along, unary
 from incql.plan.bind.bound import Bound, Conversion, constant, derived, of_column
 from incql.plan.bind.coercion import as_condition
 from incql.plan.bind.comparison import compare, is_in, is_null_test
-from incql.plan.bind.scalars import Clock, bind_function
+from incql.plan.bind.scalars import bind_function
+from incql.plan.bind.times import Clock, zone_warnings
 
 
 class Columns:
@@ -38,17 +39,20 @@ class Columns:
         for dot in reversed([i for i, character in enumerate(name) if character == "."]):
             parent = self.names.find(name[:dot])
             if parent is not None and self.by_name[parent].type.kind is Kind.STRUCT:
-                return _fields_of(self.by_name[parent], parent).resolve(name[dot + 1 :])
+                return fields_of(self.by_name[parent], parent).resolve(name[dot + 1 :])
         return self.by_name[self.names.require(name)]
 
 
-def _fields_of(struct: Bound, path: str) -> Columns:
+def _field_value(struct: Expr, field: Field) -> Expr:
+    value = call("field", struct, field.name)
+    return Cast(value, field.type) if field.type.is_uuid or field.type.levels else value
+
+
+def fields_of(struct: Bound, path: str) -> Columns:
     return Columns(
         {
             field.name: of_column(
-                TableColumn(
-                    f"{path}.{field.name}", field.type, call("field", struct.value, field.name)
-                )
+                TableColumn(f"{path}.{field.name}", field.type, _field_value(struct.value, field))
             )
             for field in struct.type.fields
         }
@@ -67,18 +71,20 @@ def _blank_as_null(column: Bound) -> Bound:
 
 
 class ExpressionBinder:
-    """`known` holds the expressions that the caller has bound itself."""
+    """`known` holds the expressions that the caller has bound itself. It adds to `warnings`."""
 
     def __init__(
         self,
         columns: Columns,
         clock: Clock,
+        warnings: list[ExecutionDiagnostic],
         *,
         blank_is_null: bool = False,
         known: Mapping[Expr, Bound] | None = None,
     ) -> None:
         self.columns = columns
         self.clock = clock
+        self.warnings = warnings
         self._blank_is_null = blank_is_null
         self._bound: dict[Expr, Bound] = dict(known or {})
         self._repicked: dict[Expr, Bound] = {}
@@ -90,12 +96,6 @@ class ExpressionBinder:
             if bound.repick is not None:
                 bound = evolve(bound, repick=partial(self._repick, node, bound.repick))
             self._bound[node] = bound
-            if bound.value.size > MAX_EXPRESSION_TERMS:
-                raise PlanError(
-                    f"the expression grows past {MAX_EXPRESSION_TERMS:,} terms as SQL; "
-                    "name its parts with with_column()",
-                    code="limit.terms",
-                )
         return bound
 
     def _inheriting(self, node: Expr, bound: Bound) -> Bound:
@@ -133,20 +133,22 @@ class ExpressionBinder:
         if name == "not":
             term = self.condition(node.arguments[0])
             return derived(negated(term.value), types.BOOLEAN, term)
-        if name in FUNCTIONS and FUNCTIONS[name].aggregate:
+        if calls(node, Trait.AGGREGATE):
             return self._aggregate(node)
         operands = [self.bind(argument) for argument in node.arguments]
         if name in COMPARISONS:
             return compare(name, operands[0], operands[1], timezone)
         if name in ARITHMETIC:
-            return reduce(lambda left, right: operate(name, left, right, timezone), operands)
+            return operate_along(name, operands, timezone)
         if name == "negate":
             return unary(name, operands[0])
         if name == "in":
             return is_in(operands[0], operands[1:], timezone)
         if name == "is_null":
             return is_null_test(operands[0])
-        return bind_function(FUNCTIONS[name], operands, self.clock)
+        if operands and FUNCTIONS[name].parameters[0].takes is Takes.MOMENT:
+            self.warnings += zone_warnings(operands[0], f"{name}()", self.clock)
+        return bind_function(name, operands, self.clock)
 
     def _column(self, name: str) -> Bound:
         column = self.columns.resolve(name)

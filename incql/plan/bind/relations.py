@@ -2,28 +2,55 @@
 
 from __future__ import annotations
 
+import itertools
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import singledispatch
 
 from attrs import evolve, field, frozen
 
-from incql.ir.build import FALSE, all_of, call, case, is_null, is_present
+from incql.ir.build import (
+    FALSE,
+    NO_TEXT,
+    NULL,
+    all_of,
+    any_of,
+    call,
+    case,
+    count_where,
+    is_null,
+    is_present,
+)
 from incql.ir.diagnostics import ExecutionDiagnostic, Severity
-from incql.ir.errors import SourceError
-from incql.ir.expressions import Column, Expr, Literal, SortKey
+from incql.ir.errors import IncqlError, SourceError
+from incql.ir.expressions import Column, Expr, Literal, SortKey, column_names
 from incql.ir.limits import MAX_COLUMNS
 from incql.ir.printing import describe, print_expression, shortened
-from incql.ir.relations import Aggregate, Filter, Limit, Outputs, Project, Relation, Scan, Sort
+from incql.ir.relations import (
+    Aggregate,
+    Append,
+    Filter,
+    Limit,
+    Outputs,
+    Project,
+    Relation,
+    Scan,
+    Sort,
+)
 from incql.ir.sources import Source
-from incql.ir.tables import Locator, OpenTable, locate_in
-from incql.ir.types import TEXT, DataType, Field, Schema
+from incql.ir.tables import LoadedTable, Locator, locate_in
+from incql.ir.types import INTEGER, TEXT, DataType, Field, Schema, widest
 from incql.plan.bind.aggregates import AggregateBinder
-from incql.plan.bind.bound import Bound, Taint, nan_taint, of_column, tainted
+from incql.plan.bind.bound import Bound, Ratio, Taint, Term, nan_taint, of_column, tainted
 from incql.plan.bind.expressions import Columns, ExpressionBinder
-from incql.plan.bind.scalars import Clock
+from incql.plan.bind.keys import Key, key_of
+from incql.plan.bind.order import sort_keys
+from incql.plan.bind.precision import TOO_MANY_DIGITS
+from incql.plan.bind.times import Clock
 
+# Each source's table, or why it could not be loaded.
+Tables = Mapping[Source, LoadedTable | IncqlError]
 _GENERATED = "incql_"
 # Names that every engine keeps whole and apart, given that they differ in more than case.
 _PORTABLE_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_ ]{0,59}")
@@ -43,6 +70,14 @@ class Guard:
     severity: Severity
     code: str
     message: str
+
+
+def exactness_guards(relation: BoundRelation, undecided: Expr, step: str) -> tuple[Guard, ...]:
+    """What stops a step in whose rows lost digits could decide."""
+    if undecided == FALSE:
+        return ()
+    message = f"in {step}, {TOO_MANY_DIGITS}"
+    return (Guard(relation, undecided, NO_TEXT, Severity.Error, "number.too_many_digits", message),)
 
 
 class KeptCell(Taint):
@@ -81,6 +116,10 @@ class BoundRelation:
     def in_order(self) -> Relation:
         return self.node if self.presorted or not self.order else Sort(self.node, self.order)
 
+    def with_columns_of(self, node: Relation) -> BoundRelation:
+        """The same rows, from a node that adds to them. A join or a window gives any order."""
+        return evolve(self, node=node, presorted=self.presorted and node is self.node)
+
     def prefix(self, rows: int) -> BoundRelation:
         return evolve(self, node=Limit(self.in_order(), rows))
 
@@ -90,12 +129,12 @@ class NewColumns:
 
     def __init__(self, binder: RelationBinder) -> None:
         self._binder = binder
-        self._names: dict[Expr, str] = {}
+        self._columns: dict[Expr, Column] = {}
 
-    def add(self, value: Expr, name: str | None = None) -> Expr:
-        if value not in self._names:
-            self._names[value] = name or self._binder.fresh_name()
-        return Column(self._names[value])
+    def add(self, value: Expr, name: str | None = None, of: DataType | None = None) -> Column:
+        if value not in self._columns:
+            self._columns[value] = Column(name or self._binder.fresh_name(), of or value.type)
+        return self._columns[value]
 
     def carry(self, value: Expr) -> Expr:
         """Like `add`, but a constant needs no column."""
@@ -107,25 +146,60 @@ class NewColumns:
 
     @property
     def outputs(self) -> Outputs:
-        return tuple((name, value) for value, name in self._names.items())
+        return tuple((column.name, value) for value, column in self._columns.items())
 
     def beside(self, node: Relation) -> Relation:
-        return Project(node, self.outputs, keep=True) if self._names else node
+        return Project(node, self.outputs, keep=True) if self._columns else node
+
+
+class StackedColumns:
+    """Gives a column to each distinct pair of a left and a right expression, for one Append."""
+
+    def __init__(self, binder: RelationBinder) -> None:
+        self._binder = binder
+        self._columns: dict[tuple[Expr, Expr], Column] = {}
+
+    def add(self, left: Expr, right: Expr) -> Column:
+        if (left, right) not in self._columns:
+            self._columns[left, right] = Column(
+                self._binder.fresh_name(), widest([left.type, right.type])
+            )
+        return self._columns[left, right]
+
+    def of(self, left: Relation, right: Relation) -> Relation:
+        return Append(
+            Project(left, tuple((c.name, pair[0]) for pair, c in self._columns.items())),
+            Project(right, tuple((c.name, pair[1]) for pair, c in self._columns.items())),
+        )
 
 
 class RelationBinder:
-    """Binds plans for one run. Equal plans bind to one relation, so their queries can fuse."""
+    """Binds plans to loaded tables. Equal plans bind to one relation, so their queries can fuse."""
 
-    def __init__(self, open_source: Callable[[Source], OpenTable], clock: Clock) -> None:
-        self.open_source = open_source
+    def __init__(self, tables: Tables, clock: Clock, prefix: str = _GENERATED) -> None:
+        self.tables = tables
         self.clock = clock
+        # Those of the step or check that is being bound.
+        self.warnings: list[ExecutionDiagnostic] = []
         self._bound: dict[Relation, BoundRelation] = {}
-        self._names = 0
+        self._names = (f"{prefix}{number}" for number in itertools.count(1))
 
     def bind(self, plan: Relation) -> BoundRelation:
         if plan not in self._bound:
-            self._bound[plan] = bind_node(plan, self)
+            with self.warning_apart() as warnings:
+                relation = bind_node(plan, self)
+            diagnostics = tuple(dict.fromkeys((*relation.diagnostics, *warnings)))
+            self._bound[plan] = evolve(relation, diagnostics=diagnostics) if warnings else relation
         return self._bound[plan]
+
+    @contextmanager
+    def warning_apart(self) -> Iterator[list[ExecutionDiagnostic]]:
+        """Gives the warnings of what is bound inside the block."""
+        outer, self.warnings = self.warnings, []
+        try:
+            yield self.warnings
+        finally:
+            self.warnings = outer
 
     @contextmanager
     def at(self, clock: Clock | None) -> Iterator[None]:
@@ -137,11 +211,12 @@ class RelationBinder:
             self.clock = own
 
     def fresh_name(self) -> str:
-        self._names += 1
-        return f"{_GENERATED}{self._names}"
+        return next(self._names)
 
     def rows(self, relation: BoundRelation, *, blank_is_null: bool = False) -> ExpressionBinder:
-        return ExpressionBinder(relation.columns, self.clock, blank_is_null=blank_is_null)
+        return ExpressionBinder(
+            relation.columns, self.clock, self.warnings, blank_is_null=blank_is_null
+        )
 
 
 @singledispatch
@@ -159,7 +234,9 @@ def named_column(bound: Bound, name: str) -> Bound:
 
 @bind_node.register
 def _scan(plan: Scan, binder: RelationBinder) -> BoundRelation:
-    table = binder.open_source(plan.source)
+    table = binder.tables[plan.source]
+    if isinstance(table, IncqlError):
+        raise table.with_traceback(None)
     if len(table.columns) > MAX_COLUMNS:
         raise SourceError(
             f"{plan.source.label} has {len(table.columns):,} columns, "
@@ -175,12 +252,12 @@ def _scan(plan: Scan, binder: RelationBinder) -> BoundRelation:
         taken.add(lowered)
         scanned = evolve(
             column,
-            value=new.add(column.value, name),
-            written=column.written and new.add(column.written),
-            exact=column.exact and (new.add(column.exact[0]), column.exact[1]),
+            value=new.add(column.value, name, column.type),
+            written=column.written and new.add(column.written, of=TEXT),
+            exact=column.exact and (new.add(column.exact[0], of=column.exact[1]), column.exact[1]),
         )
         columns[column.name] = of_column(scanned)
-    position = table.position and new.add(table.position)
+    position = table.position and new.add(table.position, of=INTEGER)
     return BoundRelation(
         Project(table.node, new.outputs),
         Columns(columns),
@@ -199,7 +276,7 @@ def _filter(plan: Filter, binder: RelationBinder) -> BoundRelation:
     source = binder.bind(plan.input)
     condition = binder.rows(source).condition(plan.condition)
     dropped = all_of(is_null(condition.value), tainted(condition.strays))
-    guards = source.guards
+    guards = (*source.guards, *exactness_guards(source, condition.undecided, "filter()"))
     if dropped != FALSE:
         message = (
             f"filter({shortened(print_expression(plan.condition))}) drops the rows that it "
@@ -248,36 +325,55 @@ def _project(plan: Project, binder: RelationBinder) -> BoundRelation:
 
 @frozen(eq=False)
 class Grouping:
-    """Rows ready to be grouped: `keys` are what a group's expressions may read of them."""
+    """Rows ready to be grouped by `parts`, which hold the columns of their `key`."""
 
     node: Relation
     parts: Outputs
+    key: Key
+    # The part that holds each of the key's columns.
+    columns: list[Column]
+    # What a group's expressions may read of its fields.
     keys: Mapping[Expr, Bound]
-    identities: Mapping[Expr, list[Expr]]
+
+    @property
+    def order(self) -> tuple[SortKey, ...]:
+        ranked = (key for each in self.keys.values() if each.type.levels for key in sort_keys(each))
+        ranks = {column_names(key.value)[0]: key for key in ranked}
+        return tuple(ranks.get(name) or SortKey(part) for name, part in self.parts)
 
 
-def grouping(node: Relation, keys: Mapping[Expr, Bound], binder: RelationBinder) -> Grouping:
-    """Group by each key's identity. A key's other expressions hold for its whole group."""
-    new = NewColumns(binder)
-    identities = {
-        source: [part if isinstance(part, Column) else new.add(part) for part in key.identity()]
-        for source, key in keys.items()
+def grouping(node: Relation, fields: Mapping[Expr, Bound], binder: RelationBinder) -> Grouping:
+    new, key = NewColumns(binder), key_of(*fields.values())
+
+    def column(value: Expr) -> Column:
+        return value if isinstance(value, Column) else new.add(value)
+
+    columns = list(map(column, key.columns))
+    keys = {
+        source: _group_key(field, *map(column, part.columns))
+        for (source, field), part in zip(fields.items(), key.parts, strict=True)
     }
-    parts = {
-        p.name: p for identity in identities.values() for p in identity if isinstance(p, Column)
-    }
-    grouped = {source: _group_key(key, identities[source]) for source, key in keys.items()}
-    return Grouping(new.beside(node), tuple(parts.items()), grouped, identities)
+    parts = {each.name: each for each in columns}
+    return Grouping(new.beside(node), tuple(parts.items()), key, columns, keys)
 
 
-def _group_key(key: Bound, identity: list[Expr]) -> Bound:
-    if key.doubt is not None and key.written is not None:
-        return Bound(identity[0], TEXT, column=key.column)
-    strays: tuple[Taint, ...] = ()
-    if len(identity) > 1:
-        strays = (Taint(is_present(identity[1]), key.column, identity[1], key.faults()[0].wanted),)
-    written = key.written and call("min", key.written)
-    return Bound(identity[0], key.type, strays=strays, written=written, column=key.column)
+def _group_key(field: Bound, value: Expr, detail: Expr = NULL) -> Bound:
+    """What is no column of the key is the same number in the whole group, so any row's serves."""
+    if field.doubt is not None and field.written is not None:
+        return Bound(value, TEXT, column=field.column)
+    is_stray = all_of(is_null(value), is_present(detail))
+    strays = tuple(Taint(is_stray, field.column, detail, t.wanted) for t in field.faults()[:1])
+    term, is_rounded = field.exact_term, call("gt", count_where(field.rounded), 0)
+    return Bound(
+        value,
+        field.type,
+        strays=strays,
+        written=field.written and call("min", field.written),
+        exact=None if term is None else Ratio(Term(call("min", term.value), term.type)),
+        column=field.column,
+        rounded=FALSE if field.rounded == FALSE else is_rounded,
+        digits=field.digits and call("min", field.digits),
+    )
 
 
 @bind_node.register
@@ -291,12 +387,13 @@ def _aggregate(plan: Aggregate, binder: RelationBinder) -> BoundRelation:
     for name, value in (*plan.keys, *plan.outputs):
         name = _output_name(name, value, source)
         columns[name] = named_column(aggregates.bind(value).mapped(new.carry), name)
+    undecided = any_of(groups.key.undecided, *aggregates.undecided_keys)
     return BoundRelation(
         Aggregate(groups.node, groups.parts, new.outputs),
         Columns(columns),
-        order=tuple(SortKey(part) for _, part in groups.parts),
+        order=groups.order,
         presorted=False,
         key=tuple(columns)[: len(plan.keys)],
-        guards=source.guards,
+        guards=(*source.guards, *exactness_guards(source, undecided, "group_by()")),
         diagnostics=source.diagnostics,
     )

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from datetime import datetime
 from functools import partial
 from zoneinfo import ZoneInfo
 
-from attrs import evolve, frozen
+from attrs import evolve
 
 from incql.ir import conversions, patterns, types
 from incql.ir.build import (
@@ -19,6 +18,7 @@ from incql.ir.build import (
     any_of,
     call,
     case,
+    concatenated,
     is_null,
     is_present,
     is_true,
@@ -27,7 +27,8 @@ from incql.ir.build import (
 )
 from incql.ir.errors import PlanError
 from incql.ir.expressions import Cast, Expr
-from incql.ir.functions import Function, Takes
+from incql.ir.functions import FUNCTIONS, Takes, Trait
+from incql.ir.printing import empty_range
 from incql.ir.types import MAX_PRECISION, DataType, Kind
 from incql.plan.bind import coercion
 from incql.plan.bind.arithmetic import unary
@@ -45,33 +46,31 @@ from incql.plan.bind.bound import (
     tainted,
 )
 from incql.plan.bind.comparison import compare
+from incql.plan.bind.order import category_of, level_at, rank
+from incql.plan.bind.rounding import round_number, whole_number
+from incql.plan.bind.times import Clock, measured_in, one_step_on
 
 
-@frozen
-class Clock:
-    now: datetime
-    timezone: str
-
-
-def bind_function(function: Function, operands: Sequence[Bound], clock: Clock) -> Bound:
-    last = len(function.parameters) - 1
-    if function.name == "abs":  # It takes a span of time too.
+def bind_function(name: str, operands: Sequence[Bound], clock: Clock) -> Bound:
+    function = FUNCTIONS[name]
+    if name == "abs":  # It takes a span of time too.
         return unary("abs", operands[0])
     given = [
-        _coerced(operand, function.parameters[min(index, last)].takes, clock.timezone)
+        _coerced(operand, function.parameter(index).takes, clock.timezone)
         for index, operand in enumerate(operands)
     ]
-    if function.primitive and function.returns is not None:
-        return derived(call(function.name, *(o.value for o in given)), function.returns, *given)
-    result = _RULES[function.name](clock, *given)
-    picks = function.name in ("least", "greatest", "coalesce") or (
-        function.name in ("if_else", "null_if") and any(operand.repick for operand in given)
+    if name not in _RULES:
+        value = call(name, *(operand.value for operand in given))
+        return derived(value, value.type or types.NULL_TYPE, *given)
+    result = _RULES[name](clock, *given)
+    picks = Trait.PICKS in function.traits and (
+        Trait.VARIADIC in function.traits or any(operand.repick for operand in given)
     )
     if not picks or result.type != types.TEXT:
         return result
 
     def repick(convert: Conversion) -> Bound:
-        return bind_function(function, [convert(operand) for operand in given], clock)
+        return bind_function(name, [convert(operand) for operand in given], clock)
 
     return evolve(result, repick=repick)
 
@@ -98,7 +97,7 @@ def _substring(_: Clock, text: Bound, *limits: Bound) -> Bound:
 
 def _concat(_: Clock, *operands: Bound) -> Bound:
     texts = [coercion.text_of(operand) for operand in operands]
-    return derived(call("concat", *(text.value for text in texts)), types.TEXT, *texts)
+    return derived(concatenated([text.value for text in texts]), types.TEXT, *texts)
 
 
 def _is_blank(_: Clock, operand: Bound) -> Bound:
@@ -111,47 +110,6 @@ def _is_blank(_: Clock, operand: Bound) -> Bound:
 def _match(primitive: str, _: Clock, text: Bound, pattern: Bound) -> Bound:
     translated = patterns.portable(str(pattern.constant))
     return derived(call(primitive, text.value, translated), types.BOOLEAN, text)
-
-
-def _round(_: Clock, number: Bound, decimals: Bound) -> Bound:
-    places = decimals.constant
-    assert isinstance(places, int)
-    if number.type.is_exact:
-        if places >= number.type.scale:
-            return derived(number.value, number.type, number)
-        of = _rounded_type(number.type, places)
-        return derived(_round_exactly(Term(number.value, number.type), places).value, of, number)
-    given = Cast(number.value, types.FLOAT64)
-    # A float this large has no digit past that place, and scaling it would merge its neighbours.
-    is_on_grid = call("ge", call("abs", given), 2.0**53 / 10.0 ** min(max(places, -290), 308))
-    value = when(is_on_grid, given, call("float_round", given, places))
-    exact = None
-    if number.exact_term is not None:
-        exact = Ratio(_round_exactly(number.exact_term, places))
-        value = call("coalesce", Cast(exact.numerator.value, types.FLOAT64), value)
-    return derived(value, types.FLOAT64, number, exact=exact)
-
-
-def _rounded_type(of: DataType, places: int) -> DataType:
-    scale = min(max(places, 0), of.scale)
-    return types.decimal(of.precision - of.scale + scale + 1, scale)
-
-
-def _round_exactly(term: Term, places: int) -> Term:
-    roomy = Cast(term.value, types.decimal(term.type.precision + 1, term.type.scale))
-    of = _rounded_type(term.type, places)
-    return Term(Cast(call("round", roomy, places), of), of)
-
-
-def _whole(function: str, _: Clock, number: Bound) -> Bound:
-    if number.type.kind is Kind.INTEGER:
-        return derived(number.value, number.type, number)
-    of = number.type if number.is_float else _rounded_type(number.type, 0)
-    exact = None
-    if (term := number.exact_term) is not None:
-        whole = _rounded_type(term.type, 0)
-        exact = Ratio(Term(Cast(call(function, term.value), whole), whole))
-    return derived(Cast(call(function, number.value), of), of, number, exact=exact)
 
 
 def _is_nan(_: Clock, number: Bound) -> Bound:
@@ -174,8 +132,9 @@ def _alternatives(operands: Sequence[Bound], timezone: str) -> tuple[list[Bound]
     if any(map(coercion.is_text, operands)):
         fits = [o.written is not None or o.type.kind in (Kind.TEXT, Kind.NULL) for o in operands]
         if all(fits) and not any(operand.type.is_temporal for operand in operands):
-            return [coercion.as_string(operand) for operand in operands], types.TEXT
-    return coercion.unify(operands, timezone)
+            operands = [coercion.as_string(operand) for operand in operands]
+    options, common = coercion.unify(operands, timezone)
+    return coercion.beside_floats(options), common
 
 
 def _exact_terms(options: Sequence[Bound], of: DataType) -> tuple[list[Expr], DataType] | None:
@@ -207,7 +166,8 @@ def _chosen(
         exact = Ratio(Term(case(*zip(earlier, terms[0], strict=True)), terms[1]))
     if of.is_exact:
         value = Cast(value, of)
-    rounded = any_of(*(option.rounded for option in options))
+    rounded = case(*((condition, branch.rounded) for condition, branch in branches))
+    rounded = FALSE if all(option.rounded == FALSE for option in options) else rounded
     return Bound(value, of, merged(nans), merged(strays), exact=exact, rounded=rounded)
 
 
@@ -245,7 +205,10 @@ def _null_if(clock: Clock, operand: Bound, other: Bound) -> Bound:
 
 
 def _extreme(function: str, clock: Clock, *operands: Bound) -> Bound:
+    if (category := category_of(operands)) is not None:
+        return level_at(_extreme(function, clock, *(rank(o, category) for o in operands)), category)
     options, of = coercion.unify(operands, clock.timezone)
+    options = coercion.beside_floats(options)
     values = [call("by_code_point", o.value) if of == types.TEXT else o.value for o in options]
     result = derived(NULL, of, *options)
     nans = merged(*(option.all_nans() for option in options))
@@ -313,7 +276,7 @@ def _converts_to(clock: Clock, operand: Bound, name: Bound) -> Bound:
 def _on_grid(clock: Clock, operand: Bound, decimals: Bound) -> Bound:
     if not operand.type.is_number:
         return operand
-    rounded = _round(clock, operand.trusted(), decimals)
+    rounded = round_number(clock, operand.trusted(), decimals)
     if operand.written is None:
         return evolve(rounded, column=operand.column)
     strays = [stray_taint(operand.written, rounded.value, operand.column, operand.type)]
@@ -325,10 +288,13 @@ def _on_grid(clock: Clock, operand: Bound, decimals: Bound) -> Bound:
     )
 
 
-def _measured_in(clock: Clock, operand: Bound, unit: Bound) -> Bound:
-    if unit.type == types.DURATION:
-        return coercion.as_moment(operand, clock.timezone)
-    return operand if operand.type.is_temporal else coercion.as_number(operand)
+def _is_range(clock: Clock, value: Bound, low: Bound, high: Bound) -> Bound:
+    """Two texts can be a range in a category's order and none in their own, or the reverse."""
+    category = category_of([value, low, high])
+    ends = [(rank(end, category) if category else end).constant for end in (low, high)]
+    if ends[0] > ends[1]:  # type: ignore[operator]
+        raise PlanError(empty_range(low.constant, high.constant), status=421)
+    return constant(True)
 
 
 def _previous(_: Clock, __: Bound) -> Bound:
@@ -344,7 +310,7 @@ _STRICT_TYPES = {
 _COERCIONS: dict[Takes, Callable[[Bound], Bound]] = {
     Takes.TEXT: coercion.as_string,
     Takes.NUMBER: coercion.as_number,
-    Takes.FLOAT: coercion.as_float,
+    Takes.FLOAT: lambda number: coercion.without_exactness(coercion.as_float(number)),
     Takes.INTEGER: coercion.as_integer,
     Takes.CONDITION: coercion.as_condition,
 }
@@ -355,9 +321,9 @@ _RULES: dict[str, Callable[..., Bound]] = {
     "is_blank": _is_blank,
     "is_match": partial(_match, "full_match"),
     "contains_match": partial(_match, "search"),
-    "round": _round,
-    "floor": partial(_whole, "floor"),
-    "ceil": partial(_whole, "ceil"),
+    "round": round_number,
+    "floor": partial(whole_number, "floor"),
+    "ceil": partial(whole_number, "ceil"),
     "is_nan": _is_nan,
     "is_finite": _is_finite,
     "least": partial(_extreme, "least"),
@@ -372,6 +338,8 @@ _RULES: dict[str, Callable[..., Bound]] = {
     "today": lambda clock: constant(clock.now.astimezone(ZoneInfo(clock.timezone)).date()),
     "converts_to": _converts_to,
     "on_grid": _on_grid,
-    "measured_in": _measured_in,
+    "measured_in": measured_in,
+    "one_step_on": one_step_on,
+    "is_range": _is_range,
     "previous": _previous,
 }

@@ -8,28 +8,18 @@ from attrs import evolve
 
 from incql.checks.leakage import LeakageRule, LeakageVerdict, TimingRule
 from incql.checks.observation import QualityMetric, Violation
-from incql.checks.rules import RowRule
-from incql.frame.column import ColumnExpr
-from incql.frame.functions import call_function
+from incql.frame.column import ColumnExpr, call_function
 from incql.ir import types
 from incql.ir.build import TRUE, count_where
+from incql.ir.diagnostics import failure, warning
 from incql.ir.errors import UnsupportedError
 from incql.ir.relations import filtered
 from incql.plan.bind.expressions import ExpressionBinder
 from incql.plan.finite import text_if_doubted
-from incql.plan.leakage_scan import JoinedScan, batches
-from incql.plan.leakage_verdict import judge_feature
-from incql.plan.lower.base import (
-    Listing,
-    LoweredCheck,
-    Measure,
-    Planning,
-    Values,
-    Verdict,
-    counts,
-    failure,
-    warning,
-)
+from incql.plan.leakage.scan import JoinedScan, batches
+from incql.plan.leakage.verdict import judge_feature
+from incql.plan.lower.base import Listing, LoweredCheck, Measure, Planning, Values, Verdict, counts
+from incql.plan.lower.counting import RowCheck
 from incql.plan.lower.inputs import AggregateInputs
 from incql.plan.lower.outcome import scope_of
 
@@ -49,10 +39,12 @@ def as_times(
     return call_function("measured_in", first, span), call_function("measured_in", second, span)
 
 
-def timing_as_row_rule(planning: Planning, rule: TimingRule) -> RowRule:
+def lower_leakage(planning: Planning, rule: TimingRule | LeakageRule) -> LoweredCheck:
+    if isinstance(rule, LeakageRule):
+        return LeakageCheck(planning, rule)
     first, second = map(ColumnExpr, rule.predicate.node.operands)
     first, second = as_times(first, second, planning.rows())
-    return evolve(rule, predicate=first <= second)
+    return RowCheck(planning, evolve(rule, predicate=first <= second))
 
 
 class LeakageCheck(LoweredCheck):
@@ -64,7 +56,8 @@ class LeakageCheck(LoweredCheck):
                 "no_leakage() judges a whole relation; choose a group with WHERE",
                 code="check.no_groups",
             )
-        self._planning, self._rule = planning, rule
+        super().__init__(planning)
+        self._rule = rule
         scope = scope_of(planning)
         self._features = planning.labelled(rule.features)
         target = planning.rows().bind(rule.target.node)
@@ -82,7 +75,7 @@ class LeakageCheck(LoweredCheck):
         ]
 
     def measures(self) -> dict[str, Measure]:
-        node = self._planning.relation.node
+        node = self.planning.relation.node
         return {
             "row_count": Measure(node, count_where(TRUE)),
             **{name: Measure(node, tally) for name, tally in self._inputs.tallies.items()},
@@ -100,7 +93,7 @@ class LeakageCheck(LoweredCheck):
                 feature,
                 {name: values[f"{index} {name}"] for name in measures},
                 rule.thresholds,
-                redact=self._planning.redact,
+                redact=self.planning.redact,
             )
             for index, (feature, measures) in enumerate(
                 zip(self._features, self._measures, strict=True)
@@ -110,7 +103,7 @@ class LeakageCheck(LoweredCheck):
         undecided = [r for r in reports if r.verdict is LeakageVerdict.CannotDecide]
         suspicious = [r for r in reports if r.verdict is LeakageVerdict.Suspicious]
         failing = [*proven, *undecided, *(suspicious if rule.fails_on_suspicion else ())]
-        if self._planning.unseen_rows:
+        if self.planning.unseen_rows:
             # Later rows could undo any of these verdicts.
             failing = undecided = suspicious = []
         tallies = {

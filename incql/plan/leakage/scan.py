@@ -13,11 +13,10 @@ from typing import Any
 from incql.ir import types
 from incql.ir.build import NULL, TRUE, call
 from incql.ir.expressions import Cast, Expr, Literal
-from incql.ir.relations import Aggregate, Join, Project, Relation
+from incql.ir.relations import Aggregate, Join, Project, Relation, numbered
 from incql.plan.bind.bound import Bound
 from incql.plan.bind.relations import BoundRelation, NewColumns, RelationBinder
-from incql.plan.leakage_pair import Named, Pair
-from incql.plan.lower.evidence import numbered
+from incql.plan.leakage.pair import Named, Pair
 
 _Step = Callable[[Pair], Named]
 

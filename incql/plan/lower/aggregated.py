@@ -10,6 +10,7 @@ from incql.checks.rules import AggregateRule
 from incql.frame.column import output_name
 from incql.ir.build import (
     FALSE,
+    NO_POSITION,
     TRUE,
     all_of,
     any_of,
@@ -21,14 +22,17 @@ from incql.ir.build import (
     total,
     when,
 )
-from incql.ir.diagnostics import ExecutionDiagnostic
-from incql.ir.expressions import Call, Expr, Literal, SortKey, conjuncts
-from incql.ir.relations import Aggregate, Filter, Relation, filtered
+from incql.ir.diagnostics import ExecutionDiagnostic, failure
+from incql.ir.expressions import Call, Expr, Literal, calls, conjuncts
+from incql.ir.functions import Trait
+from incql.ir.printing import print_expression, shortened
+from incql.ir.relations import Filter, Project, Relation, filtered, first_rows
 from incql.plan.bind.aggregates import AggregateBinder
 from incql.plan.bind.bound import Bound
+from incql.plan.bind.precision import refusing_aggregates, refusing_rows
 from incql.plan.bind.relations import NewColumns, grouping
-from incql.plan.bind.rounding import refusing_aggregates
 from incql.plan.lower.base import (
+    NO_ROWS,
     Listing,
     LoweredCheck,
     Marked,
@@ -38,24 +42,23 @@ from incql.plan.lower.base import (
     Verdict,
     counts,
     empty_scope,
-    failure,
     is_tolerated,
+    only_nulls,
     violation_metrics,
 )
 from incql.plan.lower.counting import RowCheck
-from incql.plan.lower.evidence import (
-    NO_POSITION,
-    Evidence,
+from incql.plan.lower.inputs import AggregateInputs, value_metric
+from incql.plan.lower.joining import KeySet
+from incql.plan.lower.outcome import scope_of
+from incql.plan.lower.wording import (
+    Case,
+    Wording,
     aggregate_cases,
-    first_rows,
+    is_count,
     key_texts,
     subject_and_bound,
 )
-from incql.plan.lower.inputs import AggregateInputs, is_count, value_metric
-from incql.plan.lower.joining import KeySet
-from incql.plan.lower.outcome import scope_of
-
-_ONLY_GROW = ("count", "count_if", "count_distinct", "row_count", "max")
+from incql.plan.metrics import States, metrics_in
 
 
 def _stays_broken(term: Expr, *, grouped: bool) -> bool:
@@ -63,10 +66,10 @@ def _stays_broken(term: Expr, *, grouped: bool) -> bool:
     match term:
         case Call("lt" | "le", (Call("null_rate"), Literal())):
             return not grouped
-        case Call("lt" | "le", (Call(name), Literal())):
-            return name in _ONLY_GROW
-        case Call("gt" | "ge", (Call("min"), Literal())):
-            return True
+        case Call("lt" | "le", (aggregate, Literal())):
+            return calls(aggregate, Trait.RISES)
+        case Call("gt" | "ge", (aggregate, Literal())):
+            return calls(aggregate, Trait.FALLS)
     return False
 
 
@@ -77,7 +80,7 @@ def _unreadable(faults: int) -> ExecutionDiagnostic:
 
 class _OnAggregates(LoweredCheck):
     def __init__(self, planning: Planning, rule: AggregateRule) -> None:
-        self.planning = planning
+        super().__init__(planning)
         self.rule = rule
         self.scope = scope_of(planning)
         planning.row_key()  # An unknown key is an error whether or not the check fails.
@@ -89,9 +92,10 @@ class _OnAggregates(LoweredCheck):
         )
         bound = self.binder.condition(condition)
         self.inputs = AggregateInputs(planning, self.scope, self.binder.inputs)
+        self.undecided = bound.undecided
         self.tallies = (
             self.inputs.tallies
-            | self.scope.refusing(*self.binder.undecided)
+            | refusing_rows(self.scope.undecided_by(*self.binder.undecided))
             | refusing_aggregates(bound.undecided)
         )
         # `allow_nan` is about the cells that are read. An aggregate that is NaN has no value.
@@ -103,7 +107,11 @@ class _OnAggregates(LoweredCheck):
                 any_of(*(negated(self.binder.condition(t).value) for t in lasting))
             )
             self.has_no_value = FALSE
-        self.cases = aggregate_cases(condition, self.binder, is_count)
+        self.cases = aggregate_cases(condition, self.binder)
+
+    def saw_no_value(self, values: Values) -> list[ExecutionDiagnostic]:
+        is_blank = self.inputs.reads_values and not values["with_values"] and not values["faults"]
+        return [only_nulls(or_nans=bool(values["nan_count"]))] if is_blank else []
 
 
 class AggregateCheck(_OnAggregates):
@@ -117,11 +125,19 @@ class AggregateCheck(_OnAggregates):
             for name, node in shown.items()
             if is_count(node) or not planning.redact
         }
-        self._evidence = Evidence(self.cases, {}, redact=planning.redact)
+        self._wording = Wording(self.cases, {}, redact=planning.redact)
         self._culprits = rule.culprits and RowCheck(planning, rule.culprits)
 
     def mark(self, node: Relation) -> Marked:
         return self._culprits.mark(node) if self._culprits else super().mark(node)
+
+    def undecided_rows(self) -> Expr:
+        return self._culprits.undecided_rows() if self._culprits else FALSE
+
+    def violating_rows(self, values: Values) -> Marked:
+        if values["faults"] and not (values["breaks"] and values["culprits"]):
+            return self.inputs.faulty_rows
+        return super().violating_rows(values)
 
     def measures(self) -> dict[str, Measure]:
         values = {
@@ -132,7 +148,7 @@ class AggregateCheck(_OnAggregates):
             "culprits": count_where(self._culprits.outcome.violation if self._culprits else FALSE),
             **self.tallies,
             **{f"shown {name}": value.text() for name, value in self._shown.items()},
-            **{f"evidence {i}": column for i, column in enumerate(self._evidence.columns())},
+            **{f"wording {i}": column for i, column in enumerate(self._wording.columns())},
         }
         return {name: Measure(self.planning.relation.node, value) for name, value in values.items()}
 
@@ -166,10 +182,14 @@ class AggregateCheck(_OnAggregates):
             )
         elif self.rule.warns_without_rows and not values["in_scope"]:
             diagnostics.append(empty_scope(int(values["row_count"])))
+        elif not (values["in_scope"] or breaks) and self.planning.assertion.min_count is None:
+            diagnostics.append(NO_ROWS)
+        elif values["in_scope"] and not breaks:
+            diagnostics += self.saw_no_value(values)
         culprits = int(values["culprits"]) if breaks else 0
         own = []
         if breaks and not culprits:
-            own = [self._evidence.read([values[f"evidence {i}"] for i in range(3)])]
+            own = [self._wording.read([values[f"wording {i}"] for i in range(3)])]
         return Verdict(
             not breaks and not faults, metrics, diagnostics, own, len(own) + (culprits or faults)
         )
@@ -188,20 +208,26 @@ class GroupedAggregateCheck(_OnAggregates):
         fields, binder = planning.assertion.group_by, planning.binder
         rows = binder.rows(planning.relation)
         keys = {each.node: rows.bind(each.node) for each in fields}
-        self._row_parts = [part for key in keys.values() for part in key.identity()]
         grouped = grouping(filtered(planning.relation.node, self.scope.counted), keys, binder)
         self.bind(grouped.keys)
-        self._parts = [part for key in keys for part in grouped.identities[key]]
+        self._key, self._order = grouped.key, grouped.order
+        self._parts = grouped.columns
+        self.tallies |= {
+            f"{name} of key": tally for name, tally in refusing_rows(self._key.undecided).items()
+        }
         labels = {
             keys[each.node].column or output_name(each): grouped.keys[each.node] for each in fields
         }
-        self._evidence = Evidence(self.cases, key_texts(labels), redact=planning.redact)
+        self._wording = Wording(self.cases, key_texts(labels), redact=planning.redact)
         new = NewColumns(binder)
         self._size = new.add(count_where(TRUE))
         self._breaks = new.carry(all_of(self.breaks, call("gt", count_where(self.scope.inside), 0)))
         self._tallies = {name: new.carry(value) for name, value in self.tallies.items()}
-        self._evidence_columns = [new.carry(column) for column in self._evidence.columns()]
-        self._groups = Aggregate(grouped.node, grouped.parts, new.outputs)
+        self._wording_columns = [new.carry(column) for column in self._wording.columns()]
+        self._is_undecided = new.carry(self.undecided)
+        states = States(metrics_in(grouped.node, (v for _, v in new.outputs), grouped.parts))
+        finished = tuple((name, states.finished(value)) for name, value in new.outputs)
+        self._groups = Project(states.measured, (*grouped.parts, *finished))
         self._fails = any_of(self._breaks, call("gt", self._tallies["faults"], 0))
 
     @property
@@ -210,13 +236,21 @@ class GroupedAggregateCheck(_OnAggregates):
 
     @cached_property
     def _failing(self) -> KeySet:
-        failing = Filter(self._groups, self._fails)
-        return KeySet(failing, self._parts, self._row_parts, self.planning.binder, nulls_match=True)
+        failing = Filter(self._groups, any_of(self._fails, self._is_undecided))
+        binder, flag = self.planning.binder, self._is_undecided
+        return KeySet(failing, self._parts, self._key.columns, binder, nulls_match=True, flag=flag)
 
     def mark(self, node: Relation) -> Marked:
+        condition = shortened(print_expression(self.rule.condition.node))
         return Marked(
-            self._failing.joined_to(node), all_of(self.scope.counted, self._failing.contains)
+            self._failing.joined_to(node),
+            all_of(self.scope.counted, self._failing.contains),
+            [*self.inputs.cases, Case(TRUE, None, f"a group with {condition}")],
         )
+
+    def undecided_rows(self) -> Expr:
+        own = self.scope.undecided_by(self._key.undecided, *self.binder.undecided)
+        return any_of(own, all_of(self.scope.counted, self._failing.flag))
 
     def measures(self) -> dict[str, Measure]:
         totals = {
@@ -246,13 +280,14 @@ class GroupedAggregateCheck(_OnAggregates):
                 diagnostics.append(
                     failure("aggregate.no_groups", "there is no group: no row is in scope")
                 )
+        elif passed:
+            diagnostics += self.saw_no_value(n)
         return Verdict(passed, metrics, diagnostics, address_count=n["faults"] + n["broken_groups"])
 
     def listings(self, values: Values, limit: int) -> list[Listing]:
         listings = self.inputs.listings(int(values["faults"]), limit)
         if values["broken_groups"]:
-            order = [SortKey(part) for part in dict.fromkeys(self._parts)]
-            columns = [NO_POSITION, *self._evidence_columns]
-            query = first_rows(Filter(self._groups, self._breaks), order, limit, columns)
-            listings.append(Listing(query, self._evidence.read, self.planning.relation.locate))
+            columns = [NO_POSITION, *self._wording_columns]
+            query = first_rows(Filter(self._groups, self._breaks), self._order, limit, columns)
+            listings.append(Listing(query, self._wording.read, self.planning.relation.locate))
         return listings

@@ -11,21 +11,25 @@ from attrs import field, frozen
 from incql.checks.assertion import QualityAssertion
 from incql.checks.observation import EMPTY_SCOPE, QualityMetric, Violation
 from incql.frame.column import ColumnExpr, col, output_name
-from incql.ir.diagnostics import ExecutionDiagnostic, Severity
+from incql.ir.build import FALSE, NO_POSITION
+from incql.ir.diagnostics import ExecutionDiagnostic, warning
 from incql.ir.errors import UnsupportedError
-from incql.ir.expressions import Expr
-from incql.ir.relations import Relation
+from incql.ir.expressions import Expr, SortKey
+from incql.ir.relations import Filter, Relation, first_rows
 from incql.ir.tables import Locator
 from incql.plan.bind.bound import Bound
 from incql.plan.bind.expressions import ExpressionBinder
+from incql.plan.bind.keys import key_of
 from incql.plan.bind.relations import BoundRelation, RelationBinder
+from incql.plan.lower.wording import Case, Wording, key_texts
 
 Values = Mapping[str, Any]
+NO_ROWS = warning("aggregate.no_rows", "the aggregate was taken over no rows")
 
 
 @frozen
 class Measure:
-    """An aggregate of a relation. Measures of equal relations share one query."""
+    """A value that is computed from aggregates of a relation, each of which is a metric."""
 
     source: Relation
     value: Expr
@@ -52,10 +56,14 @@ class Verdict:
 
 @frozen(eq=False)
 class Marked:
-    """A relation's rows, each once, with what tells whether it violates a check."""
+    """A relation's rows, each once, with whether each violates a check, and how.
+
+    The counts, the addresses, the file of violations and the split all read this.
+    """
 
     node: Relation
     violation: Expr  # True for a violating row; else false or null.
+    cases: Sequence[Case]
 
 
 @frozen(eq=False)
@@ -82,8 +90,24 @@ class Planning:
     def row_key(self) -> dict[str, Bound]:
         return self.labelled(self.assertion.key or self.key or [col(n) for n in self.relation.key])
 
+    def listing(self, rows: Marked, key: Mapping[str, Bound], limit: int) -> Listing:
+        """The first violating rows. With no order of their own, they go by their key."""
+        relation = self.relation
+        wording = Wording(rows.cases, key_texts(key), redact=self.redact)
+        by_key = list(map(SortKey, key_of(*self.row_key().values()).columns))
+        order = [SortKey(relation.position)] if relation.position else relation.order or by_key
+        columns = [relation.position or NO_POSITION, *wording.columns()]
+        query = first_rows(Filter(rows.node, rows.violation), order, limit, columns)
+        return Listing(query, wording.read, relation.locate)
+
 
 class LoweredCheck(ABC):
+    # The relation that it refers to, beside those that it is about.
+    other: BoundRelation | None = None
+
+    def __init__(self, planning: Planning) -> None:
+        self.planning = planning
+
     @abstractmethod
     def measures(self) -> dict[str, Measure]:
         """What the engine must compute."""
@@ -107,18 +131,23 @@ class LoweredCheck(ABC):
             "this check has no rows of its own to point to", code="check.no_rows"
         )
 
+    def violating_rows(self, values: Values) -> Marked:
+        """All the rows that the addresses of a failed check are the first of."""
+        return self.mark(self.planning.relation.node)
 
-def warning(code: str, message: str) -> ExecutionDiagnostic:
-    return ExecutionDiagnostic(Severity.Warning, code, message)
-
-
-def failure(code: str, message: str) -> ExecutionDiagnostic:
-    return ExecutionDiagnostic(Severity.Error, code, message)
+    def undecided_rows(self) -> Expr:
+        """True of the rows of `mark` whose outcome lost digits could change."""
+        return FALSE
 
 
 def empty_scope(row_count: int) -> ExecutionDiagnostic:
     cause = "no row is in scope" if row_count else "the relation has no rows"
     return warning(EMPTY_SCOPE, f"{cause}, so nothing was checked")
+
+
+def only_nulls(*, or_nans: bool) -> ExecutionDiagnostic:
+    seen = "null or NaN" if or_nans else "null"
+    return warning("check.only_nulls", f"every row in scope is {seen}, so none was checked")
 
 
 def counts(values: Values, *names: str) -> list[QualityMetric]:

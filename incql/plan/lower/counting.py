@@ -12,6 +12,8 @@ from incql.ir.build import FALSE, TRUE, all_of, any_of, call, count_where, total
 from incql.ir.expressions import Cast, Column, Expr, Literal
 from incql.ir.relations import Aggregate, Filter, Relation
 from incql.plan.bind.bound import Bound
+from incql.plan.bind.keys import key_of
+from incql.plan.bind.precision import refusing_rows
 from incql.plan.bind.relations import grouping
 from incql.plan.lower.base import (
     Listing,
@@ -24,12 +26,13 @@ from incql.plan.lower.base import (
     counts,
     empty_scope,
     is_tolerated,
+    only_nulls,
     violation_metrics,
-    warning,
 )
-from incql.plan.lower.evidence import Case, Evidence, key_texts, row_cases, row_listing
 from incql.plan.lower.joining import KeySet
 from incql.plan.lower.outcome import Outcome, outcome_of, scope_of
+from incql.plan.lower.wording import Case, row_cases
+from incql.plan.metrics import States, metrics_in
 
 
 class CountingCheck(LoweredCheck):
@@ -41,7 +44,7 @@ class CountingCheck(LoweredCheck):
     nan_metrics: tuple[str, ...] = ("nan_count",)
 
     def __init__(self, planning: Planning) -> None:
-        self.planning = planning
+        super().__init__(planning)
         self.scope = scope_of(planning)
         self.groups = planning.labelled(planning.assertion.group_by)
         self.row_key = planning.row_key()
@@ -70,7 +73,15 @@ class CountingCheck(LoweredCheck):
         return True
 
     def mark(self, node: Relation) -> Marked:
-        return Marked(self.prepared(node), self.outcome.violation)
+        return Marked(self.prepared(node), self.outcome.violation, self._cases)
+
+    @cached_property
+    def _cases(self) -> list[Case]:
+        return [*self.scope.cases, *self.cases()]
+
+    def undecided_rows(self) -> Expr:
+        groups = key_of(*self.groups.values())
+        return self.scope.undecided_by(self.predicate.undecided, groups.undecided)
 
     def tallies(self) -> dict[str, Expr]:
         assertion, outcome = self.planning.assertion, self.outcome
@@ -83,7 +94,7 @@ class CountingCheck(LoweredCheck):
             **self.shown_counts(),
         }
         tallies = {name: count_where(condition) for name, condition in conditions.items()}
-        return tallies | self.scope.refusing(self.predicate.undecided)
+        return tallies | refusing_rows(self.undecided_rows())
 
     @cached_property
     def _by_group(self) -> tuple[Aggregate, dict[str, Expr]]:
@@ -92,11 +103,8 @@ class CountingCheck(LoweredCheck):
         keys: dict[Expr, Bound] = {Column(name): key for name, key in self.groups.items()}
         grouped = grouping(self.prepared(self.planning.relation.node), keys, binder)
         tallies = self.tallies()
-        names = {tally: binder.fresh_name() for tally in tallies}
-        outputs = tuple((names[tally], value) for tally, value in tallies.items())
-        return Aggregate(grouped.node, grouped.parts, outputs), {
-            t: Column(n) for t, n in names.items()
-        }
+        states = States(metrics_in(grouped.node, tallies.values(), grouped.parts))
+        return states.measured, {name: states.finished(value) for name, value in tallies.items()}
 
     def _group_fails(self) -> Expr:
         tally, tolerance = self._by_group[1], self.planning.assertion.tolerance
@@ -134,10 +142,7 @@ class CountingCheck(LoweredCheck):
         if not n["in_scope"]:
             diagnostics.append(empty_scope(n["row_count"]))
         elif not checked:
-            seen = "null or NaN" if n["allowed_nans"] else "null"
-            diagnostics.append(
-                warning("check.only_nulls", f"every row in scope is {seen}, so none was checked")
-            )
+            diagnostics.append(only_nulls(or_nans=bool(n["allowed_nans"])))
         if not self.groups:
             passed = is_tolerated(self.planning, n["violations"], checked)
             return Verdict(passed, metrics, diagnostics, address_count=n["violations"])
@@ -148,18 +153,16 @@ class CountingCheck(LoweredCheck):
 
     def listings(self, values: Values, limit: int) -> list[Listing]:
         planning = self.planning
-        marked = self.mark(planning.relation.node)
-        node, violation = marked.node, marked.violation
+        rows = self.mark(planning.relation.node)
         if self.groups and planning.assertion.tolerance is not None:
             groups = self._by_group[0]
             parts = [part for _, part in groups.keys]
             failing = KeySet(
                 Filter(groups, self._group_fails()), parts, parts, planning.binder, nulls_match=True
             )
-            node, violation = failing.joined_to(groups.input), all_of(violation, failing.contains)
-        key = key_texts(self.groups, self.row_key or self.own_key())
-        evidence = Evidence([*self.scope.cases, *self.cases()], key, redact=planning.redact)
-        return [row_listing(planning, node, violation, evidence, limit)]
+            violation = all_of(rows.violation, failing.contains)
+            rows = Marked(failing.joined_to(groups.input), violation, rows.cases)
+        return [planning.listing(rows, self.groups | (self.row_key or self.own_key()), limit)]
 
 
 class RowCheck(CountingCheck):
@@ -178,5 +181,5 @@ class RowCheck(CountingCheck):
 
     def cases(self) -> list[Case]:
         return row_cases(
-            self.planning, self._rule.predicate.node, self._rows, self._rule.expectation
+            self.planning.assertion, self._rule.predicate.node, self._rows, self._rule.expectation
         )

@@ -4,14 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from incql.ir.build import all_of, call, is_present
-from incql.ir.expressions import Column, Expr, Literal
+from incql.ir.build import FALSE, all_of, call, is_present
+from incql.ir.expressions import Expr, Literal
 from incql.ir.relations import Join, Project, Relation
-from incql.plan.bind.relations import RelationBinder
+from incql.plan.bind.relations import NewColumns, RelationBinder
 
 
 class KeySet:
-    """`members` has each key once, as `member_parts`; `parts` are the same of a checked row."""
+    """`members` has each key once, as `member_parts`; `parts` are the same of a checked row.
+
+    After the join, `contains` says whether a row's key is a member, and `flag` is the member's.
+    """
 
     def __init__(
         self,
@@ -21,17 +24,14 @@ class KeySet:
         binder: RelationBinder,
         *,
         nulls_match: bool,
+        flag: Expr = FALSE,
     ) -> None:
-        names = [binder.fresh_name() for _ in parts]
-        marker = binder.fresh_name()
-        self._members = Project(
-            members, (*zip(names, member_parts, strict=True), (marker, Literal(1)))
-        )
-        test = "same" if nulls_match else "eq"
-        self._match = all_of(
-            *(call(test, part, Column(n)) for part, n in zip(parts, names, strict=True))
-        )
-        self.contains = is_present(Column(marker))
+        self._own, theirs = NewColumns(binder), NewColumns(binder)
+        pairs = zip(map(self._own.computed, parts), map(theirs.add, member_parts), strict=True)
+        self._match = all_of(*(call("same" if nulls_match else "eq", a, b) for a, b in pairs))
+        self.contains = is_present(theirs.add(Literal(1)))
+        self.flag = theirs.carry(flag)
+        self._members = Project(members, theirs.outputs)
 
     def joined_to(self, node: Relation) -> Relation:
-        return Join(node, self._members, "left", self._match)
+        return Join(self._own.beside(node), self._members, "left", self._match)

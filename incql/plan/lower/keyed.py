@@ -19,30 +19,21 @@ from incql.ir.build import (
     call,
     case,
     count_where,
-    is_null,
-    is_true,
     negated,
     total,
 )
-from incql.ir.expressions import Expr, Literal
+from incql.ir.diagnostics import warning
+from incql.ir.expressions import Expr
 from incql.ir.relations import Aggregate, Filter, Relation, filtered
 from incql.plan.bind.aggregates import AggregateBinder
-from incql.plan.bind.bound import Bound, merged, tainted
-from incql.plan.bind.comparison import key_parts
-from incql.plan.bind.relations import NewColumns
-from incql.plan.lower.base import Measure, Planning, Values, Verdict, warning
+from incql.plan.bind.bound import Bound, listed_text, tainted
+from incql.plan.bind.keys import key_of, matched_keys
+from incql.plan.bind.relations import NewColumns, exactness_guards
+from incql.plan.lower.base import Measure, Planning, Values, Verdict
 from incql.plan.lower.counting import CountingCheck
-from incql.plan.lower.evidence import Case, Shown, taint_cases
 from incql.plan.lower.joining import KeySet
 from incql.plan.lower.outcome import outcome_of
-
-
-def shown_together(values: Sequence[Bound]) -> Shown:
-    if len(values) == 1:
-        return Shown.of(values[0])
-    texts = [call("coalesce", value.text(), "null") for value in values]
-    separated = [part for text in texts for part in (Literal(", "), text)]
-    return Shown(call("concat", *separated[1:]))
+from incql.plan.lower.wording import Case, Shown, taint_cases
 
 
 class _KeyedCheck(CountingCheck):
@@ -55,40 +46,34 @@ class _KeyedCheck(CountingCheck):
         super().__init__(planning)
         rows = planning.rows()
         self.parts = [rows.bind(each.node) for each in fields]
-        self.key = {
+        self.labelled = {
             part.column or output_name(each): part
             for each, part in zip(fields, self.parts, strict=True)
         }
+        self.key = key_of(*self.parts)
         self._null_keys = null_keys
-        self.key_is_null = (
-            FALSE if null_keys == "equal" else any_of(*(p.missing() for p in self.parts))
-        )
-        # A stray cell is a key like any other, but a key computed from one is unknown.
-        self._strays = merged(
-            taint.only(is_null(part.value))
-            for part in self.parts
-            if part.written is None
-            for taint in part.strays
-        )
-        self.has_key = all_of(negated(self.key_is_null), negated(is_true(tainted(self._strays))))
+        self._key_is_null = FALSE if null_keys == "equal" else self.key.is_null
 
-    def settled(self, holds: Expr) -> Bound:
-        when_null = FALSE if self._null_keys == "violate" else NULL
-        value = case((tainted(self._strays), NULL), (self.key_is_null, when_null), otherwise=holds)
-        return Bound(value, types.BOOLEAN, strays=self._strays)
+    def settled(self, holds: Expr, undecided: Expr = FALSE) -> Bound:
+        key, when_null = self.key, FALSE if self._null_keys == "violate" else NULL
+        value = case((tainted(key.strays), NULL), (self._key_is_null, when_null), otherwise=holds)
+        lost = any_of(key.undecided, undecided)
+        return Bound(value, types.BOOLEAN, strays=key.strays, undecided=lost)
 
     def shown_counts(self) -> dict[str, Expr]:
-        return {"shown_nulls": all_of(self.scope.inside, self.key_is_null)}
+        return {"shown_nulls": all_of(self.scope.inside, self._key_is_null)}
 
     def own_key(self) -> dict[str, Bound]:
-        return self.key
+        return self.labelled
 
     def key_cases(self, expected: str, shown: Mapping[str, Bound]) -> list[Case]:
-        nulls = [Case(part.missing(), name, "not null") for name, part in self.key.items()]
+        nulls = [Case(part.missing(), name, "not null") for name, part in self.labelled.items()]
+        first, *others = values = list(shown.values())
+        observed = Shown(listed_text(values)) if others else Shown.of(first)
         return [
-            *taint_cases(self._strays, TRUE),
+            *taint_cases(self.key.strays, TRUE),
             *(nulls if self._null_keys != "equal" else ()),
-            Case(TRUE, ", ".join(shown), expected, shown_together(list(shown.values()))),
+            Case(TRUE, ", ".join(shown), expected, observed),
         ]
 
 
@@ -97,27 +82,30 @@ class KeyCheck(_KeyedCheck):
         every_column = [col(name) for name in planning.relation.columns.by_name]
         super().__init__(planning, every_column if rule.keys is None else rule.keys, rule.null_keys)
         self._rule = rule
-        self._shown = planning.labelled(rule.shown) or self.key
+        self._shown = planning.labelled(rule.shown) or self.labelled
         binder = planning.binder
-        keyed_by = (*self.groups.values(), *self.parts)
-        parts = list(dict.fromkeys(part for key in keyed_by for part in key.finer_identity()))
-        holds = AggregateBinder(planning.rows()).condition(rule.condition.node).value
+        parts = list(dict.fromkeys(key_of(*self.groups.values(), *self.parts).columns))
+        aggregates = AggregateBinder(planning.rows())
+        holds = aggregates.condition(rule.condition.node).value
         keys, outputs = NewColumns(binder), NewColumns(binder)
         key_columns = [keys.add(part) for part in parts]
         self._size, breaks = outputs.add(call("count")), outputs.add(negated(holds))
-        keyed = filtered(planning.relation.node, all_of(self.scope.inside, self.has_key))
+        nulls_equal = rule.null_keys == "equal"
+        has_key = all_of(self.scope.inside, self.key.is_known(nulls_equal=nulls_equal))
+        keyed = filtered(planning.relation.node, has_key)
         self._failing = Filter(Aggregate(keyed, keys.outputs, outputs.outputs), breaks)
-        nulls_match = rule.null_keys == "equal" or bool(self.groups) or len(parts) > len(self.parts)
+        nulls_match = nulls_equal or bool(self.groups) or self.key.has_details
         self._failing_keys = KeySet(
             self._failing, key_columns, parts, binder, nulls_match=nulls_match
         )
-        self.predicate = self.settled(negated(self._failing_keys.contains))
+        undecided = any_of(*aggregates.undecided)
+        self.predicate = self.settled(negated(self._failing_keys.contains), undecided)
 
     def prepared(self, node: Relation) -> Relation:
         return self._failing_keys.joined_to(node)
 
     def own_key(self) -> dict[str, Bound]:
-        return {} if self._rule.keys is None else self.key
+        return {} if self._rule.keys is None else self.labelled
 
     def cases(self) -> list[Case]:
         return self.key_cases(self._rule.expected, self._shown)
@@ -163,22 +151,19 @@ class LookupCheck(_KeyedCheck):
         binder = planning.binder
         other = binder.bind(rule.other.plan)
         other_keys = [binder.rows(other).bind(each.node) for each in rule.other_keys]
-        pairs = [
-            key_parts(a, b, binder.clock.timezone)
-            for a, b in zip(self.parts, other_keys, strict=True)
-        ]
-        parts = [part for own, _ in pairs for part in own]
+        ours, theirs = matched_keys(self.parts, other_keys, binder.clock.timezone)
         keys = NewColumns(binder)
-        key_columns = [keys.add(part) for _, theirs in pairs for part in theirs]
-        present = filtered(other.node, negated(any_of(*(key.missing() for key in other_keys))))
+        key_columns = [keys.add(column) for column in theirs.columns]
+        self._other_keys = filtered(other.node, theirs.is_known())
         self._known = KeySet(
-            Aggregate(present, keys.outputs, ()),
+            Aggregate(self._other_keys, keys.outputs, ()),
             key_columns,
-            parts,
+            ours.columns,
             binder,
-            nulls_match=len(parts) > len(pairs),
+            nulls_match=ours.has_details,
         )
-        self._other_keys = present
+        guards = exactness_guards(other, theirs.undecided, "the other relation's key")
+        self.other = evolve(other, guards=other.guards + guards)
         occurs = self._known.contains
         self.predicate = self.settled(occurs if rule.must_occur else negated(occurs))
 
@@ -200,4 +185,6 @@ class LookupCheck(_KeyedCheck):
     def cases(self) -> list[Case]:
         rule = self._rule
         place = f"{rule.other.label} ({', '.join(map(output_name, rule.other_keys))})"
-        return self.key_cases(f"in {place}" if rule.must_occur else f"not in {place}", self.key)
+        return self.key_cases(
+            f"in {place}" if rule.must_occur else f"not in {place}", self.labelled
+        )

@@ -10,6 +10,7 @@ from incql.ir.build import (
     NULL,
     TRUE,
     all_of,
+    any_of,
     call,
     case,
     is_null,
@@ -24,11 +25,12 @@ from incql.ir.relations import Relation
 from incql.plan.bind.bound import Bound, merged
 from incql.plan.bind.coercion import with_order
 from incql.plan.bind.expressions import ExpressionBinder
-from incql.plan.bind.ordering import sort_keys
+from incql.plan.bind.keys import key_of
+from incql.plan.bind.order import sort_keys
 from incql.plan.bind.relations import NewColumns
 from incql.plan.lower.base import Planning, Values, Verdict
 from incql.plan.lower.counting import CountingCheck
-from incql.plan.lower.evidence import Case, row_cases, taint_cases
+from incql.plan.lower.wording import Case, row_cases, taint_cases, violating_taints
 
 
 class OrderCheck(CountingCheck):
@@ -47,7 +49,7 @@ class OrderCheck(CountingCheck):
         usable = all_of(*(is_present(each.comparable()) for each in read))
         # Rows that are skipped get a partition of their own, so that no row follows one.
         takes_part = is_true(all_of(self.scope.inside, usable))
-        partition = (takes_part, *(part for key in self.groups.values() for part in key.identity()))
+        partition = (takes_part, *key_of(*self.groups.values()).columns)
         ties = relation.order or sort_keys(value)
         order = (*(key for each in order_by for key in sort_keys(each)), *ties)
         self._new = NewColumns(planning.binder)
@@ -59,6 +61,7 @@ class OrderCheck(CountingCheck):
         self._rows = ExpressionBinder(
             rows.columns,
             rows.clock,
+            rows.warnings,
             blank_is_null=planning.assertion.empty_allowed,
             known={Call("previous", (rule.value.node,)): before},
         )
@@ -69,19 +72,16 @@ class OrderCheck(CountingCheck):
             types.BOOLEAN,
             merged(*(each.all_nans() for each in read)),
             merged(*(each.strays for each in read)),
-            undecided=follows.undecided,
+            undecided=any_of(follows.undecided, *(each.undecided for each in order_by)),
         )
 
     def prepared(self, node: Relation) -> Relation:
         return self._new.beside(node)
 
     def cases(self) -> list[Case]:
-        taints = (
-            self.predicate.strays
-            if self.planning.assertion.nan_allowed
-            else self.predicate.faults()
-        )
-        own = row_cases(self.planning, self._rule.predicate.node, self._rows)
+        assertion = self.planning.assertion
+        taints = violating_taints(self.predicate, assertion)
+        own = row_cases(assertion, self._rule.predicate.node, self._rows)
         return [*taint_cases(taints, self._unusable), *own]
 
     def judge(self, values: Values) -> Verdict:

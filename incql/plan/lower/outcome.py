@@ -7,9 +7,8 @@ from attrs import frozen
 from incql.ir.build import FALSE, TRUE, all_of, any_of, is_null, is_true, negated
 from incql.ir.expressions import Expr
 from incql.plan.bind.bound import Bound, tainted
-from incql.plan.bind.rounding import refusing_rows
 from incql.plan.lower.base import Planning
-from incql.plan.lower.evidence import Case, taint_cases
+from incql.plan.lower.wording import Case, taint_cases, violating_taints
 
 
 @frozen
@@ -25,9 +24,9 @@ class Scope:
     def counted(self) -> Expr:
         return any_of(self.inside, self.doubt)
 
-    def refusing(self, *undecided: Expr) -> dict[str, Expr]:
-        """The tally that refuses a row if lost digits decide its scope or, in scope, its value."""
-        return refusing_rows(any_of(self.undecided, all_of(self.inside, any_of(*undecided))))
+    def undecided_by(self, *undecided: Expr) -> Expr:
+        """True of a row if lost digits decide its scope or, in scope, one of these values."""
+        return any_of(self.undecided, all_of(self.inside, any_of(*undecided)))
 
 
 def scope_of(planning: Planning) -> Scope:
@@ -35,7 +34,7 @@ def scope_of(planning: Planning) -> Scope:
     if assertion.filter is None:
         return Scope()
     condition = planning.binder.rows(planning.relation).condition(assertion.filter.node)
-    taints = condition.strays if assertion.nan_allowed else (*condition.strays, *condition.nans)
+    taints = violating_taints(condition, assertion)
     unknown = is_null(condition.value)
     cases = taint_cases(taints, unknown, ", to decide WHERE")
     return Scope(
@@ -61,8 +60,7 @@ def outcome_of(predicate: Bound, scope: Scope, planning: Planning) -> Outcome:
     null = all_of(unknown, no_stray, negated(is_true(has_nan)))
     breaks = any_of(
         negated(predicate.value),
-        all_of(unknown, has_stray),
-        FALSE if assertion.nan_allowed else nan,
+        all_of(unknown, tainted(violating_taints(predicate, assertion))),
         FALSE if assertion.null_allowed else null,
     )
     return Outcome(

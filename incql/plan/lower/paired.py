@@ -14,15 +14,18 @@ from incql.checks.rules import PairRule
 from incql.frame.column import ColumnExpr
 from incql.ir import literals, types
 from incql.ir.build import TRUE, any_of, count_where
+from incql.ir.diagnostics import failure
 from incql.ir.errors import PlanError
 from incql.ir.expressions import Cast, Expr
 from incql.ir.types import DataType
 from incql.plan.bind.aggregates import AggregateBinder
-from incql.plan.bind.coercion import convert_text
-from incql.plan.bind.rounding import refusing_aggregates
-from incql.plan.lower.base import Listing, LoweredCheck, Measure, Planning, Values, Verdict, failure
-from incql.plan.lower.inputs import AggregateInputs, is_count, value_metric
+from incql.plan.bind.bound import null_of
+from incql.plan.bind.coercion import convert_text, unify
+from incql.plan.bind.precision import LARGE, refusing_aggregates, refusing_rows
+from incql.plan.lower.base import NO_ROWS, Listing, LoweredCheck, Measure, Planning, Values, Verdict
+from incql.plan.lower.inputs import AggregateInputs, value_metric
 from incql.plan.lower.outcome import scope_of
+from incql.plan.lower.wording import is_count
 
 
 class _Side:
@@ -39,6 +42,8 @@ class _Side:
         """Convert text, and refuse a rounded number where its lost digits could decide."""
         if self.value.type == types.TEXT and (wanted.is_number or wanted.is_temporal):
             self.value = convert_text(self.value, wanted, self._binder.clock.timezone)
+        if wanted.is_uuid and self.value.type == types.TEXT:
+            [self.value, _], _ = unify([self.value, null_of(wanted)], self._binder.clock.timezone)
         lost = self.value.unfit_for_sums() if has_margin else self.value.rounded
         self._undecided = any_of(self.value.undecided, lost)
 
@@ -49,9 +54,10 @@ class _Side:
     def measures(self) -> dict[str, Measure]:
         values: dict[str, Expr] = {
             "row_count": count_where(TRUE),
+            "in_scope": count_where(self._scope.counted),
             "text": self.value.text(),
             **self.inputs.tallies,
-            **self._scope.refusing(*self._binder.undecided),
+            **refusing_rows(self._scope.undecided_by(*self._binder.undecided)),
             **refusing_aggregates(self._undecided),
         }
         if (exact := self.value.exact) is not None:
@@ -83,16 +89,23 @@ class _Side:
         if top is not None and bottom is not None:
             return Fraction(Decimal(top)) / Fraction(Decimal(bottom))
         number = Decimal(text)
+        if self.value.type == types.FLOAT64 and number.is_finite() and abs(number) >= LARGE:
+            return Fraction(float(number))  # Its shortest decimal is another integer.
         return Fraction(number) if number.is_finite() else None if number.is_nan() else text
 
 
 class PairCheck(LoweredCheck):
     def __init__(self, left: Planning, right: Planning, rule: PairRule) -> None:
+        super().__init__(left)
         self._rule = rule
         self._is_partial = bool(left.unseen_rows or right.unseen_rows)
         self._sides = (_Side("left", left, rule.left), _Side("right", right, rule.right))
         has_margin = bool(rule.absolute or rule.relative)
-        typed = (side.value.type for side in self._sides if side.value.type != types.TEXT)
+        typed = (
+            side.value.type
+            for side in self._sides
+            if side.value.type != types.TEXT or side.value.type.is_uuid
+        )
         wanted = next(typed, types.FLOAT64 if has_margin else types.TEXT)
         for side in self._sides:
             side.compare_as(wanted, has_margin=has_margin)
@@ -142,6 +155,8 @@ class PairCheck(LoweredCheck):
         if not self._agree(*(side.observed(values) for side in self._sides)):
             expected = f"{self._margin_in_words()} {shown.get('left', 'the left aggregate')}"
             own.append(Violation(expected=expected, observed=shown.get("right")))
+        elif not any(side.own(values, "in_scope") for side in self._sides):
+            diagnostics.append(NO_ROWS)
         return Verdict(not own and not faults, metrics, diagnostics, own, len(own) + faults)
 
     def _margin_in_words(self) -> str:

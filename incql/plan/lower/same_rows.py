@@ -7,12 +7,13 @@ from attrs import evolve
 from incql.checks.observation import QualityMetric, Violation
 from incql.checks.rules import SameRowsRule
 from incql.ir import types
-from incql.ir.build import TRUE, all_of, any_of, call, count_where, total, when
+from incql.ir.build import NO_POSITION, TRUE, all_of, any_of, call, count_where, total, when
 from incql.ir.expressions import Cast, Column, Expr, Literal, SortKey
-from incql.ir.relations import Aggregate, Append, Filter, Project, Relation, filtered
+from incql.ir.relations import Aggregate, Filter, Relation, filtered, first_rows
 from incql.plan.bind.bound import Bound
-from incql.plan.bind.comparison import key_parts
-from incql.plan.bind.relations import NewColumns
+from incql.plan.bind.keys import matched_keys
+from incql.plan.bind.precision import refusing_rows
+from incql.plan.bind.relations import NewColumns, StackedColumns
 from incql.plan.lower.base import (
     Listing,
     LoweredCheck,
@@ -25,9 +26,9 @@ from incql.plan.lower.base import (
     is_tolerated,
     violation_metrics,
 )
-from incql.plan.lower.evidence import NO_POSITION, Case, Evidence, Shown, first_rows
 from incql.plan.lower.inputs import AggregateInputs
 from incql.plan.lower.outcome import scope_of
+from incql.plan.lower.wording import Case, Shown, Wording
 
 _LEFT, _RIGHT = 0, 1
 _COUNTS = ("missing_row_count", "changed_row_count", "extra_row_count")
@@ -41,6 +42,7 @@ class SameRowsCheck(LoweredCheck):
     """
 
     def __init__(self, left: Planning, right: Planning, rule: SameRowsRule) -> None:
+        super().__init__(left)
         self._sides = (left, right)
         self._scopes = [scope_of(side) for side in self._sides]
         self._doubts = [
@@ -77,32 +79,28 @@ class SameRowsCheck(LoweredCheck):
 
     def _stack(self, pairs: dict[str, tuple[Bound, Bound]], *, by_key: bool) -> None:
         binder = self._sides[_LEFT].binder
-        stacked: list[list[tuple[str, Expr]]] = [[], []]
-
-        def column(left: Expr, right: Expr) -> Expr:
-            name = binder.fresh_name()
-            stacked[_LEFT].append((name, left))
-            stacked[_RIGHT].append((name, right))
-            return Column(name)
-
+        stack, sides = StackedColumns(binder), list(zip(*pairs.values(), strict=True)) or [(), ()]
+        keys = matched_keys(sides[_LEFT], sides[_RIGHT], binder.clock.timezone)
+        self._undecided = [key.undecided for key in keys]
         parts = {
-            name: list(map(column, *key_parts(*pair, binder.clock.timezone)))
-            for name, pair in pairs.items()
+            name: list(map(stack.add, a.columns, b.columns))
+            for name, a, b in zip(pairs, *(key.parts for key in keys), strict=True)
         }
-        texts = {name: column(a.text(), b.text()) for name, (a, b) in pairs.items()}
-        sign = column(Literal(1), Literal(-1))
-        position = column(
+        texts: dict[str, Expr] = {
+            name: stack.add(a.text(), b.text()) for name, (a, b) in pairs.items()
+        }
+        sign = stack.add(Literal(1), Literal(-1))
+        position = stack.add(
             *(Cast(side.relation.position or NO_POSITION, types.INTEGER) for side in self._sides)
         )
         left, right = (
-            Project(filtered(side.relation.node, scope.inside), tuple(outputs))
-            for side, scope, outputs in zip(self._sides, self._scopes, stacked, strict=True)
+            filtered(side.relation.node, scope.inside)
+            for side, scope in zip(self._sides, self._scopes, strict=True)
         )
 
         def group_by(names: list[str]) -> tuple[tuple[str, Expr], ...]:
-            return tuple(
-                (p.name, p) for name in names for p in parts[name] if isinstance(p, Column)
-            )
+            columns = (part for name in names for part in parts[name])
+            return tuple({part.name: part for part in columns}.items())
 
         distinct = NewColumns(binder)
         surplus = distinct.add(call("sum", sign))
@@ -111,7 +109,7 @@ class SameRowsCheck(LoweredCheck):
         places = [distinct.add(call("max", when(side, position))) for side in is_from]
         texts = {name: distinct.add(call("min", text)) for name, text in texts.items()}
         unmatched = Filter(
-            Aggregate(Append(left, right), group_by(list(parts)), distinct.outputs),
+            Aggregate(stack.of(left, right), group_by(list(parts)), distinct.outputs),
             call("ne", surplus, 0),
         )
 
@@ -149,12 +147,12 @@ class SameRowsCheck(LoweredCheck):
         measures = {
             name: Measure(self._differences, total(size)) for name, size in self._sizes.items()
         }
-        for name, side, scope in zip(("left", "right"), self._sides, self._scopes, strict=True):
-            tallies = {"row_count": TRUE, "in_scope": scope.inside, "doubts": scope.doubt}
-            measures |= {
-                f"{name}_{k}": Measure(side.relation.node, count_where(v))
-                for k, v in tallies.items()
-            }
+        for index, name in enumerate(("left", "right")):
+            scope, node = self._scopes[index], self._sides[index].relation.node
+            counted = {"row_count": TRUE, "in_scope": scope.inside, "doubts": scope.doubt}
+            tallies = {tally: count_where(condition) for tally, condition in counted.items()}
+            tallies |= refusing_rows(scope.undecided_by(self._undecided[index]))
+            measures |= {f"{name}_{k}": Measure(node, value) for k, value in tallies.items()}
         return measures
 
     def judge(self, values: Values) -> Verdict:
@@ -178,41 +176,19 @@ class SameRowsCheck(LoweredCheck):
     def listings(self, values: Values, limit: int) -> list[Listing]:
         if any(side.unseen_rows for side in self._sides):
             return []
-        wordings = (
-            (
-                _LEFT,
-                [
-                    Case(
-                        TRUE,
-                        None,
-                        "in both relations",
-                        Shown(Literal("missing")),
-                        observes_count=True,
-                    )
-                ],
-            ),
-            (_LEFT, self._changes),
-            (
-                _RIGHT,
-                [
-                    Case(
-                        TRUE,
-                        None,
-                        "in both relations",
-                        Shown(Literal("extra")),
-                        observes_count=True,
-                    )
-                ],
-            ),
+        missing, extra = (
+            [Case(TRUE, None, "in both relations", Shown(Literal(word)), observes_count=True)]
+            for word in ("missing", "extra")
         )
+        wordings = ((_LEFT, missing), (_LEFT, self._changes), (_RIGHT, extra))
         listings = []
         for (name, size), (side, cases) in zip(self._sizes.items(), wordings, strict=True):
             if values[name]:
-                evidence = Evidence(cases, self._key, redact=self._sides[side].redact)
+                wording = Wording(cases, self._key, redact=self._sides[side].redact)
                 order = [SortKey(self._places[side]), *map(SortKey, self._key.values())]
                 found = Filter(self._differences, call("gt", size, 0))
-                query = first_rows(found, order, limit, [self._places[side], *evidence.columns()])
-                listings.append(Listing(query, evidence.read, self._sides[side].relation.locate))
+                query = first_rows(found, order, limit, [self._places[side], *wording.columns()])
+                listings.append(Listing(query, wording.read, self._sides[side].relation.locate))
         for name, doubts in zip(("left", "right"), self._doubts, strict=True):
             listings += doubts.listings(int(values[f"{name}_doubts"]), limit)
         return listings

@@ -3,26 +3,41 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from attrs import evolve, frozen
 
+from incql.checks.assertion import QualityAssertion
 from incql.checks.observation import Violation, plain_digits
 from incql.checks.rules import Expectation
-from incql.ir import types
-from incql.ir.build import FALSE, NULL, TRUE, all_of, any_of, case, is_null, negated
-from incql.ir.expressions import Call, Cast, Column, Expr, Literal, SortKey, column_names, conjuncts
-from incql.ir.functions import COMPARISONS, MIRRORED
+from incql.ir.build import (
+    FALSE,
+    NO_POSITION,
+    NO_TEXT,
+    all_of,
+    any_of,
+    case,
+    is_null,
+    negated,
+)
+from incql.ir.expressions import (
+    Call,
+    Column,
+    Expr,
+    Literal,
+    calls,
+    column_names,
+    conjuncts,
+    walk,
+)
+from incql.ir.functions import COMPARISONS, MIRRORED, Trait
 from incql.ir.printing import print_expression, shortened
-from incql.ir.relations import Filter, Limit, Outputs, Project, Relation, Sort
-from incql.plan.bind.bound import Bound, Taint, tainted
+from incql.plan.bind.bound import Bound, Taint, merged, tainted
 from incql.plan.bind.expressions import ExpressionBinder
-from incql.plan.lower.base import Listing, Planning
 
-_NO_TEXT = Cast(NULL, types.TEXT)
-NO_POSITION = Cast(NULL, types.INTEGER)
-_CELL_LENGTH = 1_000
+CELL_LENGTH = 1_000
+_MOST_CELLS = 20
 
 
 @frozen
@@ -41,7 +56,7 @@ class Shown:
             return None
         if self.is_quotient and re.fullmatch(r"-?[0-9.]+(e[+-]?[0-9]+)?", text):
             return plain_digits(float(f"{float(text):.15g}"))
-        return shortened(text, _CELL_LENGTH)
+        return text
 
 
 @frozen
@@ -51,15 +66,33 @@ class Case:
     when: Expr
     column: str | None
     expected: str
-    observed: Shown = Shown(_NO_TEXT)
+    observed: Shown = Shown(NO_TEXT)
     # A value from the data that ends `expected`, and the words that stand for it when redacted.
     bound: Shown | None = None
     bound_in_words: str = ""
     # A number of rows is no cell's value, so redaction keeps it.
     observes_count: bool = False
+    # The cells that went into what was computed, by their columns.
+    cells: tuple[tuple[str, Expr], ...] = ()
 
     def only(self, condition: Expr) -> Case:
         return evolve(self, when=all_of(condition, self.when))
+
+
+def violating_taints(value: Bound, assertion: QualityAssertion) -> tuple[Taint, ...]:
+    """What makes a row a violation where it leaves the value unknown: a stray, and often NaN."""
+    return value.strays if assertion.nan_allowed else merged(value.strays, value.nans)
+
+
+def null_cases(cells: Iterable[Bound], assertion: QualityAssertion) -> list[Case]:
+    read = () if assertion.null_allowed else cells
+    return [Case(cell.missing(), cell.column, "not null") for cell in read]
+
+
+def is_count(expression: Expr) -> bool:
+    """Whether its value comes from numbers of rows alone, and so shows no cell."""
+    aggregates = [node for node in walk(expression) if calls(node, Trait.AGGREGATE)]
+    return bool(aggregates) and all(calls(node, Trait.COUNTS) for node in aggregates)
 
 
 def taint_cases(taints: Sequence[Taint], condition: Expr, purpose: str = "") -> list[Case]:
@@ -91,10 +124,12 @@ def subject_and_bound(term: Expr) -> tuple[Expr, str, Expr | None]:
 def _case(
     when: Expr, subject: Expr, text: str, bound: Expr | None, binder: ExpressionBinder
 ) -> Case:
+    """What is shown is labelled by its column, or else by the expression that computed it."""
     value = binder.as_used(subject)
-    names = column_names(subject)
-    column = value.column or (binder.columns.resolve(names[0]).column if names else None)
-    worded = Case(when, column, text, Shown.of(value))
+    label = value.column or (
+        shortened(print_expression(subject)) if column_names(subject) else None
+    )
+    worded = Case(when, label, text, Shown.of(value), observes_count=is_count(subject))
     if bound is None:
         return worded
     printed = shortened(print_expression(bound))
@@ -103,18 +138,25 @@ def _case(
     return evolve(worded, bound=Shown.of(binder.as_used(bound)), bound_in_words=printed)
 
 
+def _with_cells(worded: Case, term: Expr, limit: Expr | None, binder: ExpressionBinder) -> Case:
+    """The case with the cells that its term reads, but for those that it shows already."""
+    shown = (worded.column, limit and binder.bind(limit).column)
+    read = (binder.bind(Column(name)) for name in column_names(term)[:_MOST_CELLS])
+    cells = {cell.column or "": cell.text() for cell in read if cell.column not in shown}
+    return evolve(worded, cells=tuple(cells.items()))
+
+
 def row_cases(
-    planning: Planning,
+    assertion: QualityAssertion,
     predicate: Expr,
     binder: ExpressionBinder,
     expectation: Expectation | None = None,
 ) -> list[Case]:
     """The cases of a row predicate: one for each of its `and` terms, and for what a term reads."""
-    assertion, cases = planning.assertion, []
+    cases = []
     for term in (predicate,) if expectation else conjuncts(predicate):
         bound = binder.condition(term)
-        unknown = is_null(bound.value)
-        taints = bound.strays if assertion.nan_allowed else (*bound.strays, *bound.nans)
+        unknown, taints = is_null(bound.value), violating_taints(bound, assertion)
         breaks = any_of(negated(bound.value), all_of(unknown, tainted(taints)))
         if expectation is not None:
             limit = None if expectation.bound is None else expectation.bound.node
@@ -123,99 +165,78 @@ def row_cases(
             subject, text, limit = subject_and_bound(term)
             if subject is term and (names := column_names(term)):
                 subject = Column(names[0])
-        own = _case(breaks, subject, text, limit, binder)
-        elsewhere = [
-            t for t in taints if t.column is not None and t.column != binder.bind(subject).column
-        ]
+        own = _with_cells(_case(breaks, subject, text, limit, binder), term, limit, binder)
+        elsewhere = [t for t in taints if t.column not in (None, binder.bind(subject).column)]
         cases += [*taint_cases(elsewhere, unknown), own]
-    if not assertion.null_allowed:
-        read = (binder.bind(Column(name)) for name in column_names(predicate))
-        cases += [Case(column.missing(), column.column, "not null") for column in read]
-        cases.append(evolve(own, when=TRUE))
-    return cases
+    read = (binder.bind(Column(name)) for name in column_names(predicate))
+    return [
+        *cases,
+        *null_cases(read, assertion),
+        evolve(own, when=Literal(not assertion.null_allowed)),
+    ]
 
 
-def aggregate_cases(
-    condition: Expr, binder: ExpressionBinder, is_count: Callable[[Expr], bool]
-) -> list[Case]:
-    cases = []
-    for term in conjuncts(condition):
-        value = binder.condition(term).value
-        subject, text, limit = subject_and_bound(term)
-        worded = _case(any_of(negated(value), is_null(value)), subject, text, limit, binder)
-        cases.append(evolve(worded, observes_count=is_count(subject)))
-    return cases
+def aggregate_cases(condition: Expr, binder: ExpressionBinder) -> list[Case]:
+    terms = {term: binder.condition(term).value for term in conjuncts(condition)}
+    return [
+        _case(any_of(negated(value), is_null(value)), *subject_and_bound(term), binder)
+        for term, value in terms.items()
+    ]
 
 
-class Evidence:
+class Wording:
     """The columns that word an address, and how to read them back."""
 
     def __init__(self, cases: Sequence[Case], key: Mapping[str, Expr], *, redact: bool) -> None:
-        self._cases = [each for each in cases if each.when != FALSE]
+        self.cases = [each for each in cases if each.when != FALSE]
         self._key = {} if redact else key
         self._redact = redact
 
     def columns(self) -> list[Expr]:
-        def chosen(pick: Callable[[Case], Shown | None]) -> Expr:
-            texts = [(each.when, pick(each)) for each in self._cases]
-            if all(shown is None for _, shown in texts):
-                return _NO_TEXT
-            return case(*((when, shown.text if shown else _NO_TEXT) for when, shown in texts))
+        """The index of the row's case, its observed value, its bound, its key and its cells."""
+        hidden, cases = self._redact, self.cases
 
-        index = case(
-            *((each.when, Literal(i)) for i, each in enumerate(self._cases)),
-            otherwise=Cast(NULL, types.INTEGER),
-        )
-        observed = chosen(
-            lambda each: None if self._redact and not each.observes_count else each.observed
-        )
-        bound = chosen(lambda each: None if self._redact else each.bound)
-        return [index, observed, bound, *self._key.values()]
+        def chosen(texts: Iterable[Expr | None], nothing: Expr = NO_TEXT) -> Expr:
+            picks = [(each.when, text or nothing) for each, text in zip(cases, texts, strict=True)]
+            return (
+                nothing
+                if all(text is nothing for _, text in picks)
+                else case(*picks, otherwise=nothing)
+            )
+
+        most = 0 if hidden else max((len(each.cells) for each in cases), default=0)
+        return [
+            chosen(map(Literal, range(len(cases))), NO_POSITION),
+            chosen(None if hidden and not c.observes_count else c.observed.text for c in cases),
+            chosen(None if hidden or c.bound is None else c.bound.text for c in cases),
+            *self._key.values(),
+            *(chosen(c.cells[i][1] if c.cells[i:] else None for c in cases) for i in range(most)),
+        ]
+
+    def expected(self, index: int, bound: str | None) -> str:
+        found = self.cases[index]
+        if found.bound is None:
+            return found.expected
+        limit = found.bound_in_words if self._redact else found.bound.read(bound) or "null"
+        return f"{found.expected} {limit}"
 
     def read(self, row: Sequence[Any]) -> Violation:
-        index, observed, bound, *parts = row
-        key = {
-            name: part and shortened(part, _CELL_LENGTH)
-            for name, part in zip(self._key, parts, strict=True)
-        }
+        index, observed, bound, *rest = row
+        texts = [text and shortened(text, CELL_LENGTH) for text in rest]
+        key = dict(zip(self._key, texts, strict=False)) or None
         if index is None:
-            return Violation(key=key or None)
-        found = self._cases[index]
-        expected = found.expected
-        if found.bound is not None:
-            expected += (
-                f" {found.bound_in_words if self._redact else found.bound.read(bound) or 'null'}"
-            )
+            return Violation(key=key)
+        found = self.cases[index]
+        names = (name for name, _ in found.cells)
+        shown = found.observed.read(observed)
         return Violation(
-            key=key or None,
+            key=key,
             column=found.column,
-            expected=expected,
-            observed=found.observed.read(observed),
+            expected=self.expected(index, bound and shortened(bound, CELL_LENGTH)),
+            observed=shown and shortened(shown, CELL_LENGTH),
+            cells=dict(zip(names, texts[len(self._key) :], strict=False)) or None,
         )
 
 
-def numbered(columns: Sequence[Expr]) -> Outputs:
-    return tuple((f"incql_out_{index}", value) for index, value in enumerate(columns))
-
-
-def first_rows(
-    node: Relation, order: Sequence[SortKey], limit: int, columns: Sequence[Expr]
-) -> Relation:
-    return Project(Limit(Sort(node, tuple(order)) if order else node, limit), numbered(columns))
-
-
-def row_listing(
-    planning: Planning, node: Relation, violation: Expr, evidence: Evidence, limit: int
-) -> Listing:
-    """The first violating rows. With no order of their own, they go by their key."""
-    relation = planning.relation
-    by_key = [SortKey(part) for key in planning.row_key().values() for part in key.identity()]
-    order = [SortKey(relation.position)] if relation.position else relation.order or by_key
-    columns = [relation.position or NO_POSITION, *evidence.columns()]
-    return Listing(
-        first_rows(Filter(node, violation), order, limit, columns), evidence.read, relation.locate
-    )
-
-
-def key_texts(*keys: Mapping[str, Bound]) -> dict[str, Expr]:
-    return {name: value.text() for key in keys for name, value in key.items()}
+def key_texts(key: Mapping[str, Bound]) -> dict[str, Expr]:
+    return {name: value.text() for name, value in key.items()}

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Mapping
-from typing import Protocol
+from typing import Any, Protocol
 
 from attrs import frozen
 
-from incql.ir.expressions import Column, Expr, Scalar
+from incql.ir.expressions import Column
 from incql.ir.relations import Filter, Project, Relation, Table
+from incql.ir.types import Scalar
 
 # Below this many rows, looking for a shortcut costs more than the shortcut saves.
 MIN_ROWS = 100_000
@@ -38,9 +39,6 @@ class Probe(Protocol):
     def integer_range(self, scan: Relation, column: str) -> tuple[int, int] | None:
         """The least and greatest value, if the column is of 64-bit integers or narrower."""
 
-    def unspoken(self, number: int) -> Expr:
-        """A constant from the data, kept out of the SQL since a redacted report shows that."""
-
     def is_scan_order(self, scan: Relation, column: str) -> bool:
         """Whether the column numbers the rows in the order in which the engine gives them."""
 
@@ -61,7 +59,9 @@ class Pass:
 
     name: str
     precondition: str
-    rewrite: Callable[[Relation, Probe], Relation | None]
+    rewrite: Callable[[Relation, Any], Relation | None]
+    # One that needs none serves every engine.
+    needs_probe: bool = True
 
 
 def is_scan(node: Relation) -> bool:

@@ -7,20 +7,30 @@ from collections.abc import Callable, Mapping
 from attrs import evolve
 
 from incql.ir.build import TRUE, call, count_where, total, when
-from incql.ir.expressions import Call, Cast, Column, Expr, Literal, column_names, rewrite, walk
+from incql.ir.expressions import (
+    Call,
+    Cast,
+    Column,
+    Expr,
+    Literal,
+    calls,
+    column_names,
+    rewriter,
+    walk,
+)
+from incql.ir.functions import Trait
 from incql.ir.relations import Aggregate, Filter, Join, Outputs, Project, Relation
 from incql.ir.types import INTEGER
 from incql.plan.passes.base import ColumnStatistics, Pass, Probe, is_large, is_scan
 from incql.plan.passes.truth import Truth, counted_condition, null_count
 
-# Tests that cost less for a row than finding the row's group would.
-_CHEAP = frozenset(("and", "or", "not", "is_null", "eq", "ne"))
 # Each column that is judged by value is read by a scan of its own.
 _MAX_COLUMNS_BY_VALUE = 64
 
 
 def _with_outputs(node: Aggregate, change: Callable[[Expr], Expr | None]) -> Relation | None:
-    outputs = tuple((name, rewrite(value, change)) for name, value in node.outputs)
+    rewritten = rewriter(change)
+    outputs = tuple((name, rewritten(value)) for name, value in node.outputs)
     if outputs == node.outputs:
         return None
     if node.keys or any(value == call("count") for _, value in outputs):
@@ -53,8 +63,7 @@ def _simplified_counts(
     return _with_outputs(node, simplified)
 
 
-def simple_conditions(node: Relation) -> Relation | None:
-    """The one pass that needs no evidence, and so serves every engine."""
+def _simple_conditions(node: Relation, _: object) -> Relation | None:
     if isinstance(node, Aggregate):
         return _simplified_counts(node, {})
     if (
@@ -92,13 +101,17 @@ def _only_column(value: Expr) -> str | None:
 
 def _is_costly(value: Expr) -> bool:
     condition = counted_condition(value) or TRUE
-    return any(isinstance(part, Call) and part.function not in _CHEAP for part in walk(condition))
+    return any(isinstance(part, Call) and not calls(part, Trait.CHEAP) for part in walk(condition))
 
 
 def _by_value(scan: Relation, column: str, counts: Outputs, probe: Probe) -> Relation:
     conditions = [(name, counted_condition(value) or TRUE) for name, value in counts]
     [(name, condition), *others] = conditions
-    is_set = all(e.function in (*_CHEAP, "in") for e in walk(condition) if isinstance(e, Call))
+    is_set = all(
+        (e.function == "in" or calls(e, Trait.CHEAP))
+        for e in walk(condition)
+        if isinstance(e, Call)
+    )
     if is_set and not others and column in probe.statistics(scan):
         # A Parquet reader tries such a filter on each entry of the dictionary, not on each row.
         return Aggregate(Filter(scan, condition), (), ((name, call("count")),))
@@ -134,7 +147,8 @@ def _once_per_value(node: Relation, probe: Probe) -> Relation | None:
 SIMPLE_CONDITIONS = Pass(
     "simple_conditions",
     "a condition is asked only whether it is true, or is null just where a column is",
-    lambda node, _: simple_conditions(node),
+    _simple_conditions,
+    needs_probe=False,
 )
 FOOTER_STATISTICS = Pass(
     "footer_statistics",

@@ -11,7 +11,7 @@ import math
 from attrs import evolve
 
 from incql.ir.build import FALSE, TRUE, all_of, any_of, call, count_where, is_null, negated
-from incql.ir.expressions import Call, Cast, Column, Expr, Literal, Window, rewrite, walk
+from incql.ir.expressions import Call, Cast, Column, Expr, Literal, Window, rewriter, walk
 from incql.ir.relations import Aggregate, Filter, Join, Limit, Project, Relation
 from incql.ir.types import INTEGER
 from incql.plan.passes.base import Pass, Probe, is_large, scan_under_filters
@@ -41,8 +41,8 @@ def _repeated_keys(node: Relation, probe: Probe) -> tuple[Aggregate, Relation, i
     if not isinstance(node, Filter) or not isinstance(groups := node.input, Aggregate):
         return None
     outputs = dict(groups.outputs)
-    condition = rewrite(
-        node.condition, lambda e: outputs.get(e.name) if isinstance(e, Column) else None
+    condition = rewriter(lambda e: outputs.get(e.name) if isinstance(e, Column) else None)(
+        node.condition
     )
     scan = scan_under_filters(groups.input)
     if (
@@ -56,7 +56,9 @@ def _repeated_keys(node: Relation, probe: Probe) -> tuple[Aggregate, Relation, i
 
 
 def _reads_only_count(groups: Aggregate) -> bool:
-    plain = (rewrite(value, lambda e: TRUE if e == _COUNT else None) for _, value in groups.outputs)
+    plain = (
+        rewriter(lambda e: TRUE if e == _COUNT else None)(value) for _, value in groups.outputs
+    )
     return all(
         isinstance(e, Literal) or (isinstance(e, Call) and e.function in ("not", "le", "gt"))
         for e in walk(*plain)
@@ -92,7 +94,7 @@ def _equal_neighbours(node: Relation, probe: Probe) -> Relation | None:
         # Each row of a group but its first is a suspect.
         size = call("add", _COUNT, 1)
         outputs = tuple(
-            (n, rewrite(v, lambda e: size if e == _COUNT else None)) for n, v in groups.outputs
+            (n, rewriter(lambda e: size if e == _COUNT else None)(v)) for n, v in groups.outputs
         )
         return node.with_inputs(lambda _: Aggregate(suspects, keys, outputs))
     names = [probe.fresh_name() for _ in keys]
@@ -124,9 +126,9 @@ def _suspect_buckets(node: Relation, probe: Probe) -> Relation | None:
         space *= width
         if space > _MAX_SPARSENESS * probe.row_count(scan):
             return None
-        digit = call("subtract", Cast(part, INTEGER), probe.unspoken(extent[0]))
+        digit = call("subtract", Cast(part, INTEGER), Literal(extent[0], is_data=True))
         if packed is not None:
-            digit = call("add", call("multiply", packed, probe.unspoken(width)), digit)
+            digit = call("add", call("multiply", packed, Literal(width, is_data=True)), digit)
         packed = digit
     assert packed is not None
     bucket, name, repeats = (

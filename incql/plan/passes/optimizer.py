@@ -15,7 +15,6 @@ from incql.plan.passes.counts import (
     FOOTER_STATISTICS,
     ONCE_PER_VALUE,
     SIMPLE_CONDITIONS,
-    simple_conditions,
 )
 from incql.plan.passes.keys import EQUAL_NEIGHBOURS, KEPT_GROUPS, SUSPECT_BUCKETS
 
@@ -42,7 +41,7 @@ class Optimizer:
         rewritten, fired = self._rewritten(plan)
         return rewritten, [each for each in PASSES if each in fired]
 
-    def foresee(self, listings: Iterable[tuple[Relation, int]]) -> None:
+    def expect_listings(self, listings: Iterable[tuple[Relation, int]]) -> None:
         """Take note of the address queries to come, each with its number of violations."""
         if self._probe is None:
             return
@@ -56,10 +55,8 @@ class Optimizer:
             fired = set().union(*(self._rewritten(source)[1] for source in plan.inputs))
             node = plan.with_inputs(lambda source: self._rewritten(source)[0])
             for each in PASSES:
-                if self._probe is not None:
-                    changed = each.rewrite(node, self._probe)
-                else:
-                    changed = simple_conditions(node) if each is SIMPLE_CONDITIONS else None
+                applies = self._probe is not None or not each.needs_probe
+                changed = each.rewrite(node, self._probe) if applies else None
                 if changed is not None:
                     node = changed
                     fired.add(each)

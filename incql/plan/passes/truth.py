@@ -9,14 +9,10 @@ from decimal import Decimal
 from typing import Any
 
 from incql.ir.build import FALSE, NULL, TRUE, all_of, any_of, call, is_null, negated, never_null
-from incql.ir.expressions import Call, Cast, Column, Expr, Literal
-from incql.ir.functions import COMPARISONS
+from incql.ir.expressions import Call, Cast, Column, Expr, Literal, calls
+from incql.ir.functions import Trait
 from incql.plan.passes.base import ColumnStatistics
 
-# The primitives that are null just where an argument is.
-_STRICT = frozenset(
-    (*COMPARISONS, "not", "length", "lower", "upper", "trim", "by_code_point", "is_nan")
-) | {"full_match", "search", "contains", "starts_with", "ends_with"}
 _ORDERS = {"lt": operator.lt, "le": operator.le, "gt": operator.gt, "ge": operator.ge}
 _UNKNOWN = ColumnStatistics()
 
@@ -69,7 +65,7 @@ class Truth:
                 return FALSE
             case Cast(operand, _, False):
                 return self.when(operand, None)
-            case Call(function, arguments) if function in _STRICT:
+            case Call(_, arguments) if calls(value, Trait.STRICT):
                 return any_of(*(self.when(argument, None) for argument in arguments))
             case Call("in", (subject, *members)) if all(map(never_null, members)):
                 return self.when(subject, None)

@@ -9,17 +9,17 @@ from attrs import evolve
 from incql.ir import literals, steps, types
 from incql.ir.build import FALSE, any_of, is_true, when
 from incql.ir.errors import PlanError
-from incql.ir.functions import FUNCTIONS
 from incql.plan.bind.bound import Bound, Taint, constant
 from incql.plan.bind.coercion import as_written, text_of
 from incql.plan.bind.expressions import Columns
 from incql.plan.bind.relations import BoundRelation, RelationBinder, bind_node, setting_columns
-from incql.plan.bind.scalars import Clock, bind_function
+from incql.plan.bind.scalars import bind_function
+from incql.plan.bind.times import Clock
 
 
 def collision(step: str, name: str, hint: str = "") -> PlanError:
     return PlanError(
-        f"{step}() would make two columns named `{name}`{hint}", code="column.collision"
+        f"{step}() would make two columns named `{name}`", hint=hint, code="column.collision"
     )
 
 
@@ -28,7 +28,7 @@ def refuse_taken(
 ) -> None:
     for name in outputs:
         if name in source.columns.by_name and name not in replaceable:
-            raise collision(step, name, "; drop() the old one first")
+            raise collision(step, name, "drop() the old one first")
 
 
 def without_columns(source: BoundRelation, names: Collection[str]) -> BoundRelation:
@@ -83,12 +83,12 @@ def _filled(column: Bound, default: Bound, cells: str, clock: Clock) -> Bound:
         column = as_written(column)
     if column.type == types.TEXT:
         default = text_of(default)
-    blank = is_true(bind_function(FUNCTIONS["is_blank"], [column], clock).value)
+    blank = is_true(bind_function("is_blank", [column], clock).value)
     applies = any_of(
         FALSE if cells == "empty" else column.missing(), FALSE if cells == "null" else blank
     )
     choice = [Bound(applies, types.BOOLEAN), default, column]
-    filled = bind_function(FUNCTIONS["if_else"], choice, clock)
+    filled = bind_function("if_else", choice, clock)
     if column.written is None or filled.type == types.TEXT:
         return filled
     return evolve(filled, written=when(applies, default.text(), column.written))
@@ -104,6 +104,5 @@ def _defaults(plan: steps.Defaults, binder: RelationBinder) -> BoundRelation:
         try:
             values[name] = _filled(source.columns.by_name[name], default, plan.when, binder.clock)
         except PlanError as error:
-            message = f"the value of defaults() does not fit `{name}`: {error.message}"
-            raise PlanError(message, code=error.code) from None
+            raise error.within(f"the value of defaults() does not fit `{name}`: ") from None
     return setting_columns(source, values, binder)

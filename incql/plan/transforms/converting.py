@@ -5,27 +5,38 @@ from __future__ import annotations
 from attrs import evolve
 
 from incql.ir import conversions, literals, steps, types
-from incql.ir.build import FALSE, TRUE, all_of, call, case, is_null, is_present, negated, when
+from incql.ir.build import (
+    FALSE,
+    TRUE,
+    all_of,
+    any_of,
+    call,
+    case,
+    is_null,
+    is_present,
+    negated,
+    when,
+)
 from incql.ir.diagnostics import Severity
 from incql.ir.expressions import Cast, Expr, Literal
-from incql.ir.functions import FUNCTIONS
 from incql.ir.printing import print_expression
 from incql.ir.types import INT64_DIGITS, Kind
 from incql.plan.bind import coercion
 from incql.plan.bind.bound import Bound, Taint, constant, null_of
-from incql.plan.bind.columns import refuse_taken
-from incql.plan.bind.lossless import rounds_text
+from incql.plan.bind.precision import rounds_text
 from incql.plan.bind.relations import (
     BoundRelation,
     Guard,
     KeptCell,
     RelationBinder,
     bind_node,
+    exactness_guards,
     setting_columns,
 )
 from incql.plan.bind.scalars import bind_function
+from incql.plan.bind.times import zone_warnings
+from incql.plan.transforms.columns import refuse_taken
 
-_ROOMY_DIGITS = 18
 _TYPES = {
     "integer": types.INTEGER,
     "number": types.FLOAT64,
@@ -37,12 +48,6 @@ _TYPES = {
 
 def _with_article(type_name: str) -> str:
     return f"an {type_name}" if type_name == "integer" else f"a {type_name}"
-
-
-def roomy(number: Bound) -> types.DataType:
-    """An exact number's decimal type. A text file's is as wide as today's cells, so it widens."""
-    least = 0 if number.written is None else _ROOMY_DIGITS
-    return types.decimal(max(number.type.precision, least), number.type.scale)
 
 
 def _whole(number: Expr) -> Expr:
@@ -64,6 +69,13 @@ def _to_integer(number: Bound) -> Expr:
     return when(is_present(exact), _whole(exact), rough)
 
 
+def _is_unsure_if_whole(number: Bound) -> Expr:
+    """A rounded float is whole where the number that it stands for may not be, or be another."""
+    in_range = call("le", call("abs", number.value), float(2**63))
+    is_whole = call("eq", number.value, call("floor", number.value))
+    return all_of(number.rounded, in_range, is_whole)
+
+
 def _from_value(operand: Bound, target: types.DataType, timezone: str) -> Bound | None:
     """None where no value of the operand's type is one of the target."""
     of = operand.type
@@ -78,12 +90,13 @@ def _from_value(operand: Bound, target: types.DataType, timezone: str) -> Bound 
         return None
     value = operand.trusted().value
     if target == types.BOOLEAN:
-        return Bound(case((call("eq", value, 1), TRUE), (call("eq", value, 0), FALSE)), target)
+        truth = case((call("eq", value, 1), TRUE), (call("eq", value, 0), FALSE))
+        return Bound(truth, target, undecided=_is_unsure_if_whole(operand))
     if target == types.INTEGER:
-        return Bound(_to_integer(operand), target)
+        return Bound(_to_integer(operand), target, undecided=_is_unsure_if_whole(operand))
     if operand.is_float:
         return operand
-    exact = roomy(operand)
+    exact = coercion.with_room(operand)
     return Bound(Cast(value, exact), exact)
 
 
@@ -122,12 +135,13 @@ def converted(operand: Bound, type_name: str, timezone: str) -> Bound:
         typed = evolve(typed, value=call("coalesce", typed.value, rescued))
     fails = all_of(negated(operand.missing()), is_null(typed.value))
     stray = Taint(fails, operand.column, operand.text(), _with_article(type_name))
-    return evolve(_plain(typed), strays=(stray,), written=operand.text())
+    undecided = any_of(typed.undecided, operand.undecided)
+    return evolve(_plain(typed), strays=(stray,), written=operand.text(), undecided=undecided)
 
 
 def _plain(value: Bound) -> Bound:
     """The value alone, so that a cell that did not convert is null."""
-    return Bound(value.value, value.type, exact=value.exact, rounded=value.rounded)
+    return evolve(value, nans=(), strays=(), written=None, column=None, doubt=None, repick=None)
 
 
 def _guard(relation: BoundRelation, value: Bound, message: str) -> Guard:
@@ -161,12 +175,16 @@ def _convert(plan: steps.Convert, binder: RelationBinder) -> BoundRelation:
     name = plan.output or own_name or plan.field.name
     refuse_taken(source, [name], [own_name], "convert")
     value, wanted = converted(operand, plan.type, timezone), _with_article(plan.type)
+    if plan.type == "date":
+        binder.warnings += zone_warnings(operand, "its date", binder.clock)
+    guards = source.guards + exactness_guards(source, value.undecided, "convert()")
+    source, value = evolve(source, guards=guards), evolve(value, undecided=FALSE)
     if value.written is None:
         return setting_columns(source, {name: value}, binder)
     if plan.on_error == "keep":
         kept = tuple(KeptCell(t.when, t.column, t.cell, t.wanted) for t in value.strays)
         return setting_columns(source, {name: evolve(value, strays=kept)}, binder)
-    result, guards = _plain(value), source.guards
+    result = _plain(value)
     if plan.type == "number":
         guards += _inexact_guards(source, operand, value)
     if plan.on_error == "fail":
@@ -184,5 +202,5 @@ def _convert(plan: steps.Convert, binder: RelationBinder) -> BoundRelation:
         place = evolve(source, position=None) if isinstance(plan.default, Literal) else source
         guards += (_guard(place, default, message),) if default.written else ()
         choice = [Bound(value.strays[0].when, types.BOOLEAN), _plain(default), result]
-        result = bind_function(FUNCTIONS["if_else"], choice, binder.clock)
+        result = bind_function("if_else", choice, binder.clock)
     return evolve(setting_columns(source, {name: result}, binder), guards=guards)

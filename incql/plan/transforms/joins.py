@@ -4,34 +4,32 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from attrs import evolve, frozen
+from attrs import evolve
 
 from incql.ir import conversions, steps, types
-from incql.ir.build import TRUE, all_of, any_of, call, negated, when
+from incql.ir.build import TRUE, all_of, call, when
 from incql.ir.diagnostics import Severity
 from incql.ir.errors import PlanError
-from incql.ir.expressions import Expr, Literal, SortKey
+from incql.ir.expressions import Expr, SortKey
 from incql.ir.names import folded
 from incql.ir.printing import describe
 from incql.ir.relations import Join, Project
-from incql.plan.bind.bound import Bound
-from incql.plan.bind.columns import collision, renamed
-from incql.plan.bind.comparison import key_parts
-from incql.plan.bind.converting import converted
+from incql.plan.bind.bound import Bound, listed_text
 from incql.plan.bind.expressions import Columns
-from incql.plan.bind.ordering import numbered_by_key
-from incql.plan.bind.places import locate_in_both, position_after
-from incql.plan.bind.relations import BoundRelation, Guard, NewColumns, RelationBinder, bind_node
-from incql.plan.bind.texts import respelled
-
-
-@frozen
-class _Key:
-    """One side of a join's condition. Keys match where all their `parts` are the same."""
-
-    field: Expr
-    given: Bound
-    parts: list[Expr]
+from incql.plan.bind.keys import Key, matched_keys
+from incql.plan.bind.relations import (
+    BoundRelation,
+    Guard,
+    NewColumns,
+    RelationBinder,
+    bind_node,
+    exactness_guards,
+)
+from incql.plan.transforms.columns import collision, renamed
+from incql.plan.transforms.converting import converted
+from incql.plan.transforms.ordering import numbered_by_key
+from incql.plan.transforms.places import locate_in_both, position_after
+from incql.plan.transforms.texts import respelled
 
 
 def _normalized(key: Bound, plan: steps.KeyJoin, timezone: str) -> Bound:
@@ -49,49 +47,44 @@ def _normalized(key: Bound, plan: steps.KeyJoin, timezone: str) -> Bound:
 
 def _keys(
     plan: steps.KeyJoin, left: BoundRelation, right: BoundRelation, binder: RelationBinder
-) -> tuple[list[_Key], list[_Key]]:
-    timezone, lefts, rights = binder.clock.timezone, [], []
-    for left_field, right_field in plan.keys:
-        a, b = binder.rows(left).bind(left_field), binder.rows(right).bind(right_field)
+) -> tuple[Key, Key]:
+    timezone, sides = binder.clock.timezone, (binder.rows(left), binder.rows(right))
+    pairs = []
+    for fields in plan.keys:
+        given = [rows.bind(each) for rows, each in zip(sides, fields, strict=True)]
         try:
-            parts = key_parts(
-                _normalized(a, plan, timezone), _normalized(b, plan, timezone), timezone
-            )
+            a, b = (_normalized(each, plan, timezone) for each in given)
+            matched_keys([a], [b], timezone)
         except PlanError as error:
-            pair = f"`{describe(left_field)}` with `{describe(right_field)}`"
-            raise PlanError(f"join() cannot match {pair}: {error}", code=error.code) from None
-        lefts.append(_Key(left_field, a, parts[0]))
-        rights.append(_Key(right_field, b, parts[1]))
-    return lefts, rights
+            pair = "`{}` with `{}`".format(*map(describe, fields))
+            raise error.within(f"join() cannot match {pair}: ") from None
+        pairs.append((a, b))
+    return matched_keys([a for a, _ in pairs], [b for _, b in pairs], timezone)
 
 
-def _has_key(keys: Sequence[_Key], plan: steps.KeyJoin) -> Expr:
-    return TRUE if plan.nulls_equal else negated(any_of(*(key.given.missing() for key in keys)))
-
-
-def _unique_guard(
-    side: BoundRelation,
-    name: str,
-    keys: Sequence[_Key],
-    plan: steps.KeyJoin,
-    binder: RelationBinder,
-) -> Guard:
-    parts = (part for key in keys for part in key.parts)
-    node, number = numbered_by_key(side.node, parts, side.order, binder)
-    texts = [p for k in keys for p in (Literal(", "), call("coalesce", k.given.text(), "null"))]
-    fields = ", ".join(f"`{describe(key.field)}`" for key in keys)
-    return Guard(
+def _guards(
+    side: BoundRelation, index: int, key: Key, plan: steps.KeyJoin, binder: RelationBinder
+) -> tuple[Guard, ...]:
+    guards = (*side.guards, *exactness_guards(side, key.undecided, "join()"))
+    if plan.validate.split("_to_")[index] != "one":
+        return guards
+    node, number = numbered_by_key(side.node, key.columns, side.order, binder)
+    fields = [pair[index] for pair in plan.keys]
+    names = ", ".join(f"`{describe(each)}`" for each in fields)
+    repeats = Guard(
         evolve(side, node=node),
-        all_of(call("gt", number, 1), _has_key(keys, plan)),
-        call("concat", *texts[1:]),
+        all_of(call("gt", number, 1), key.is_known(nulls_equal=plan.nulls_equal)),
+        listed_text(list(map(binder.rows(side).bind, fields))),
         Severity.Error,
         "join.repeated_key",
-        f'join(validate="{plan.validate}") met keys that repeat in {fields} of the {name} side',
+        f'join(validate="{plan.validate}") met keys that repeat in {names} '
+        f"of the {('left', 'right')[index]} side",
     )
+    return (*guards, repeats)
 
 
 def _apart(
-    side: BoundRelation, keys: Sequence[_Key], plan: steps.KeyJoin, binder: RelationBinder
+    side: BoundRelation, key: Key, plan: steps.KeyJoin, binder: RelationBinder
 ) -> tuple[BoundRelation, list[Expr]]:
     """The side with all that it computes in columns of its own, and those of its key.
 
@@ -100,9 +93,9 @@ def _apart(
     new = NewColumns(binder)
     columns = Columns({name: c.mapped(new.add) for name, c in side.columns.by_name.items()})
     position = side.position and new.add(side.position)
-    order = tuple(SortKey(new.add(key.value), key.descending) for key in side.order)
-    parts = [new.add(when(_has_key(keys, plan), TRUE))]
-    parts += [new.add(part) for key in keys for part in key.parts]
+    order = tuple(SortKey(new.add(each.value), each.descending) for each in side.order)
+    is_known = when(key.is_known(nulls_equal=plan.nulls_equal), TRUE)
+    parts: list[Expr] = [new.add(part) for part in (is_known, *key.columns)]
     node = Project(side.node, new.outputs)
     return evolve(side, node=node, columns=columns, position=position, order=order), parts
 
@@ -113,33 +106,27 @@ def _columns(left: BoundRelation, right: BoundRelation, prefix: str) -> Columns:
     for name, column in right.columns.by_name.items():
         new_name = prefix + name if folded(name) in taken else name
         if new_name in columns or (new_name != name and new_name in right.columns.by_name):
-            raise collision("join", new_name, "; give another right_prefix=")
+            raise collision("join", new_name, "give another right_prefix=")
         columns[new_name] = renamed(column, new_name)
     return Columns(columns)
 
 
-def _condition(
-    lefts: Sequence[Expr], rights: Sequence[Expr], keys: Sequence[_Key], plan: steps.KeyJoin
-) -> Expr:
-    (left_has_key, right_has_key), *pairs = zip(lefts, rights, strict=True)
-    if not plan.nulls_equal and len(pairs) == len(keys):
+def _condition(lefts: Sequence[Expr], rights: Sequence[Expr], *, nulls_match: bool) -> Expr:
+    are_known, *pairs = zip(lefts, rights, strict=True)
+    if not nulls_match:
         return all_of(*(call("eq", a, b) for a, b in pairs))
-    same = (call("same", a, b) for a, b in pairs)
-    return all_of(TRUE if plan.nulls_equal else call("eq", left_has_key, right_has_key), *same)
+    return all_of(call("eq", *are_known), *(call("same", a, b) for a, b in pairs))
 
 
 @bind_node.register
 def _join(plan: steps.KeyJoin, binder: RelationBinder) -> BoundRelation:
     left, right = binder.bind(plan.left), binder.bind(plan.right)
-    left_keys, right_keys = _keys(plan, left, right, binder)
-    guards = (*left.guards, *right.guards)
-    if plan.validate.startswith("one"):
-        guards += (_unique_guard(left, "left", left_keys, plan, binder),)
-    if plan.validate.endswith("one"):
-        guards += (_unique_guard(right, "right", right_keys, plan, binder),)
-    left, left_parts = _apart(left, left_keys, plan, binder)
-    right, right_parts = _apart(right, right_keys, plan, binder)
-    condition = _condition(left_parts, right_parts, left_keys, plan)
+    left_key, right_key = _keys(plan, left, right, binder)
+    guards = _guards(left, 0, left_key, plan, binder) + _guards(right, 1, right_key, plan, binder)
+    left, left_parts = _apart(left, left_key, plan, binder)
+    right, right_parts = _apart(right, right_key, plan, binder)
+    nulls_match = plan.nulls_equal or left_key.has_details
+    condition = _condition(left_parts, right_parts, nulls_match=nulls_match)
     joined = evolve(
         left,
         node=Join(left.node, right.node, plan.how, condition),

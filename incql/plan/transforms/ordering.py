@@ -6,28 +6,27 @@ from collections.abc import Iterable, Sequence
 
 from attrs import evolve
 
-from incql.ir import steps, types
-from incql.ir.build import any_of, call, is_null, is_present
+from incql.ir import steps
+from incql.ir.build import any_of, call, is_present, negated
 from incql.ir.diagnostics import Severity
 from incql.ir.errors import UnsupportedError
 from incql.ir.expressions import Expr, Literal, SortKey, Window
 from incql.ir.printing import describe, shortened
 from incql.ir.relations import Filter, Limit, Relation, Sort
 from incql.ir.types import Kind
-from incql.plan.bind.bound import Bound
-from incql.plan.bind.coercion import wrong_type
-from incql.plan.bind.relations import BoundRelation, Guard, NewColumns, RelationBinder, bind_node
+from incql.plan.bind.coercion import with_order
+from incql.plan.bind.keys import key_of
+from incql.plan.bind.order import sort_keys
+from incql.plan.bind.relations import (
+    BoundRelation,
+    Guard,
+    NewColumns,
+    RelationBinder,
+    bind_node,
+    exactness_guards,
+)
 
 _UNORDERED = (Kind.STRUCT, Kind.OTHER)
-
-
-def sort_keys(value: Bound, *, descending: bool = False) -> list[SortKey]:
-    """The order of a value: by its type, text by code point, and NaN and strays with the nulls."""
-    comparable = value.comparable()
-    keys = [call("by_code_point", comparable) if value.type == types.TEXT else comparable]
-    if value.exact_term is not None:
-        keys.append(value.exact_term.value)
-    return [SortKey(key, descending) for key in keys if not isinstance(key, Literal)]
 
 
 def _settled_order(relation: BoundRelation) -> tuple[SortKey, ...]:
@@ -39,7 +38,7 @@ def _settled_order(relation: BoundRelation) -> tuple[SortKey, ...]:
         SortKey(part)
         for name in relation.key or columns
         if columns[name].type.kind not in _UNORDERED
-        for part in columns[name].identity()
+        for part in key_of(columns[name]).columns
         if not isinstance(part, Literal)
     )
 
@@ -52,8 +51,7 @@ def _asked_order(
     guards = source.guards
     for key in keys:
         value = binder.rows(source).bind(key.value)
-        if value.type.kind in _UNORDERED:
-            raise wrong_type(value, "a value with an order")
+        guards += exactness_guards(source, with_order(value).undecided, f"{step}()")
         order += sort_keys(value, descending=key.descending)
         if value.strays:
             name = shortened(describe(key.value))
@@ -99,10 +97,9 @@ def _dedupe(plan: steps.Dedupe, binder: RelationBinder) -> BoundRelation:
             code="dedupe.no_order",
         )
     order, guards = _asked_order(source, plan.order_by, "dedupe", binder)
-    keys = [binder.rows(source).bind(key) for key in plan.keys]
-    parts = (part for key in keys or source.columns.by_name.values() for part in key.identity())
-    node, number = numbered_by_key(source.node, parts, order, binder)
-    # A key that was computed from a stray cell is unknown, and so repeats no other.
-    has_no_key = (k.missing() if k.written else is_null(k.value) for k in keys)
-    kept = any_of(call("eq", number, 1), *has_no_key)
+    fields = [binder.rows(source).bind(each) for each in plan.keys]
+    key = key_of(*(fields or source.columns.by_name.values()))
+    node, number = numbered_by_key(source.node, key.columns, order, binder)
+    kept = any_of(call("eq", number, 1), negated(key.is_known(nulls_equal=not fields)))
+    guards += exactness_guards(source, key.undecided, "dedupe()")
     return evolve(source, node=Filter(node, kept), presorted=False, guards=guards)

@@ -3,23 +3,21 @@
 from __future__ import annotations
 
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import cache
 
 from attrs import evolve
 
 from incql.ir import conversions, patterns, steps, types
-from incql.ir.build import NULL, all_of, any_of, call, case, is_null, when
+from incql.ir.build import NULL, all_of, any_of, call, case, concatenated, is_null, when
 from incql.ir.expressions import Cast, Column, Expr, Literal
-from incql.ir.functions import FUNCTIONS
 from incql.plan.bind.bound import Bound, derived, nan_taint, stray_taint, tainted
 from incql.plan.bind.coercion import as_number, as_string, text_of
-from incql.plan.bind.columns import refuse_taken, without_columns
 from incql.plan.bind.relations import BoundRelation, RelationBinder, bind_node, setting_columns
 from incql.plan.bind.scalars import bind_function
+from incql.plan.transforms.columns import refuse_taken, without_columns
 
 _EMPTY = Literal("")
-_CHAIN = 50
 _ACCENTS = "".join(map(chr, range(0x300, 0x370)))
 # Unicode has no accented Latin, Greek or Cyrillic letter from here on.
 _END_OF_ACCENTED = 0x2200
@@ -139,7 +137,7 @@ def _replace(plan: steps.Replace, binder: RelationBinder) -> BoundRelation:
     after = relation.columns.by_name[name]
     is_unchanged = Bound(call("same", after.value, before.written), types.BOOLEAN)
     choice = [is_unchanged, before, as_number(after)]
-    numbers = bind_function(FUNCTIONS["if_else"], choice, binder.clock)
+    numbers = bind_function("if_else", choice, binder.clock)
     return setting_columns(relation, {name: evolve(numbers, written=after.value)}, binder)
 
 
@@ -170,17 +168,6 @@ def _split(plan: steps.Split, binder: RelationBinder) -> BoundRelation:
     }
     relation = setting_columns(source, values, binder)
     return relation if plan.keep_source or name in values else without_columns(relation, [name])
-
-
-def concatenated(texts: Sequence[Expr]) -> Expr:
-    """The texts end to end, in chains that are short enough for every engine."""
-    if not texts:
-        return _EMPTY
-    if len(texts) <= _CHAIN:
-        return call("concat", *texts)
-    return concatenated(
-        [call("concat", *texts[i : i + _CHAIN]) for i in range(0, len(texts), _CHAIN)]
-    )
 
 
 def _joined(texts: list[Expr], separator: str, *, skip_empty: bool) -> Expr:

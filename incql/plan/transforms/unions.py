@@ -10,34 +10,20 @@ from incql.ir import steps, types
 from incql.ir.build import FALSE, NULL, case
 from incql.ir.diagnostics import Severity
 from incql.ir.errors import PlanError
-from incql.ir.expressions import Cast, Column, Expr, Literal, SortKey
-from incql.ir.relations import Append, Project, Relation
+from incql.ir.expressions import Cast, Expr, Literal, SortKey
 from incql.ir.types import MAX_PRECISION, Kind
 from incql.plan.bind.bound import Bound, Ratio, Taint, Term, tainted
 from incql.plan.bind.coercion import as_float, as_string, unify
 from incql.plan.bind.expressions import Columns
-from incql.plan.bind.lossless import nearest_float, rounds_number
-from incql.plan.bind.places import locate_in_both, position_after
-from incql.plan.bind.relations import BoundRelation, Guard, RelationBinder, bind_node
-
-
-class _Stack:
-    """Gives a column to each distinct pair of a left and a right expression."""
-
-    def __init__(self, binder: RelationBinder) -> None:
-        self._binder = binder
-        self._names: dict[tuple[Expr, Expr], str] = {}
-
-    def add(self, left: Expr, right: Expr) -> Expr:
-        if (left, right) not in self._names:
-            self._names[left, right] = self._binder.fresh_name()
-        return Column(self._names[left, right])
-
-    def of(self, left: Relation, right: Relation) -> Relation:
-        return Append(
-            Project(left, tuple((name, pair[0]) for pair, name in self._names.items())),
-            Project(right, tuple((name, pair[1]) for pair, name in self._names.items())),
-        )
+from incql.plan.bind.precision import nearest_float, rounds_number
+from incql.plan.bind.relations import (
+    BoundRelation,
+    Guard,
+    RelationBinder,
+    StackedColumns,
+    bind_node,
+)
+from incql.plan.transforms.places import locate_in_both, position_after
 
 
 def _as_float(number: Bound) -> Bound:
@@ -63,7 +49,7 @@ def _in_one_type(
             "other; convert() one of them",
             code="type.mismatch",
         )
-    if a.type == b.type:
+    if a.type == b.type != types.TEXT:
         return [a.trusted(), b.trusted()], a.type
     if (a.is_float and b.type.is_exact) or (b.is_float and a.type.is_exact):
         return [_as_float(a), _as_float(b)], types.FLOAT64
@@ -71,7 +57,7 @@ def _in_one_type(
 
 
 def _stacked_taints(
-    name: str, left: tuple[Taint, ...], right: tuple[Taint, ...], stack: _Stack
+    name: str, left: tuple[Taint, ...], right: tuple[Taint, ...], stack: StackedColumns
 ) -> tuple[Taint, ...]:
     if not left and not right:
         return ()
@@ -80,7 +66,7 @@ def _stacked_taints(
     return (evolve((left or right)[0], when=when, column=name, cell=stack.add(*cells)),)
 
 
-def _stacked_exact(a: Bound, b: Bound, stack: _Stack) -> Ratio | None:
+def _stacked_exact(a: Bound, b: Bound, stack: StackedColumns) -> Ratio | None:
     terms = [a.exact_term, b.exact_term]
     known = [term.type for term in terms if term]
     scale = max((of.scale for of in known), default=0)
@@ -91,10 +77,14 @@ def _stacked_exact(a: Bound, b: Bound, stack: _Stack) -> Ratio | None:
     return Ratio(Term(stack.add(*(Cast(t.value if t else NULL, common) for t in terms)), common))
 
 
-def _stacked(name: str, left: Bound, right: Bound, stack: _Stack, timezone: str) -> Bound:
+def _stacked(name: str, left: Bound, right: Bound, stack: StackedColumns, timezone: str) -> Bound:
     (a, b), common = _in_one_type(name, left, right, timezone)
     values = (s.value if s.type == common else Cast(s.value, common) for s in (a, b))
     is_written = common != types.TEXT and (left.written is not None or right.written is not None)
+
+    def flag(of_left: Expr, of_right: Expr) -> Expr:
+        return FALSE if of_left == of_right == FALSE else stack.add(of_left, of_right)
+
     return Bound(
         stack.add(*values),
         common,
@@ -103,7 +93,9 @@ def _stacked(name: str, left: Bound, right: Bound, stack: _Stack, timezone: str)
         written=stack.add(left.text(), right.text()) if is_written else None,
         exact=_stacked_exact(a, b, stack),
         column=name,
-        rounded=FALSE if a.rounded == b.rounded == FALSE else stack.add(a.rounded, b.rounded),
+        rounded=flag(a.rounded, b.rounded),
+        digits=stack.add(a.text(), b.text()) if a.digits or b.digits else None,
+        undecided=flag(a.undecided, b.undecided),
     )
 
 
@@ -139,7 +131,7 @@ def _matched_names(left: BoundRelation, right: BoundRelation) -> dict[str, str]:
 
 
 def _order(
-    left: BoundRelation, right: BoundRelation, position: Expr | None, stack: _Stack
+    left: BoundRelation, right: BoundRelation, position: Expr | None, stack: StackedColumns
 ) -> tuple[SortKey, ...]:
     if not (left.order and right.order):
         return ()
@@ -155,7 +147,7 @@ def _order(
 @bind_node.register
 def _union(plan: steps.Union, binder: RelationBinder) -> BoundRelation:
     left, right = binder.bind(plan.left), binder.bind(plan.right)
-    stack, timezone = _Stack(binder), binder.clock.timezone
+    stack, timezone = StackedColumns(binder), binder.clock.timezone
     columns, guards = {}, [*left.guards, *right.guards]
     for name, other in _matched_names(left, right).items():
         a, b = left.columns.by_name[name], right.columns.by_name[other]

@@ -11,12 +11,11 @@ from functools import reduce
 from attrs import evolve
 from sqlglot import exp
 
-from incql.ir.types import INT64_DIGITS, Kind
+from incql.ir.types import INT64_DIGITS, Kind, widest
 from incql.sql import nodes
 from incql.sql.dialect import Dialect
 from incql.sql.dialects import shared
 from incql.sql.dialects.postgres_casts import postgres_cast
-from incql.sql.inference import widest
 from incql.sql.nodes import Builder, Node, function, identifier, infix, invoke, template
 
 _NAN, _INFINITY = "CAST('NaN' AS FLOAT8)", "CAST('Infinity' AS FLOAT8)"
@@ -157,7 +156,11 @@ POSTGRES = Dialect(
     },
     cast=postgres_cast,
     max_columns=1664,
-    typed=True,
+    asks_for_types=True,
+    repeating=frozenset(
+        ("try_cast", "float_text", "float_round", "sqrt", "ln", "exp", "power", "substring")
+    ),
+    unfolds_subqueries=True,
 )
 
 _NEED_UNICODE = ("length", "substring", "trim", "by_code_point", "full_match", "search")

@@ -195,7 +195,9 @@ SPARK = Dialect(
     },
     cast=_cast,
     string=_string,
-    typed=True,
+    asks_for_types=True,
     any_order="NULL",
-    names_repeats=True,
+    repeating=frozenset(
+        ("float_text", "float_round", "floor", "ceil", "ln", "power", "upper", "to_instant")
+    ),
 )

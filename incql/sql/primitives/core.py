@@ -13,6 +13,7 @@ from incql.sql.nodes import (
     grouped,
     infix,
     invoke,
+    number,
     string,
 )
 
@@ -103,6 +104,7 @@ PRIMITIVES: dict[str, Builder] = {
     "count": _count,
     "count_distinct": lambda value: invoke("count", exp.Distinct(expressions=[value])),
     "sum": function("sum"),
+    "total": lambda counts: invoke("coalesce", invoke("sum", counts), number(0)),
     "mean": function("avg"),
     "min": function("min"),
     "max": function("max"),

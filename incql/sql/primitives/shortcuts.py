@@ -2,7 +2,7 @@
 
 from sqlglot import exp
 
-from incql.sql.nodes import Builder, Node, cast, function, infix, invoke, number
+from incql.sql.nodes import Builder, Node, cast, infix, invoke, number
 
 _UNSIGNED = "UBIGINT"
 
@@ -18,6 +18,4 @@ PRIMITIVES: dict[str, Builder] = {
     "whole_divide": infix(exp.IntDiv),
     # An aggregate: how many distinct remainders by 64 the integers have.
     "distinct_bits": _distinct_bits,
-    # A constant that the engine holds under a name, so that SQL need not spell it.
-    "held_constant": function("getvariable"),
 }

@@ -1,0 +1,1 @@
+"""Whether features give their target away: the scan, its verdicts, and the checks."""

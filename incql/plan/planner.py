@@ -1,0 +1,111 @@
+"""`plan`: from checks and loaded tables to the queries that answer them. It does no I/O."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from importlib import import_module
+
+from attrs import evolve, field, frozen
+
+from incql.checks.assertion import QualityAssertion
+from incql.checks.rules import LookupRule, Rule, SchemaRule
+from incql.frame.column import ColumnExpr
+from incql.frame.lazy import LazyFrame
+from incql.ir.diagnostics import ExecutionDiagnostic
+from incql.ir.errors import IncqlError
+from incql.ir.relations import Aggregate, Filter, Project, Relation, Scan, nodes
+from incql.plan.bind.relations import BoundRelation, RelationBinder, Tables
+from incql.plan.bind.times import Clock
+from incql.plan.fusion import Query, fuse
+from incql.plan.lower.base import LoweredCheck, Measure, Planning
+from incql.plan.lowering import lower
+
+
+@frozen(eq=False)
+class Check:
+    """An assertion, what it means, and the relations that it is about."""
+
+    assertion: QualityAssertion
+    rule: Rule
+    frames: tuple[LazyFrame, ...]
+
+    @property
+    def others(self) -> tuple[LazyFrame, ...]:
+        """The relations that it refers to."""
+        return (self.rule.other,) if isinstance(self.rule, LookupRule) else ()
+
+    @property
+    def reads_rows(self) -> bool:
+        return not isinstance(self.rule, SchemaRule)
+
+
+@frozen(eq=False, kw_only=True)
+class Settings:
+    clock: Clock
+    key: tuple[ColumnExpr, ...] = ()
+    redact: bool = False
+    # The most entries that the engine takes in a select list.
+    max_columns: int | None = None
+    # A budget of rows, and the size of each relation that it applies to.
+    max_rows: int | None = None
+    sizes: Mapping[Relation, int | IncqlError] = field(factory=dict)
+
+
+@frozen(eq=False)
+class PlannedCheck:
+    lowered: LoweredCheck
+    measures: Mapping[str, Measure]
+    warnings: tuple[ExecutionDiagnostic, ...]
+
+
+@frozen(eq=False)
+class Plan:
+    """What could not be planned has its error in its place, and the rest goes on."""
+
+    relations: Mapping[Relation, BoundRelation | IncqlError]
+    checks: Sequence[PlannedCheck | IncqlError]
+    # They name their checks by their index.
+    queries: Sequence[Query]
+
+
+def plan(
+    checks: Sequence[Check], frames: Iterable[LazyFrame], tables: Tables, settings: Settings
+) -> Plan:
+    """`frames` are the relations to bind beside those of the checks."""
+    binder = RelationBinder(tables, settings.clock)
+    of_checks = (frame for check in checks for frame in (*check.frames, *check.others))
+    relations: dict[Relation, BoundRelation | IncqlError] = {}
+    for root in dict.fromkeys(frame.plan for frame in (*of_checks, *frames)):
+        if not all(isinstance(node, Scan | Filter | Project | Aggregate) for node in nodes(root)):
+            import_module("incql.plan.transforms")
+        try:
+            relations[root] = binder.bind(root)
+        except IncqlError as error:
+            relations[root] = error
+    planned: list[PlannedCheck | IncqlError] = []
+    for check in checks:
+        try:
+            planned.append(_planned(check, binder, settings))
+        except IncqlError as error:
+            planned.append(error)
+    measures = ((i, c.measures) for i, c in enumerate(planned) if isinstance(c, PlannedCheck))
+    return Plan(relations, planned, fuse(measures, settings.max_columns))
+
+
+def _planned(check: Check, binder: RelationBinder, settings: Settings) -> PlannedCheck:
+    sides = []
+    for frame in check.frames:
+        side = Planning(
+            check.assertion, binder, binder.bind(frame.plan), settings.key, settings.redact
+        )
+        if check.reads_rows and (budget := settings.max_rows) is not None:
+            if isinstance(size := settings.sizes[frame.plan], IncqlError):
+                raise size
+            if size > budget:
+                side = evolve(
+                    side, relation=side.relation.prefix(budget), unseen_rows=size - budget
+                )
+        sides.append(side)
+    with binder.warning_apart() as warnings:
+        lowered = lower(check.rule, sides)
+        return PlannedCheck(lowered, lowered.measures(), tuple(dict.fromkeys(warnings)))

@@ -1,0 +1,144 @@
+"""The stages that read sources: describing and loading them, and noticing that they changed."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from functools import cache
+
+from incql.checks.arguments import Pairs
+from incql.checks.assertion import QualityAssertion
+from incql.checks.enums import QualityAssertionScope, Shape, kind_named
+from incql.checks.observation import QualityMetric, Violation
+from incql.engines.protocol import ReadContext
+from incql.frame.lazy import LazyFrame
+from incql.ir.build import call
+from incql.ir.diagnostics import SemanticTarget
+from incql.ir.errors import IncqlError, PlanError
+from incql.ir.locations import Location
+from incql.ir.relations import Aggregate, Relation, Scan, sources_in
+from incql.ir.sources import FileSource, NamedRelation, Source
+from incql.ir.tables import BadLines, Description, LoadedTable
+from incql.plan.bind.relations import Tables
+from incql.plan.lower.base import Verdict, violation_metrics
+from incql.plan.needs import Needs
+from incql.plan.planner import Settings, plan
+from incql.runtime.guarding import Guarded
+from incql.runtime.redaction import redacted_table
+from incql.runtime.run import Run
+from incql.runtime.tasks import Job, Task
+from incql.sources.scratch import temporary_space
+from incql.sources.stamps import is_local, refuse_changed, stamp_of
+
+Described = Mapping[Source, Description | LoadedTable | IncqlError]
+_READABLE_LINES = kind_named("readable_lines")
+
+
+def _announce(run: Run, source: Source) -> None:
+    run.deadline.refuse_if_passed()
+    run.progress(f"reading {run.shown(source.label)}")
+
+
+def _described(run: Run, source: Source) -> Description | IncqlError:
+    if isinstance(source, NamedRelation):
+        return PlanError(
+            f"no relation is named `{source.name}`",
+            code="relation.unknown",
+            hint=f"give it with relations= or --data {source.name}=PATH",
+        )
+    if isinstance(source, FileSource) and is_local(source):
+        run.stamps[source] = stamp_of(source)
+    try:
+        _announce(run, source)
+        with temporary_space():
+            return run.engine.describe(source, ReadContext(run.clock.timezone, run.fetch_sql))
+    except IncqlError as error:
+        return error.reworded(Location(source.text).hidden_in)
+
+
+def describe(run: Run, sources: Sequence[Source]) -> Described:
+    """A source that the run has loaded already stays as it was, so that all its work agrees."""
+    return {source: run.tables.get(source) or _described(run, source) for source in sources}
+
+
+def load(run: Run, described: Described, needs: Needs) -> Tables:
+    for source, found in described.items():
+        if isinstance(found, Description):
+            try:
+                _announce(run, source)
+                with temporary_space():
+                    found = run.engine.load(found, needs)
+                found = redacted_table(found) if run.options.redact else found
+            except IncqlError as error:
+                found = error
+        run.tables[source] = found
+    return {source: run.tables[source] for source in described}
+
+
+def count_rows(run: Run, tasks: Sequence[Task], tables: Tables) -> dict[Relation, int | IncqlError]:
+    """The size of each relation that a budget of rows applies to."""
+    if run.options.max_rows is None:
+        return {}
+    frames = [
+        f for task in tasks if task.check and task.check.reads_rows for f in task.check.frames
+    ]
+    sizes: dict[Relation, int | IncqlError] = {}
+    for root, relation in plan((), frames, tables, Settings(clock=run.clock)).relations.items():
+        try:
+            if isinstance(relation, IncqlError):
+                raise relation
+            [(sizes[root],)] = run.fetch(Aggregate(relation.node, (), (("rows", call("count")),)))
+        except IncqlError as error:
+            sizes[root] = error
+    return sizes
+
+
+def refuse_changed_inputs(run: Run, tasks: Sequence[Task]) -> None:
+    """Each query reads a file anew, so checks of one that changed may have seen no one version."""
+
+    @cache
+    def change_in(root: Relation) -> IncqlError | None:
+        try:
+            refuse_changed(run.stamps[each] for each in sources_in([root]) if each in run.stamps)
+        except IncqlError as error:
+            return error
+        return None
+
+    for task in tasks:
+        frames = (*task.check.frames, *task.check.others) if task.check else ()
+        task.error = next(filter(None, (change_in(frame.plan) for frame in frames)), task.error)
+
+
+def _verdict_on(bad_lines: BadLines, rows: int) -> Verdict:
+    count = bad_lines.count
+    metrics = [QualityMetric.count("row_count", rows), *violation_metrics(rows + count, count)]
+    violations = [
+        Violation(
+            file=bad.file, line=bad.line, expected=f"a row, but {bad.fault}", observed=bad.text
+        )
+        for bad in bad_lines.first
+    ]
+    return Verdict(False, metrics, violations=violations, address_count=count)
+
+
+def unreadable_lines(run: Run, tasks: Sequence[Task], relations: Guarded) -> list[Task]:
+    """A failed task for each source that left out bad lines, so that no gate can miss them."""
+    added = []
+    for source, table in relations.tables.items():
+        if not isinstance(table, LoadedTable) or table.bad_lines is None:
+            continue
+        frames = (frame for task in tasks if task.check for frame in task.check.frames)
+        frame = next((f for f in frames if f.plan == Scan(source)), LazyFrame(Scan(source)))
+        assertion = QualityAssertion(
+            name=_READABLE_LINES.value,
+            kind=_READABLE_LINES,
+            shape=Shape.Row,
+            target=SemanticTarget(),
+            scope=QualityAssertionScope.Relation,
+            arguments=Pairs(()),
+        )
+        verdict = _verdict_on(*table.bad_lines)
+        task = Task(Job((frame,), (assertion,)), assertion, verdict=verdict)
+        task.violations = verdict.violations[: run.options.max_reports]
+        task.relations = [relations.of_source(frame)]
+        added.append(task)
+    return added

@@ -1,0 +1,66 @@
+"""Fetching the addresses of the checks that failed."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+from attrs import evolve
+
+from incql.checks.observation import Violation
+from incql.ir.diagnostics import warning
+from incql.ir.errors import IncqlError
+from incql.ir.tables import Locator
+from incql.plan.lower.base import Listing
+from incql.runtime.run import Run
+from incql.runtime.tasks import Task
+
+# For each locator, the addresses that still lack their place: the list, the index, the position.
+_Unplaced = dict[Locator, list[tuple[list[Violation], int, int]]]
+
+
+def locate(run: Run, tasks: Sequence[Task]) -> None:
+    unplaced: _Unplaced = {}
+    wanting: list[tuple[Task, list[Listing], int]] = []
+    for task in tasks:
+        if task.planned and (verdict := task.verdict) and not verdict.passed:
+            limit = min(run.options.max_reports, verdict.address_count)
+            task.violations = verdict.violations[:limit]
+            if len(task.violations) < limit:
+                listings = task.planned.lowered.listings(task.values, limit - len(task.violations))
+                wanting.append((task, listings, verdict.address_count))
+    # If the shared pass fails, each check's own query meets the cause and reports it.
+    with suppress(IncqlError):
+        run.expect_listings((each.query, n) for _, listings, n in wanting for each in listings)
+    for task, listings, _ in wanting:
+        _list_addresses(run, task, listings, unplaced)
+    # Finding a line may mean reading the file, so all checks share one search.
+    for find_places, wanted in unplaced.items():
+        places = find_places([position for _, _, position in wanted])
+        for (violations, index, _), place in zip(wanted, places, strict=True):
+            violations[index] = evolve(
+                violations[index], row=place.row, file=place.file, line=place.line
+            )
+
+
+def _list_addresses(run: Run, task: Task, listings: list[Listing], unplaced: _Unplaced) -> None:
+    limit, violations = run.options.max_reports, task.violations
+    run.progress(f"finding the addresses of {task.assertion.name}")
+    try:
+        for listing in listings:
+            if len(violations) == limit:
+                break
+            rows = run.fetch(listing.query)
+            task.execution_ids.append(run.executions[-1].execution_id)
+            for position, *row in rows[: limit - len(violations)]:
+                if position is not None:
+                    unplaced.setdefault(listing.locate, []).append(
+                        (violations, len(violations), position)
+                    )
+                violations.append(listing.read(row))
+    except IncqlError as error:
+        # The counts stand, so the check has still failed.
+        cause = run.scrubbed(error)
+        task.diagnostics.append(
+            warning("addresses.unavailable", f"the addresses could not be listed: {cause}")
+        )

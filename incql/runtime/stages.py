@@ -1,0 +1,90 @@
+"""The stages of a run. Every command and every method of a session goes through `run_stages`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from attrs import frozen
+
+from incql.frame.column import ColumnExpr
+from incql.frame.lazy import LazyFrame
+from incql.plan.bind.relations import BoundRelation
+from incql.plan.planner import Plan, Settings, plan
+from incql.runtime.expanding import expand, sources_of, tasks_of
+from incql.runtime.guarding import Guarded
+from incql.runtime.loading import (
+    count_rows,
+    describe,
+    load,
+    refuse_changed_inputs,
+    unreadable_lines,
+)
+from incql.runtime.locating import locate
+from incql.runtime.measuring import judge, measure
+from incql.runtime.run import Run
+from incql.runtime.tasks import Job, Task
+
+
+@frozen(eq=False)
+class Request:
+    jobs: Sequence[Job] = ()
+    # Relations that the caller will query itself.
+    frames: Sequence[LazyFrame] = ()
+    # What the caller will read beside what the checks and steps do; None is every column.
+    fields: Sequence[ColumnExpr] | None = ()
+    # The caller hands on the rows themselves, which are no report and are never redacted.
+    delivers_rows: bool = False
+    plans_only: bool = False
+
+
+@frozen(eq=False)
+class Outcome:
+    tasks: list[Task]
+    plan: Plan
+    # The tasks of the plan's checks, in its order.
+    planned: list[Task]
+    relations: Guarded
+
+
+def run_stages(run: Run, request: Request) -> Outcome:
+    """A check that fails at a stage keeps its error, and the others go on."""
+    options, frames = run.options, list(map(run.resolved, request.frames))
+    tasks = tasks_of(run, request.jobs)
+
+    described = describe(run, sources_of(run, tasks, frames))  # I/O
+    needs = expand(run, tasks, frames, request.fields)
+    tables = load(run, described, needs)  # I/O
+    if options.redact and not request.delivers_rows:
+        tables = run.hidden_names.applied(tables, needs, has_checks=bool(tasks))
+    live = [task for task in tasks if task.is_live]
+    settings = Settings(
+        clock=run.clock,
+        key=options.key,
+        redact=options.redact,
+        max_columns=run.engine.dialect.max_columns,
+        max_rows=options.max_rows,
+        sizes=count_rows(run, live, tables),  # I/O, and only under a budget of rows
+    )
+    planned = plan([task.check for task in live if task.check], frames, tables, settings)
+    relations = Guarded(run, planned, tables)
+    relations.admit(live, settings.sizes)  # I/O
+    if request.plans_only:
+        return Outcome(tasks, planned, live, relations)
+
+    states = measure(run, planned, live)  # I/O
+    judge(run, live, states)
+    locate(run, live)  # I/O
+    refuse_changed_inputs(run, live)  # I/O
+    return Outcome([*tasks, *unreadable_lines(run, tasks, relations)], planned, live, relations)
+
+
+def relation_of(
+    run: Run,
+    frame: LazyFrame,
+    fields: Sequence[ColumnExpr] | None = None,
+    *,
+    delivers_rows: bool = False,
+) -> BoundRelation:
+    """A relation for the caller's own queries. With `fields`, no other column may be read."""
+    request = Request((), [frame], fields, delivers_rows, plans_only=True)
+    return run_stages(run, request).relations.of(run.resolved(frame))

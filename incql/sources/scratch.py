@@ -1,0 +1,33 @@
+"""What to say when there is no room for temporary files."""
+
+from __future__ import annotations
+
+import errno
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from incql.ir.errors import SourceError
+
+NO_SPACE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+_HINT = "set TMPDIR to a folder that has room"
+
+
+def disk_full(detail: str | None = None) -> SourceError:
+    return SourceError(
+        "the disk is full", code="disk.full", detail=detail, hint=f"free some space, or {_HINT}"
+    )
+
+
+@contextmanager
+def temporary_space() -> Iterator[None]:
+    """For work that writes temporary files, and whose readers report their own faults."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno in NO_SPACE:
+            raise disk_full(error.filename) from error
+        raise SourceError(
+            f"no temporary folder can be used: {error.strerror or error}",
+            code="disk.no_temporary_folder",
+            hint=_HINT,
+        ) from error
