@@ -30,6 +30,7 @@ nav:
       - Patterns: patterns.md
       - SQL conditions: sql-conditions.md
       - Results: results.md
+      - Codes: codes.md
       - Reading data: reading.md
       - Transforms: transforms.md
       - Classifiers: classifiers.md
@@ -38,4 +39,6 @@ nav:
       - Engines: engines.md
       - Python API: api.md
   - Performance: performance.md
+  - Upgrading: upgrading.md
   - Architecture: architecture.md
+  - Glossary: glossary.md
