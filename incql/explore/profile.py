@@ -16,7 +16,7 @@ from incql.explore.measuring import measure_each
 from incql.explore.ordering import directions
 from incql.explore.records import ColumnProfile, HistogramBin, TableProfile, ValueCount
 from incql.ir.build import NO_POSITION, call
-from incql.ir.diagnostics import ExecutionDiagnostic, SemanticTarget, Severity
+from incql.ir.diagnostics import ExecutionDiagnostic, SemanticTarget
 from incql.ir.errors import PlanError
 from incql.ir.expressions import Expr
 from incql.ir.printing import shortened
@@ -62,9 +62,7 @@ def profile_of(run: Run, relation: BoundRelation, label: str, *, approximate: bo
 def _doubts(relation: BoundRelation, label: str) -> list[ExecutionDiagnostic]:
     """Why a column that looks typed was profiled as text."""
     return [
-        ExecutionDiagnostic(
-            Severity.Warning, "column.ambiguous_type", column.doubt, SemanticTarget(label, (name,))
-        )
+        evolve(column.doubt, target=SemanticTarget(label, (name,)))
         for name, column in relation.columns.by_name.items()
         if column.doubt is not None
     ]

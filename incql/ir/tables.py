@@ -59,12 +59,20 @@ class TableColumn:
     exact: tuple[Expr, DataType] | None = None
     # Why the values cannot be trusted. Using them is an error; the written text still serves.
     doubt: str | None = None
+    doubt_code: str = "column.ambiguous_type"
 
 
 def too_wide_column(name: str, cell: Expr) -> TableColumn:
     """Numbers that no decimal holds. No float may stand in for them, but their text serves."""
     doubt = f"`{name}` holds numbers of more than {MAX_PRECISION} digits, which is the limit"
-    return TableColumn(name, FLOAT64, Cast(cell, FLOAT64), Cast(cell, TEXT), doubt=doubt)
+    return TableColumn(
+        name,
+        FLOAT64,
+        Cast(cell, FLOAT64),
+        Cast(cell, TEXT),
+        doubt=doubt,
+        doubt_code="number.too_many_digits",
+    )
 
 
 @frozen

@@ -50,7 +50,9 @@ def inspect(run: Run, frame: LazyFrame, rows: int) -> Inspection:
     outputs = tuple((f"incql_count_{index}", count) for index, count in enumerate(counts))
     [(row_count, *found)] = run.fetch(Aggregate(relation.node, (), outputs))
     columns = [
-        InspectedColumn(name, column.type, nulls, strays, column.doubt)
+        InspectedColumn(
+            name, column.type, nulls, strays, column.doubt.message if column.doubt else None
+        )
         for (name, column), nulls, strays in zip(
             bound.items(), found[::2], found[1::2], strict=True
         )

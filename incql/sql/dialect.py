@@ -32,8 +32,9 @@ class Dialect:
     any_order: str | None = None
     # The primitives whose spelling repeats an argument; `try_cast` is a cast that may give null.
     repeating: frozenset[str] = frozenset({"float_text"})
-    # Whether it puts an inner query's expressions in the place of their columns, unless stopped.
-    unfolds_subqueries: bool = False
+    # For an engine that puts an inner query's expressions in the place of their columns: what
+    # changes that query so that it does not.
+    fence: Callable[[Node], None] | None = None
 
     def repeats_operands(self, node: Expr) -> bool:
         if isinstance(node, Cast):

@@ -95,8 +95,8 @@ class _Renderer:
                 select.set(
                     "expressions", [*([exp.Star()] if keep else []), *self._outputs(outputs)]
                 )
-                if isinstance(plan, Shared) and self._dialect.unfolds_subqueries:
-                    select.set("offset", exp.Offset(expression=nodes.number(0)))
+                if isinstance(plan, Shared) and self._dialect.fence:
+                    self._dialect.fence(select)
             case r.Aggregate(source, keys, outputs):
                 select = self._extending(source, "order", "limit", "offset")
                 select.set("expressions", self._outputs((*keys, *outputs)))

@@ -41,7 +41,30 @@ class Shared(Project):
 
 
 def with_shared_values(plan: Relation, dialect: Dialect) -> Relation:
-    return _Sharing(dialect).relation(plan, may_widen=False)
+    plan = _Sharing(dialect).relation(plan, may_widen=False)
+    return _fenced(plan, {}) if dialect.fence else plan
+
+
+def _fenced(plan: Relation, unfolded: dict[str, int]) -> Relation:
+    """Shares the user's own steps too, where each uses the one before several times.
+
+    It notes in `unfolded` each column's size, once an engine has spelled out those that it reads.
+    """
+    plan = plan.with_inputs(lambda source: _fenced(source, unfolded))
+    if not isinstance(plan, Project):
+        return plan
+
+    @cache
+    def size(node: Expr) -> int:
+        if isinstance(node, Column):
+            return unfolded.get(node.name, 1)
+        return 1 + sum(map(size, node.operands))
+
+    sizes = {name: size(value) for name, value in plan.outputs}
+    if any(sizes[name] > value.size + _LARGE for name, value in plan.outputs):
+        plan = Shared(plan.input, plan.outputs, plan.keep)
+    unfolded.update(dict.fromkeys(sizes, 1) if isinstance(plan, Shared) else sizes)
+    return plan
 
 
 def _may_raise(node: Expr) -> bool:

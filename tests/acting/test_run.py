@@ -164,7 +164,7 @@ def large(run):
     return [*RUN, "large.parquet", *BOTH]
 
 
-@pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGTERM])
+@pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGTERM, signal.SIGHUP])
 def test_a_kill_while_it_writes_leaves_the_old_outputs_whole(stop, large, tmp_path_factory):
     scratch = {**os.environ, "TMPDIR": str(tmp_path_factory.mktemp("scratch"))}
     with subprocess.Popen(large, env=scratch, stderr=subprocess.DEVNULL) as process:

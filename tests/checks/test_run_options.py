@@ -1,6 +1,7 @@
 """Selection, keys, the budget, the timeout and redaction."""
 
 import datetime as dt
+import inspect
 
 import duckdb
 import polars as pl
@@ -10,6 +11,7 @@ import pytest
 import incql
 from incql import DeclarationError, IncqlError, Session, col, gate, satisfies
 from incql.frame.lazy import as_frame
+from incql.runtime.options import OPTIONS, Place, RunOptions, SessionOptions, options_for
 
 X = col("x")
 TABLE = pa.table({"id": [10, 11, 12, 13], "x": [1, -1, 2, -2]})
@@ -180,3 +182,12 @@ def test_another_librarys_message_is_redacted_too(session, broken):
     )
     assert (plain.status, redacted.status) == ("errored", "errored")
     assert "sesame" in repr(plain) and "sesame" not in repr(redacted)
+
+
+def test_signatures_and_flags_follow_the_record_of_options(incql_command):
+    assert SessionOptions.__annotations__.keys() == options_for(Place.SESSION).keys()
+    assert RunOptions.__annotations__.keys() == options_for(Place.CALL).keys()
+    assert list(inspect.signature(Session).parameters) == list(options_for(Place.SESSION))
+    helped = incql_command("check", "--help").out
+    flagged = [name.replace("_", "-") for name, option in OPTIONS.items() if option.help]
+    assert [name for name in flagged if f"-{name}" not in helped] == []

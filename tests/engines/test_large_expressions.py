@@ -3,8 +3,8 @@ from decimal import ROUND_HALF_UP, Decimal
 import pyarrow as pa
 import pytest
 
-from incql import Session, parse_quality
-from incql.sql import sharing
+from incql import Session, col, parse_quality
+from incql.sql import render, sharing
 
 TEXT = pa.table({"a": ["9", "1000", None, "x", "0"], "n": [1, 2, 2, 1, 0]})
 
@@ -27,16 +27,17 @@ def test_a_failing_chain_of_2000_terms_lists_its_addresses():
     ],
 )
 def test_naming_repeats_keeps_the_answer(check, monkeypatch):
-    def observed(large):
-        monkeypatch.setattr(sharing, "_LARGE", large)
+    def observed():
         with Session() as session:
             found = session.observe_quality(TEXT, parse_quality(f"quality {{ {check} }}"))
-        names = sum("incql_part_" in execution.sql for execution in found.executions)
+        names = sum(execution.sql.count("incql_part_") for execution in found.executions)
         return names, (found[0].status, found[0].metrics, found[0].violations)
 
-    (none, expected), (some, found) = observed(10**9), observed(0)
-    assert (none, some > 0) == (0, True)
-    assert found == expected
+    monkeypatch.setattr(sharing, "_LARGE", 0)
+    names, found = observed()
+    monkeypatch.setattr(render, "with_shared_values", lambda plan, _: plan)
+    assert names > 0
+    assert observed() == (0, found)
     assert found[0] == "failed"
 
 
@@ -65,6 +66,15 @@ def test_nested_rounding_is_exact_on_every_engine(host):
         frame = host.load(pa.table({"x": [100, 101]}), session)
         check = parse_quality(f"quality {{ {nested_rounds(6)} == {wanted} }}")
         assert session.observe_quality(frame, check)[0].metric("violation_count") == 1
+
+
+def test_steps_that_use_the_one_before_several_times(host):
+    with host.session() as session:
+        frame = host.load(pa.table({"x": [1, -2]}), session)
+        for _ in range(24):
+            frame = frame.with_column("x", (col("x") > 0).if_else(col("x") + 1, col("x") - 1))
+        [found] = session.observe_quality(frame, [col("x") > 0])
+    assert [each.observed for each in found.violations] == ["-26"]
 
 
 def test_a_shared_value_does_not_overflow_in_a_branch_that_is_not_taken(session, monkeypatch):

@@ -20,6 +20,7 @@ from incql.ir.build import (
     is_present,
     when,
 )
+from incql.ir.diagnostics import ExecutionDiagnostic, warning
 from incql.ir.errors import PlanError
 from incql.ir.expressions import Cast, Expr, Literal
 from incql.ir.tables import TableColumn
@@ -73,7 +74,7 @@ class Bound:
     exact: Ratio | None = None
     # The column that it is, if it is no more than one.
     column: str | None = None
-    doubt: str | None = None
+    doubt: ExecutionDiagnostic | None = None
     # True where a float stands for an exact number that has more digits than were kept.
     rounded: Expr = FALSE
     # The text that has all those digits, where the value is no more than that text as a number.
@@ -102,7 +103,7 @@ class Bound:
 
     def trusted(self) -> Bound:
         if self.doubt is not None:
-            raise PlanError(self.doubt, code="column.ambiguous_type")
+            raise PlanError(self.doubt.message, code=self.doubt.code)
         return self
 
     def comparable(self) -> Expr:
@@ -248,7 +249,7 @@ def of_column(column: TableColumn) -> Bound:
         written=column.written,
         exact=column.exact and Ratio(Term(*column.exact)),
         column=name,
-        doubt=column.doubt,
+        doubt=warning(column.doubt_code, column.doubt) if column.doubt else None,
         rounded=loses_digits(spelled, column.exact and column.exact[1]) if spelled else FALSE,
         digits=spelled,
     )

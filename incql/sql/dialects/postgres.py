@@ -139,6 +139,12 @@ PRIMITIVES: dict[str, Builder | str] = {
     "epoch_microseconds": template("CAST(extract(epoch FROM #0) * 1000000 AS BIGINT)"),
 }
 
+
+def _fence(select: Node) -> None:
+    if not select.args.get("offset"):
+        select.set("offset", exp.Offset(expression=nodes.number(0)))
+
+
 POSTGRES = Dialect(
     name="postgres",
     primitives=PRIMITIVES,
@@ -160,7 +166,7 @@ POSTGRES = Dialect(
     repeating=frozenset(
         ("try_cast", "float_text", "float_round", "sqrt", "ln", "exp", "power", "substring")
     ),
-    unfolds_subqueries=True,
+    fence=_fence,
 )
 
 _NEED_UNICODE = ("length", "substring", "trim", "by_code_point", "full_match", "search")

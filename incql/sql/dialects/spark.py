@@ -179,8 +179,18 @@ PRIMITIVES: dict[str, Builder | str] = {
     "epoch_microseconds": template("unix_micros(CAST(#0 AS TIMESTAMP))"),
 }
 
+
+def _fence(select: Node) -> None:
+    """Spark pushes no filter through a value that it takes to be different each time."""
+    pinned = template("CASE WHEN spark_partition_id() >= 0 THEN #0 END")
+    for output in select.expressions:
+        if isinstance(output, exp.Alias) and not isinstance(output.this, exp.Column):
+            output.set("this", pinned(output.this))
+
+
 SPARK = Dialect(
     name="spark",
+    fence=_fence,
     primitives=PRIMITIVES,
     type_names={
         "boolean": "BOOLEAN",
