@@ -70,6 +70,8 @@ def test_the_report_the_violations_file_and_the_split_agree(seed, incql_command,
     failed = [o for o in found if o.violations and all(v.row is not None for v in o.violations)]
     # The rows of a group that is within its tolerance are set aside, but are no failure.
     failed = [o for o in failed if not (o.assertion.group_by and o.assertion.tolerance)]
+    # Where an aggregate fails a group, its other rows go with the one at fault.
+    failed = [o for o in failed if not (o.assertion.group_by and o.assertion.shape == "aggregate")]
     assert len(failed) > 2
 
     Path("s.incql").write_text(script_block([each.assertion for each in failed]))

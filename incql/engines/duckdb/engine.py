@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING
+
+import sqlglot
 
 from incql.engines.duckdb.connection import Connection
 from incql.engines.duckdb.opening import describe_source
@@ -31,7 +34,11 @@ class DuckDBEngine(Engine):
     dialect = DUCKDB
 
     def __init__(self, *, threads: int | None, memory_limit: str | None) -> None:
-        self.connection = Connection(threads=threads, memory_limit=memory_limit)
+        # Connecting leaves Python free, and sqlglot takes about as long to load its dialect.
+        with ThreadPoolExecutor(1) as beside:
+            connecting = beside.submit(Connection, threads=threads, memory_limit=memory_limit)
+            sqlglot.Dialect.get_or_raise(self.dialect.name)
+        self.connection = connecting.result()
         self._has_memory_limit = memory_limit is not None
 
     def run_scope(self) -> AbstractContextManager[None]:
