@@ -36,7 +36,7 @@ def wants_json(flags: Flags) -> bool:
 def exploring(flags: Flags) -> Iterator[tuple[Session, LazyFrame]]:
     """The session and DATA. An error still gives JSON, where a program will read it."""
     from incql.ir.errors import IncqlError
-    from incql.sources.outputs import refuse_overlap
+    from incql.outputs.files import refuse_overlap
 
     try:
         if flags.get("output") is not None:

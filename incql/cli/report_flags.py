@@ -66,7 +66,7 @@ class Reporter:
 
     def refuse_overwriting(self, inputs: Sequence[str], outputs: Sequence[str] = ()) -> None:
         """Call it before any work, with the command's inputs and its outputs other than reports."""
-        from incql.sources.outputs import refuse_overlap
+        from incql.outputs.files import refuse_overlap
 
         self._taken = (inputs, outputs)
         refuse_overlap([*outputs, *self._paths], inputs)
@@ -131,7 +131,7 @@ class Reporter:
             show(rendered(outline, self._format))
 
     def _may_replace(self, path: str) -> bool:
-        from incql.sources.outputs import refuse_overlap
+        from incql.outputs.files import refuse_overlap
 
         if self._taken is not None:
             inputs, outputs = self._taken

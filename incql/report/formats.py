@@ -16,9 +16,9 @@ from incql.checks.observations import Observations
 from incql.frame.column import kind_of
 from incql.ir.errors import DeclarationError
 from incql.ir.names import did_you_mean
+from incql.outputs.files import PathLike, refuse_overlap, replacing
 from incql.report.format_names import EXTENSIONS, FORMATS
 from incql.report.outline import Outline
-from incql.sources.outputs import PathLike, refuse_overlap, replacing
 
 # Each is imported on use, so that a plain check starts fast.
 _MODULES = {"text": "terminal", "html": "html_report", "json": "json_report"}

@@ -21,6 +21,7 @@ from incql.ir.expressions import Cast
 from incql.ir.locations import Location
 from incql.ir.relations import Filter
 from incql.ir.tables import Locator, Place
+from incql.outputs.files import replacing
 from incql.plan.bind.relations import BoundRelation
 from incql.plan.lower.wording import Wording
 from incql.plan.output import delivered
@@ -28,7 +29,6 @@ from incql.runtime.routing import unused_name
 from incql.runtime.run import Run
 from incql.runtime.tasks import Task
 from incql.runtime.writing import write_rows
-from incql.sources.outputs import replacing
 from incql.sources.scratch import temporary_space
 from incql.sources.stamps import refuse_changed
 

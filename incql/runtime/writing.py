@@ -20,6 +20,8 @@ from incql.ir.expressions import Cast, Expr
 from incql.ir.locations import Location
 from incql.ir.relations import Project, Sort, nodes, numbered
 from incql.ir.types import Kind
+from incql.outputs.delta import DELTA_MODES, DeltaOutput
+from incql.outputs.files import refuse_irreplaceable, refuse_overlap, replacing, scratch_beside
 from incql.plan.bind.bound import Bound
 from incql.plan.bind.coercion import with_room
 from incql.plan.bind.relations import BoundRelation
@@ -27,8 +29,6 @@ from incql.plan.output import as_deliverable, delivered
 from incql.runtime.collect import whole_relation
 from incql.runtime.routing import routed_nodes
 from incql.runtime.run import Run
-from incql.sources.delta_output import DELTA_MODES, DeltaOutput
-from incql.sources.outputs import refuse_irreplaceable, refuse_overlap, replacing, scratch_beside
 from incql.sources.stamps import Stamp, file_sources, refuse_changed
 
 _FORMATS = {

@@ -9,8 +9,8 @@ from pathlib import PurePath
 
 from incql.ir.errors import DeclarationError, SourceError
 from incql.ir.printing import quote
+from incql.outputs.files import replacing
 from incql.session.session import Session
-from incql.sources.outputs import replacing
 from incql.storage.configs import DEFAULT_RUN_CONFIG
 from incql.storage.locations import INSTALLATION_FILE
 

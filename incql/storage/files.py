@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 from incql.ir.errors import IncqlError
 from incql.ir.extras import import_extra
 from incql.ir.limits import MAX_SCRIPT_BYTES
-from incql.sources.outputs import replacing
+from incql.outputs.files import replacing
 from incql.storage.configs import (
     FileChecksStorageConfig,
     OneSetConfig,

@@ -12,7 +12,7 @@ from deltalake import DeltaTable
 
 from incql import IncqlError, col, dq
 from incql.frame.lazy import as_frame
-from incql.sources.outputs import replacing
+from incql.outputs.files import replacing
 
 TABLE = pa.table(
     {

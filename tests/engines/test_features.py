@@ -5,13 +5,14 @@ import datetime as dt
 import json
 import re
 from random import Random
+from zoneinfo import ZoneInfo
 
 import attrs
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from incql import between, col, dq, references, unique
+from incql import between, col, dq, no_gaps, references, unique
 from tests.engines.hosts import comparable, rows_of
 from tests.support.random_tables import altered, random_table
 
@@ -169,3 +170,38 @@ def test_classifiers_and_operators(host, duckdb_host):
     found = result(host)
     assert found["failed"]
     assert found == result(duckdb_host)
+
+
+def test_large_integers_beside_floats_are_exact(host):
+    whole = [2**53 + 1, 2**53, 2**63 - 1, 5]
+    table = pa.table({"n": whole, "x": list(map(float, whole))})
+    with host.session() as session:
+        frame = host.load(table, session)
+        checks = [col("n") == col("x"), col("n") <= col("x"), references("n", frame, "x")]
+        found = session.observe_quality(frame, [*checks, col("n") - col("x") == 0])
+    assert [each.metric("violation_count") for each in found[:3]] == [2, 1, 2]
+    assert found[3].diagnostics[0].code == "number.too_many_digits"
+
+
+def test_steps_of_days_follow_the_calendar(host):
+    berlin = ZoneInfo("Europe/Berlin")
+    days = [dt.datetime(2026, 10, day, tzinfo=berlin) for day in (24, 25, 26, 28)]
+    table = pa.table({"at": pa.array(days, pa.timestamp("us", tz="UTC"))})
+    with host.session(timezone="Europe/Berlin") as session:
+        [found] = session.observe_quality(host.load(table, session), [no_gaps("at", "1d")])
+    assert found.metric("violation_count") == 1
+
+
+def test_postgres_enums_uuids_and_wide_numerics(postgres_host):
+    postgres_host.run("DROP TYPE IF EXISTS risk CASCADE; CREATE TYPE risk AS ENUM ('low', 'high')")
+    uuid = "123e4567-e89b-12d3-a456-42661417400a"
+    table = postgres_host.create(
+        "r risk, u uuid, t text, w numeric",
+        f"VALUES ('low', '{uuid}', '{uuid.upper()}', 1e50 + 1), ('high', NULL, NULL, 1e50)",
+    )
+    checks = [col("r") >= "high", col("u") != col("t"), unique("w"), col("w") > 0]
+    with postgres_host.session() as session:
+        risk, ids, keys, wide = session.observe_quality(session.table(table), checks)
+    assert [each.observed for each in risk.violations] == ["low"]
+    assert (ids.metric("violation_count"), keys.status) == (1, "passed")
+    assert wide.diagnostics[0].code == "number.too_many_digits"

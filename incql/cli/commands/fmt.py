@@ -27,8 +27,8 @@ def _format_input(*, only_checks: bool) -> int:
 
 
 def _format_file(path: Path, *, only_checks: bool) -> int:
+    from incql.outputs.files import write_text
     from incql.report.wording import printable
-    from incql.sources.outputs import write_text
     from incql.syntax.formatting import formatted
     from incql.syntax.text import Script
 

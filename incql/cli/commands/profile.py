@@ -19,10 +19,10 @@ from incql.cli.session_flags import SESSION_FLAGS
 @with_flags(EXPLORE_FLAGS, READER_FLAGS, SESSION_FLAGS)
 def command(**flags: Any) -> int:
     """Describe every column of a table."""
+    from incql.outputs.files import write_text
     from incql.report.explore_json import explore_json, fields_of
     from incql.report.profile_page import profile_page
     from incql.report.profile_text import profile_text
-    from incql.sources.outputs import write_text
 
     with exploring(flags) as (session, data):
         profile = session.profile(data, approximate=flags["approximate"])

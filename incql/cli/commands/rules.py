@@ -88,7 +88,7 @@ def _read(location: str, run_config: str, fingerprint: str | None, flags: Flags)
 
 
 def _copy(flags: Flags, *, in_own_form: bool) -> None:
-    from incql.sources.outputs import refuse_overlap
+    from incql.outputs.files import refuse_overlap
     from incql.storage.by_location import write_rules
     from incql.storage.locations import is_file_location
     from incql.storage.rule_sets import RuleSet

@@ -33,7 +33,7 @@ def command(**flags: Any) -> int:
     It writes the files that the flags name (.csv, .parquet or .jsonl) and those of the script's
     own write_… calls. If the gate does not pass, it writes no data.
     """
-    from incql.sources.outputs import refuse_irreplaceable
+    from incql.outputs.files import refuse_irreplaceable
 
     with reporting(flags) as reporter:
         with session_of(flags) as session:

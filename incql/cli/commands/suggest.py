@@ -18,8 +18,8 @@ from incql.cli.session_flags import SESSION_FLAGS
 @with_flags(EXPLORE_FLAGS, READER_FLAGS, SESSION_FLAGS)
 def command(**flags: Any) -> int:
     """Propose a suite that passes on a table, to edit and keep."""
+    from incql.outputs.files import write_text
     from incql.report.explore_json import explore_json
-    from incql.sources.outputs import write_text
 
     with exploring(flags) as (session, data):
         suite = session.suggest(data)

@@ -1,0 +1,1 @@
+"""Writing files and tables, all or nothing."""
