@@ -72,11 +72,11 @@ def gate(
         if not isinstance(item, QualityObservation):
             raise DeclarationError(f"gate() takes observations, not {kind_of(item)}")
     failures = tuple(o for o in observed if o.status is Status.Failed and _counts(o, fail_on))
-    names = dict(zip(map(id, observed), report_names(observed), strict=True))
+    names = _names(observed)
     failed = (f"{_listed(failures, names)} failed",) if failures else ()
     incomplete = tuple(_incomplete(observed, names))
     if arguments.flag(strict):
-        incomplete += tuple(_unproven(observed, getattr(observations, "diagnostics", ()), names))
+        incomplete += tuple(unproven(observed, getattr(observations, "diagnostics", ())))
     if incomplete:
         return GateResult("errored", fail_on, failures, incomplete + failed, strict)
     if failures:
@@ -90,6 +90,10 @@ def _counts(observation: QualityObservation, fail_on: str) -> bool:
     if assertion.mode is QualityAssertionMode.Require:
         return fail_on != "never"
     return assertion.severity in _COUNTED_SEVERITIES.get(fail_on, ())
+
+
+def _names(observations: Sequence[QualityObservation]) -> dict[int, str]:
+    return dict(zip(map(id, observations), report_names(observations), strict=True))
 
 
 def _listed(observations: Sequence[QualityObservation], names: Mapping[int, str]) -> str:
@@ -110,18 +114,17 @@ def _incomplete(
         yield f"a budget cut {_listed(cut, names)} short"
 
 
-def _unproven(
-    observations: Sequence[QualityObservation],
-    of_run: Iterable[ExecutionDiagnostic],
-    names: Mapping[int, str],
+def unproven(
+    observations: Sequence[QualityObservation], of_run: Iterable[ExecutionDiagnostic]
 ) -> Iterator[str]:
     """What a strict run does not let through."""
-    unproven: dict[str, list[QualityObservation]] = {}
+    names = _names(observations)
+    by_cause: dict[str, list[QualityObservation]] = {}
     for observation in observations:
         for each in observation.diagnostics:
             if each.code in SAW_NOTHING and not observation.assertion.no_rows_allowed:
-                unproven.setdefault(each.message, []).append(observation)
-    for cause, checks in unproven.items():
+                by_cause.setdefault(each.message, []).append(observation)
+    for cause, checks in by_cause.items():
         advice = "if that may be so, add .allow_no_rows()"
         yield f"in a strict run, {_listed(checks, names)} may not pass: {cause}; {advice}"
     said = (*(each for observation in observations for each in observation.diagnostics), *of_run)

@@ -9,6 +9,7 @@ from attrs import frozen
 
 from incql.frame.lazy import LazyFrame
 from incql.ir.errors import IncqlError
+from incql.ir.locations import without_partitions_in
 from incql.ir.printing import shortened
 from incql.ir.relations import Project
 from incql.plan.explanation import plan_lines
@@ -31,10 +32,11 @@ class Explanation:
 def _section(run: Run, title: str, frame: LazyFrame) -> str:
     ran, dialect = len(run.executions), run.engine.dialect
     plan, passes = run.optimized(frame.plan)
+    steps = "\n".join(plan_lines(with_shared_values(plan, dialect)))
     parts = [
         "\n".join(f"pass {each.name}: {each.precondition}" for each in passes),
         "\n".join(f"run first: {execution.sql}" for execution in run.executions[ran:]),
-        run.shown("\n".join(plan_lines(with_shared_values(plan, dialect)))),
+        without_partitions_in(steps, run.labels) if run.options.redact else steps,
         render(plan, dialect, pretty=True, redact=run.options.redact),
     ]
     return f"{title}\n" + textwrap.indent("\n\n".join(filter(None, parts)), "  ") + "\n"

@@ -67,7 +67,7 @@ def load(run: Run, described: Described, needs: Needs) -> Tables:
                 _announce(run, source)
                 with temporary_space():
                     found = run.engine.load(found, needs)
-                found = redacted_table(found) if run.options.redact else found
+                found = redacted_table(found, source.label) if run.options.redact else found
             except IncqlError as error:
                 found = error
         run.tables[source] = found

@@ -21,6 +21,7 @@ from incql.ir.errors import DeadlineError, UnsupportedError
 from incql.ir.identity import digest, identity_text
 from incql.ir.names import folded
 from incql.ir.tables import LoadedTable
+from incql.runtime.redaction import redacted_assertion
 from incql.runtime.run import Run
 from incql.runtime.stages import Outcome, Request, run_stages
 from incql.runtime.tasks import Job, Task
@@ -66,7 +67,7 @@ def _observation(run: Run, task: Task, identity: str) -> QualityObservation:
     return QualityObservation(
         observation_id=identity,
         target=target,
-        assertion=assertion,
+        assertion=redacted_assertion(assertion) if run.options.redact else assertion,
         execution_observation_ids=task.execution_ids,
         diagnostics=[*own, *_of_its_columns(task)],
         redacted=run.options.redact,

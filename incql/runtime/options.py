@@ -158,7 +158,7 @@ class Options:
     # What the relations that checks know only by name stand for.
     relations: Mapping[str, LazyFrame] = _option(_relations, None, _CALL)
     fail_on: str = _option(arguments.choice(*FAIL_ON), "error", _GATE, "|".join(FAIL_ON),
-        "The failures that count. Default: error.")
+        "The failures that count. Default: error, or as a saved run had it.")
     strict: bool = _option(arguments.flag, False, _GATE, None,
         "Pass nothing that saw no rows, or whose rows are in doubt.")
 # fmt: on

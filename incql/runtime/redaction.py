@@ -4,15 +4,20 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from itertools import count
 
 from attrs import evolve
 
+from incql.checks.arguments import Pairs
+from incql.checks.assertion import QualityAssertion
+from incql.frame.lazy import LazyFrame
 from incql.ir.diagnostics import ExecutionDiagnostic, note
 from incql.ir.errors import IncqlError
-from incql.ir.locations import without_partition_values
+from incql.ir.locations import without_partition_values, without_partitions_in
 from incql.ir.names import folded
 from incql.ir.sources import FileSource, Source
 from incql.ir.tables import BadLines, LoadedTable, Place
+from incql.ir.types import Kind
 from incql.plan.bind.relations import Tables
 from incql.plan.needs import Needs
 from incql.sources.headers import looks_like_value
@@ -21,12 +26,12 @@ from incql.sources.markers import without_markers
 WITHHELD_SQL = "-- A reader's query, which redaction withholds."
 
 
-def redact_error(error: IncqlError) -> IncqlError:
+def redact_error(error: IncqlError, paths: Sequence[str]) -> IncqlError:
     error.detail = error.__cause__ = error.__context__ = None
-    return error.reworded(without_partition_values)
+    return error.reworded(lambda text: without_partitions_in(text, paths))
 
 
-def redacted_table(table: LoadedTable) -> LoadedTable:
+def redacted_table(table: LoadedTable, label: str) -> LoadedTable:
     """Without its null markers, and without the values in the names of its folders."""
 
     def locate(positions: Sequence[int]) -> list[Place]:
@@ -43,7 +48,8 @@ def redacted_table(table: LoadedTable) -> LoadedTable:
         ]
         bad_lines = (BadLines(bad_lines[0].count, first), bad_lines[1])
     notes = (
-        evolve(each, message=without_partition_values(each.message)) for each in table.diagnostics
+        evolve(each, message=without_partitions_in(each.message, [label]))
+        for each in table.diagnostics
     )
     return without_markers(
         evolve(table, locate=locate, bad_lines=bad_lines, diagnostics=tuple(notes))
@@ -55,11 +61,32 @@ def _has_guessed_header(source: Source, table: LoadedTable) -> bool:
     return is_grid and isinstance(source, FileSource) and source.option("header") is None
 
 
+def _stands_out(table: LoadedTable) -> bool:
+    """Whether the header is unlike a row: it is all words, above a column that is not."""
+    has_value = any(looks_like_value(each.name) or "@" in each.name for each in table.columns)
+    return not has_value and any(c.type.kind not in (Kind.TEXT, Kind.NULL) for c in table.columns)
+
+
+def redacted_assertion(assertion: QualityAssertion) -> QualityAssertion:
+    """It names the relation that it refers to, which may be by a path."""
+
+    def shown(value: object) -> object:
+        if not isinstance(value, LazyFrame):
+            return value
+        label = without_partition_values(value.label)
+        return value if label == value.label else value.named(label)
+
+    arguments = Pairs((name, shown(value)) for name, value in assertion.arguments)
+    is_same = all(a[1] is b[1] for a, b in zip(arguments, assertion.arguments, strict=True))
+    return assertion if is_same else evolve(assertion, arguments=arguments)
+
+
 class HiddenNames:
     """A first row that was taken for names may be data, unless something vouches for it."""
 
     def __init__(self) -> None:
-        self._numbers: dict[tuple[str, int], int] = {}
+        self._names: dict[tuple[str, int], str] = {}
+        self._fresh = (f"hidden_{number}" for number in count(1))
 
     def applied(self, tables: Tables, needs: Needs, *, has_checks: bool) -> Tables:
         """Checks vouch for a header by naming a column. With no checks, its look must do."""
@@ -70,24 +97,26 @@ class HiddenNames:
             for source, table in loaded.items()
             if _has_guessed_header(source, table)
             and not any(map(needs.mentions, names[source]))
-            and (has_checks or any(looks_like_value(n) or "@" in n for n in names[source]))
+            and (has_checks or not _stands_out(table))
         }
         known = set().union(*(names[source] for source in loaded.keys() - doubted))
         hidden = {
-            s: self._hidden(loaded[s]) for s in loaded if s in doubted and not names[s] & known
+            s: self._hidden(loaded[s], needs)
+            for s in loaded
+            if s in doubted and not names[s] & known
         }
         return {**tables, **hidden}
 
-    def _hidden(self, table: LoadedTable) -> LoadedTable:
+    def _hidden(self, table: LoadedTable, needs: Needs) -> LoadedTable:
         names: dict[str, str] = {}
         seen: Counter[str] = Counter()
         for each in table.columns:
             # Names that match across tables must still match, and those of one table differ.
             seen[folded(each.name)] += 1
             spelling = (folded(each.name), seen[folded(each.name)])
-            names[each.name] = (
-                f"hidden_{self._numbers.setdefault(spelling, len(self._numbers) + 1)}"
-            )
+            if spelling not in self._names:
+                self._names[spelling] = next(n for n in self._fresh if not needs.mentions(n))
+            names[each.name] = self._names[spelling]
         columns = tuple(
             evolve(
                 c,

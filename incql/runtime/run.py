@@ -128,20 +128,23 @@ class Run:
         except IncqlError as error:
             raise explained(error) from error.__cause__
         finally:
-            labels = [source.label for source in self.tables]
-            identity = f"execution-{digest(f'{(shown, labels, len(self.executions))}')}"
+            identity = f"execution-{digest(f'{(shown, self.labels, len(self.executions))}')}"
             seconds = time.perf_counter() - started
             self.executions.append(
                 ExecutionObservation(identity, self.engine.name, shown, seconds, rows)
             )
         return result
 
+    @property
+    def labels(self) -> list[str]:
+        return [source.label for source in self.tables]
+
     def shown(self, label: str) -> str:
         return without_partition_values(label) if self.options.redact else label
 
     def scrubbed(self, error: IncqlError) -> IncqlError:
         """The error, without what may quote data if the run redacts."""
-        return redact_error(error) if self.options.redact else error
+        return redact_error(error, self.labels) if self.options.redact else error
 
 
 class Runner:

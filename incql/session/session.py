@@ -117,7 +117,10 @@ class Session:
     """
 
     def __init__(self, **options: Unpack[SessionOptions]) -> None:
-        self._runner = Runner(Options(**_SIGNATURE.bind(self, **options).kwargs))
+        given: dict[str, Any] = {**options}
+        for name in given.keys() - _SIGNATURE.parameters.keys():
+            raise TypeError(f"Session() got an unexpected keyword argument {name!r}")
+        self._runner = Runner(Options(**given))
 
     __init__.__signature__ = _SIGNATURE  # type: ignore[attr-defined]
 

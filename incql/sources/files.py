@@ -108,7 +108,8 @@ def files_of(source: FileSource) -> list[str]:
             files, problem = _matching(path), f"no file matches {path}"
         else:
             neighbours = os.listdir(path.parent) if path.parent.is_dir() else []
-            hint = did_you_mean(path.name, neighbours)
+            # A partition's name holds a value, which a run that redacts must not show.
+            hint = did_you_mean(path.name, (name for name in neighbours if "=" not in name))
             files, problem = [], with_hint(f"the file {path} does not exist", hint)
     if not files:
         raise SourceError(problem, code="source.not_found")

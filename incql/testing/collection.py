@@ -13,7 +13,7 @@ import pytest
 
 from incql.checks.assertion import QualityAssertion
 from incql.checks.enums import QualityObservationStatus as Status
-from incql.checks.gate import gate
+from incql.checks.gate import gate, unproven
 from incql.ir.diagnostics import ExecutionDiagnostic, Severity
 from incql.ir.errors import DeclarationError, IncqlError
 from incql.report.outline import Entry, Outline, remark_lines
@@ -158,6 +158,10 @@ class CheckItem(pytest.Item):
             pytest.fail(_evidence(entry), pytrace=False)
         if entry.status is not Status.Failed and entry.relation in self._suite.unchecked:
             pytest.fail(printable(self._suite.unchecked[entry.relation]), pytrace=False)
+        if outcome.gate.strict and not entry.fails_gate:
+            run = outcome.observations.diagnostics
+            for reason in unproven([entry.observation], run):
+                pytest.fail(printable(reason), pytrace=False)
 
     def runtest(self) -> None:
         entry = self._entry

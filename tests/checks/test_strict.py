@@ -26,6 +26,8 @@ def outcomes(observations):
         "monotonic(.amount)",
         "references(.amount, other, .amount)",
         "determines(.amount, .day)",
+        "determines(.day, .amount)",
+        "(count_distinct(.amount) <= 1)",
         "(.amount > 0).grouped_by(.day)",
     ],
 )

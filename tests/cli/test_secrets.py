@@ -1,5 +1,6 @@
 """Passwords are never shown, and redaction reaches paths and headers."""
 
+import json
 from pathlib import Path
 
 import pyarrow as pa
@@ -16,6 +17,9 @@ SPELLINGS = [
     "host=127.0.0.1 port={port} password=SECRET",
     "host=127.0.0.1 port={port} password = 'a SECRET'",
     "Server=127.0.0.1,{port};Uid=app;Pwd=SECRET;",
+    "host=127.0.0.1 port={port} dbpassword=SECRET",
+    "host=127.0.0.1 port={port} passphrase=SECRET",
+    "postgresql://app:a//b\\SECRET@127.0.0.1:{port}/db",
     "app:SECRET@127.0.0.1:{port}/db",
 ]
 COMMANDS = [
@@ -72,6 +76,44 @@ def test_a_partition_s_value(format, said):
 @pytest.mark.parametrize("first", ["773191,SECRET,3", "SECRET,Ada,Leeds", "SECRET,SECRET,"])
 def test_a_first_row_that_was_taken_for_names(first, said):
     Path("d.csv").write_text(f"{first}\n2,b,4\n")
+    assert "SECRET" not in said("duplicates", "d.csv", "--key", "id", "--redact")
     for command in ("check", "explain"):
         assert "SECRET" not in said(command, "s.incql", "d.csv", "--redact")
     assert "SECRET" not in said("check", "s.incql", "d.csv", "--redact", "--format", "json")
+
+
+@pytest.mark.parametrize("mark", ["&", "<", "é", "\\", '"', "'", "%40", "😀"])
+def test_a_password_that_a_format_escapes(mark, said):
+    Path("s.incql").write_text('param p\nquality { .x < 0 WHERE p != "" }')
+    url = f"postgresql://app:SECRET{mark}x@127.0.0.1:{free_port()}/db"
+    for format in FORMATS:
+        for flag in (["--param", f"p={url}"], ["--param", "p=1", "--key", url]):
+            shown = said("check", "s.incql", "t.csv", *flag, "--format", format)
+            assert "SECRET" not in shown, (format, flag)
+            assert format not in ("json", "sarif") or json.JSONDecoder().raw_decode(shown)
+
+
+def test_a_partition_with_a_space_or_in_another_relation(said):
+    Path("t/patient=Ann SECRET").mkdir(parents=True)
+    Path("t/patient=Ann SECRET/a.csv").write_text("x\n-1\n")
+    for command in (["check", "s.incql"], ["explain", "s.incql"], ["profile"], ["inspect"]):
+        for path in ("t/patient=Ann SECRET", "t/patient=Bo SECRET"):
+            assert "SECRET" not in said(*command, path, "--redact"), (command, path)
+    Path("s.incql").write_text('quality { references(.x, read("t/patient=Ann SECRET"), .x) }')
+    for format in FORMATS:
+        assert "SECRET" not in said("check", "s.incql", "t.csv", "--redact", "--format", format)
+
+
+@pytest.mark.parametrize("command", ["profile", "inspect", "suggest"])
+def test_without_checks_a_header_must_stand_out_from_its_rows(command, said):
+    Path("people.csv").write_text("SECRET,London\nBob,Paris\n")
+    assert "SECRET" not in said(command, "people.csv", "--redact")
+    assert "SECRET" in said(command, "people.csv", "--redact", "--header")
+    Path("ages.csv").write_text("name,age\nBob,31\n")
+    assert "age" in said(command, "ages.csv", "--redact").replace("ages.csv", "")
+
+
+def test_a_hidden_name_is_no_column_that_a_check_asks_for(incql_command):
+    Path("t.csv").write_text("x\n1\n")
+    Path("s.incql").write_text('quality { has_columns(["hidden_1"]) }')
+    assert incql_command("check", "s.incql", "t.csv", "--redact").code == 1

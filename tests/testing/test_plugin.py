@@ -135,3 +135,17 @@ def test_redaction_and_the_warnings_of_the_run():
     output = pytest_output("rules/orders.incql", "--incql-data=orders.csv", "--incql-redact")
     assert "orders.csv:3  total  expected > 0\n" in output and "observed -3" not in output
     assert "1 failed, 1 warning" in output
+
+
+def test_a_strict_run_makes_errors_of_what_proved_nothing():
+    Path("orders.csv").write_text("id,total\n1,\n2,\n")
+    Path("rules/orders.incql").write_text(
+        'quality {\nFROM read("../orders.csv")\n.id > 0\n.total > 0\n'
+        "(.total < 9).allow_no_rows()\n}"
+    )
+    assert "\n3 passed" in pytest_output("rules/orders.incql")
+    for asked in ("--incql-strict", "-oincql_strict=true"):
+        output = pytest_output("rules/orders.incql", asked)
+        assert ("\n2 passed" in output, "1 error" in output, "allow_no_rows" in output) == (
+            True,
+        ) * 3

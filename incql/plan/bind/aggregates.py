@@ -64,6 +64,8 @@ class AggregateBinder(ExpressionBinder):
     ) -> None:
         super().__init__(rows.columns, rows.clock, rows.warnings, known=keys)
         self.inputs: list[Bound] = []
+        # Conditions on a row: that it gave `count_distinct`, which takes any cell, one to count.
+        self.has_cells: list[Expr] = []
         # Conditions on a row: that it gave an aggregate an undecided value.
         self.undecided: list[Expr] = []
         self.undecided_keys: list[Expr] = []
@@ -118,6 +120,7 @@ class AggregateBinder(ExpressionBinder):
             return Bound(self._count(negated(operand.missing())), types.INTEGER)
         if name == "count_distinct":
             key = key_of(operand)
+            self.has_cells.append(negated(key.is_null))
             self.undecided.append(key.undecided)
             self.undecided_keys.append(key.undecided)
             [part] = key.parts

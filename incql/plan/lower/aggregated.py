@@ -95,6 +95,7 @@ class _OnAggregates(LoweredCheck):
         self.undecided = bound.undecided
         self.tallies = (
             self.inputs.tallies
+            | {"with_cells": count_where(all_of(self.scope.inside, any_of(*self.binder.has_cells)))}
             | refusing_rows(self.scope.undecided_by(*self.binder.undecided))
             | refusing_aggregates(bound.undecided)
         )
@@ -110,7 +111,8 @@ class _OnAggregates(LoweredCheck):
         self.cases = aggregate_cases(condition, self.binder)
 
     def saw_no_value(self, values: Values) -> list[ExecutionDiagnostic]:
-        is_blank = self.inputs.reads_values and not values["with_values"] and not values["faults"]
+        reads = self.inputs.reads_values or self.binder.has_cells
+        is_blank = reads and not any(values[n] for n in ("with_values", "with_cells", "faults"))
         return [only_nulls(or_nans=bool(values["nan_count"]))] if is_blank else []
 
 

@@ -29,7 +29,7 @@ from incql.plan.bind.aggregates import AggregateBinder
 from incql.plan.bind.bound import Bound, listed_text, tainted
 from incql.plan.bind.keys import key_of, matched_keys
 from incql.plan.bind.relations import NewColumns, exactness_guards
-from incql.plan.lower.base import Measure, Planning, Values, Verdict
+from incql.plan.lower.base import Measure, Planning, Values, Verdict, only_nulls
 from incql.plan.lower.counting import CountingCheck
 from incql.plan.lower.joining import KeySet
 from incql.plan.lower.outcome import outcome_of
@@ -98,11 +98,16 @@ class KeyCheck(_KeyedCheck):
         self._failing_keys = KeySet(
             self._failing, key_columns, parts, binder, nulls_match=nulls_match
         )
-        undecided = any_of(*aggregates.undecided)
+        undecided, cells = any_of(*aggregates.undecided), aggregates.has_cells
+        self._is_compared = all_of(has_key, any_of(*cells)) if cells else None
         self.predicate = self.settled(negated(self._failing_keys.contains), undecided)
 
     def prepared(self, node: Relation) -> Relation:
         return self._failing_keys.joined_to(node)
+
+    def shown_counts(self) -> dict[str, Expr]:
+        compared = {} if self._is_compared is None else {"compared": self._is_compared}
+        return super().shown_counts() | compared
 
     def own_key(self) -> dict[str, Bound]:
         return {} if self._rule.keys is None else self.labelled
@@ -133,6 +138,8 @@ class KeyCheck(_KeyedCheck):
     def judge(self, values: Values) -> Verdict:
         violations = int(values["violations"]) + int(values.get("in_failing_keys", 0))
         verdict = super().judge({**values, "violations": violations})
+        if values.get("compared") == 0 and verdict.passed and not verdict.diagnostics:
+            verdict = evolve(verdict, diagnostics=[only_nulls(or_nans=False)])
         name = self._rule.failing_groups_metric
         if any(metric.name == name for metric in verdict.metrics):
             return verdict
