@@ -72,6 +72,8 @@ def print_argument(value: Any, relation: Callable[[LazyFrame], str]) -> str:
         return "{" + ", ".join(f"{quote(k)}: {print_argument(v, relation)}" for k, v in value) + "}"
     if isinstance(value, tuple):
         return "[" + ", ".join(print_argument(item, relation) for item in value) + "]"
+    if isinstance(value, literals.Hours):
+        return f'duration("{value.days * 24}h")'
     return print_value(value)
 
 
@@ -193,7 +195,7 @@ def values(given: object) -> tuple[Scalar | ColumnExpr, ...]:
 
 
 def span(value: object) -> timedelta:
-    parsed = literals.parse_duration(value) if isinstance(value, str) else frozen_value(value)
+    parsed = frozen_value(literals.parse_duration(value) if isinstance(value, str) else value)
     if not isinstance(parsed, timedelta) or parsed <= timedelta():
         raise DeclarationError(f'must be a span such as "2h" or "1d", not {_given(value)}')
     return parsed
@@ -202,7 +204,9 @@ def span(value: object) -> timedelta:
 def step(value: object) -> int | Decimal | timedelta:
     is_number = isinstance(value, UntypedText) and literals.parse_number(value) is not None
     if isinstance(value, str | timedelta) and not is_number:
-        return span(value)
+        written = literals.parse_duration(value) if isinstance(value, str) else value
+        length = span(value)
+        return written if isinstance(written, literals.Hours) else length
     number = _number(value, 'a number above 0, or a span such as "1d"', 0, math.inf)
     if not number:
         raise DeclarationError("must be above 0")

@@ -24,6 +24,7 @@ from incql.frame.lazy import LazyFrame, row_condition
 from incql.ir.diagnostics import QualityAssertionSeverity, SemanticTarget, SourceLocation
 from incql.ir.errors import DeclarationError
 from incql.ir.identity import digest, identity_text
+from incql.ir.literals import Hours, scalar
 from incql.ir.printing import quote
 
 Member = TypeVar("Member", bound=StrEnum)
@@ -76,7 +77,9 @@ class QualityAssertion(NotAValue):
 
     def __attrs_post_init__(self) -> None:
         # Two relations of one name must differ here, so the plan stands in for the name.
-        call = print_argument(self.arguments, lambda frame: identity_text(frame.plan))
+        # To ids, 24 hours are a day.
+        plain = Pairs((k, scalar(v) if isinstance(v, Hours) else v) for k, v in self.arguments)
+        call = print_argument(plain, lambda frame: identity_text(frame.plan))
         identity = f"{self.kind}{call}{self._print_modifiers()}{identity_text(self.evidence_refs)}"
         object.__setattr__(self, "assertion_id", f"{self.kind}-{digest(identity)}")
 

@@ -10,6 +10,7 @@ SAW_NOTHING = {
 
 # As a warning: rows were hidden, absent or read on a guess. A strict run does not pass.
 ROWS_IN_DOUBT = {
+    "column.lost_order": "The source of an ordered category does not state its order",
     "filter.stray_cells": "A filter dropped rows whose cells it could not read",
     "source.bad_lines": "Lines that could not be read were left out",
     "source.doubtful_header": "The row that was taken for names looks like data",

@@ -116,6 +116,12 @@ def parse_time(text: str) -> time | None:
     return time.fromisoformat(text) if re.fullmatch(conversions.TIME, text) else None
 
 
+class Hours(timedelta):
+    """Whole days' worth of time that was written in smaller units, and so is no calendar day."""
+
+    __slots__ = ()
+
+
 def parse_duration(text: str) -> timedelta | None:
     """A span such as `90s`, `2h` or `1d 12h`."""
     if not re.fullmatch(f"-?(?:{_DURATION_PART})+", text):
@@ -125,6 +131,8 @@ def parse_duration(text: str) -> timedelta | None:
         span = sum((_UNITS[unit] * float(count) for count, unit in parts), timedelta())
     except OverflowError:
         return None
+    if span == timedelta(span.days) and not any(unit in "wd" for _, unit in parts):
+        return Hours(-span.days if text.startswith("-") else span.days)
     return -span if text.startswith("-") else span
 
 

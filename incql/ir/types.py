@@ -156,8 +156,17 @@ def of_value(value: Scalar) -> DataType:
     return TIME if isinstance(value, time) else DURATION
 
 
-def ordered_as(of: DataType, levels: Sequence[Any]) -> DataType:
-    """The type of a category with these levels, first to last."""
+# The levels of a category that is ordered, in a source that does not say how.
+LOST_ORDER = (None,)
+
+
+def ordered_as(of: DataType, *orders: Sequence[Any]) -> DataType:
+    """The type of a category whose parts list these of its levels, first to last."""
+    levels = max(orders, key=len, default=())
+    for order in set(map(tuple, orders)):
+        rest = iter(levels)
+        if order == LOST_ORDER or not all(level in rest for level in order):
+            return evolve(of, levels=LOST_ORDER)
     return of if list(levels) == sorted(levels) else evolve(of, levels=tuple(levels))
 
 

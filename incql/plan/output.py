@@ -7,13 +7,13 @@ from typing import Any
 
 from attrs import evolve
 
-from incql.ir.build import all_of, any_of, call, count_where, is_null
+from incql.ir.build import FALSE, all_of, any_of, call, count_where, is_null
 from incql.ir.expressions import Expr
 from incql.ir.relations import Aggregate, Project, Relation, numbered
 from incql.plan.bind.bound import Bound, tainted
 from incql.plan.bind.coercion import as_written
 from incql.plan.bind.expressions import Columns
-from incql.plan.bind.precision import refusing_rows
+from incql.plan.bind.precision import is_large, refusing_rows
 from incql.plan.bind.relations import BoundRelation
 
 _LAST_WHOLE_FLOAT = 2**53
@@ -29,13 +29,18 @@ def _needs_text(column: Bound) -> Expr | None:
     return None
 
 
+def _is_lost(column: Bound) -> Expr:
+    is_changed = all_of(is_large(column.value), column.rounded) if column.is_picked else FALSE
+    return any_of(column.undecided, FALSE if column.written else is_changed)
+
+
 def as_deliverable(
     relation: BoundRelation, fetch: Callable[[Relation], Sequence[Sequence[Any]]]
 ) -> BoundRelation:
     """Look at the columns that could lose a cell, so that only those that would become text."""
     columns = dict(relation.columns.by_name)
     unsure = {name: test for name, c in columns.items() if (test := _needs_text(c)) is not None}
-    refusals = refusing_rows(any_of(*(column.undecided for column in columns.values())))
+    refusals = refusing_rows(any_of(*map(_is_lost, columns.values())))
     tallies = [*map(count_where, unsure.values()), *refusals.values()]
     if not tallies:
         return relation

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import pyarrow as pa
@@ -11,7 +11,7 @@ from attrs import evolve
 from incql.ir import types
 from incql.ir.types import MAX_PRECISION, DataType, Field, Kind
 
-_MOST_DIGITS = 76
+_MOST_DIGITS, _PLACES = 76, 18
 
 
 def is_wide_decimal(of: Any) -> bool:
@@ -19,6 +19,9 @@ def is_wide_decimal(of: Any) -> bool:
 
 
 def is_ordered(of: Any) -> bool:
+    """Whether it is an ordered category, or a struct that holds one."""
+    if pa.types.is_struct(of):
+        return any(is_ordered(field.type) for field in of)
     return bool(pa.types.is_dictionary(of) and of.ordered)
 
 
@@ -36,7 +39,7 @@ def _fits(chunk: Any, of: Any) -> bool:
 
 
 def narrowed(chunks: Iterable[Any], of: Any) -> Any:
-    """The narrowest type that holds all these wide decimals exactly: a decimal, or else text."""
+    """A type that holds all these wide decimals exactly: a decimal, or else text."""
     whole, scale = 1, 0
     for chunk in chunks:
         while scale < of.scale and not _fits(chunk, pa.decimal256(_MOST_DIGITS, scale)):
@@ -45,7 +48,10 @@ def narrowed(chunks: Iterable[Any], of: Any) -> Any:
             chunk, pa.decimal256(whole + scale, scale)
         ):
             whole += 1
-    return pa.decimal128(whole + scale, scale) if whole + scale <= MAX_PRECISION else pa.string()
+    if whole + scale > MAX_PRECISION:
+        return pa.string()
+    # As far as it can be, the type is the same for other rows, which a table may have to take.
+    return pa.decimal128(MAX_PRECISION, max(scale, min(of.scale, _PLACES, MAX_PRECISION - whole)))
 
 
 def readable(column: Any) -> Any:
@@ -54,26 +60,25 @@ def readable(column: Any) -> Any:
     if pa.types.is_float16(of):
         return column.cast(pa.float32())
     if pa.types.is_decimal256(of):
-        stated = pa.decimal128(MAX_PRECISION, min(of.scale, MAX_PRECISION))
-        is_narrow = of.scale < MAX_PRECISION // 2 and _fits(column, stated)
-        return column.cast(stated if is_narrow else narrowed(column.chunks, of))
+        return column.cast(narrowed(column.chunks, of))
     return column
 
 
-def levels_of(column: Any) -> list[Any]:
-    chunks = column.unify_dictionaries().chunks
-    return (
-        [level for level in chunks[0].dictionary.to_pylist() if level is not None] if chunks else []
-    )
+def declared(of: DataType, arrow: Any, chunks: Sequence[Any] | None = ()) -> DataType:
+    """An engine's type of a column, with the zone or the order that Arrow states.
 
-
-def declared(of: DataType, arrow: Any, levels: Callable[[], list[Any]] = list) -> DataType:
-    """An engine's type of a column, with the zone or the order that Arrow states."""
+    The dictionaries of `chunks` have the levels; None where the source has not kept them.
+    """
+    if pa.types.is_struct(arrow) and of.kind is Kind.STRUCT:
+        fields = (
+            Field(a.name, declared(a.type, b.type, chunks and [c.field(i) for c in chunks]))
+            for i, (a, b) in enumerate(zip(of.fields, arrow, strict=True))
+        )
+        return evolve(of, fields=tuple(fields))
     if is_ordered(arrow) and (of.kind is Kind.TEXT or of.is_number):
-        return types.ordered_as(of, levels())
+        if chunks is None:
+            return types.ordered_as(of, types.LOST_ORDER)
+        return types.ordered_as(of, *(each.dictionary.drop_null().to_pylist() for each in chunks))
     if pa.types.is_timestamp(arrow) and of.kind is Kind.INSTANT:
         return evolve(of, zone=arrow.tz)
-    if pa.types.is_struct(arrow) and of.kind is Kind.STRUCT:
-        pairs = zip(of.fields, arrow, strict=True)
-        return evolve(of, fields=tuple(Field(a.name, declared(a.type, b.type)) for a, b in pairs))
     return of

@@ -9,10 +9,12 @@ from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
+from attrs import evolve
 
+from incql.ir.diagnostics import ExecutionDiagnostic, SemanticTarget, warning
 from incql.ir.errors import SourceError
-from incql.ir.types import MAX_PRECISION, DataType, Kind, ordered_as
-from incql.sources.arrow_types import declared, is_ordered, is_wide_decimal, levels_of, narrowed
+from incql.ir.types import MAX_PRECISION, DataType, Field, Kind, ordered_as
+from incql.sources.arrow_types import declared, is_ordered, is_wide_decimal, narrowed
 from incql.sources.formats import LocalFile, reading
 
 
@@ -66,40 +68,52 @@ def faithful_copy(
     return LocalFile(file.label, str(copy))
 
 
-def _stated_types(
-    file: LocalFile, columns: Mapping[str, DataType]
-) -> Iterator[tuple[str, DataType]]:
-    texts = [name for name, of in columns.items() if of.kind is Kind.TEXT]
-    with _opened(file) as opened:
-        schema = opened.schema_arrow
-    noted = (schema.pandas_metadata or {}).get("columns", ())
-    ordered = {c.get("field_name") for c in noted if (c.get("metadata") or {}).get("ordered")}
-    for field in (field for field in schema if field.name in columns):
-        name, of = field.name, columns[field.name]
-        if name in texts and (name in ordered or is_ordered(field.type)):
-            with _opened(file, read_dictionary=[name]) as opened:
-                # Each row group's dictionary has all the levels, in their order.
-                first = next(opened.iter_batches(1, columns=[name]), None)
-            if first is not None:
-                yield name, ordered_as(of, levels_of(pa.chunked_array([first[0]])))
-        else:
-            yield name, declared(of, field.type)
+def _first_levels(file: LocalFile, name: str, of: DataType) -> list[Any] | None:
+    """A chunk whose dictionaries have all the levels in their order, if the file keeps those."""
+    with _opened(file, read_dictionary=[name] if of.kind is Kind.TEXT else None) as opened:
+        if not opened.metadata.num_rows:
+            return []
+        group = opened.metadata.row_group(0)
+        columns = map(group.column, range(group.num_columns))
+        own = (c for c in columns if f"{c.path_in_schema}.".startswith(f"{name}."))
+        if not all(c.has_dictionary_page for c in own if c.physical_type == "BYTE_ARRAY"):
+            return None
+        return [next(opened.iter_batches(1, columns=[name]))[0]]
+
+
+def _with_both_orders(a: DataType, b: DataType) -> DataType:
+    pairs = zip(a.fields, b.fields, strict=True)
+    fields = tuple(Field(x.name, _with_both_orders(x.type, y.type)) for x, y in pairs)
+    both = ordered_as(a, a.levels, b.levels) if a.levels or b.levels else b
+    return evolve(both, fields=fields, zone=a.zone or b.zone)
 
 
 def declared_types(
     files: Sequence[LocalFile], columns: Mapping[str, DataType]
-) -> dict[str, DataType]:
-    """These columns' types with the zones and orders that the files state."""
-    found: dict[str, DataType] = {}
+) -> tuple[dict[str, DataType], list[ExecutionDiagnostic]]:
+    """These columns' types with the zones and orders that the files state, and any warnings."""
+    found, said = dict(columns), {}
     for file in files if columns else ():
-        for name, of in _stated_types(file, columns):
-            earlier = found.setdefault(name, of)
-            shorter, longer = sorted((earlier, of), key=lambda each: len(each.levels))
-            if [each for each in longer.levels if each in shorter.levels] != list(shorter.levels):
-                raise SourceError(
-                    f"{file.label} orders the categories of `{name}` unlike the files before it",
-                    code="source.mixed_types",
-                    hint="check them apart",
-                )
-            found[name] = longer if longer.levels else earlier
-    return found
+        with _opened(file) as opened:
+            schema = opened.schema_arrow
+        noted = (schema.pandas_metadata or {}).get("columns", ())
+        ordered = {c.get("field_name") for c in noted if (c.get("metadata") or {}).get("ordered")}
+        for field in (field for field in schema if field.name in columns):
+            name, of, arrow = field.name, columns[field.name], field.type
+            if name in ordered and of.is_number:
+                said[name] = _numbers_as_categories(name)
+            elif name in ordered and of.kind is Kind.TEXT:
+                arrow = pa.dictionary(pa.int32(), pa.string(), ordered=True)
+            if not of.is_number and arrow.num_fields == len(of.fields):
+                chunks = _first_levels(file, name, of) if is_ordered(arrow) else ()
+                found[name] = _with_both_orders(found[name], declared(of, arrow, chunks))
+    return found, list(said.values())
+
+
+def _numbers_as_categories(name: str) -> ExecutionDiagnostic:
+    said = warning(
+        "column.lost_order",
+        f"`{name}` is an ordered category, whose order Parquet does not keep for numbers, "
+        "so they compare as numbers",
+    )
+    return evolve(said, target=SemanticTarget(fields=(name,)))

@@ -15,6 +15,18 @@ from incql.sql.nodes import Builder, Node
 from incql.sql.primitives import PRIMITIVES
 
 
+def pinning(volatile: str) -> Callable[[Node], None]:
+    """No filter is pushed through a value that could be different each time it is computed."""
+    pinned = nodes.template(f"CASE WHEN {volatile} >= 0 THEN #0 END")
+
+    def fence(select: Node) -> None:
+        for output in select.expressions:
+            if isinstance(output, exp.Alias) and not isinstance(output.this, exp.Column):
+                output.set("this", pinned(output.this))
+
+    return fence
+
+
 @frozen(eq=False)
 class Dialect:
     name: str  # sqlglot's name for it.
@@ -32,9 +44,10 @@ class Dialect:
     any_order: str | None = None
     # The primitives whose spelling repeats an argument; `try_cast` is a cast that may give null.
     repeating: frozenset[str] = frozenset({"float_text"})
-    # For an engine that puts an inner query's expressions in the place of their columns: what
-    # changes that query so that it does not.
-    fence: Callable[[Node], None] | None = None
+    # An engine puts an inner query's expressions in the place of their columns: in a filter that
+    # it pushes down, or everywhere. `fence` changes that query so that it does not.
+    fence: Callable[[Node], None] = pinning("random()")
+    unfolds_everywhere: bool = False
 
     def repeats_operands(self, node: Expr) -> bool:
         if isinstance(node, Cast):

@@ -95,7 +95,7 @@ class _Renderer:
                 select.set(
                     "expressions", [*([exp.Star()] if keep else []), *self._outputs(outputs)]
                 )
-                if isinstance(plan, Shared) and self._dialect.fence:
+                if isinstance(plan, Shared):
                     self._dialect.fence(select)
             case r.Aggregate(source, keys, outputs):
                 select = self._extending(source, "order", "limit", "offset")

@@ -42,15 +42,18 @@ class Shared(Project):
 
 def with_shared_values(plan: Relation, dialect: Dialect) -> Relation:
     plan = _Sharing(dialect).relation(plan, may_widen=False)
-    return _fenced(plan, {}) if dialect.fence else plan
+    return _fenced(plan, dialect.unfolds_everywhere, {}, is_filtered=False)
 
 
-def _fenced(plan: Relation, unfolded: dict[str, int]) -> Relation:
-    """Shares the user's own steps too, where each uses the one before several times.
+def _fenced(
+    plan: Relation, everywhere: bool, unfolded: dict[str, int], *, is_filtered: bool
+) -> Relation:
+    """Leaves `Shared` just the steps that an engine would spell out again, the user's own too.
 
     It notes in `unfolded` each column's size, once an engine has spelled out those that it reads.
     """
-    plan = plan.with_inputs(lambda source: _fenced(source, unfolded))
+    below = is_filtered or isinstance(plan, Filter | Join)
+    plan = plan.with_inputs(lambda each: _fenced(each, everywhere, unfolded, is_filtered=below))
     if not isinstance(plan, Project):
         return plan
 
@@ -61,10 +64,11 @@ def _fenced(plan: Relation, unfolded: dict[str, int]) -> Relation:
         return 1 + sum(map(size, node.operands))
 
     sizes = {name: size(value) for name, value in plan.outputs}
-    if any(sizes[name] > value.size + _LARGE for name, value in plan.outputs):
-        plan = Shared(plan.input, plan.outputs, plan.keep)
-    unfolded.update(dict.fromkeys(sizes, 1) if isinstance(plan, Shared) else sizes)
-    return plan
+    computed = {name: value for name, value in plan.outputs if not isinstance(value, Column)}
+    grows = any(sizes[name] > value.size + _LARGE for name, value in computed.items())
+    is_fenced = (grows or isinstance(plan, Shared)) if everywhere else (grows and is_filtered)
+    unfolded.update(sizes | dict.fromkeys(computed if is_fenced else (), 1))
+    return (Shared if is_fenced else Project)(plan.input, plan.outputs, plan.keep)
 
 
 def _may_raise(node: Expr) -> bool:

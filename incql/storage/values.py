@@ -11,7 +11,7 @@ from collections.abc import Mapping
 from decimal import Decimal
 from typing import Any
 
-from incql.checks.arguments import Normalizer, Pairs, relation, structure
+from incql.checks.arguments import Normalizer, Pairs, print_argument, relation, structure
 from incql.frame.column import ColumnExpr, kind_of, value_list
 from incql.frame.lazy import LazyFrame
 from incql.ir import literals
@@ -66,6 +66,8 @@ def encoded(value: Any) -> Any:
         return {"map": entries} if _is_tag(entries) else entries
     if isinstance(value, tuple):
         return [encoded(item) for item in value]
+    if isinstance(value, literals.Hours):
+        return {"expression": print_argument(value, relation_name)}
     constant = literals.scalar(value)
     if isinstance(constant, Decimal) and Decimal(repr(float(constant))) == constant:
         return float(constant)

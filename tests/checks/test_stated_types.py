@@ -12,8 +12,10 @@ import pyarrow.feather
 import pyarrow.parquet as pq
 import pytest
 
-from incql import Session, col
+from incql import IncqlError, Session, col, no_gaps
+from incql.frame.lazy import as_frame
 from incql.functions import max as largest
+from incql.storage import load_checks, save_checks
 from tests.support.asking import failing_rows, observed
 from tests.support.random_suites import COMPARISONS
 
@@ -178,3 +180,96 @@ def test_a_part_of_a_time_with_its_own_zone_warns(item, stored):
     [said] = warnings("UTC")
     assert "America/New_York" in said
     assert warnings("America/New_York") == []
+
+
+def test_24_hours_are_no_calendar_day(session, tmp_path):
+    midnights = pd.DataFrame({"t": pd.date_range("2026-10-24", periods=4, tz="Europe/Berlin")})
+    for step in ('"24h"', '"1440m"', 'duration("24h")'):
+        assert failing_rows(midnights, f"no_gaps(.t, {step})") == [2]
+    for name in ("rules.yml", "rules.incql"):
+        save_checks([no_gaps("t", "24h"), no_gaps("t", "1d").named("daily")], tmp_path / name)
+        found = session.observe_quality(midnights, load_checks(tmp_path / name))
+        assert [each.status for each in found] == ["failed", "passed"]
+    assert no_gaps("t", "24h").assertion_id == no_gaps("t", "1d").assertion_id
+
+
+def test_wide_decimals_of_two_scales_are_the_same_keys():
+    def table(scale, *more):
+        return pa.table({"a": pa.array([Decimal("1" * 45), 0, *more], pa.decimal256(70, scale))})
+
+    left, right = table(8, 5, 6, Decimal("1e-7")), table(12, 5, Decimal("1e-7"), Decimal("6e-9"))
+    assert failing_rows(left, "references(.a, o, .a)", relations={"o": right}) == [3]
+    assert (
+        failing_rows(left, "no_overlap(.a, o)", relations={"o": pa.table({"a": [5]})}) == TOO_MANY
+    )
+
+
+def test_a_wide_decimal_s_type_does_not_follow_its_values(stored, session):
+    def type_of(value):
+        return session.collect(stored(a=pa.array([Decimal(value)], pa.decimal256(50, 10)))).schema
+
+    assert type_of("1.5") == type_of("123.25")
+
+
+def test_an_order_that_a_file_has_lost(tmp_path):
+    frame = pd.DataFrame(
+        {
+            "risk": pd.Categorical(["high", "low"], LEVELS, ordered=True),
+            "n": pd.Categorical([3, 1], [3, 2, 1], ordered=True),
+        }
+    )
+    frame.to_parquet(path := tmp_path / "t.parquet", use_dictionary=False)
+    assert failing_rows(path, '.risk <= "low"') == "column.lost_order"
+    assert failing_rows(path, '.risk == "low" GROUP BY .risk') == [0]
+    assert [each.code for each in observed(path, ".n <= 3").diagnostics] == ["column.lost_order"]
+    assert failing_rows(frame, ".n <= 3") == [1]
+
+
+def test_an_ordered_category_in_a_struct(stored):
+    risks = pa.array(pd.Categorical(["high", "low"], LEVELS, ordered=True))
+    data = stored(s=pa.StructArray.from_arrays([risks], ["risk"]))
+    assert failing_rows(data, '.s.risk <= "medium"') == [0]
+
+
+def test_chunks_that_list_other_levels():
+    def table(*orders):
+        chunks = [pa.array(pd.Categorical(each, each, ordered=True)) for each in orders]
+        return pa.table({"risk": pa.chunked_array(chunks)})
+
+    assert failing_rows(table(["low", "high"], LEVELS), '.risk <= "medium"') == [1, 4]
+    assert failing_rows(table(["high", "low"], LEVELS), '.risk <= "medium"') == "column.lost_order"
+
+
+def test_levels_that_are_floats():
+    frame = pd.DataFrame({"f": pd.Categorical([0.5, 0.1], [0.5, 0.1], ordered=True)})
+    assert failing_rows(frame, ".f >= 0.1") == [0]
+
+
+@pytest.mark.parametrize(
+    "item", ["mean(.i) <= mean(.f)", ".i / 1 == .f", ".i / 2 <= .f / 2", "mean(.i) == max(.f)"]
+)
+def test_a_large_quotient_beside_a_float_is_refused(item):
+    assert failing_rows(pa.table({"i": [2**53 + 1], "f": [float(2**53)]}), item) == TOO_MANY
+
+
+def test_a_large_integer_constant_is_not_rounded():
+    table = pa.table({"g": pa.array([2.0**53], pa.float32()), "f": [2.0**60]})
+    assert failing_rows(table, f".g >= {2**53 + 1}") == [0]
+    assert failing_rows(table, f".g == {2**53}") == []
+    assert failing_rows(table, ".f >= 1152921504606847000") == [0]
+
+
+@pytest.mark.parametrize("item", [f"max(.i) <= {2**53}", "sum(.i) == sum(.j)"])
+def test_an_exponent_among_large_integers_rounds_no_aggregate(item, tmp_path):
+    (tmp_path / "t.csv").write_text(f"i,j\n{2**53 + 1},{2**53}\n1e3,1e3\n")
+    assert failing_rows(tmp_path / "t.csv", item) == TOO_MANY
+
+
+def test_an_output_does_not_round_the_integer_that_it_picks(session):
+    def picked(number):
+        table = pa.table({"i": [number], "z": pa.array([None], pa.float64())})
+        return session.collect(as_frame(table).select(col("z").coalesce(col("i")).alias("x")))
+
+    assert picked(5)["x"].to_pylist() == [5.0]
+    with pytest.raises(IncqlError, match="more digits"):
+        picked(2**53 + 1)

@@ -6,6 +6,7 @@ from incql.checks.arguments import Field, Flag, OptionalFields, Span, Step, choi
 from incql.checks.registry import check
 from incql.checks.rules import AggregateRule, OrderRule
 from incql.frame.column import call_function, combine, lit
+from incql.ir.literals import Hours
 
 Direction = Annotated[str, choice("increasing", "decreasing")]
 
@@ -26,7 +27,11 @@ def monotonic(
 def no_gaps(field: Field, step: Step) -> OrderRule:
     """In sorted order, no value is more than `step` (a number, or a span) past the one before."""
     value = call_function("measured_in", field, lit(step))
-    follows = value <= call_function("one_step_on", call_function("previous", value), lit(step))
+    before = call_function("previous", value)
+    is_elapsed = isinstance(step, Hours)
+    follows = value <= (
+        before + step if is_elapsed else call_function("one_step_on", before, lit(step))
+    )
     return OrderRule(value, follows, (value,), prefix_proves=False)
 
 

@@ -68,7 +68,10 @@ _SURVEY = f"""
         coalesce(list_max([c.precision FOR c IN parquet_schema]) > {MAX_PRECISION}, false),
         list_has_any(
             [CAST(c.key AS VARCHAR) FOR c IN parquet_kv_metadata], ['ARROW:schema', 'pandas']
-        )
+        ),
+        list_bool_or([
+            contains(CAST(c.value AS VARCHAR), 'ordered\\x22: true') FOR c IN parquet_kv_metadata
+        ])
     FROM parquet_full_metadata({{files}})
 """
 
@@ -80,6 +83,7 @@ class FileFooter:
     has_wide_decimals: bool
     # Whether Arrow or pandas has noted its own types there.
     has_types: bool
+    has_ordered_categories: bool
 
 
 def survey_footers(fetch: Callable[[str], Rows], files: str) -> list[FileFooter]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections import Counter
-from functools import partial
 from typing import Any
 
 from attrs import evolve
@@ -22,7 +21,7 @@ from incql.ir.types import TEXT
 def load_arrow(connection: Connection, table: Any, label: str) -> LoadedTable:
     import pyarrow as pa
 
-    from incql.sources.arrow_types import declared, is_wide_decimal, levels_of, readable
+    from incql.sources.arrow_types import declared, is_wide_decimal, readable
 
     names = table.schema.names
     repeated = [name for name, times in Counter(names).items() if times > 1]
@@ -37,7 +36,7 @@ def load_arrow(connection: Connection, table: Any, label: str) -> LoadedTable:
     columns = tuple(
         too_wide_column(column.name, column.value)
         if is_wide_decimal(cells.type) and column.type == TEXT
-        else evolve(column, type=declared(column.type, cells.type, partial(levels_of, cells)))
+        else evolve(column, type=declared(column.type, cells.type, cells.chunks))
         for column, cells in zip(
             native_columns(connection, name, names), table.columns, strict=True
         )

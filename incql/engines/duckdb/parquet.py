@@ -138,11 +138,15 @@ def _load(
     with _read_as_parquet(source):
         footers = survey_footers(connection.fetch, to_sql(_listed(files), DUCKDB))
     asked = [each for each in table.columns if each.name in wanted]
+    has_categories = any(each.has_ordered_categories for each in footers)
     may_be_declared = [
         each.name
         for each in asked
         if each.type.kind in (types.Kind.INSTANT, types.Kind.STRUCT)
-        or (each.type == types.TEXT and wanted.orders(each.name))
+        or (
+            (each.type == types.TEXT or (each.type.is_number and has_categories))
+            and wanted.orders(each.name)
+        )
     ]
     has_floats = any(each.type.kind in _MAY_HIDE_DECIMALS for each in asked)
     misread = [each.is_untrusted or (each.has_wide_decimals and has_floats) for each in footers]
@@ -158,7 +162,7 @@ def _load(
             for file, is_misread in zip(files, misread, strict=True)
         ]
         table = _scanned(connection, source, copies)
-    stated = declared_types(
+    stated, warnings = declared_types(
         declaring, {c.name: c.type for c in table.columns if c.name in may_be_declared}
     )
     columns = (
@@ -167,7 +171,7 @@ def _load(
         else evolve(each, type=stated.get(each.name, each.type))
         for each in table.columns
     )
-    return evolve(table, columns=tuple(columns))
+    return evolve(table, columns=tuple(columns), diagnostics=tuple(warnings))
 
 
 def _scanned(connection: Connection, source: FileSource, files: Sequence[LocalFile]) -> LoadedTable:

@@ -218,6 +218,11 @@ class AggregateBinder(ExpressionBinder):
         self.undecided.append(operand.undecided)
         if result.is_float:
             rounded = any_of(result.rounded, self._in_any_row(operand.rounded))
+            if result.exact is not None and operand.digits is not None:
+                # One cell with an exponent leaves the aggregate with no exact value.
+                is_rough = is_null(result.exact.numerator.value)
+                is_lossy = self._in_any_row(without_exactness(operand).rounded)
+                rounded = any_of(rounded, all_of(is_rough, is_lossy))
             result = evolve(result, rounded=rounded)
         if not self._propagate:
             return result

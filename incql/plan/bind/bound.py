@@ -79,6 +79,8 @@ class Bound:
     rounded: Expr = FALSE
     # The text that has all those digits, where the value is no more than that text as a number.
     digits: Expr | None = None
+    # Whether it is one of several given values, which an output must hand on as it was.
+    is_picked: bool = False
     # True where those lost digits could have changed the value, so that no check may use it.
     undecided: Expr = FALSE
     # For a text that was picked from several: the pick made again, of each one converted.

@@ -149,6 +149,8 @@ def float_type(operands: Sequence[Bound]) -> DataType:
 
     def fits_float32(operand: Bound) -> bool:
         value = operand.constant
+        if isinstance(value, int) and abs(value) >= LARGE:
+            return False
         if isinstance(value, int | Decimal | float):
             return value == 0 or 1 / _FLOAT32_MAX < abs(float(value)) < _FLOAT32_MAX
         return operand.type == types.FLOAT32
@@ -172,19 +174,20 @@ def as_float(operand: Bound, target: DataType = types.FLOAT64) -> Bound:
 
 def without_exactness(number: Bound) -> Bound:
     """A float whose exact value is about to be left behind, marked where that loses digits."""
-    term = number.exact_term
-    if term is None or not can_be_large(term.type):
+    if number.exact is None or not can_be_large(number.exact.numerator.type):
         return number
-    loses = is_large(number.value, 2 * LARGE)
-    if isinstance(term.value, Literal):
+    term = number.exact_term
+    loses = is_large(number.value, LARGE if term is None else 2 * LARGE)
+    if term is not None and isinstance(term.value, Literal):
         loses = Literal(not is_float_exactly(term.value.value))
     return evolve(number, rounded=any_of(number.rounded, loses), digits=None)
 
 
 def is_float_exactly(number: Any) -> bool:
-    """Whether a constant means a float: it is one, is one's shortest decimal, or is small."""
+    """Whether a constant means a float: it is one, is small, or was written as one."""
     rough = float(number)
-    return abs(rough) < LARGE or number in (Decimal(rough), Decimal(repr(rough)))
+    is_spelled = not isinstance(number, int) and number == Decimal(repr(rough))
+    return abs(rough) < LARGE or number == Decimal(rough) or is_spelled
 
 
 def beside_floats(numbers: Sequence[Bound]) -> list[Bound]:

@@ -13,7 +13,7 @@ from incql.ir.functions import MIRRORED
 from incql.ir.types import Kind
 from incql.plan.bind.arithmetic import ratio_of, scaled
 from incql.plan.bind.bound import Bound, Term, derived
-from incql.plan.bind.coercion import as_written, is_float_exactly, is_text, unify
+from incql.plan.bind.coercion import as_written, beside_floats, is_float_exactly, is_text, unify
 from incql.plan.bind.order import category_of, ordered, rank
 from incql.plan.bind.precision import can_be_large, is_large, too_close, whole_value
 
@@ -74,6 +74,8 @@ def _by_value(function: str, left: Bound, right: Bound, timezone: str) -> Bound:
         call(function, ordered(a) if orders else a.comparable(), b.comparable()),
     ]
     result = derived(call("coalesce", *tests) if tests[1:] else tests[0], types.BOOLEAN, a, b)
+    # Only a whole number is compared exactly with a float, and no quotient.
+    a, b = (x if x.exact_term else y for x, y in zip((a, b), beside_floats([a, b]), strict=True))
     undecided = all_of(too_close(a.value, b.value), any_of(a.rounded, b.rounded))
     return evolve(result, undecided=any_of(result.undecided, undecided))
 

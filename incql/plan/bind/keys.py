@@ -94,7 +94,7 @@ def _key(fields: Sequence[Bound], parts: Sequence[KeyPart]) -> Key:
 def _part(field: Bound, *, beside_float: bool = False) -> KeyPart:
     """`beside_float`: the other side has floats, which many a long decimal was written from."""
     if field.doubt is not None and field.written is not None:
-        return KeyPart(field.written)
+        return KeyPart(_plain_number(field.written) if _is_too_wide(field) else field.written)
     value = _nearest(field)
     details = [(is_null(field.value), field.fault_cell())] if field.faults() else []
     if field.digits is not None:
@@ -104,6 +104,17 @@ def _part(field: Bound, *, beside_float: bool = False) -> KeyPart:
         details.append((differs, _digits_of(as_text(term.value, term.type))))
     detail = case(*details)
     return KeyPart(value, None if detail == NULL else detail)
+
+
+def _is_too_wide(field: Bound) -> bool:
+    return field.doubt is not None and field.doubt.code == "number.too_many_digits"
+
+
+def _plain_number(text: Expr) -> Expr:
+    """A stored decimal's text, less what its column's scale decides. Tiny ones have exponents."""
+    digits = _digits_of(text)
+    exponent = call("coalesce", call("regexp_group", text, "(E.*)", 1), "")
+    return when(call("eq", digits, ""), Literal("0"), call("concat", digits, exponent))
 
 
 def _digits_of(number: Expr) -> Expr:
@@ -129,6 +140,10 @@ def _nearest(field: Bound) -> Expr:
 
 
 def _matched_parts(left: Bound, right: Bound, timezone: str) -> tuple[KeyPart, KeyPart]:
+    if _is_too_wide(left) and _is_too_wide(right):
+        return _part(left), _part(right)
+    for side in filter(_is_too_wide, (left, right)):
+        side.trusted()
     if left.written is not None and right.written is not None:
         a, b = left.type, right.type
         are_alike = (a.is_number, a.is_temporal) == (b.is_number, b.is_temporal)

@@ -36,14 +36,21 @@ def category_of(operands: Sequence[Bound]) -> DataType | None:
 
 def rank(value: Bound, category: DataType) -> Bound:
     """The value's place among the levels. A cell that is none of them is a stray."""
-    if value.constant is not None:
-        if value.constant not in category.levels:
+    if category.levels == types.LOST_ORDER:
+        raise PlanError(
+            "the category is ordered, but its source does not state one order for it",
+            code="column.lost_order",
+            hint="store it with a dictionary, or compare its to_text()",
+        )
+    if (given := value.constant) is not None:
+        given = float(str(given)) if category.kind is Kind.FLOAT and value.type.is_number else given
+        if given not in category.levels:
             raise PlanError(
                 f"{print_value(value.constant)} is no level of the ordered category",
                 code="type.mismatch",
                 detail=f"they are {shortened(', '.join(map(print_value, category.levels)))}",
             )
-        return constant(category.levels.index(value.constant))
+        return constant(category.levels.index(given))
     places = (
         (call("eq", value.value, Literal(level, is_data=True)), Literal(place))
         for place, level in enumerate(category.levels)

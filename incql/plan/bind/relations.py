@@ -337,7 +337,8 @@ class Grouping:
 
     @property
     def order(self) -> tuple[SortKey, ...]:
-        ranked = (key for each in self.keys.values() if each.type.levels for key in sort_keys(each))
+        ordered = (each for each in self.keys.values() if each.type.levels[1:])
+        ranked = (key for each in ordered for key in sort_keys(each))
         ranks = {column_names(key.value)[0]: key for key in ranked}
         return tuple(ranks.get(name) or SortKey(part) for name, part in self.parts)
 

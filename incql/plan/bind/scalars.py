@@ -63,6 +63,8 @@ def bind_function(name: str, operands: Sequence[Bound], clock: Clock) -> Bound:
         value = call(name, *(operand.value for operand in given))
         return derived(value, value.type or types.NULL_TYPE, *given)
     result = _RULES[name](clock, *given)
+    if Trait.PICKS in function.traits and result.is_float:
+        result = evolve(result, is_picked=True)
     picks = Trait.PICKS in function.traits and (
         Trait.VARIADIC in function.traits or any(operand.repick for operand in given)
     )

@@ -35,7 +35,7 @@ from incql.plan.transforms.texts import respelled
 def _normalized(key: Bound, plan: steps.KeyJoin, timezone: str) -> Bound:
     def changed(key: Bound, change: Callable[[Expr], Expr]) -> Bound:
         is_text = key.type == types.TEXT or key.written is not None
-        return respelled(key, change, timezone) if is_text else key
+        return respelled(key, change, timezone) if is_text and not key.type.is_uuid else key
 
     if plan.trim_strings:
         key = changed(key, conversions.trimmed)

@@ -167,6 +167,7 @@ POSTGRES = Dialect(
         ("try_cast", "float_text", "float_round", "sqrt", "ln", "exp", "power", "substring")
     ),
     fence=_fence,
+    unfolds_everywhere=True,
 )
 
 _NEED_UNICODE = ("length", "substring", "trim", "by_code_point", "full_match", "search")

@@ -10,7 +10,7 @@ from sqlglot import exp
 from incql.ir import types
 from incql.ir.types import DataType, Kind
 from incql.sql import nodes
-from incql.sql.dialect import Dialect, plain_cast
+from incql.sql.dialect import Dialect, pinning, plain_cast
 from incql.sql.dialects import shared
 from incql.sql.nodes import Builder, Node, cast, function, infix, invoke, string, template
 
@@ -180,17 +180,9 @@ PRIMITIVES: dict[str, Builder | str] = {
 }
 
 
-def _fence(select: Node) -> None:
-    """Spark pushes no filter through a value that it takes to be different each time."""
-    pinned = template("CASE WHEN spark_partition_id() >= 0 THEN #0 END")
-    for output in select.expressions:
-        if isinstance(output, exp.Alias) and not isinstance(output.this, exp.Column):
-            output.set("this", pinned(output.this))
-
-
 SPARK = Dialect(
     name="spark",
-    fence=_fence,
+    fence=pinning("spark_partition_id()"),
     primitives=PRIMITIVES,
     type_names={
         "boolean": "BOOLEAN",
