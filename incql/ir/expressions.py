@@ -71,12 +71,25 @@ class Literal(Expr):
         return types.of_value(self.value)
 
 
-@frozen(cache_hash=True)
+@frozen(eq=False, unsafe_hash=True, cache_hash=True)
 class Call(Expr):
     function: str
     arguments: tuple[Expr, ...] = ()
     depth: int = field(init=False, eq=False, repr=False)
     size: int = field(init=False, eq=False, repr=False)
+    # Calls that were found equal share this, or comparing would visit a part once for each use.
+    _token: object = field(init=False, eq=False, repr=False, factory=object)
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Call):
+            return NotImplemented
+        if self._token is not other._token:
+            if (self.function, self.size) != (other.function, other.size):
+                return False
+            if self.arguments != other.arguments:
+                return False
+            object.__setattr__(other, "_token", self._token)
+        return True
 
     def __attrs_post_init__(self) -> None:
         # Python's `|` builds a long chain one term at a time, so this must be quick.

@@ -58,6 +58,16 @@ def test_sql_grows_with_the_expression_and_not_with_its_nesting(session, tmp_pat
     assert size(12) < 4 * size(4)
 
 
+@pytest.mark.parametrize("around", ["if_else({} > 0, .x, .y)", "coalesce({}, .y)"])
+def test_deep_choices_among_floats_end(around, session):
+    nested = ".x"
+    for _ in range(16):
+        nested = around.format(nested)
+    table = pa.table({"x": [1, 200], "y": [1.5, 0.5]})
+    [found] = session.observe_quality(table, parse_quality(f"quality {{ {nested} >= 100 }}"))
+    assert [each.row for each in found.violations] == [0]
+
+
 def test_nested_rounding_is_exact_on_every_engine(host):
     wanted = Decimal(100) / 3
     for _ in range(6):
