@@ -35,7 +35,7 @@ def test_text(orders):
     assert lines[:4] == [
         "FAILED orders totals_add_up 2 of 3 rows, 1 null orders.incql:5",
         "orders.csv:3 total expected == 59.97 observed 95.97 (with quantity=3, price=19.99)",
-        'orders.csv:4 total expected == 12.00 observed "twelve"',
+        'orders.csv:4 total expected == 12.00 observed "twelve" (with quantity=1, price=12.00)',
         "advice: Ask billing.",
     ]
     assert "does not fail the gate" in lines[4]
