@@ -87,9 +87,9 @@ def _taken_by(location: str) -> tuple[str, ...] | None:
     """The options of the format that its name shows; None if only reading it can tell."""
     from incql.ir.errors import IncqlError
     from incql.ir.sources import FileSource
-    from incql.sources.files import files_of, is_delta_table
-    from incql.sources.formats import named_format
-    from incql.sources.options import FORMAT_OPTIONS
+    from incql.readers.files import files_of, is_delta_table
+    from incql.readers.formats import named_format
+    from incql.readers.options import FORMAT_OPTIONS
 
     try:
         name = location if Location(location).is_url else files_of(FileSource(location))[0]

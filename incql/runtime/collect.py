@@ -11,10 +11,10 @@ from incql.ir.diagnostics import ExecutionDiagnostic, ExecutionObservation
 from incql.ir.errors import UnsupportedError
 from incql.plan.bind.relations import BoundRelation
 from incql.plan.output import as_deliverable, output_query
+from incql.readers.stamps import refuse_changed
 from incql.runtime.routing import routed_nodes
 from incql.runtime.run import Run
 from incql.runtime.stages import relation_of
-from incql.sources.stamps import refuse_changed
 
 if TYPE_CHECKING:
     import pyarrow as pa

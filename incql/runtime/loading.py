@@ -22,12 +22,12 @@ from incql.plan.bind.relations import Tables
 from incql.plan.lower.base import Verdict, violation_metrics
 from incql.plan.needs import Needs
 from incql.plan.planner import Settings, plan
+from incql.readers.scratch import temporary_space
+from incql.readers.stamps import is_local, refuse_changed, stamp_of
 from incql.runtime.guarding import Guarded
 from incql.runtime.redaction import redacted_table
 from incql.runtime.run import Run
 from incql.runtime.tasks import Job, Task
-from incql.sources.scratch import temporary_space
-from incql.sources.stamps import is_local, refuse_changed, stamp_of
 
 Described = Mapping[Source, Description | LoadedTable | IncqlError]
 _READABLE_LINES = kind_named("readable_lines")

@@ -29,8 +29,8 @@ from incql.plan.bind.relations import (
 from incql.plan.bind.times import Clock
 from incql.plan.lower.base import LoweredCheck, Planning
 from incql.plan.lowering import lower
+from incql.readers.stamps import Stamp
 from incql.runtime.expanding import meaning_of
-from incql.sources.stamps import Stamp
 
 REASONS = "failed_checks"
 _SEPARATOR = "; "

@@ -30,10 +30,10 @@ from incql.plan.bind.times import Clock
 from incql.plan.passes.base import Pass
 from incql.plan.passes.optimizer import Optimizer
 from incql.plan.pruning import prune
+from incql.readers.stamps import Stamp
 from incql.runtime.deadline import Deadline
 from incql.runtime.options import Options
 from incql.runtime.redaction import WITHHELD_SQL, HiddenNames, redact_error
-from incql.sources.stamps import Stamp
 from incql.sql.dialect import DUCKDB
 from incql.sql.render import render
 

@@ -16,13 +16,13 @@ from incql.ir.diagnostics import ExecutionDiagnostic, Severity
 from incql.ir.errors import IncqlError
 from incql.ir.relations import Project, Relation, Sort, sources_in
 from incql.ir.steps import Step, Union
+from incql.readers.stamps import is_local
 from incql.runtime.observing import observations_of
 from incql.runtime.routing import Routed, parts_of, routed_nodes
 from incql.runtime.run import Run
 from incql.runtime.stages import Request, run_stages
 from incql.runtime.tasks import Job, Task
 from incql.runtime.writing import Write, relations_to_write, warnings_of, write_all
-from incql.sources.stamps import is_local
 
 Answer = tuple[Task, QualityObservation]
 # The steps that give every row of their input.

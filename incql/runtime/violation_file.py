@@ -25,12 +25,12 @@ from incql.outputs.files import replacing
 from incql.plan.bind.relations import BoundRelation
 from incql.plan.lower.wording import Wording
 from incql.plan.output import delivered
+from incql.readers.scratch import temporary_space
+from incql.readers.stamps import refuse_changed
 from incql.runtime.routing import unused_name
 from incql.runtime.run import Run
 from incql.runtime.tasks import Task
 from incql.runtime.writing import write_rows
-from incql.sources.scratch import temporary_space
-from incql.sources.stamps import refuse_changed
 
 _ADDRESS = {
     "check": "string",

@@ -26,10 +26,10 @@ from incql.plan.bind.bound import Bound
 from incql.plan.bind.coercion import with_room
 from incql.plan.bind.relations import BoundRelation
 from incql.plan.output import as_deliverable, delivered
+from incql.readers.stamps import Stamp, file_sources, refuse_changed
 from incql.runtime.collect import whole_relation
 from incql.runtime.routing import routed_nodes
 from incql.runtime.run import Run
-from incql.sources.stamps import Stamp, file_sources, refuse_changed
 
 _FORMATS = {
     ".csv": "csv",

@@ -17,6 +17,7 @@ from incql.frame.column import kind_of
 from incql.frame.lazy import LazyFrame, as_frame
 from incql.ir.errors import DeclarationError
 from incql.ir.relations import Relation, Scan
+from incql.readers.stamps import file_sources
 from incql.runtime.explain import Explanation, explain_jobs
 from incql.runtime.observing import observations_of
 from incql.runtime.options import RunOptions, checked_options
@@ -28,7 +29,6 @@ from incql.runtime.tasks import Task
 from incql.runtime.violation_file import refuse_violation_file, write_violations
 from incql.runtime.writing import Write, declared_write, format_named_by, refuse_unwritable
 from incql.session.session import Session, runner_of
-from incql.sources.stamps import file_sources
 from incql.syntax.interpreter import declared_assertions, interpret
 from incql.syntax.program import DATA, Inputs, Program
 from incql.syntax.suites import scripts_at

@@ -25,6 +25,7 @@ from incql.ir.errors import DeclarationError
 from incql.ir.relations import Scan
 from incql.ir.sources import FileSource
 from incql.ir.types import Schema
+from incql.readers.options import checked_options as reader_options
 from incql.runtime.collect import (
     ObservedCollection,
     collect,
@@ -54,7 +55,6 @@ from incql.runtime.writing import (
     warnings_of,
     write_all,
 )
-from incql.sources.options import checked_options as reader_options
 
 if TYPE_CHECKING:
     import pyarrow as pa

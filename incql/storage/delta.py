@@ -12,7 +12,7 @@ from typing import Any
 from incql.ir.errors import IncqlError
 from incql.ir.extras import import_extra
 from incql.ir.locations import Location
-from incql.sources.files import is_delta_table
+from incql.readers.files import is_delta_table
 from incql.storage.configs import DEFAULT_RUN_CONFIG, TableChecksStorageConfig
 from incql.storage.dataframes import ArrowSnapshot, arrow_of
 from incql.storage.errors import InvalidConfigError, NotFound, OperationalError

@@ -11,7 +11,7 @@ from attrs import evolve
 
 from incql.frame.column import kind_of
 from incql.ir.locations import Location
-from incql.sources.files import is_delta_table
+from incql.readers.files import is_delta_table
 from incql.storage import configs
 from incql.storage.configs import DEFAULT_RUN_CONFIG, BaseChecksStorageConfig, RunConfig
 from incql.storage.databases import (

@@ -11,7 +11,7 @@ from typing import Any
 from incql.ir.errors import IncqlError
 from incql.ir.locations import Location
 from incql.ir.printing import shortened
-from incql.sources.files import is_delta_table
+from incql.readers.files import is_delta_table
 from incql.storage import delta
 from incql.storage.configs import DEFAULT_RUN_CONFIG, TableChecksStorageConfig
 from incql.storage.dataframes import ArrowSnapshot, arrow_of

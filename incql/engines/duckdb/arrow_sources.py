@@ -16,7 +16,7 @@ from incql.ir.errors import EngineError, IncqlError, SourceError
 from incql.ir.extras import import_extra
 from incql.ir.sources import FileSource
 from incql.ir.tables import FILE_STRIDE, LoadedTable, locate_in
-from incql.sources.formats import LocalFile, first_bytes
+from incql.readers.formats import LocalFile, first_bytes
 
 _SHIFT = "incql_shift"
 

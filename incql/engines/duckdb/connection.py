@@ -17,7 +17,7 @@ import duckdb
 from incql.engines.protocol import Rows
 from incql.ir.errors import DeclarationError, EngineError
 from incql.ir.printing import shortened
-from incql.sources.scratch import NO_SPACE, disk_full, temporary_space
+from incql.readers.scratch import NO_SPACE, disk_full, temporary_space
 
 _MOST_LEVELS = 5_000
 

@@ -13,7 +13,7 @@ from incql.ir.names import folded
 from incql.ir.sources import FileSource
 from incql.ir.tables import LoadedTable, TableColumn, locate_in
 from incql.ir.types import TEXT
-from incql.sources.formats import LocalFile
+from incql.readers.formats import LocalFile
 from incql.sql import nodes
 from incql.sql.dialect import DUCKDB
 from incql.sql.render import to_sql

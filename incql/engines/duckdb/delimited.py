@@ -20,19 +20,19 @@ from incql.ir.expressions import Cast, Column, Expr
 from incql.ir.relations import Table
 from incql.ir.sources import FileSource
 from incql.ir.tables import BadLines, Description
-from incql.sources.cell_types import SAMPLE_ROWS
-from incql.sources.encodings import as_utf8, count_blank_rows
-from incql.sources.formats import LocalFile
-from incql.sources.headers import (
+from incql.readers.cell_types import SAMPLE_ROWS
+from incql.readers.encodings import as_utf8, count_blank_rows
+from incql.readers.formats import LocalFile
+from incql.readers.headers import (
     Header,
     distinct_names,
     find_top,
     looks_like_value,
     refuse_too_wide,
 )
-from incql.sources.records import CsvDialect, Record, records
-from incql.sources.sniffing import lines_of, sniff
-from incql.sources.tidying import Tidied, tidy
+from incql.readers.records import CsvDialect, Record, records
+from incql.readers.sniffing import lines_of, sniff
+from incql.readers.tidying import Tidied, tidy
 from incql.sql import nodes
 from incql.sql.dialect import DUCKDB
 from incql.sql.render import to_sql
@@ -183,7 +183,7 @@ class _Sheet(_Grid):
     def __init__(
         self, connection: Connection, source: FileSource, file: LocalFile, bad_lines: BadLines
     ) -> None:
-        from incql.sources.workbooks import read_sheet
+        from incql.readers.workbooks import read_sheet
 
         name, rows = read_sheet(file, source.option("sheet"))
         head: list[Record] = []

@@ -21,15 +21,15 @@ from incql.ir.errors import SourceError
 from incql.ir.locations import STANDARD_INPUT
 from incql.ir.sources import FileSource, InMemoryTable, Source
 from incql.ir.tables import Description, LoadedTable
-from incql.sources.files import (
+from incql.readers.files import (
     files_of,
     is_delta_table,
     is_remote,
     names_in,
     passed_over,
 )
-from incql.sources.formats import CHUNK_BYTES, LocalFile, detect_format, reading, unpacked
-from incql.sources.options import FORMAT_NAMES, refuse_unused_options
+from incql.readers.formats import CHUNK_BYTES, LocalFile, detect_format, reading, unpacked
+from incql.readers.options import FORMAT_NAMES, refuse_unused_options
 
 
 def _drained(connection: Connection, path: str) -> LocalFile:
@@ -59,7 +59,7 @@ def _local_files(
     if source.path == STANDARD_INPUT:
         return [_drained(connection, source.path)]
     if is_remote(source.path):
-        from incql.sources.s3 import Bucket
+        from incql.readers.s3 import Bucket
 
         bucket = Bucket(source)
         fetched = None if bucket.is_delta() else bucket.fetched(connection.scratch_path)

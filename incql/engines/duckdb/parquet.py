@@ -30,7 +30,7 @@ from incql.ir.tables import (
     locate_in,
     too_wide_column,
 )
-from incql.sources.formats import LocalFile, reading
+from incql.readers.formats import LocalFile, reading
 from incql.sql import nodes
 from incql.sql.dialect import DUCKDB
 from incql.sql.render import to_sql
@@ -153,7 +153,7 @@ def _load(
     declaring = [file for file, each in zip(files, footers, strict=True) if each.has_types]
     if not any(misread) and not (may_be_declared and declaring):
         return table
-    from incql.sources.parquet_files import declared_types, faithful_copy
+    from incql.readers.parquet_files import declared_types, faithful_copy
 
     too_wide: set[str] = set()
     if any(misread):

@@ -15,7 +15,7 @@ from incql.ir.catalog import CatalogTable
 from incql.ir.errors import EngineError
 from incql.ir.sources import Source
 from incql.ir.tables import Description
-from incql.sources.scratch import temporary_space
+from incql.readers.scratch import temporary_space
 from incql.sql.dialects.postgres import POSTGRES, for_server
 
 if TYPE_CHECKING:

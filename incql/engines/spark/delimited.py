@@ -13,11 +13,11 @@ from incql.engines.spark.paths import Files, literal, refusal
 from incql.engines.spark.text import ON_DUCKDB, TextFiles
 from incql.ir.diagnostics import ExecutionDiagnostic, Severity
 from incql.ir.tables import FILE_STRIDE, Description
-from incql.sources.formats import LocalFile
-from incql.sources.headers import distinct_names, looks_like_value
-from incql.sources.records import CsvDialect
-from incql.sources.scratch import temporary_space
-from incql.sources.sniffing import Sniffed, sniff
+from incql.readers.formats import LocalFile
+from incql.readers.headers import distinct_names, looks_like_value
+from incql.readers.records import CsvDialect
+from incql.readers.scratch import temporary_space
+from incql.readers.sniffing import Sniffed, sniff
 
 
 def _sniffed(text: TextFiles) -> Sniffed:

@@ -15,9 +15,9 @@ from incql.ir.errors import EngineError, SourceError
 from incql.ir.locations import STANDARD_INPUT
 from incql.ir.sources import FileSource
 from incql.ir.tables import Description
-from incql.sources.files import files_of, is_delta_table
-from incql.sources.formats import LocalFile, detect_format, named_format
-from incql.sources.options import FORMAT_NAMES, refuse_unused_options
+from incql.readers.files import files_of, is_delta_table
+from incql.readers.formats import LocalFile, detect_format, named_format
+from incql.readers.options import FORMAT_NAMES, refuse_unused_options
 
 _READERS = {"parquet": describe_parquet, "csv": describe_delimited, "json": describe_json_lines}
 _HAND_IT_IN = "read it with Spark's own reader, and hand in the DataFrame"

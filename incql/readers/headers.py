@@ -9,7 +9,7 @@ from attrs import frozen
 
 from incql.ir.errors import SourceError
 from incql.ir.limits import MAX_COLUMNS
-from incql.sources.records import Record
+from incql.readers.records import Record
 
 _VALUE = re.compile(r"\s*[+-]?[.,]?[0-9][0-9.,:/TZ +-]*(?:[eE][+-]?[0-9]+)?\s*")
 

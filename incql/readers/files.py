@@ -13,8 +13,8 @@ from incql.ir.errors import SourceError
 from incql.ir.locations import Location
 from incql.ir.names import did_you_mean
 from incql.ir.sources import FileSource
-from incql.sources.formats import data_suffix, named_format, reading
-from incql.sources.options import FORMAT_NAMES
+from incql.readers.formats import data_suffix, named_format, reading
+from incql.readers.options import FORMAT_NAMES
 
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 # Writers keep their bookkeeping under names that start so.

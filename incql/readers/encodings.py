@@ -11,7 +11,7 @@ from attrs import evolve, frozen
 
 from incql.ir.errors import SourceError
 from incql.ir.limits import MAX_LINE_BYTES
-from incql.sources.formats import CHUNK_BYTES, LocalFile, Scratch, first_bytes, reading
+from incql.readers.formats import CHUNK_BYTES, LocalFile, Scratch, first_bytes, reading
 
 _MARKS = {
     codecs.BOM_UTF32_LE: "utf-32",

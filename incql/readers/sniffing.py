@@ -12,10 +12,10 @@ from attrs import evolve, frozen
 from incql.ir.errors import SourceError
 from incql.ir.limits import MAX_COLUMNS
 from incql.ir.sources import FileSource
-from incql.sources.formats import LocalFile, data_suffix, reading
-from incql.sources.headers import Header, find_top, is_comment, refuse_too_wide
-from incql.sources.numbers import NumberStyle
-from incql.sources.records import CsvDialect, Record, records
+from incql.readers.formats import LocalFile, data_suffix, reading
+from incql.readers.headers import Header, find_top, is_comment, refuse_too_wide
+from incql.readers.numbers import NumberStyle
+from incql.readers.records import CsvDialect, Record, records
 
 DELIMITERS = ",;\t|"
 _BY_SUFFIX = {".tsv": "\t", ".tab": "\t", ".psv": "|"}

@@ -15,8 +15,8 @@ from typing import Any
 from incql.ir.diagnostics import ExecutionDiagnostic
 from incql.ir.errors import SourceError
 from incql.ir.sources import FileSource
-from incql.sources.files import data_files, is_remote, passed_over
-from incql.sources.formats import CHUNK_BYTES, LocalFile, Scratch
+from incql.readers.files import data_files, is_remote, passed_over
+from incql.readers.formats import CHUNK_BYTES, LocalFile, Scratch
 
 _SCHEME = "s3://"
 

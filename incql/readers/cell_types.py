@@ -20,8 +20,8 @@ from incql.ir.relations import Relation
 from incql.ir.sources import FileSource
 from incql.ir.tables import TableColumn
 from incql.ir.types import DataType
-from incql.sources import dates, readings
-from incql.sources.census import (
+from incql.readers import dates, readings
+from incql.readers.census import (
     Cells,
     Fetch,
     Tally,
@@ -29,9 +29,9 @@ from incql.sources.census import (
     likely_type,
     take_census,
 )
-from incql.sources.markers import NULL_MARKERS, marker_notes, marker_of
-from incql.sources.numbers import NumberStyle, number_styles
-from incql.sources.readings import Reading, Seen
+from incql.readers.markers import NULL_MARKERS, marker_notes, marker_of
+from incql.readers.numbers import NumberStyle, number_styles
+from incql.readers.readings import Reading, Seen
 
 SAMPLE_ROWS = 200
 _VOTERS = 20

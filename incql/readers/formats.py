@@ -13,8 +13,8 @@ from typing import Any
 from attrs import evolve, frozen
 
 from incql.ir.errors import SourceError
-from incql.sources.options import FORMAT_NAMES
-from incql.sources.scratch import NO_SPACE, disk_full
+from incql.readers.options import FORMAT_NAMES
+from incql.readers.scratch import NO_SPACE, disk_full
 
 CHUNK_BYTES = 1 << 20
 SUFFIXES = {

@@ -14,9 +14,9 @@ from incql.ir.build import FALSE, NULL, TRUE, call, case, when
 from incql.ir.conversions import WHITESPACE, matches
 from incql.ir.expressions import Cast, Expr
 from incql.ir.types import DataType, Kind
-from incql.sources import dates
-from incql.sources.dates import DateLayout
-from incql.sources.numbers import NumberStyle, is_code, is_ip_address, number_type
+from incql.readers import dates
+from incql.readers.dates import DateLayout
+from incql.readers.numbers import NumberStyle, is_code, is_ip_address, number_type
 
 # As spreadsheets write them in English, German, French, Spanish, Italian and Dutch.
 TRUE_WORDS = ("true", "wahr", "vrai", "verdadero", "vero", "waar")

@@ -13,7 +13,7 @@ from incql.ir.errors import IncqlError, SourceError
 from incql.ir.locations import Location
 from incql.ir.relations import Relation, sources_in
 from incql.ir.sources import FileSource
-from incql.sources.files import files_of
+from incql.readers.files import files_of
 
 
 @frozen

@@ -12,8 +12,8 @@ from typing import Any
 from incql.ir.errors import IncqlError, SourceError
 from incql.ir.extras import import_extra
 from incql.ir.names import folded
-from incql.sources.formats import LocalFile, reading
-from incql.sources.records import Record
+from incql.readers.formats import LocalFile, reading
+from incql.readers.records import Record
 
 _ERRORS = {
     "Div0": "#DIV/0!",

@@ -13,8 +13,8 @@ from attrs import define
 from incql.ir.errors import SourceError
 from incql.ir.sources import FileSource
 from incql.ir.tables import BadLine, BadLines
-from incql.sources.formats import reading
-from incql.sources.records import Record
+from incql.readers.formats import reading
+from incql.readers.records import Record
 
 _SHOWN_CHARACTERS = 200
 
