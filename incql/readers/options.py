@@ -8,8 +8,8 @@ from collections.abc import Callable, Hashable, Mapping
 from incql.checks import arguments
 from incql.ir.errors import DeclarationError
 from incql.ir.sources import FileSource
-from incql.readers.dates import layout_of
-from incql.readers.numbers import GROUP_MARKS
+from incql.readers.types.dates import layout_of
+from incql.readers.types.numbers import GROUP_MARKS
 
 _TYPING = ("decimal", "thousands", "date_format", "null_values", "types")
 _LAYOUT = ("header", "skip_rows", "keep_blank_rows", "hive_partitioning")

@@ -20,8 +20,8 @@ from incql.ir.tables import BadLines, LoadedTable, Place
 from incql.ir.types import Kind
 from incql.plan.bind.relations import Tables
 from incql.plan.needs import Needs
-from incql.readers.headers import looks_like_value
-from incql.readers.markers import without_markers
+from incql.readers.grid.headers import looks_like_value
+from incql.readers.types.null_markers import without_markers
 
 WITHHELD_SQL = "-- A reader's query, which redaction withholds."
 

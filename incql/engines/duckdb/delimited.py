@@ -20,24 +20,25 @@ from incql.ir.expressions import Cast, Column, Expr
 from incql.ir.relations import Table
 from incql.ir.sources import FileSource
 from incql.ir.tables import BadLines, Description
-from incql.readers.cell_types import SAMPLE_ROWS
+from incql.readers.csv.detection import detect_layout, lines_of
+from incql.readers.csv.splitting import CsvDialect, records
 from incql.readers.encodings import as_utf8, count_blank_rows
 from incql.readers.formats import LocalFile
-from incql.readers.headers import (
+from incql.readers.grid.clean_copy import CleanCopy, write_clean_copy
+from incql.readers.grid.headers import (
     Header,
     distinct_names,
-    find_top,
+    find_header,
     looks_like_value,
     refuse_too_wide,
 )
-from incql.readers.records import CsvDialect, Record, records
-from incql.readers.sniffing import lines_of, sniff
-from incql.readers.tidying import Tidied, tidy
+from incql.readers.grid.records import Record
+from incql.readers.types.inference import SAMPLE_ROWS
 from incql.sql import nodes
 from incql.sql.dialect import DUCKDB
 from incql.sql.render import to_sql
 
-# A file with a longer line is tidied first.
+# A file with a longer line is cleaned first.
 _USUAL_LINE_BYTES = 2_000_000
 # The rows of a buffer that fills no row group are copied twice, but each thread holds several.
 _SMALL_BUFFER, _LARGE_BUFFER, _BUFFERS_PER_THREAD = 8_000_000, 32_000_000, 16
@@ -102,21 +103,22 @@ class _Grid:
         connection: Connection,
         source: FileSource,
         label: str,
-        top: Header,
+        header: Header,
         bad_lines: BadLines,
     ) -> None:
         self._connection, self._source, self._bad_lines = connection, source, bad_lines
-        self.label, self._top = label, top
+        self.label, self._top = label, header
         self._has_header = source.option("header", True)
-        self._tidied: Tidied | None = None
+        self._tidied: CleanCopy | None = None
         self._blank_rows = 0
-        first = top.first
+        first = header.first
         if first.fault:
             raise SourceError(f"{label}, line {first.line}: {first.fault}", code="source.bad_line")
         self._first_line = first.line + first.lines * self._has_header
-        self._named = top.width if self._has_header else len(first.cells)
+        self._named = header.width if self._has_header else len(first.cells)
         self.sample = [
-            [cell or None for cell in row.cells] for row in (first, *top.rows)[self._has_header :]
+            [cell or None for cell in row.cells]
+            for row in (first, *header.rows)[self._has_header :]
         ]
         self.detected: dict[str, object] = {"header": self._has_header, "skip_rows": first.line - 1}
         self._notes: list[ExecutionDiagnostic] = []
@@ -152,8 +154,8 @@ class _Grid:
         said = f"{self.label}: {count:,} blank {were} skipped; keep_blank_rows keeps them"
         return [*self._notes, ExecutionDiagnostic(Severity.Info, "source.blank_rows", said)]
 
-    def _tidy(self, rows: Iterable[Record]) -> Tidied:
-        self._tidied = tidy(
+    def _tidy(self, rows: Iterable[Record]) -> CleanCopy:
+        self._tidied = write_clean_copy(
             rows,
             self._named,
             len(self._top.first.cells),
@@ -183,7 +185,7 @@ class _Sheet(_Grid):
     def __init__(
         self, connection: Connection, source: FileSource, file: LocalFile, bad_lines: BadLines
     ) -> None:
-        from incql.readers.workbooks import read_sheet
+        from incql.readers.excel.sheets import read_sheet
 
         name, rows = read_sheet(file, source.option("sheet"))
         head: list[Record] = []
@@ -193,14 +195,14 @@ class _Sheet(_Grid):
             filled += not row.is_blank
             if filled == SAMPLE_ROWS:
                 break
-        top = find_top(
+        header = find_header(
             head,
             has_titles=source.option("skip_rows") is None,
             has_header=source.option("header", True),
         )
-        if top is None:
+        if header is None:
             raise SourceError(f"the sheet `{name}` of {file.label} is empty", code="source.empty")
-        super().__init__(connection, source, file.label, top, bad_lines)
+        super().__init__(connection, source, file.label, header, bad_lines)
         below = (row for row in chain(head, rows) if row.line >= self._first_line)
         self._name_columns(self._tidy(below).filled_width)
         self.detected = {"format": "excel", "sheet": name, **self.detected}
@@ -211,9 +213,9 @@ class _DelimitedFile(_Grid):
         self, connection: Connection, source: FileSource, file: LocalFile, bad_lines: BadLines
     ) -> None:
         self._text = as_utf8(file, source.option("encoding"), connection.scratch_path)
-        self._sniffed = sniff(self._text.file, source)
-        self.marks = self._sniffed.punctuation
-        super().__init__(connection, source, file.label, self._sniffed.top, bad_lines)
+        self._sniffed = detect_layout(self._text.file, source)
+        self.marks = self._sniffed.dialect
+        super().__init__(connection, source, file.label, self._sniffed.header, bad_lines)
         # Only the rows can tell whether the columns after the last name are empty.
         has_unnamed_end = self._named < len(self._top.first.cells)
         self._name_columns(self._tidy_file().filled_width if has_unnamed_end else self._named)
@@ -229,16 +231,16 @@ class _DelimitedFile(_Grid):
             said = "it is not UTF-8, and is read as cp1252; encoding says otherwise"
             self._note(Severity.Info, "source.encoding", said)
 
-    def _tidy_file(self) -> Tidied:
+    def _tidy_file(self) -> CleanCopy:
         with lines_of(self._text.file) as lines:
             below = islice(lines, self._first_line - 1, None)
             widest = len(self._top.first.cells)
             return self._tidy(records(below, self.marks, self._first_line, widest))
 
     def _looks_regular(self) -> bool:
-        survey, marks, top = self._text.survey, self.marks, self._top
+        survey, marks, header = self._text.survey, self.marks, self._top
         # DuckDB skips records, not lines, and takes a blank line for a row of one column.
-        has_plain_top = top.first.lines == 1 and not (
+        has_plain_top = header.first.lines == 1 and not (
             marks.quote and any(marks.quote in line for line in self._sniffed.lines_above)
         )
         minds_blanks = self._named == 1 or self._source.option("keep_blank_rows")

@@ -21,7 +21,7 @@ from incql.ir.types import TEXT
 def load_arrow(connection: Connection, table: Any, label: str) -> LoadedTable:
     import pyarrow as pa
 
-    from incql.readers.arrow_types import declared, is_wide_decimal, readable
+    from incql.readers.arrow.types import declared, is_wide_decimal, readable
 
     names = table.schema.names
     repeated = [name for name, times in Counter(names).items() if times > 1]
@@ -48,7 +48,7 @@ def load_stream(
     connection: Connection, reader: Any, label: str, context: ReadContext
 ) -> LoadedTable:
     """A stream can be scanned once, so it is kept in a table, which spills if it is large."""
-    from incql.readers.arrow_types import declared, needs_whole_column
+    from incql.readers.arrow.types import declared, needs_whole_column
 
     if any(map(needs_whole_column, reader.schema.types)):
         return load_arrow(connection, reader.read_all(), label)

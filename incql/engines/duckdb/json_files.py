@@ -24,11 +24,11 @@ from incql.ir.relations import Table
 from incql.ir.sources import FileSource
 from incql.ir.tables import BadLines, Description, LoadedTable, TableColumn, Wanted
 from incql.ir.types import DataType, Field, Kind
-from incql.readers.cell_types import SAMPLE_ROWS
 from incql.readers.encodings import as_utf8
 from incql.readers.formats import LocalFile
-from incql.readers.headers import refuse_too_wide
-from incql.readers.json_lines import broken_line, json_layout, numbered_copy, plain_start
+from incql.readers.grid.headers import refuse_too_wide
+from incql.readers.json.layout import broken_line, json_layout, numbered_copy, plain_start
+from incql.readers.types.inference import SAMPLE_ROWS
 from incql.sql import nodes
 from incql.sql.dialect import DUCKDB
 from incql.sql.render import to_sql

@@ -153,7 +153,7 @@ def _load(
     declaring = [file for file, each in zip(files, footers, strict=True) if each.has_types]
     if not any(misread) and not (may_be_declared and declaring):
         return table
-    from incql.readers.parquet_files import declared_types, faithful_copy
+    from incql.readers.parquet.files import declared_types, faithful_copy
 
     too_wide: set[str] = set()
     if any(misread):

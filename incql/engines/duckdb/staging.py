@@ -26,10 +26,10 @@ from incql.ir.tables import (
     TableColumn,
     Wanted,
 )
-from incql.readers.cell_types import Batch, TypeInferrer
-from incql.readers.census import Cells, lax_value, looks_repetitive, odd_cell
 from incql.readers.files import hive_partitions
-from incql.readers.headers import refuse_too_wide
+from incql.readers.grid.headers import refuse_too_wide
+from incql.readers.types.census import Cells, lax_value, looks_repetitive, odd_cell
+from incql.readers.types.inference import Batch, TypeInferrer
 from incql.sql.dialect import DUCKDB
 from incql.sql.render import render, render_expression
 

@@ -13,22 +13,22 @@ from incql.engines.spark.paths import Files, literal, refusal
 from incql.engines.spark.text import ON_DUCKDB, TextFiles
 from incql.ir.diagnostics import ExecutionDiagnostic, Severity
 from incql.ir.tables import FILE_STRIDE, Description
+from incql.readers.csv.detection import CsvLayout, detect_layout
+from incql.readers.csv.splitting import CsvDialect
 from incql.readers.formats import LocalFile
-from incql.readers.headers import distinct_names, looks_like_value
-from incql.readers.records import CsvDialect
+from incql.readers.grid.headers import distinct_names, looks_like_value
 from incql.readers.scratch import temporary_space
-from incql.readers.sniffing import Sniffed, sniff
 
 
-def _sniffed(text: TextFiles) -> Sniffed:
+def _sniffed(text: TextFiles) -> CsvLayout:
     with temporary_space(), tempfile.TemporaryDirectory(prefix="incql-") as folder:
         sample = Path(folder, "head")
         sample.write_text("".join(f"{line}\n" for line in text.head()), encoding="utf-8")
-        return sniff(LocalFile(text.source.label, str(sample)), text.source)
+        return detect_layout(LocalFile(text.source.label, str(sample)), text.source)
 
 
 class _Grammar:
-    """Java patterns for a file's punctuation, and the SQL that applies them."""
+    """Java patterns for a file's dialect, and the SQL that applies them."""
 
     def __init__(self, marks: CsvDialect) -> None:
         self._marks = marks
@@ -56,18 +56,18 @@ class _Grammar:
 
 def describe_delimited(link: Link, files: Files, context: ReadContext) -> Description:
     text, label = TextFiles(link, files, context), files.source.label
-    source, sniffed = files.source, _sniffed(text)
+    source, layout = files.source, _sniffed(text)
     marks, first, has_header = (
-        sniffed.punctuation,
-        sniffed.top.first,
+        layout.dialect,
+        layout.header.first,
         source.option("header", True),
     )
     width, above = len(first.cells), first.line - 1
     faults = {
         "spaces pad its cells": marks.padded,
-        "its header ends in an empty cell": has_header and sniffed.top.width < width,
+        "its header ends in an empty cell": has_header and layout.header.width < width,
         "its header or a title spans lines": has_header
-        and any(record.lines > 1 for record in (first, *sniffed.top.titles)),
+        and any(record.lines > 1 for record in (first, *layout.header.titles)),
         "it is large, and has lines above its header": above and not text.is_numbered,
     }
     for fault in (fault for fault, is_found in faults.items() if is_found):
@@ -95,7 +95,7 @@ def describe_delimited(link: Link, files: Files, context: ReadContext) -> Descri
     names, changes = distinct_names(first.cells if has_header else [""] * width)
     cells = {name: f"nullif(parsed[{place}], '')" for place, name in enumerate(names)}
     described = text.described(grammar.cells(), cells, is_row, delimiter=marks.delimiter)
-    titles = len(sniffed.top.titles)
+    titles = len(layout.header.titles)
     is_doubtful = source.option("header") is None and all(map(looks_like_value, first.cells))
     notes = [
         (

@@ -19,9 +19,9 @@ from incql.ir.errors import EngineError, SourceError
 from incql.ir.expressions import Column
 from incql.ir.relations import Relation, Table
 from incql.ir.tables import FILE_STRIDE, Description, LoadedTable, Place, Wanted
-from incql.readers.cell_types import SAMPLE_ROWS, Batch, TypeInferrer
-from incql.readers.census import split_cells
-from incql.readers.headers import refuse_too_wide
+from incql.readers.grid.headers import refuse_too_wide
+from incql.readers.types.census import split_cells
+from incql.readers.types.inference import SAMPLE_ROWS, Batch, TypeInferrer
 from incql.sql.dialects.spark import SPARK
 from incql.sql.render import render
 

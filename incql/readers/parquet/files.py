@@ -14,7 +14,7 @@ from attrs import evolve
 from incql.ir.diagnostics import ExecutionDiagnostic, SemanticTarget, warning
 from incql.ir.errors import SourceError
 from incql.ir.types import MAX_PRECISION, DataType, Field, Kind, ordered_as
-from incql.readers.arrow_types import declared, is_ordered, is_wide_decimal, narrowed
+from incql.readers.arrow.types import declared, is_ordered, is_wide_decimal, narrowed
 from incql.readers.formats import LocalFile, reading
 
 

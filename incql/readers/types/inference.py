@@ -20,8 +20,8 @@ from incql.ir.relations import Relation
 from incql.ir.sources import FileSource
 from incql.ir.tables import TableColumn
 from incql.ir.types import DataType
-from incql.readers import dates, readings
-from incql.readers.census import (
+from incql.readers.types import dates, parsers
+from incql.readers.types.census import (
     Cells,
     Fetch,
     Tally,
@@ -29,9 +29,9 @@ from incql.readers.census import (
     likely_type,
     take_census,
 )
-from incql.readers.markers import NULL_MARKERS, marker_notes, marker_of
-from incql.readers.numbers import NumberStyle, number_styles
-from incql.readers.readings import Reading, Seen
+from incql.readers.types.null_markers import NULL_MARKERS, marker_notes, marker_of
+from incql.readers.types.numbers import NumberStyle, number_styles
+from incql.readers.types.parsers import CellSummary, Parser
 
 SAMPLE_ROWS = 200
 _VOTERS = 20
@@ -53,11 +53,11 @@ def unread_column(name: str) -> TableColumn:
 
 
 @frozen
-class _Judged:
+class _Inferred:
     cells: Cells
     tally: Tally
     # None for text.
-    reading: Reading | None
+    parser: Parser | None
     # The cells, as written, that may stand for null.
     markers: Mapping[str, int]
 
@@ -125,7 +125,7 @@ class TypeInferrer:
         forms = [
             *(style.pattern for style in self._styles),
             *(layout.pattern for layout in layouts),
-            *map(dates.any_case, (*readings.TRUE_WORDS, *readings.FALSE_WORDS)),
+            *map(dates.any_case, (*parsers.TRUE_WORDS, *parsers.FALSE_WORDS)),
             *map(dates.literal_pattern, self._markers),
         ]
         return f"[{WHITESPACE}]*(?:{'|'.join(forms)})?[{WHITESPACE}]*"
@@ -141,39 +141,39 @@ class TypeInferrer:
                 votes[name] = sum(with_comma - with_point for with_comma, with_point in fits)
         return votes
 
-    def _comma_is_likely(self, seen: Seen) -> bool:
+    def _comma_is_likely(self, summary: CellSummary) -> bool:
         """Whether the rest of the file gives a reason to doubt that 1.234 has a decimal point."""
-        if not any(re.search(r"\.[0-9]{3}(?![0-9])", cell) for cell in seen.examples):
+        if not any(re.search(r"\.[0-9]{3}(?![0-9])", cell) for cell in summary.examples):
             return False
-        lead = self._comma_votes.total() - self._comma_votes[seen.name]
+        lead = self._comma_votes.total() - self._comma_votes[summary.name]
         return lead > 0 or (lead == 0 and self._delimiter == ";")
 
-    def _reading(self, seen: Seen, are_strings: bool) -> Reading | None:
-        asked, layout = self._asked.get(seen.name), self._layouts.get(seen.name)
+    def _parser(self, summary: CellSummary, are_strings: bool) -> Parser | None:
+        asked, layout = self._asked.get(summary.name), self._layouts.get(summary.name)
         numbers = partial(
-            readings.as_numbers,
-            seen,
+            parsers.as_numbers,
+            summary,
             self._styles,
-            comma_is_likely=self._comma_is_likely(seen),
+            comma_is_likely=self._comma_is_likely(summary),
         )
-        moments = partial(readings.as_moments, seen, layout, self._timezone)
+        moments = partial(parsers.as_moments, summary, layout, self._timezone)
         if asked in ("integer", "number"):
             return numbers(whole=asked == "integer")
         if asked in ("date", "datetime"):
             return moments(asked=asked)
-        if asked is not None or not seen.examples:
-            return readings.as_booleans(seen) if asked == "boolean" else None
-        options: list[Callable[[], Reading]] = [moments]
+        if asked is not None or not summary.examples:
+            return parsers.as_booleans(summary) if asked == "boolean" else None
+        options: list[Callable[[], Parser]] = [moments]
         if not are_strings:
-            options.append(partial(readings.as_booleans, seen))
-            if not readings.has_codes(seen) and not readings.is_too_long(seen):
+            options.append(partial(parsers.as_booleans, summary))
+            if not parsers.has_codes(summary) and not parsers.is_too_long(summary):
                 options.insert(1 if layout else 0, numbers)
         tried = (option() for option in options)
-        return next((reading for reading in tried if reading.converted * 2 > seen.cells), None)
+        return next((parser for parser in tried if parser.converted * 2 > summary.cells), None)
 
-    def _judge(self, batch: Batch) -> dict[str, _Judged]:
+    def _infer(self, batch: Batch) -> dict[str, _Inferred]:
         table, columns = batch
-        judged = {}
+        inferred = {}
         for name, tally in take_census(table, columns, self._pattern, self._fetch).items():
             cells = columns[name] if tally.plain else Cells(columns[name].odd)
             markers = {
@@ -183,7 +183,7 @@ class TypeInferrer:
             }
             examples = Counter({c: n for c, n in tally.shapes.items() if c not in markers})
             examples += {tally.plain_example: tally.plain}
-            seen = Seen(
+            summary = CellSummary(
                 name,
                 examples,
                 tally.plain_example,
@@ -191,67 +191,65 @@ class TypeInferrer:
                 tally.filled - sum(markers.values()),
                 partial(count_converted, table, cells.joined(cells.odd), fetch=self._fetch),
             )
-            reading = self._reading(seen, columns[name].are_strings)
-            if reading is None:
+            parser = self._parser(summary, columns[name].are_strings)
+            if parser is None:
                 is_said = columns[name].are_strings
                 markers = {c: n for c, n in markers.items() if marker_of(c) and not is_said}
-            judged[name] = _Judged(cells, tally, reading, markers)
-        return judged
+            inferred[name] = _Inferred(cells, tally, parser, markers)
+        return inferred
 
     def typed(self, batch: Batch, others: Callable[[Sequence[str]], Batch]) -> TypedColumns:
         """`others` reads more columns, which only a null marker in a text column calls for."""
-        judged = self._judge(batch)
+        inferred = self._infer(batch)
 
-        def markers(columns: Iterable[_Judged], *, typed: bool) -> set[str]:
-            chosen = (column for column in columns if (column.reading is not None) == typed)
+        def markers(columns: Iterable[_Inferred], *, typed: bool) -> set[str]:
+            chosen = (column for column in columns if (column.parser is not None) == typed)
             return {marker_of(cell) for column in chosen for cell in column.markers}
 
-        in_use = markers(judged.values(), typed=True)
-        unread = [name for name in self._sample if name not in judged]
-        if unread and markers(judged.values(), typed=False) - in_use:
-            in_use |= markers(self._judge(others(unread)).values(), typed=True)
+        in_use = markers(inferred.values(), typed=True)
+        unread = [name for name in self._sample if name not in inferred]
+        if unread and markers(inferred.values(), typed=False) - in_use:
+            in_use |= markers(self._infer(others(unread)).values(), typed=True)
         columns: list[TableColumn] = []
         notes: list[ExecutionDiagnostic] = []
         detected: dict[str, Mapping[str, object]] = {}
         for name in self._sample:
-            if name not in judged:
+            if name not in inferred:
                 columns.append(unread_column(name))
                 continue
-            each = judged[name]
-            nulls = {
-                c: n for c, n in each.markers.items() if each.reading or marker_of(c) in in_use
-            }
+            each = inferred[name]
+            nulls = {c: n for c, n in each.markers.items() if each.parser or marker_of(c) in in_use}
             columns.append(self._column(name, each, nulls))
-            notes += marker_notes(name, each.markers, nulls, is_typed=each.reading is not None)
-            detected[name] = _detected(columns[-1], each.reading, nulls)
+            notes += marker_notes(name, each.markers, nulls, is_typed=each.parser is not None)
+            detected[name] = _detected(columns[-1], each.parser, nulls)
         return TypedColumns(tuple(columns), tuple(notes), detected)
 
-    def _column(self, name: str, judged: _Judged, nulls: Mapping[str, int]) -> TableColumn:
-        cells, tally, reading = judged.cells, judged.tally, judged.reading
+    def _column(self, name: str, inferred: _Inferred, nulls: Mapping[str, int]) -> TableColumn:
+        cells, tally, parser = inferred.cells, inferred.tally, inferred.parser
         filled = tally.filled - sum(nulls.values())
         odd = NULL if 0 < tally.plain == filled else _without(cells.odd, nulls)
         text = cells.joined(odd)
-        if reading is None:
+        if parser is None:
             is_text = filled or name in self._asked
             return (
                 TableColumn(name, types.TEXT, text)
                 if is_text
                 else TableColumn(name, types.NULL_TYPE, NULL, text)
             )
-        value = reading.convert(text)
-        if reading.keeps_plain:
+        value = parser.convert(text)
+        if parser.keeps_plain:
             value = cells.plain
-            value = value if cells.plain_type == reading.type else Cast(value, reading.type)
-            value = value if odd == NULL else when(is_null(odd), value, reading.convert(odd))
-        exact = reading.exact and (reading.exact[0](text), reading.exact[1])
-        has_strays = reading.converted < filled
-        return TableColumn(name, reading.type, value, text, has_strays, exact, reading.doubt)
+            value = value if cells.plain_type == parser.type else Cast(value, parser.type)
+            value = value if odd == NULL else when(is_null(odd), value, parser.convert(odd))
+        exact = parser.exact and (parser.exact[0](text), parser.exact[1])
+        has_strays = parser.converted < filled
+        return TableColumn(name, parser.type, value, text, has_strays, exact, parser.doubt)
 
 
 def _detected(
-    column: TableColumn, reading: Reading | None, nulls: Iterable[str]
+    column: TableColumn, parser: Parser | None, nulls: Iterable[str]
 ) -> dict[str, object]:
-    found: dict[str, object] = {"type": str(column.type), **dict(reading.found if reading else ())}
+    found: dict[str, object] = {"type": str(column.type), **dict(parser.found if parser else ())}
     if markers := sorted({marker_of(cell) for cell in nulls} - {""}):
         found["null_values"] = markers
     return found | ({"doubt": column.doubt} if column.doubt else {})

@@ -1,4 +1,4 @@
-"""Writing a tidy copy of a table that an engine cannot scan as it is.
+"""Writing a clean copy of a table that an engine cannot scan as it is.
 
 The copy is plain CSV with no header. Each record starts with the line that it came from.
 """
@@ -14,13 +14,13 @@ from incql.ir.errors import SourceError
 from incql.ir.sources import FileSource
 from incql.ir.tables import BadLine, BadLines
 from incql.readers.formats import reading
-from incql.readers.records import Record
+from incql.readers.grid.records import Record
 
 _SHOWN_CHARACTERS = 200
 
 
 @define
-class Tidied:
+class CleanCopy:
     path: Path
     # The columns of the copy, after the line number, and the last that any row fills.
     width: int
@@ -62,7 +62,7 @@ def _joined(cells: list[str]) -> str:
     return text
 
 
-def tidy(
+def write_clean_copy(
     rows: Iterable[Record],
     named: int,
     width: int,
@@ -70,9 +70,9 @@ def tidy(
     source: FileSource,
     path: Path,
     bad_lines: BadLines,
-) -> Tidied:
+) -> CleanCopy:
     """A row needs `named` cells and may fill `width`: a header may end in empty cells."""
-    tidied = Tidied(path, width, named)
+    cleaned = CleanCopy(path, width, named)
     keeps_blanks = source.option("keep_blank_rows", False)
     # With one column, a blank line is a null if a row follows it.
     waiting = range(0)
@@ -85,25 +85,25 @@ def tidy(
                     waiting = range(waiting.start if waiting else record.line, record.line + 1)
                     continue
                 if not (is_cell or keeps_blanks or named == 1 < len(cells) == width):
-                    tidied.blank_rows += 1
+                    cleaned.blank_rows += 1
                     continue
                 cells = cells if is_cell else [""] * width
             if waiting:
                 copy.writelines(f"{line},\n" for line in waiting)
-                tidied.rows += len(waiting)
+                cleaned.rows += len(waiting)
                 waiting = range(0)
             if len(cells) != width or record.fault:
                 if record.fault or len(cells) < named or "".join(cells[width:]).strip():
-                    is_first = not tidied.rows and source.option("on_bad_line") != "report"
+                    is_first = not cleaned.rows and source.option("on_bad_line") != "report"
                     fault = record.fault or _ragged(record, named, is_first)
                     bad_line(label, source, record.line, fault, bad_lines, record.text)
                     continue
                 cells = cells[:width] + [""] * (width - len(cells))
-            while tidied.filled_width < width and "".join(cells[tidied.filled_width :]).strip():
-                tidied.filled_width += 1
+            while cleaned.filled_width < width and "".join(cells[cleaned.filled_width :]).strip():
+                cleaned.filled_width += 1
             text = f"{record.line},{_joined(cells)}\n"
             copy.write(text)
-            tidied.longest = max(tidied.longest, len(text))
-            tidied.rows += 1
-    tidied.blank_rows += len(waiting)
-    return tidied
+            cleaned.longest = max(cleaned.longest, len(text))
+            cleaned.rows += 1
+    cleaned.blank_rows += len(waiting)
+    return cleaned

@@ -9,7 +9,7 @@ from attrs import frozen
 
 from incql.ir.errors import SourceError
 from incql.ir.limits import MAX_COLUMNS
-from incql.readers.records import Record
+from incql.readers.grid.records import Record
 
 _VALUE = re.compile(r"\s*[+-]?[.,]?[0-9][0-9.,:/TZ +-]*(?:[eE][+-]?[0-9]+)?\s*")
 
@@ -50,7 +50,7 @@ def _is_header_after_all(above: Record, below: Record) -> bool:
     return all(looks_like_value(cell) for cell in below.cells if cell.strip())
 
 
-def find_top(sample: Sequence[Record], *, has_titles: bool, has_header: bool) -> Header | None:
+def find_header(sample: Sequence[Record], *, has_titles: bool, has_header: bool) -> Header | None:
     """None if every record is blank."""
     filled = [record for record in sample if not record.is_blank]
     if not filled:

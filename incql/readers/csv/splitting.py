@@ -6,31 +6,14 @@ import csv
 import re
 from collections import deque
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
 
 from attrs import frozen
 
 from incql.ir.limits import MAX_COLUMNS, MAX_LINE_BYTES
+from incql.readers.grid.records import Record
 
 UNCLOSED = "a quote is never closed"
 MISPLACED = "text follows a closing quote"
-
-
-class Record(NamedTuple):
-    line: int
-    cells: list[str]
-    # The first line as it was written.
-    text: str = ""
-    lines: int = 1
-    fault: str | None = None
-
-    @property
-    def filled(self) -> int:
-        return sum(bool(cell.strip()) for cell in self.cells)
-
-    @property
-    def is_blank(self) -> bool:
-        return self.fault is None and not "".join(self.cells).strip()
 
 
 @frozen
@@ -43,21 +26,21 @@ class CsvDialect:
 
 
 class _Splitter:
-    def __init__(self, lines: Iterable[str], punctuation: CsvDialect, widest: int) -> None:
-        self._lines, self._marks, self._widest = iter(lines), punctuation, widest
+    def __init__(self, lines: Iterable[str], dialect: CsvDialect, widest: int) -> None:
+        self._lines, self._dialect, self._widest = iter(lines), dialect, widest
         # Lines that a broken quote took, and that are to be read again.
         self._again: deque[str] = deque()
-        delimiter, quote = map(re.escape, (punctuation.delimiter, punctuation.quote or '"'))
-        space = "" if punctuation.delimiter == " " else " "
-        before = space and (" *" if punctuation.padded else " ?")
+        delimiter, quote = map(re.escape, (dialect.delimiter, dialect.quote or '"'))
+        space = "" if dialect.delimiter == " " else " "
+        before = space and (" *" if dialect.padded else " ?")
         self._opening = re.compile(f"{before}{quote}")
         self._inside = re.compile(f"(?:[^{quote}]++|{quote}{quote})*+")
         self._closing = re.compile(f"{quote}{space and ' *'}(?:({delimiter})|\\r?\\n?\\Z)")
-        self._dialect = csv.reader(
+        self._csv_dialect = csv.reader(
             (),
-            delimiter=punctuation.delimiter,
-            quotechar=punctuation.quote or None,
-            skipinitialspace=punctuation.padded,
+            delimiter=dialect.delimiter,
+            quotechar=dialect.quote or None,
+            skipinitialspace=dialect.padded,
             strict=True,
         ).dialect
 
@@ -65,7 +48,11 @@ class _Splitter:
         return self._again.popleft() if self._again else next(self._lines, None)
 
     def records(self, number: int) -> Iterator[Record]:
-        delimiter, quote, padded = self._marks.delimiter, self._marks.quote, self._marks.padded
+        delimiter, quote, padded = (
+            self._dialect.delimiter,
+            self._dialect.quote,
+            self._dialect.padded,
+        )
         while (line := self._next_line()) is not None:
             text = line.rstrip("\r\n")
             if quote and quote in text:
@@ -80,18 +67,20 @@ class _Splitter:
 
     def _simple(self, number: int, text: str) -> Record | None:
         """The usual line, several times as fast. None where a space or a quote needs thought."""
-        marks = self._marks
-        if text[0] == " " or (not marks.padded and f"{marks.delimiter} {marks.quote}" in text):
+        dialect = self._dialect
+        if text[0] == " " or (
+            not dialect.padded and f"{dialect.delimiter} {dialect.quote}" in text
+        ):
             return None
         try:
-            return Record(number, next(csv.reader((text,), self._dialect)), text)
+            return Record(number, next(csv.reader((text,), self._csv_dialect)), text)
         except csv.Error:
             return None
 
     def _quoted(self, number: int, line: str, text: str) -> Record:
         cells: list[str] = []
         taken: list[str] = []
-        at, size, quote = 0, len(line), self._marks.quote
+        at, size, quote = 0, len(line), self._dialect.quote
 
         def broken(fault: str) -> Record:
             self._again.extendleft(reversed(taken))
@@ -118,11 +107,11 @@ class _Splitter:
                     at = closing.end()
                     continue
                 # After a space that the file does not pad with, a quote may be plain text.
-                if pieces or line[at] == quote or self._marks.padded:
+                if pieces or line[at] == quote or self._dialect.padded:
                     return broken(UNCLOSED if pieces else MISPLACED)
-            end = line.find(self._marks.delimiter, at)
+            end = line.find(self._dialect.delimiter, at)
             cell = line[at:].rstrip("\r\n") if end < 0 else line[at:end]
-            cells.append(cell.lstrip(" ") if self._marks.padded and cells else cell)
+            cells.append(cell.lstrip(" ") if self._dialect.padded and cells else cell)
             if end < 0:
                 break
             at = end + 1
@@ -130,7 +119,7 @@ class _Splitter:
 
 
 def records(
-    lines: Iterable[str], punctuation: CsvDialect, first_line: int = 1, widest: int = MAX_COLUMNS
+    lines: Iterable[str], dialect: CsvDialect, first_line: int = 1, widest: int = MAX_COLUMNS
 ) -> Iterator[Record]:
     """A record with a broken quote has a `fault`, and the next one starts on the next line."""
-    return _Splitter(lines, punctuation, widest).records(first_line)
+    return _Splitter(lines, dialect, widest).records(first_line)

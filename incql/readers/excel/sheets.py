@@ -13,7 +13,7 @@ from incql.ir.errors import IncqlError, SourceError
 from incql.ir.extras import import_extra
 from incql.ir.names import folded
 from incql.readers.formats import LocalFile, reading
-from incql.readers.records import Record
+from incql.readers.grid.records import Record
 
 _ERRORS = {
     "Div0": "#DIV/0!",

@@ -13,7 +13,7 @@ from incql.ir.errors import SourceError
 from incql.ir.sources import FileSource
 from incql.ir.tables import BadLines
 from incql.readers.formats import CHUNK_BYTES, LocalFile, Scratch, data_suffix, first_bytes, reading
-from incql.readers.tidying import bad_line
+from incql.readers.grid.clean_copy import bad_line
 
 _SPACE = b" \t\r\n"
 _FILLED = re.compile(r"\S")

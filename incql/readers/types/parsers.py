@@ -14,9 +14,9 @@ from incql.ir.build import FALSE, NULL, TRUE, call, case, when
 from incql.ir.conversions import WHITESPACE, matches
 from incql.ir.expressions import Cast, Expr
 from incql.ir.types import DataType, Kind
-from incql.readers import dates
-from incql.readers.dates import DateLayout
-from incql.readers.numbers import NumberStyle, is_code, is_ip_address, number_type
+from incql.readers.types import dates
+from incql.readers.types.dates import DateLayout
+from incql.readers.types.numbers import NumberStyle, is_code, is_ip_address, number_type
 
 # As spreadsheets write them in English, German, French, Spanish, Italian and Dutch.
 TRUE_WORDS = ("true", "wahr", "vrai", "verdadero", "vero", "waar")
@@ -28,7 +28,7 @@ Trial = Callable[[Sequence[Convert]], tuple[list[int], int]]
 
 
 @frozen
-class Reading:
+class Parser:
     type: DataType
     # Gives null for a cell that does not convert.
     convert: Convert
@@ -42,7 +42,7 @@ class Reading:
 
 
 @frozen
-class Seen:
+class CellSummary:
     """One column, without its null markers."""
 
     name: str
@@ -71,52 +71,56 @@ class Seen:
         return conversions.trimmed(text) if is_padded else text
 
 
-def as_booleans(seen: Seen) -> Reading:
+def as_booleans(summary: CellSummary) -> Parser:
     def convert(text: Expr) -> Expr:
-        word = call("lower", seen.trim(text))
+        word = call("lower", summary.trim(text))
         return case((call("in", word, *TRUE_WORDS), TRUE), (call("in", word, *FALSE_WORDS), FALSE))
 
     words = (*TRUE_WORDS, *FALSE_WORDS)
-    return Reading(types.BOOLEAN, convert, seen.count(lambda cell: cell.lower() in words))
+    return Parser(types.BOOLEAN, convert, summary.count(lambda cell: cell.lower() in words))
 
 
-def has_codes(seen: Seen) -> bool:
+def has_codes(summary: CellSummary) -> bool:
     """Whether the digits are labels: one has a zero in front, or all are IP addresses."""
-    return any(map(is_code, seen.trimmed)) or all(map(is_ip_address, seen.trimmed))
+    return any(map(is_code, summary.trimmed)) or all(map(is_ip_address, summary.trimmed))
 
 
 def _number_style(
-    seen: Seen, styles: Sequence[NumberStyle], comma_is_likely: bool
+    summary: CellSummary, styles: Sequence[NumberStyle], comma_is_likely: bool
 ) -> tuple[NumberStyle, bool]:
     """The style that most cells call for, and whether a cell is left that reads both ways."""
     if len(styles) == 1:
         return styles[0], False
     point, comma = styles
-    lead = seen.count(point.fits) - seen.count(comma.fits)
-    both = seen.fitting(lambda cell: point.fits(cell) and comma.fits(cell))
+    lead = summary.count(point.fits) - summary.count(comma.fits)
+    both = summary.fitting(lambda cell: point.fits(cell) and comma.fits(cell))
     with_point, with_comma = (sum(n for cell, n in both.items() if mark in cell) for mark in ".,")
     if lead > 0:
         return point, False
     if lead < 0:
         # One mistyped comma must not make every 1.234 a thousand times larger.
         return comma, not comma_is_likely and with_point > -lead
-    is_split = seen.count(point.fits) > sum(both.values())
+    is_split = summary.count(point.fits) > sum(both.values())
     return point, is_split or bool(with_comma) or (bool(with_point) and comma_is_likely)
 
 
 def as_numbers(
-    seen: Seen, styles: Sequence[NumberStyle], *, comma_is_likely: bool, whole: bool = False
-) -> Reading:
-    style, is_doubtful = _number_style(seen, styles, comma_is_likely)
+    summary: CellSummary,
+    styles: Sequence[NumberStyle],
+    *,
+    comma_is_likely: bool,
+    whole: bool = False,
+) -> Parser:
+    style, is_doubtful = _number_style(summary, styles, comma_is_likely)
     pattern = style.integer_pattern if whole else style.pattern
-    fitting = seen.fitting(partial(re.fullmatch, pattern))
+    fitting = summary.fitting(partial(re.fullmatch, pattern))
     plain = [style.plain(cell) for cell in fitting]
     of, exact = number_type(plain)
     converted = sum(fitting.values())
-    is_all = converted == seen.cells
+    is_all = converted == summary.cells
 
     def to(target: DataType, text: Expr) -> Expr:
-        text = seen.trim(text)
+        text = summary.trim(text)
         digits = style.plain_text(text, list(fitting))
         if of.kind is Kind.FLOAT:
             value = conversions.from_text(digits, target)
@@ -126,36 +130,38 @@ def as_numbers(
 
     convert = partial(to, of)
     if of.kind is Kind.FLOAT and any(len(c) > 200 or re.search("[eE][+]?...$", c) for c in plain):
-        [converted], _ = seen.trial([convert])  # A float cannot hold every such number.
+        [converted], _ = summary.trial([convert])  # A float cannot hold every such number.
     marks = "".join(mark for mark in style.thousands if any(mark in cell for cell in fitting))
     found = {"decimal": style.decimal * any("." in cell for cell in plain), "thousands": marks}
     doubt = (
-        f"the numbers of `{seen.name}` can be read with a decimal point or a decimal comma; "
+        f"the numbers of `{summary.name}` can be read with a decimal point or a decimal comma; "
         'say which with decimal="." or decimal="," (--decimal)'
     )
     if is_doubtful:
-        converted = seen.count(lambda cell: any(each.fits(cell) for each in styles))
-    return Reading(
+        converted = summary.count(lambda cell: any(each.fits(cell) for each in styles))
+    return Parser(
         of,
         convert,
         converted,
-        seen.plain_example in fitting and of.is_exact,
+        summary.plain_example in fitting and of.is_exact,
         None if exact is None else (partial(to, exact), exact),
         doubt if is_doubtful else None,
         () if is_doubtful else tuple((key, mark) for key, mark in found.items() if mark),
     )
 
 
-def is_too_long(seen: Seen) -> bool:
+def is_too_long(summary: CellSummary) -> bool:
     """Whether an integer has more digits than a number can keep."""
     return any(
         re.fullmatch(conversions.INTEGER, cell) and len(cell.lstrip("+-")) > types.MAX_PRECISION
-        for cell in seen.trimmed
+        for cell in summary.trimmed
     )
 
 
-def _to_moment(seen: Seen, layout: DateLayout, of: DataType, timezone: str, text: Expr) -> Expr:
-    text, examples = seen.trim(text), list(seen.trimmed)
+def _to_moment(
+    summary: CellSummary, layout: DateLayout, of: DataType, timezone: str, text: Expr
+) -> Expr:
+    text, examples = summary.trim(text), list(summary.trimmed)
     value = layout.value(text, examples, of, timezone)
     iso = [cell for cell in examples if dates.ISO.fits(cell) and not layout.fits(cell)]
     if not iso:
@@ -164,49 +170,52 @@ def _to_moment(seen: Seen, layout: DateLayout, of: DataType, timezone: str, text
 
 
 def as_moments(
-    seen: Seen, stated: DateLayout | None, timezone: str, *, asked: str | None = None
-) -> Reading:
+    summary: CellSummary, stated: DateLayout | None, timezone: str, *, asked: str | None = None
+) -> Parser:
     """A column has one layout, and may hold ISO dates beside it."""
 
     def votes(layout: DateLayout) -> int:
-        return seen.count(lambda cell: layout.fits(cell) and not dates.looks_like_version(cell))
+        return summary.count(lambda cell: layout.fits(cell) and not dates.looks_like_version(cell))
 
     layout = max((*dates.LAYOUTS, *([dates.COMPACT] if asked else [])), key=votes)
-    if stated is not None and seen.count(stated.fits) >= max(votes(layout), 1):
+    if stated is not None and summary.count(stated.fits) >= max(votes(layout), 1):
         layout = stated
-    elif not asked and (votes(layout) + votes(dates.ISO) * (layout != dates.ISO)) * 2 <= seen.cells:
-        return Reading(types.DATE, lambda _: NULL, 0)
+    elif (
+        not asked
+        and (votes(layout) + votes(dates.ISO) * (layout != dates.ISO)) * 2 <= summary.cells
+    ):
+        return Parser(types.DATE, lambda _: NULL, 0)
     choices = [layout]
     if layout is dates.DAY_FIRST:
         choices.append(dates.MONTH_FIRST)
         if stated is not None and not stated.named.startswith("(?P<year>"):
             choices = [dates.DAY_FIRST if stated.is_day_first else dates.MONTH_FIRST]
-    found = (layout.parts(cell) or dates.ISO.parts(cell) for cell in seen.trimmed)
+    found = (layout.parts(cell) or dates.ISO.parts(cell) for cell in summary.trimmed)
     of = types.DATE if asked == "date" else dates.moment_type([each for each in found if each])
     of = types.TIMESTAMP if asked == "datetime" and of == types.DATE else of
-    converts: list[Convert] = [partial(_to_moment, seen, each, of, timezone) for each in choices]
+    converts: list[Convert] = [partial(_to_moment, summary, each, of, timezone) for each in choices]
     keeps_plain = (
         layout is dates.ISO
-        and dates.ISO.fits(seen.plain_example)
-        and dates.moment_type([dates.ISO.parts(seen.plain_example) or {}]) == of
+        and dates.ISO.fits(summary.plain_example)
+        and dates.moment_type([dates.ISO.parts(summary.plain_example) or {}]) == of
     )
-    if keeps_plain and seen.examples == {seen.plain_example: seen.plain_count}:
-        counts, disputed = [seen.plain_count], 0
+    if keeps_plain and summary.examples == {summary.plain_example: summary.plain_count}:
+        counts, disputed = [summary.plain_count], 0
     else:
-        counts, disputed = seen.trial(converts)
+        counts, disputed = summary.trial(converts)
     best = counts.index(max(counts))
-    reading = Reading(
+    parser = Parser(
         of, converts[best], counts[best], keeps_plain, found=(("date_format", choices[best].name),)
     )
     is_tied = len(counts) > 1 and counts[0] == counts[1]
-    if layout is dates.DAY_FIRST and any(map(dates.hides_its_year, seen.trimmed)):
+    if layout is dates.DAY_FIRST and any(map(dates.hides_its_year, summary.trimmed)):
         cause = "the year could come first or last"
     elif is_tied and disputed:
         cause = "the day or the month could come first"
     else:
-        return reading
+        return parser
     doubt = (
-        f"in the dates of `{seen.name}` {cause}; "
+        f"in the dates of `{summary.name}` {cause}; "
         'say which with date_format (--date-format), such as "%d/%m/%Y" or "%m/%d/%Y"'
     )
-    return evolve(reading, doubt=doubt, found=(), converted=max(counts[best], votes(layout)))
+    return evolve(parser, doubt=doubt, found=(), converted=max(counts[best], votes(layout)))

@@ -1,4 +1,4 @@
-"""Guessing how a delimited file is punctuated, and where its table starts, from its first lines."""
+"""Detecting the dialect of a delimited file, and where its table starts, from its first lines."""
 
 from __future__ import annotations
 
@@ -12,10 +12,11 @@ from attrs import evolve, frozen
 from incql.ir.errors import SourceError
 from incql.ir.limits import MAX_COLUMNS
 from incql.ir.sources import FileSource
+from incql.readers.csv.splitting import CsvDialect, records
 from incql.readers.formats import LocalFile, data_suffix, reading
-from incql.readers.headers import Header, find_top, is_comment, refuse_too_wide
-from incql.readers.numbers import NumberStyle
-from incql.readers.records import CsvDialect, Record, records
+from incql.readers.grid.headers import Header, find_header, is_comment, refuse_too_wide
+from incql.readers.grid.records import Record
+from incql.readers.types.numbers import NumberStyle
 
 DELIMITERS = ",;\t|"
 _BY_SUFFIX = {".tsv": "\t", ".tab": "\t", ".psv": "|"}
@@ -25,9 +26,9 @@ _DECIMAL_COMMA = NumberStyle.of(",", None)
 
 
 @frozen
-class Sniffed:
-    punctuation: CsvDialect
-    top: Header
+class CsvLayout:
+    dialect: CsvDialect
+    header: Header
     # Whether the sample has a blank row with a filled one below it.
     has_gaps: bool
     lines_above: Sequence[str]
@@ -60,14 +61,16 @@ def _without_comments(head: Sequence[str], quote: str) -> Iterator[str]:
         yield line.replace(quote, "") if is_above and quote and line.count(quote) % 2 else line
 
 
-def _is_padded(top: Header, punctuation: CsvDialect) -> bool:
-    quote, delimiter = re.escape(punctuation.quote), punctuation.delimiter
-    text = re.sub(f"{quote}[^{quote}]*{quote}", "x", top.first.text) if quote else top.first.text
+def _is_padded(header: Header, dialect: CsvDialect) -> bool:
+    quote, delimiter = re.escape(dialect.quote), dialect.delimiter
+    text = (
+        re.sub(f"{quote}[^{quote}]*{quote}", "x", header.first.text) if quote else header.first.text
+    )
     text = text.rstrip(f" {delimiter}")
     return delimiter != " " and 0 < text.count(delimiter) == text.count(f"{delimiter} ")
 
 
-class _Sniffer:
+class _LayoutDetector:
     def __init__(self, file: LocalFile, source: FileSource) -> None:
         self._file, self._source = file, source
         self._skipped = source.option("skip_rows") or 0
@@ -80,51 +83,53 @@ class _Sniffer:
             self._head = _head(remaining)
         self._delimiter = source.option("delimiter") or (named[1] if named else None)
 
-    def _sample(self, punctuation: CsvDialect) -> list[Record]:
-        lines = _without_comments(self._head, punctuation.quote)
-        return list(records(lines, punctuation, self._skipped + 1))
+    def _sample(self, dialect: CsvDialect) -> list[Record]:
+        lines = _without_comments(self._head, dialect.quote)
+        return list(records(lines, dialect, self._skipped + 1))
 
-    def _tried(self, punctuation: CsvDialect) -> Sniffed:
-        sample = self._sample(punctuation)
-        top = find_top(
+    def _tried(self, dialect: CsvDialect) -> CsvLayout:
+        sample = self._sample(dialect)
+        header = find_header(
             sample,
             has_titles=self._source.option("skip_rows") is None,
             has_header=self._source.option("header", True),
         )
-        if top is None:
+        if header is None:
             below = f" below line {self._skipped}" if self._skipped else ""
             raise SourceError(f"{self._file.label} is empty{below}", code="source.empty")
-        if not punctuation.padded and _is_padded(top, punctuation):
-            return self._tried(evolve(punctuation, padded=True))
-        last = top.rows[-1].line if top.rows else 0
-        has_gaps = any(top.first.line < each.line < last for each in sample if each.is_blank)
-        above = [*self._above, *self._head[: top.first.line - self._skipped - 1]]
-        return Sniffed(punctuation, top, has_gaps, above)
+        if not dialect.padded and _is_padded(header, dialect):
+            return self._tried(evolve(dialect, padded=True))
+        last = header.rows[-1].line if header.rows else 0
+        has_gaps = any(header.first.line < each.line < last for each in sample if each.is_blank)
+        above = [*self._above, *self._head[: header.first.line - self._skipped - 1]]
+        return CsvLayout(dialect, header, has_gaps, above)
 
-    def _with_delimiter(self, delimiter: str) -> Sniffed:
+    def _with_delimiter(self, delimiter: str) -> CsvLayout:
         quote = self._source.option("quote")
         if quote is not None or delimiter == '"':
             return self._tried(CsvDialect(delimiter, quote or ""))
-        sniffed = self._tried(CsvDialect(delimiter))
+        layout = self._tried(CsvDialect(delimiter))
         in_apostrophes = f"'[^']*'(?:{re.escape(delimiter)} ?'[^']*')+"
-        if re.fullmatch(in_apostrophes, sniffed.top.first.text):
+        if re.fullmatch(in_apostrophes, layout.header.first.text):
             return self._tried(CsvDialect(delimiter, "'"))
-        return sniffed
+        return layout
 
-    def sniffed(self) -> Sniffed:
+    def layout(self) -> CsvLayout:
         if self._delimiter is not None:
             return self._with_delimiter(self._delimiter)
         named = _BY_SUFFIX.get(data_suffix(self._file.label))
         present = [mark for mark in DELIMITERS if any(mark in line for line in self._head)]
         tried = [self._with_delimiter(mark) for mark in present if mark != self._quote]
-        tables = [each for each in tried if len(each.top.first.cells) > 1]
+        tables = [each for each in tried if len(each.header.first.cells) > 1]
         # A title that another delimiter splits into the header of a sound table is that header.
-        headers = {each.top.first.line for each in tables if _fit(each.top) > 0}
-        tables = [t for t in tables if headers.isdisjoint(r.line for r in t.top.titles)] or tables
+        headers = {each.header.first.line for each in tables if _fit(each.header) > 0}
+        tables = [
+            t for t in tables if headers.isdisjoint(r.line for r in t.header.titles)
+        ] or tables
         if not tables:
             return self._one_column(named)
         best = max(map(_rank, tables))
-        tied = {each.punctuation.delimiter: each for each in tables if _rank(each) == best}
+        tied = {each.dialect.delimiter: each for each in tables if _rank(each) == best}
         if named in tied or len(tied) == 1:
             return tied.get(named or "") or next(iter(tied.values()))
         marks = " or ".join("a tab" if mark == "\t" else f"`{mark}`" for mark in tied)
@@ -139,34 +144,35 @@ class _Sniffer:
         quote: str | None = self._source.option("quote")
         return quote
 
-    def _one_column(self, named: str | None) -> Sniffed:
-        sniffed = self._with_delimiter(named or ",")
-        split = [row for row in sniffed.top.rows if len(row.cells) > 1]
+    def _one_column(self, named: str | None) -> CsvLayout:
+        layout = self._with_delimiter(named or ",")
+        split = [row for row in layout.header.rows if len(row.cells) > 1]
         is_stated = self._source.option("decimal") == ","
-        is_usual = len(split) * 2 >= len(sniffed.top.rows)
+        is_usual = len(split) * 2 >= len(layout.header.rows)
         are_numbers = all(_DECIMAL_COMMA.fits(row.text.strip()) for row in split)
         if named is None and (is_stated or (split and is_usual and are_numbers)):
             return self._with_delimiter(";")
-        return sniffed
+        return layout
 
 
-def _fit(top: Header) -> int:
+def _fit(header: Header) -> int:
     """The sampled rows that have a place under the header, less those that have none."""
-    width = top.width
+    width = header.width
     fitting = sum(
-        len(row.cells) >= width and not any(row.cells[len(top.first.cells) :]) for row in top.rows
+        len(row.cells) >= width and not any(row.cells[len(header.first.cells) :])
+        for row in header.rows
     )
-    return 2 * fitting - len(top.rows)
+    return 2 * fitting - len(header.rows)
 
 
-def _rank(sniffed: Sniffed) -> tuple[bool, int, int]:
-    top = sniffed.top
-    return top.width > 1, _fit(top), -sum(not is_comment(title) for title in top.titles)
+def _rank(layout: CsvLayout) -> tuple[bool, int, int]:
+    header = layout.header
+    return header.width > 1, _fit(header), -sum(not is_comment(title) for title in header.titles)
 
 
-def sniff(file: LocalFile, source: FileSource) -> Sniffed:
+def detect_layout(file: LocalFile, source: FileSource) -> CsvLayout:
     """`file` holds UTF-8."""
-    sniffed = _Sniffer(file, source).sniffed()
-    if len(sniffed.top.first.cells) > MAX_COLUMNS:
-        refuse_too_wide(file.label, sniffed.top.width)
-    return sniffed
+    layout = _LayoutDetector(file, source).layout()
+    if len(layout.header.first.cells) > MAX_COLUMNS:
+        refuse_too_wide(file.label, layout.header.width)
+    return layout

@@ -1,0 +1,1 @@
+"""Arrow data, in files or in memory."""

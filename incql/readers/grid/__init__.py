@@ -1,0 +1,1 @@
+"""What delimited text and sheets share: rows of text cells, with a header somewhere above them."""

@@ -1,0 +1,22 @@
+"""A row of text cells, with the line on which it starts."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+
+class Record(NamedTuple):
+    line: int
+    cells: list[str]
+    # The first line as it was written.
+    text: str = ""
+    lines: int = 1
+    fault: str | None = None
+
+    @property
+    def filled(self) -> int:
+        return sum(bool(cell.strip()) for cell in self.cells)
+
+    @property
+    def is_blank(self) -> bool:
+        return self.fault is None and not "".join(self.cells).strip()

@@ -1,0 +1,1 @@
+"""Giving a type to columns of text, on any engine."""
