@@ -180,7 +180,9 @@ def _errored(outline: Outline, cause: ExecutionDiagnostic) -> Outline:
     run, reasons = outline.observations, (cause.message, *outline.gate.reasons)
     return evolve(
         outline,
-        observations=Observations(run, run.executions, [*run.diagnostics, cause], run.sources),
+        observations=Observations(
+            run, run.executions, [*run.diagnostics, cause], run.sources, run.run
+        ),
         gate=evolve(outline.gate, outcome="errored", reasons=reasons),
     )
 

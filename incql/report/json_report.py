@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping
+from datetime import date
 from typing import Any
 
 import attrs
@@ -33,6 +34,8 @@ def _plain(value: object) -> Any:
     """A record as JSON values. An expression is its printed form."""
     if isinstance(value, ColumnExpr | Printed):
         return str(value)
+    if isinstance(value, date):
+        return value.isoformat()
     if isinstance(value, list | tuple):
         return [_plain(item) for item in value]
     if isinstance(value, Mapping):
@@ -73,6 +76,7 @@ def json_report(outline: Outline) -> str:
     observations, gate = outline.observations, outline.gate
     report = {
         "format_version": FORMAT_VERSION,
+        "run": _plain(observations.run),
         "gate": {
             "outcome": gate.outcome,
             "fail_on": gate.fail_on,

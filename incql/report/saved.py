@@ -6,6 +6,7 @@ import json
 import os
 import re
 from collections.abc import Callable, Mapping
+from datetime import date, datetime
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
@@ -23,7 +24,7 @@ from incql.checks.enums import (
 )
 from incql.checks.gate import GateResult
 from incql.checks.observation import QualityMetric, QualityObservation, Violation
-from incql.checks.observations import Observations
+from incql.checks.observations import Observations, RunRecord
 from incql.ir.diagnostics import (
     ExecutionDiagnostic,
     ExecutionObservation,
@@ -113,12 +114,21 @@ def _observation(saved: Json) -> Any:
     )
 
 
+def _period(text: str) -> date:
+    return datetime.fromisoformat(text) if "T" in text else date.fromisoformat(text)
+
+
+def _run(saved: Json) -> Any:
+    return _record(RunRecord, saved, started=datetime.fromisoformat, period=_period)
+
+
 def _outline(saved: Json) -> Outline:
     observations = Observations(
         map(_observation, saved["observations"]),
         (_record(ExecutionObservation, execution) for execution in saved["executions"]),
         map(_diagnostic, saved["diagnostics"]),
         saved["sources"],
+        _run(saved["run"]) if saved.get("run") else None,
     )
     gate, counting = saved["gate"], set(saved["gate"]["failures"])
     failures = (o for o in observations if o.status == "failed" and o.observation_id in counting)
@@ -153,4 +163,7 @@ def read_report(path: str | os.PathLike[str]) -> Outline:
         )
     if fault := first_fault(saved):
         raise refusal(fault)
-    return _outline(saved)
+    try:
+        return _outline(saved)
+    except ValueError:
+        raise refusal("a date or number in it has the wrong form") from None

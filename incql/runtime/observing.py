@@ -53,7 +53,7 @@ def observations_of(run: Run, outcome: Outcome) -> Observations:
         for s, t in outcome.relations.tables.items()
         if isinstance(t, LoadedTable) and t.detected
     }
-    return Observations(observations, run.executions, diagnostics, sources)
+    return Observations(observations, run.executions, diagnostics, sources, run.record)
 
 
 def _observation(run: Run, task: Task, identity: str) -> QualityObservation:

@@ -4,23 +4,28 @@ from __future__ import annotations
 
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator, Sized
+import uuid
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sized
 from contextlib import ExitStack, closing, contextmanager
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime, timedelta
+from datetime import time as time_of_day
 from functools import cached_property
+from numbers import Number
 from typing import Any, TypeVar
 from zoneinfo import ZoneInfo
 
 from attrs import evolve
 
+from incql.checks.observations import RunRecord
 from incql.engines.protocol import Engine, Rows
 from incql.engines.registry import choose_engine, start_embedded
+from incql.frame.column import kind_of
 from incql.frame.lazy import LazyFrame
 from incql.ir.diagnostics import ExecutionObservation
 from incql.ir.errors import IncqlError, PlanError
 from incql.ir.identity import digest
 from incql.ir.limits import ROOM_FOR_NESTING
-from incql.ir.locations import without_partition_values
+from incql.ir.locations import Location, without_partition_values
 from incql.ir.relations import Relation, Scan
 from incql.ir.sources import NamedRelation, Source
 from incql.ir.tables import LoadedTable
@@ -46,6 +51,15 @@ def _clock(options: Options) -> Clock:
     return Clock(zoned.astimezone(UTC), options.timezone)
 
 
+def _shown_parameter(name: str, value: object) -> str:
+    """Its name may say that it is a secret, as in `token=…`."""
+    items = value if isinstance(value, list | tuple) else [value]
+    plain = str | Number | date | timedelta | time_of_day | None
+    text = ",".join(str(each) if isinstance(each, plain) else kind_of(each) for each in items)
+    hidden = Location(f"{name}={text}").shown.removeprefix(f"{name}=")
+    return Location(hidden).shown
+
+
 class Run:
     """`runtime.stages` says what a run does. This is what its stages share."""
 
@@ -54,6 +68,8 @@ class Run:
         self.options = options
         self.progress = progress
         self.clock = _clock(options)
+        today = self.clock.now.astimezone(ZoneInfo(options.timezone)).date()
+        self.record = RunRecord(f"run-{uuid.uuid4().hex[:20]}", datetime.now(UTC), today)
         self.deadline = Deadline(options.timeout, engine.interrupt)
         # For the expressions and columns that a caller adds to a relation which is bound already.
         self.binder = RelationBinder({}, self.clock, "incql_added_")
@@ -64,6 +80,10 @@ class Run:
         self.hidden_names = HiddenNames()
         self.cleanup = ExitStack()
         self._optimizer = Optimizer(engine.probe(self._run_plan, self.binder.fresh_name))
+
+    def note_parameters(self, parameters: Mapping[str, object]) -> None:
+        shown = {name: self.shown(_shown_parameter(name, v)) for name, v in parameters.items()}
+        self.record = evolve(self.record, params=shown)
 
     def resolved(self, frame: LazyFrame) -> LazyFrame:
         """The frame with each relation that it knows only by name put in its place."""

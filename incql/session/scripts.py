@@ -46,7 +46,8 @@ class Suite:
         params: Mapping[str, object] | None,
     ) -> None:
         self._start(session, data)
-        inputs = Inputs(self.relations, params or {})
+        self._params = params or {}
+        inputs = Inputs(self.relations, self._params)
         interpret(session, scripts, inputs, self.program)
         inputs.used_relations |= self.program.named_relations()
         inputs.refuse_unused()
@@ -70,6 +71,7 @@ class Suite:
 
     def _start(self, session: Session, data: Any) -> None:
         self._session = session
+        self._params: Mapping[str, object] = {}
         named = data if isinstance(data, Mapping) else {} if data is None else {DATA: data}
         frames = {name: as_frame(each) for name, each in named.items()}
         self.relations = {
@@ -114,6 +116,7 @@ class Suite:
     def _answered(
         self, run: Run, violations: str | None, writes: Sequence[Write] = ()
     ) -> tuple[list[Task], Observations]:
+        run.note_parameters(self._params)
         if violations is not None:
             refuse_violation_file(run, violations)
         # The bad lines of a file that is only written must meet the gate too.
