@@ -66,6 +66,7 @@ class Violation:
     """The address of one failure. What the source cannot tell is None.
 
     `column` labels `observed`: a column's name, or the expression that was computed from `cells`.
+    `whole_row` has every cell of the row as text, in a run with `whole_rows`.
     """
 
     row: int | None = None
@@ -76,6 +77,7 @@ class Violation:
     expected: str | None = None
     observed: str | None = None
     cells: dict[str, str | None] | None = None
+    whole_row: dict[str, str | None] | None = field(default=None, repr=False)
 
 
 @frozen

@@ -17,7 +17,7 @@ def spelling_of(option: Option) -> str:
     name = option.name.replace("_", "-")
     if option.value is None and option.default:
         return f"--no-{name}"
-    is_reversible = option.value is None and Place.GATE in option.places
+    is_reversible = option.value is None and (Place.GATE in option.places or option.default is None)
     return f"--{name}" + f"/--no-{name}" * is_reversible
 
 

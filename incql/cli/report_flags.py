@@ -21,7 +21,7 @@ from incql.cli.console import (
     without_quoted_passwords,
 )
 from incql.cli.flags import Flags
-from incql.cli.option_flags import flags_for
+from incql.cli.option_flags import flags_for, options_in
 from incql.report.format_names import FORMATS
 from incql.runtime.options import Place
 
@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from incql.checks.observations import Observations
     from incql.ir.diagnostics import ExecutionDiagnostic
     from incql.report.outline import Outline
+    from incql.runtime.options import RunOptions
 
 FORMAT_FLAGS = (
     click.option(
@@ -76,6 +77,15 @@ class Reporter:
 
         for path in self._paths:
             format_of(path)
+
+    def check_options(self) -> RunOptions:
+        """Those that were given, and what the reports need of the run."""
+        from incql.report.formats import format_of
+
+        formats = {self._format, *map(format_of, self._paths)}
+        implied = {"whole_rows": True} if "html" in formats else {}
+        options: RunOptions = implied | options_in(self._flags, Place.CHECKS)
+        return options
 
     def report(self, observations: Observations, gate: GateResult) -> int:
         """Show the run, and give its exit code."""

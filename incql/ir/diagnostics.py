@@ -18,13 +18,17 @@ Severity = QualityAssertionSeverity
 
 @frozen
 class SourceLocation:
-    """A span of a script. Lines and columns count from 1, and the end lies just past it."""
+    """A span of a script. Lines and columns count from 1, and the end lies just past it.
+
+    `text` is the line of a block as its author wrote it, where the span is one.
+    """
 
     file: str
     line: int
     column: int
     end_line: int | None = field(default=None, eq=False, repr=False)
     end_column: int | None = field(default=None, eq=False, repr=False)
+    text: str | None = field(default=None, eq=False, repr=False)
 
     def __str__(self) -> str:
         return f"{self.file}:{self.line}:{self.column}"

@@ -15,6 +15,7 @@ from incql.ir.functions import Trait
 from incql.ir.names import folded
 from incql.ir.relations import Aggregate, Filter, Limit, Project, Relation, Scan, Sort, nodes
 from incql.ir.steps import Dedupe, Step
+from incql.ir.tables import Wanted
 
 
 def _parts(value: object) -> Iterator[Expr | Relation]:
@@ -41,6 +42,17 @@ def _ordered_names(value: Expr, *, is_ordered: bool) -> Iterator[str]:
             pending += node.operands
 
 
+@attrs.frozen
+class _Shown:
+    needs: Needs
+
+    def __contains__(self, name: object) -> bool:
+        return True
+
+    def orders(self, name: str) -> bool:
+        return self.needs.orders(name)
+
+
 class Needs:
     """Gathers names, and errs on the side of too many. It never tells relations apart."""
 
@@ -61,6 +73,10 @@ class Needs:
     def orders(self, name: str) -> bool:
         """Whether the run may ask which of the column's values is the less."""
         return self._everything or self._has_steps or folded(name) in self._ordered
+
+    def with_the_rest(self) -> Wanted:
+        """Every column, though the others are only shown."""
+        return _Shown(self)
 
     def add_everything(self) -> None:
         self._everything = True

@@ -5,33 +5,34 @@ from __future__ import annotations
 import base64
 import hashlib
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import UTC
 from importlib import resources
 
 from incql.checks.enums import QualityObservationStatus as Status
+from incql.ir.diagnostics import Severity
 from incql.ir.printing import shortened
 from incql.report.bars import Bar, bar_of
 from incql.report.html_parts import as_text, table
+from incql.report.html_rows import rows_of
 from incql.report.outline import Entry, Outline, remark_lines
-from incql.report.wording import (
-    STATUS_ORDER,
-    address_parts,
-    diagnostic_text,
-    status_counts,
-)
+from incql.report.titles import Title, titles, written_text
+from incql.report.wording import STATUS_ORDER, counted, diagnostic_text, status_counts
 
-_ADDRESS_HEADS = ("Place", "Key", "Column", "Expected", "Observed")
-_OPEN_AT_FIRST = 20
-_LONGEST_CAUSE = 70
+_LONGEST_TITLE = 200
+_NAMES_LISTED = 3
 
 
 def _asset(name: str) -> str:
     return resources.files(__package__).joinpath(name).read_text(encoding="utf-8")
 
 
+def _lines(text: str) -> str:
+    return "\n".join(map(as_text, text.expandtabs(4).split("\n")))
+
+
 def _preformatted(text: str) -> str:
-    lines = "\n".join(map(as_text, text.split("\n")))
-    return f'<pre tabindex="0">{lines}</pre>'
+    return f'<pre tabindex="0">{_lines(text)}</pre>'
 
 
 def _bar(bar: Bar) -> str:
@@ -47,51 +48,124 @@ def _legend(bar: Bar) -> str:
     return f'<p class="legend"><span>{bar.noun.title()}:</span> {" ".join(parts)}</p>'
 
 
-def _addresses(entry: Entry) -> str:
-    rows = []
-    for violation in entry.violations:
-        *where, expected, observed = address_parts(entry.observation, violation)
-        rows.append([*where, expected.partition(" ")[2], observed.partition(" ")[2]])
-    used = [index for index, cells in enumerate(zip(*rows, strict=True)) if any(cells)]
-    shown = table([_ADDRESS_HEADS[i] for i in used], [[row[i] for i in used] for row in rows])
-    more = '<p class="quiet">… and more</p>' if entry.observation.reports_truncated else ""
-    return f'<div class="scroll" tabindex="0">{shown}</div>{more}'
+def _definition(entry: Entry) -> Iterator[str]:
+    """The check as its author wrote it, and as it ran: with its parameters and defaults."""
+    assertion, facts = entry.observation.assertion, {}
+    if written := written_text(assertion):
+        facts["Written"] = f"<code>{_lines(written)}</code>"
+    facts["Ran as" if written else "Check"] = f"<code>{as_text(str(assertion))}</code>"
+    facts["Name"] = as_text(" · ".join(filter(None, [entry.name, entry.rule])))
+    facts["Metrics"] = as_text(
+        " · ".join(
+            f"{m.name} {float(m.value):.4g}" if m.unit == "ratio" else f"{m.name} {m.value}"
+            for m in entry.observation.metrics
+        )
+    )
+    yield from (f"<dt>{name}</dt><dd>{text}</dd>" for name, text in facts.items() if text)
 
 
 def _body(entry: Entry, bar: Bar | None, queries: Mapping[str, int]) -> Iterator[str]:
-    observation = entry.observation
+    """What a row of the table unfolds to, from top to bottom."""
     if entry.advice:
         yield f'<p class="advice"><b>Advice:</b> {as_text(entry.advice)}</p>'
     yield from (f'<p class="note">{as_text(diagnostic_text(note))}</p>' for note in entry.notes)
     if entry.violations:
-        yield _addresses(entry)
+        yield rows_of(entry)
     if bar and bar.noun:
         yield _legend(bar)
-    rule = f"<code>{as_text(str(observation.assertion))}</code><br>{as_text(entry.rule)}"
-    metrics = " · ".join(
-        f"{m.name} {float(m.value):.4g}" if m.unit == "ratio" else f"{m.name} {m.value}"
-        for m in observation.metrics
-    )
-    yield f'<p class="quiet">{rule}{" · " * bool(entry.rule and metrics)}{as_text(metrics)}</p>'
+    yield f'<dl class="quiet">{"".join(_definition(entry))}</dl>'
     # One query may serve thousands of checks, so the page holds its text once.
-    numbers = [queries[i] for i in observation.execution_observation_ids if i in queries]
+    numbers = [queries[i] for i in entry.observation.execution_observation_ids if i in queries]
     if numbers:
         links = " ".join(f'<a href="#query-{n}">Query {n}</a>' for n in numbers)
         yield f'<details class="sql"><summary>SQL</summary>{links}</details>'
 
 
-def _check(entry: Entry, queries: Mapping[str, int], *, is_open: bool) -> str:
+def _check(entry: Entry, title: Title, queries: Mapping[str, int]) -> str:
     bar = bar_of(entry.observation)
-    # The whole cause of an error is in the body.
-    gist = entry.gist if bar else shortened(entry.gist.partition("; ")[0], _LONGEST_CAUSE)
+    gist, text = as_text(entry.gist), as_text(shortened(title.text, _LONGEST_TITLE))
+    # A pass may have seen nothing, which must show before it is unfolded.
+    warnings = [note.message for note in entry.notes if note.severity is Severity.Warning]
+    if warnings and entry.status is Status.Passed:
+        gist += f' <span class="caveat">{as_text(warnings[0])}</span>'
+    name = f"<b>{as_text(title.name)}</b> " if title.name else ""
     return (
-        f'<details class="check {entry.level}" data-status="{entry.status}"{" open" * is_open}>'
+        f'<details class="check {entry.level}" data-status="{entry.status}">'
         f'<summary><span class="status">{entry.status}</span> '
-        f'<span class="name"><b>{as_text(entry.name)}</b> '
-        f'<span class="quiet">{as_text(entry.relation)}</span></span> '
-        f'<span class="found">{as_text(gist)}</span> {_bar(bar) if bar else ""}</summary>'
+        f'<span class="name" title="{text}">{name}<code>{text}</code></span> '
+        f'<span class="found">{gist}</span> {_bar(bar) if bar else ""}</summary>'
         f'<div class="body">{"".join(_body(entry, bar, queries))}</div></details>\n'
     )
+
+
+def _about(entries: Sequence[Entry]) -> str:
+    """What was read of a relation, and how its checks went."""
+    observations = [entry.observation for entry in entries]
+    sizes = {each.metric("row_count") for each in observations} - {None}
+    files = dict.fromkeys(v.file for each in observations for v in each.violations if v.file)
+    counts = status_counts(observations)
+    facts = [
+        *(list(files) if len(files) == 1 and entries[0].relation not in files else ()),
+        *([counted(max(sizes), "row")] if sizes else ()),
+        ", ".join(f"{counts[status]:,} {status}" for status in STATUS_ORDER if counts[status]),
+    ]
+    return as_text(" · ".join(facts))
+
+
+def _relations(outline: Outline) -> Iterator[str]:
+    """A table for each relation. That with the worst check comes first."""
+    queries = {e.execution_id: n for n, e in enumerate(outline.observations.executions, 1)}
+    titled = dict(zip(outline.entries, titles(outline.observations), strict=True))
+    by_relation: dict[str, list[Entry]] = {}
+    for entry in outline.worst_first:
+        by_relation.setdefault(entry.relation, []).append(entry)
+    for relation, entries in by_relation.items():
+        checks = "".join(_check(entry, titled[entry], queries) for entry in entries)
+        yield (
+            f'<section class="relation"><h2>{as_text(relation)} '
+            f'<span class="quiet">{_about(entries)}</span></h2>\n{checks}</section>\n'
+        )
+
+
+def _run_facts(outline: Outline) -> Iterator[str]:
+    """When the run was, what it read, and how it was judged."""
+    observations, gate = outline.observations, outline.gate
+    if run := observations.run:
+        started = run.started.astimezone(UTC)
+        yield f'<time datetime="{started.isoformat()}">{started:%Y-%m-%d %H:%M:%S} UTC</time>'
+        if run.period != started.date():
+            yield f"for {run.period.isoformat()}"
+        yield from (as_text(f"{name}={value}") for name, value in run.params.items())
+    places = (each.assertion.location for each in observations)
+    scripts = list(dict.fromkeys(place.file for place in places if place))
+    read = list(observations.sources or dict.fromkeys(e.relation for e in outline.entries))
+    if read:
+        yield as_text(f"checked {_some(read)}" + (f" with {_some(scripts)}" if scripts else ""))
+    yield f"exit code {gate.exit_code}"
+    yield f"fail on {as_text(gate.fail_on)}"
+    yield from ["strict"] * gate.strict
+    yield from ["values redacted"] * any(each.redacted for each in observations)
+
+
+def _some(names: Sequence[str]) -> str:
+    more = len(names) - _NAMES_LISTED
+    return ", ".join(names[:_NAMES_LISTED]) + (f" and {more:,} more" if more > 0 else "")
+
+
+def _remarks(outline: Outline) -> Iterator[str]:
+    """Errors are in view. Warnings and notes are counted, so that they leave room for checks."""
+    lesser = [each for each in outline.remarks if each.severity is not Severity.Error]
+    texts = {each: _preformatted("\n".join(remark_lines(each))) for each in outline.remarks}
+    yield from (text for each, text in texts.items() if each.severity is Severity.Error)
+    if lesser:
+        warnings = [each for each in lesser if each.severity is Severity.Warning]
+        counts = {"warning": len(warnings), "note": len(lesser) - len(warnings)}
+        said = ", ".join(counted(n, noun) for noun, n in counts.items() if n)
+        yield (
+            f'<details class="remarks"><summary><b class="{"caveat" * bool(warnings)}">{said}</b> '
+            f"{as_text((warnings or lesser)[0].message)}</summary>"
+            f"{''.join(texts[each] for each in lesser)}</details>"
+        )
 
 
 def _controls(outline: Outline) -> str:
@@ -108,17 +182,20 @@ def _controls(outline: Outline) -> str:
         '<div id="controls" role="search" hidden>'
         '<input id="search" type="search" aria-label="Search" placeholder="Search ( / )">'
         f'<div role="radiogroup" aria-label="Status">{filters}</div>'
+        '<button id="unfold" type="button">Unfold</button>'
         '<span id="shown" class="quiet" role="status"></span></div>'
     )
 
 
 def _appendix(outline: Outline) -> Iterator[str]:
     if outline.observations.sources:
-        rows = [
-            [label, json.dumps(dict(detected), ensure_ascii=False, default=str)[1:-1]]
-            for label, detected in outline.observations.sources.items()
-        ]
-        yield f'<h2>Sources</h2><div class="scroll">{table(["Source", "Read as"], rows)}</div>'
+        yield "<h2>Sources</h2>"
+    for label, detected in outline.observations.sources.items():
+        rows = [[k, json.dumps(v, ensure_ascii=False, default=str)] for k, v in detected.items()]
+        yield (
+            f'<details class="source"><summary>{as_text(label)}</summary>'
+            f'<div class="scroll">{table(["Setting", "Read as"], rows)}</div></details>\n'
+        )
     if outline.observations.executions:
         yield "<h2>Queries</h2>"
     for number, execution in enumerate(outline.observations.executions, 1):
@@ -131,16 +208,8 @@ def _appendix(outline: Outline) -> Iterator[str]:
 
 def html_report(outline: Outline) -> str:
     gate, script = outline.gate, _asset("page.js")
-    queries = {e.execution_id: n for n, e in enumerate(outline.observations.executions, 1)}
-    opened = {group[0] for group in outline.by_cause()[:_OPEN_AT_FIRST]}
-    checks = "".join(
-        _check(e, queries, is_open=e in opened and e.status not in (Status.Passed, Status.Skipped))
-        for e in outline.worst_first
-    )
-    remarks = "".join(_preformatted("\n".join(remark_lines(each))) for each in outline.remarks)
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     policy = f"default-src 'none'; style-src 'unsafe-inline'; script-src 'sha256-{digest}'"
-    strict = " · strict" * gate.strict
     return f"""<!DOCTYPE html>
 <html lang="en">
 <head>
@@ -152,15 +221,13 @@ def html_report(outline: Outline) -> str:
 </head>
 <body>
 <header data-outcome="{gate.outcome}">
-<h1>Gate {gate.outcome}</h1>
-<p>{outline.summary}
-<span class="quiet">· exit code {gate.exit_code} · fail on {as_text(gate.fail_on)}{strict}</span>
-</p>
-{remarks}
+<h1>Gate {gate.outcome}</h1> <p>{outline.summary}</p>
+<p class="quiet run">{" · ".join(_run_facts(outline))}</p>
+{"".join(_remarks(outline))}
 </header>
 <main>
-{_controls(outline) if checks else ""}
-{checks}{"".join(_appendix(outline))}
+{_controls(outline) if outline.entries else ""}
+{"".join(_relations(outline))}{"".join(_appendix(outline))}
 </main>
 <script>{script}</script>
 </body>

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from functools import cache
 
+from attrs import evolve
+
 from incql.checks.arguments import Pairs
 from incql.checks.assertion import QualityAssertion
 from incql.checks.enums import QualityAssertionScope, Shape, kind_named
@@ -60,13 +62,26 @@ def describe(run: Run, sources: Sequence[Source]) -> Described:
     return {source: run.tables.get(source) or _described(run, source) for source in sources}
 
 
+def _loaded(run: Run, description: Description, needs: Needs) -> LoadedTable:
+    if not run.options.shows_whole_rows:
+        return run.engine.load(description, needs)
+    table = run.engine.load(description, needs.with_the_rest())
+    # What the reader says of a column that is only shown must not reach the gate.
+    said = (
+        each
+        for each in table.diagnostics
+        if not (about := each.target and each.target.fields) or any(n in needs for n in about)
+    )
+    return evolve(table, diagnostics=tuple(said))
+
+
 def load(run: Run, described: Described, needs: Needs) -> Tables:
     for source, found in described.items():
         if isinstance(found, Description):
             try:
                 _announce(run, source)
                 with temporary_space():
-                    found = run.engine.load(found, needs)
+                    found = _loaded(run, found, needs)
                 found = redacted_table(found, source.label) if run.options.redact else found
             except IncqlError as error:
                 found = error

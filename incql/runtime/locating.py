@@ -14,6 +14,7 @@ from incql.ir.tables import Locator
 from incql.plan.lower.base import Listing
 from incql.runtime.run import Run
 from incql.runtime.tasks import Task
+from incql.runtime.whole_rows import with_whole_rows
 
 # For each locator, the addresses that still lack their place: the list, the index, the position.
 _Unplaced = dict[Locator, list[tuple[list[Violation], int, int]]]
@@ -28,6 +29,8 @@ def locate(run: Run, tasks: Sequence[Task]) -> None:
             task.violations = verdict.violations[:limit]
             if len(task.violations) < limit:
                 listings = task.planned.lowered.listings(task.values, limit - len(task.violations))
+                if run.options.shows_whole_rows:
+                    listings = [with_whole_rows(each, task.fields) for each in listings]
                 wanting.append((task, listings, verdict.address_count))
     # If the shared pass fails, each check's own query meets the cause and reports it.
     with suppress(IncqlError):

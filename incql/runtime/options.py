@@ -151,6 +151,8 @@ class Options:
         "Plan with no rewrites.")
     key: tuple[ColumnExpr, ...] = _option(_key, (), _CALL, "COLUMN,…",
         "Put these columns on each address.")
+    whole_rows: bool | None = _option(optional(arguments.flag), None, _CALL, None,
+        "Put the whole row on each address. Default: only for an HTML report.")
     select: tuple[str, ...] = _option(_labels, (), _CALL, "NAME",
         "Run only the checks with this name or tag.")
     exclude: tuple[str, ...] = _option(_labels, (), _CALL, "NAME",
@@ -161,6 +163,10 @@ class Options:
         "The failures that count. Default: error, or as a saved run had it.")
     strict: bool = _option(arguments.flag, False, _GATE, None,
         "Pass nothing that saw no rows, or whose rows are in doubt.")
+
+    @property
+    def shows_whole_rows(self) -> bool:
+        return bool(self.whole_rows) and self.max_reports > 0 and not self.redact
 # fmt: on
 
 
@@ -195,6 +201,7 @@ class RunOptions(_SharedOptions, total=False):
     """What one call may set. An option that the session has too overrides the session's."""
 
     key: FieldsLike | None
+    whole_rows: bool | None
     select: str | Sequence[str] | None
     exclude: str | Sequence[str] | None
     relations: Mapping[str, Any] | None

@@ -22,6 +22,7 @@ from incql.ir.locations import Location
 from incql.ir.relations import Filter
 from incql.ir.tables import Locator, Place
 from incql.outputs.files import replacing
+from incql.outputs.formulas import FORMULA, NUMBER
 from incql.plan.bind.relations import BoundRelation
 from incql.plan.lower.wording import Wording
 from incql.plan.output import delivered
@@ -44,9 +45,6 @@ _POSITION = "position"
 # Before a row's cells: its position, and the index, observed value and bound of its case.
 _FIRST_CELL = 4
 _BATCH_ROWS = 65_536
-# A spreadsheet runs a cell that starts so, but reads a signed number as the number.
-_FORMULA = r"^(\s*[-=+@]|[\t\r])"
-_NUMBER = r"^[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?$"
 
 
 def refuse_violation_file(run: Run, path: str) -> None:
@@ -192,7 +190,7 @@ def _inert(texts: Any) -> Any:
     import pyarrow.compute as pc
 
     runs = pc.and_not(
-        pc.match_substring_regex(texts, _FORMULA), pc.match_substring_regex(texts, _NUMBER)
+        pc.match_substring_regex(texts, FORMULA), pc.match_substring_regex(texts, NUMBER)
     )
     return pc.if_else(runs, pc.replace_substring_regex(texts, "^", "'", max_replacements=1), texts)
 

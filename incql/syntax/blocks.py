@@ -13,14 +13,16 @@ from incql.checks.assertion import QualityAssertion
 from incql.checks.suite import flattened, refuse_too_many
 from incql.frame.column import ColumnExpr, lit, value_list
 from incql.frame.lazy import LazyFrame
+from incql.ir.diagnostics import SourceLocation
 from incql.ir.errors import DeclarationError
-from incql.ir.printing import describe
+from incql.ir.printing import describe, shortened
 from incql.syntax.expressions import Evaluator
 from incql.syntax.ledger import Block, contents
 from incql.syntax.text import Node
 from incql.syntax.values import word_or_string
 
 Sources = tuple[LazyFrame, ...]
+_LINE_KEPT = 1_000
 _PREFIXES: dict[str, Callable[[QualityAssertion], QualityAssertion]] = {
     "expect": lambda assertion: assertion.with_mode("observe"),
     "require": QualityAssertion.require,
@@ -146,7 +148,22 @@ class _Item:
         if self._prefix is not None:
             assertions = list(map(_PREFIXES[self._prefix.lower()], assertions))
         here = evaluator.script.location(self._node)
-        return [each if each.location else evolve(each, location=here) for each in assertions]
+        return [evolve(each, location=self._located(each, here)) for each in assertions]
+
+    def _located(self, assertion: QualityAssertion, here: SourceLocation) -> SourceLocation:
+        """Where the check was made, with the line's text if that says all of it."""
+        at, evaluator = assertion.location or here, self._evaluator
+        is_made_here = at.file == here.file and here.line <= at.line <= (here.end_line or here.line)
+        if at.text or not is_made_here:
+            is_changed = self._prefix or self._where or self._group_by
+            return (
+                at if self._expression.data == "name" and not is_changed else evolve(at, text=None)
+            )
+        # A path that is spelled in the line may hold a password, or a partition's value.
+        others = (value for _, value in assertion.arguments if isinstance(value, LazyFrame))
+        if not all(other.label in evaluator.scope for other in others):
+            return at
+        return evolve(at, text=shortened(evaluator.script.written(self._node), _LINE_KEPT))
 
 
 def _spelled(value: object) -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import codecs
 import os
+import re
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ from incql.ir.names import did_you_mean
 
 Node = Tree[Token]
 TOO_LARGE = f"a script may have {MAX_SCRIPT_BYTES // 1_000_000} MB at most, with its imports"
+_CLOSING = re.compile(r"(?:[\s,]|#[^\n]*+)*+[)\]}]")
 
 
 def first_token(node: Node | Token) -> Token:
@@ -33,6 +35,15 @@ def _last_token(node: Node | Token) -> Token:
 
 def _has_token(node: Node | Token | None) -> bool:
     return isinstance(node, Token) or (node is not None and any(map(_has_token, node.children)))
+
+
+def _open_brackets(node: Node | Token) -> int:
+    """Those that close after the last token, since the tree keeps no closing bracket."""
+    if isinstance(node, Token):
+        return 0
+    tokens = [str(each) for each in node.children if isinstance(each, Token)]
+    is_open = not {"(", "[", "{"}.isdisjoint(tokens) and tokens[-1] not in (")", "]", "}")
+    return is_open + _open_brackets(next(filter(_has_token, reversed(node.children))))
 
 
 @frozen(eq=False)
@@ -83,6 +94,14 @@ class Script:
         return SourceLocation(
             self.name, first.line or 1, first.column or 1, last.end_line, last.end_column
         )
+
+    def written(self, node: Node) -> str:
+        """The node's own text."""
+        start, end = first_token(node).start_pos, _last_token(node).end_pos or 0
+        for _ in range(_open_brackets(node)):
+            if closing := _CLOSING.match(self.text, end):
+                end = closing.end()
+        return self.text[start:end]
 
     def error(self, node: Node | Token, message: str, **facts: Any) -> ScriptError:
         return self.error_in(self.location(node), message, **facts)

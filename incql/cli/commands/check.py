@@ -29,5 +29,5 @@ def command(**flags: Any) -> int:
         with session_of(flags) as session:
             suite = suite_of(session, flags)
             reporter.refuse_overwriting(suite.input_paths, [*given(flags, ["violations"]).values()])
-            observations = suite.observe(options_in(flags, Place.CHECKS), flags["violations"])
+            observations = suite.observe(reporter.check_options(), flags["violations"])
         return reporter.report(observations, gate(observations, **options_in(flags, Place.GATE)))

@@ -44,7 +44,7 @@ def command(**flags: Any) -> int:
             # Reports come last, when it is too late for one that fails to hold the data back.
             refuse_irreplaceable(flags["report_paths"])
             observations, gate = suite.run(
-                options_in(flags, Place.CHECKS),
+                reporter.check_options(),
                 writes,
                 flags["violations"],
                 **options_in(flags, Place.GATE),

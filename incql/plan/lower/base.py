@@ -18,7 +18,7 @@ from incql.ir.expressions import Expr, SortKey
 from incql.ir.relations import Filter, Relation, first_rows
 from incql.ir.tables import Locator
 from incql.plan.bind.bound import Bound
-from incql.plan.bind.expressions import ExpressionBinder
+from incql.plan.bind.expressions import Columns, ExpressionBinder
 from incql.plan.bind.keys import key_of
 from incql.plan.bind.relations import BoundRelation, RelationBinder
 from incql.plan.lower.wording import Case, Wording, key_texts
@@ -42,6 +42,8 @@ class Listing:
     query: Relation
     read: Callable[[Sequence[Any]], Violation]
     locate: Locator
+    # Where it lists rows of a relation: their columns, which the query could select too.
+    columns: Columns | None = None
 
 
 @frozen
@@ -98,7 +100,7 @@ class Planning:
         order = [SortKey(relation.position)] if relation.position else relation.order or by_key
         columns = [relation.position or NO_POSITION, *wording.columns()]
         query = first_rows(Filter(rows.node, rows.violation), order, limit, columns)
-        return Listing(query, wording.read, relation.locate)
+        return Listing(query, wording.read, relation.locate, relation.columns)
 
 
 class LoweredCheck(ABC):
