@@ -232,6 +232,8 @@ _FOR_PLANS = (
     Function("same", _BOOL, Trait.NEVER_NULL),
     Function("case", _of_branches),
     Function("nullif", _first),
+    Function("without_nan", _first),
+    Function("refuse", _INT, _RAISES),
     Function("field", _of_field),
     Function("struct_of", DataType(Kind.STRUCT)),
     Function("by_code_point", _first, _STRICT),

@@ -27,6 +27,18 @@ def pinning(volatile: str) -> Callable[[Node], None]:
     return fence
 
 
+@frozen(kw_only=True)
+class Traits:
+    """What an engine declares of itself. The conformance suite holds it to the first two."""
+
+    # Whether its floats can be NaN.
+    has_nan: bool = True
+    # Whether a cast of text that spells no number ends the query, with an error that quotes it.
+    casts_raise: bool = True
+    # Whether all the queries of a transaction see the tables as they were at its start.
+    has_snapshots: bool = True
+
+
 @frozen(eq=False)
 class Dialect:
     name: str  # sqlglot's name for it.
@@ -48,6 +60,7 @@ class Dialect:
     # it pushes down, or everywhere. `fence` changes that query so that it does not.
     fence: Callable[[Node], None] = pinning("random()")
     unfolds_everywhere: bool = False
+    traits: Traits = Traits()
 
     def repeats_operands(self, node: Expr) -> bool:
         if isinstance(node, Cast):

@@ -231,6 +231,8 @@ class _Renderer:
                     "microseconds", nodes.number(value // timedelta(microseconds=1))
                 )
             case float():
+                if math.isnan(value) and not dialect.traits.has_nan:
+                    raise dialect.refusal("it has no NaN")
                 spelled = "NaN" if math.isnan(value) else repr(value).replace("inf", "Infinity")
                 return nodes.cast(nodes.string(spelled), dialect.type_name(types.FLOAT64))
             case date() | time():

@@ -9,7 +9,6 @@ from attrs import evolve, field, frozen
 from incql.ir import types
 from incql.ir.build import (
     FALSE,
-    NAN,
     NULL,
     all_of,
     any_of,
@@ -109,9 +108,9 @@ class Bound:
         return self
 
     def comparable(self) -> Expr:
-        """The value with NaN as null, since every engine ranks NaN above all numbers."""
+        """The value with NaN as null, since engines rank NaN each in their own way."""
         self.trusted()
-        return call("nullif", self.value, Cast(NAN, self.type)) if self.may_be_nan else self.value
+        return call("without_nan", self.value) if self.may_be_nan else self.value
 
     def unfit_for_sums(self) -> Expr:
         """A difference or remainder of large numbers may be nothing but their lost digits."""

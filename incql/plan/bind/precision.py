@@ -5,7 +5,7 @@ from __future__ import annotations
 from incql.ir import conversions, types
 from incql.ir.build import FALSE, all_of, call, case, is_present, negated, when
 from incql.ir.errors import IncqlError, PlanError
-from incql.ir.expressions import Cast, Expr, Literal
+from incql.ir.expressions import Cast, Expr
 from incql.ir.types import INT64_DIGITS, MAX_PRECISION, DataType
 
 TOO_MANY_DIGITS = "the answer depends on more digits than can be kept exactly"
@@ -101,8 +101,7 @@ def rounds_text(text: Expr, rough: Expr) -> Expr:
 
 def refusal(condition: Expr) -> Expr:
     """Null, or where the condition is true, the end of the query."""
-    # No engine makes an integer of these words, and each quotes them in its error.
-    return Cast(when(condition, Literal(TOO_MANY_DIGITS)), types.INTEGER)
+    return call("refuse", condition, TOO_MANY_DIGITS)
 
 
 def refusing_rows(condition: Expr) -> dict[str, Expr]:

@@ -13,7 +13,7 @@ from sqlglot import exp
 
 from incql.ir.types import INT64_DIGITS, Kind, widest
 from incql.sql import nodes
-from incql.sql.dialect import Dialect
+from incql.sql.dialect import Dialect, Traits
 from incql.sql.dialects import shared
 from incql.sql.dialects.postgres_casts import postgres_cast
 from incql.sql.nodes import Builder, Node, function, identifier, infix, invoke, template
@@ -82,12 +82,10 @@ _quantile = template("percentile_cont(#1) WITHIN GROUP (ORDER BY #0)")
 _NO_UNICODE_LOCALE = "the server has no UTF-8 locale, which letter case needs"
 
 PRIMITIVES: dict[str, Builder | str] = {
-    **shared.STANDARD,
     "same": _same,
     # sqlglot would add a cast to a double, even where the operands are single floats.
     "divide": lambda *floats: reduce(template("#0 / #1"), floats),
     "float_modulo": "it has no remainder of floats",
-    "round": function("round"),
     "float_round": shared.float_round("FLOAT8"),
     "floor": _unless_float("floor"),
     "ceil": _unless_float("ceil"),
@@ -104,9 +102,7 @@ PRIMITIVES: dict[str, Builder | str] = {
     "upper": _NO_UNICODE_LOCALE,
     "trim": function("btrim"),
     "contains": template("strpos(#0, #1) > 0"),
-    "starts_with": function("starts_with"),
     "ends_with": template("right(#0, length(#1)) = #1"),
-    "substring": shared.substring,
     "by_code_point": template('#0 COLLATE "C"'),
     "full_match": lambda text, pattern: template("#0 ~ #1")(text, _pattern(pattern, "^(?:{})$")),
     "search": lambda text, pattern: template("#0 ~ #1")(text, _pattern(pattern)),
@@ -121,19 +117,16 @@ PRIMITIVES: dict[str, Builder | str] = {
     "days_between": template("#1 - #0"),
     "microseconds": template("#0 * INTERVAL '1 microsecond'"),
     "field": "its composite and JSON columns are read as a whole",
-    "sum": function("sum"),
     "min": _extreme("min", "bool_and"),
     "max": _extreme("max", "bool_or"),
     "quantile": _quantile,
     "replace_matches": lambda text, pattern, replacement: template(
         r"regexp_replace(#0, #1, replace(#2, '\', '\\'), 'g')"
     )(text, _pattern(pattern), replacement),
-    "pad_left": shared.pad_left,
     "regexp_group": lambda text, pattern, group: template(
         "coalesce((regexp_match(#0, #1))[#2], left(#0, 0))"
     )(text, _pattern(pattern), group),
     "struct_of": "it reads no JSON files",
-    "split_part": shared.split_part,
     "approx_count_distinct": shared.STANDARD["count_distinct"],
     "approx_quantile": _quantile,
     "epoch_microseconds": template("CAST(extract(epoch FROM #0) * 1000000 AS BIGINT)"),
@@ -145,21 +138,11 @@ def _fence(select: Node) -> None:
         select.set("offset", exp.Offset(expression=nodes.number(0)))
 
 
-POSTGRES = Dialect(
-    name="postgres",
+POSTGRES = shared.dialect_of(
+    "postgres",
+    traits=Traits(),
     primitives=PRIMITIVES,
-    type_names={
-        "boolean": "BOOLEAN",
-        "integer": "BIGINT",
-        "float32": "REAL",
-        "float64": "FLOAT8",
-        "string": "TEXT",
-        "date": "DATE",
-        "datetime": "TIMESTAMP",
-        "instant": "TIMESTAMPTZ",
-        "time": "TIME",
-        "duration": "INTERVAL",
-    },
+    type_names={"float64": "FLOAT8", "string": "TEXT", "instant": "TIMESTAMPTZ"},
     cast=postgres_cast,
     max_columns=1664,
     asks_for_types=True,
@@ -186,4 +169,4 @@ def for_server(encoding: str, unicode_collation: str | None) -> Dialect:
             "lower": lambda text: lower(text, locale),
             "upper": lambda text: upper(text, locale),
         }
-    return evolve(POSTGRES, primitives=PRIMITIVES | changed)
+    return evolve(POSTGRES, primitives={**POSTGRES.primitives, **changed})

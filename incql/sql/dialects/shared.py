@@ -1,18 +1,23 @@
-"""What the dialects of Spark and PostgreSQL have in common."""
+"""The defaults that a dialect starts from, so that it lists only its differences."""
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+from typing import Any
+
+from incql.sql.dialect import Dialect, Traits, plain_cast
 from incql.sql.nodes import Builder, Node, cast, invoke, number, string, template
 from incql.sql.primitives import PRIMITIVES
 
 # A primitive is taken over from DuckDB only by name, so that none passes unexamined.
 _STANDARD = """and or not eq ne lt le gt ge is_null in case coalesce nullif least greatest add
     subtract multiply negate modulo abs length replace concat count count_distinct mean stddev
-    total lag row_number translate correlation"""
+    total lag row_number translate correlation same float_modulo round sqrt exp contains starts_with
+    by_code_point year month day hour minute second sum min max"""
 STANDARD: dict[str, Builder] = {name: PRIMITIVES[name] for name in _STANDARD.split()}
 STANDARD["to_byte"] = lambda code: cast(code, "SMALLINT")
 
-# Both engines count characters in 32 bits, and hold no text of this length.
+# Engines count characters in 32 bits, and hold no text of this length.
 character_count = template("CAST(CASE WHEN #0 > 1000000000 THEN 1000000000 ELSE #0 END AS INT)")
 
 
@@ -26,6 +31,53 @@ def pad_left(text: Node, width: Node, filler: Node) -> Node:
 
 def split_part(text: Node, delimiter: Node, place: Node) -> Node:
     return invoke("split_part", text, delimiter, character_count(place))
+
+
+STANDARD |= {"substring": substring, "pad_left": pad_left, "split_part": split_part}
+_TYPE_NAMES = {
+    "boolean": "BOOLEAN",
+    "integer": "BIGINT",
+    "float32": "REAL",
+    "float64": "DOUBLE",
+    "string": "VARCHAR",
+    "date": "DATE",
+    "datetime": "TIMESTAMP",
+    "instant": "TIMESTAMP WITH TIME ZONE",
+    "time": "TIME",
+    "duration": "INTERVAL",
+}
+
+
+def _guards(traits: Traits) -> dict[str, Builder | str]:
+    """Where a bad cast gives 0, the usual spellings would take each zero for NaN, and go on."""
+    no_nan = {
+        "without_nan": lambda value: value,
+        "is_nan": template("CASE WHEN #0 IS NOT NULL THEN FALSE END"),
+    }
+    return {
+        **({"without_nan": PRIMITIVES["without_nan"]} if traits.has_nan else no_nan),
+        "refuse": PRIMITIVES["refuse"]
+        if traits.casts_raise
+        else "it cannot stop a query whose answer depends on lost digits",
+    }
+
+
+def dialect_of(
+    name: str,
+    *,
+    traits: Traits,
+    primitives: Mapping[str, Builder | str],
+    type_names: Mapping[str, str | None],
+    **settings: Any,
+) -> Dialect:
+    """The defaults with these differences. A type that the engine lacks is named None."""
+    return Dialect(
+        name=name,
+        traits=traits,
+        primitives={**STANDARD, **_guards(traits), **primitives},
+        type_names={of: said for of, said in {**_TYPE_NAMES, **type_names}.items() if said},
+        **{"cast": plain_cast, **settings},
+    )
 
 
 def _rounding_error(left: Node, right: float, product: Node, constant: Builder) -> Node:

@@ -5,14 +5,12 @@ from __future__ import annotations
 import re
 from functools import reduce
 
-from sqlglot import exp
-
 from incql.ir import types
 from incql.ir.types import DataType, Kind
 from incql.sql import nodes
-from incql.sql.dialect import Dialect, pinning, plain_cast
+from incql.sql.dialect import Dialect, Traits, pinning, plain_cast
 from incql.sql.dialects import shared
-from incql.sql.nodes import Builder, Node, cast, function, infix, invoke, string, template
+from incql.sql.nodes import Builder, Node, cast, function, invoke, string, template
 
 _NAN, _INFINITY = "CAST('NaN' AS DOUBLE)", "CAST('Infinity' AS DOUBLE)"
 
@@ -125,17 +123,11 @@ def _sum(value: Node) -> Node:
 
 
 PRIMITIVES: dict[str, Builder | str] = {
-    **shared.STANDARD,
-    "same": infix(exp.NullSafeEQ),
     "divide": lambda *floats: reduce(_divide, floats),
-    "float_modulo": infix(exp.Mod),
-    "round": function("round"),
     "float_round": shared.float_round("DOUBLE"),
     "floor": _whole("floor"),
     "ceil": _whole("ceil"),
-    "sqrt": function("sqrt"),
     "ln": template(f"CASE WHEN #0 < 0 THEN {_NAN} WHEN #0 = 0 THEN -{_INFINITY} ELSE ln(#0) END"),
-    "exp": function("exp"),
     # Java has no answer for a power of one that is not finite.
     "power": template(
         f"CASE WHEN (#0 = 1 AND #1 IS NOT NULL) OR (#0 = -1 AND abs(#1) = {_INFINITY}) "
@@ -147,15 +139,11 @@ PRIMITIVES: dict[str, Builder | str] = {
     "lower": _lower,
     "upper": _upper,
     "trim": function("btrim"),
-    "contains": function("contains"),
     "starts_with": function("startswith"),
     "ends_with": function("endswith"),
-    "substring": shared.substring,
-    "by_code_point": lambda text: text,
     "full_match": template(r"rlike(#0, '\\A(?:' || #1 || ')\\z')"),
     "search": function("rlike"),
     "regexp_extract": template("regexp_extract(#0, #1, 0)"),
-    **{name: function(name) for name in ("year", "month", "day", "hour", "minute", "second")},
     "weekday": template("weekday(#0) + 1"),
     "to_instant": _to_instant,
     "to_local": _to_local,
@@ -164,35 +152,29 @@ PRIMITIVES: dict[str, Builder | str] = {
     "microseconds": template("INTERVAL '0 00:00:00.000001' DAY TO SECOND * #0"),
     "field": template("#0[#1]"),
     "sum": _sum,
-    "min": function("min"),
-    "max": function("max"),
     "quantile": function("percentile"),
     "replace_matches": template(
         r"regexp_replace(#0, #1, replace(replace(#2, '\\', '\\\\'), '$', '\\$'))"
     ),
-    "pad_left": shared.pad_left,
     "regexp_group": function("regexp_extract"),
     "struct_of": function("named_struct"),
-    "split_part": shared.split_part,
     "approx_count_distinct": template("approx_count_distinct(#0, 0.02)"),
     "approx_quantile": function("approx_percentile"),
     "epoch_microseconds": template("unix_micros(CAST(#0 AS TIMESTAMP))"),
 }
 
 
-SPARK = Dialect(
-    name="spark",
+SPARK = shared.dialect_of(
+    "spark",
+    traits=Traits(has_snapshots=False),
     fence=pinning("spark_partition_id()"),
     primitives=PRIMITIVES,
     type_names={
-        "boolean": "BOOLEAN",
-        "integer": "BIGINT",
         "float32": "FLOAT",
-        "float64": "DOUBLE",
         "string": "STRING",
-        "date": "DATE",
         "datetime": "TIMESTAMP_NTZ",
         "instant": "TIMESTAMP",
+        "time": None,
         "duration": "INTERVAL DAY TO SECOND",
     },
     cast=_cast,

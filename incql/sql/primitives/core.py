@@ -67,6 +67,11 @@ PRIMITIVES: dict[str, Builder] = {
     "exp": function("exp"),
     "power": function("pow"),
     "is_nan": function("isnan"),
+    # The float, with NaN as null.
+    "without_nan": lambda value: invoke("nullif", value, cast(string("NaN"), "REAL")),
+    # (condition, words): a null integer, or where the condition is true an error that quotes the
+    # constant words. No integer is spelled so.
+    "refuse": lambda condition, words: cast(case(condition, words, exp.Null()), "BIGINT"),
     # The shortest text that reads back as the float.
     "float_text": _float_text,
     "lower": function("lower"),
