@@ -1,5 +1,6 @@
 """The public names, which `incql` gives out on first use."""
 
+import incql.checks.condition_methods  # noqa: F401
 from incql.checks.assertion import QualityAssertion
 from incql.checks.catalogue.conditions import satisfies, sql_condition
 from incql.checks.catalogue.counts import group_row_count, null_rate, row_count

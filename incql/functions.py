@@ -3,6 +3,7 @@
 A string in first place names a column; anywhere else it is text.
 """
 
+import incql.checks.condition_methods  # noqa: F401
 from incql.frame.column import PUBLIC_FUNCTIONS, col, lit
 from incql.frame.constants import date, datetime, duration, time
 

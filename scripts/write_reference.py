@@ -1,4 +1,4 @@
-"""Write the generated parts of the manual. Every example of a check or function is run.
+"""Write the stubs and the manual's generated parts. Every example of a check or function is run.
 
 python scripts/write_reference.py
 """
@@ -310,5 +310,8 @@ def generated(name):
 
 
 if __name__ == "__main__":
+    from write_stubs import write_stubs
+
+    write_stubs()
     for name in PAGES:
         (DOCS / name).write_text(generated(name), encoding="utf-8")

@@ -1,7 +1,8 @@
 """The arguments of checks: how each sort is validated, frozen, compared and printed.
 
 A definition annotates each parameter with one of the aliases here. The function in the
-annotation turns what the user gave into the one form that the assertion keeps.
+annotation turns what the user gave into the one form that the assertion keeps. The stubs tell
+what the user may give from that form, or from a text in the annotation.
 """
 
 from __future__ import annotations
@@ -10,6 +11,7 @@ import math
 from collections.abc import Callable, Hashable, Mapping
 from datetime import timedelta
 from decimal import Decimal
+from functools import wraps
 from typing import Annotated, Any
 
 from incql.frame.column import (
@@ -78,7 +80,7 @@ def print_argument(value: Any, relation: Callable[[LazyFrame], str]) -> str:
 
 
 def optional(normalize: Normalizer) -> Normalizer:
-    return lambda value: None if value is None else normalize(value)
+    return wraps(normalize)(lambda value: None if value is None else normalize(value))
 
 
 def _given(value: object) -> str:
@@ -152,6 +154,8 @@ def choice(*options: str) -> Normalizer:
             f"must be one of {listed}, not {_given(value)}", hint=hint, status=420
         )
 
+    # The stubs spell them as a Literal.
+    normalize.options = options  # type: ignore[attr-defined]
     return normalize
 
 
@@ -235,19 +239,19 @@ def relation(value: object) -> LazyFrame:
 Field = Annotated[ColumnExpr, row_field]
 Fields = Annotated[tuple[ColumnExpr, ...], key_fields]
 OptionalFields = Annotated[tuple[ColumnExpr, ...] | None, optional(key_fields)]
-Aggregate = Annotated[ColumnExpr, aggregate]
+Aggregate = Annotated[ColumnExpr, aggregate, "ColumnExpr"]
 Count = Annotated[int | None, optional(count)]
 Rate = Annotated[Decimal | None, optional(rate)]
 Margin = Annotated[Decimal | None, optional(margin)]
 Decimals = Annotated[int | None, optional(decimal_places)]
 Bound = Annotated[Scalar | ColumnExpr, optional(bound)]
-Values = Annotated[tuple[Scalar | ColumnExpr, ...], values]
+Values = Annotated[tuple[Scalar | ColumnExpr, ...], values, "Iterable[ValueLike]"]
 Flag = Annotated[bool, flag]
 Text = Annotated[str, text]
 Span = Annotated[timedelta, span]
 Step = Annotated[int | Decimal | timedelta, step]
-Names = Annotated[tuple[str, ...], names]
-TypedNames = Annotated[Pairs, typed_names]
+Names = Annotated[tuple[str, ...], names, "FieldsLike"]
+TypedNames = Annotated[Pairs, typed_names, f"Mapping[Any, Literal{list(TYPE_NAMES)}]"]
 TypeName = Annotated[str, choice(*TYPE_NAMES)]
 OtherRelation = Annotated[LazyFrame, relation]
 FieldOrNumber = Annotated[

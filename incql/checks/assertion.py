@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from decimal import Decimal
 from enum import StrEnum
 from fractions import Fraction
-from typing import Any, NoReturn, TypeVar
+from typing import Any, Literal, NoReturn, TypeVar
 
 from attrs import evolve, field, frozen
 
@@ -21,6 +21,7 @@ from incql.checks.enums import (
 )
 from incql.frame.column import ColumnExpr, FieldsLike, NotAValue, as_fields, kind_of
 from incql.frame.lazy import LazyFrame, row_condition
+from incql.frame.methods import Checkable
 from incql.ir.diagnostics import QualityAssertionSeverity, SemanticTarget, SourceLocation
 from incql.ir.errors import DeclarationError
 from incql.ir.identity import digest, identity_text
@@ -42,7 +43,7 @@ class Tolerance:
 
 
 @frozen(repr=False)
-class QualityAssertion(NotAValue):
+class QualityAssertion(Checkable, NotAValue):
     """A declaration. It reads no data, and changes none when it is observed."""
 
     name: str
@@ -93,10 +94,14 @@ class QualityAssertion(NotAValue):
         has_own = self.kind is QualityAssertionKind.GroupRowCount
         return self.group_by[len(dict(self.arguments)["group_by"]) if has_own else 0 :]
 
-    def with_mode(self, mode: QualityAssertionMode | str) -> QualityAssertion:
+    def with_mode(
+        self, mode: QualityAssertionMode | Literal["observe", "require", "quarantine"]
+    ) -> QualityAssertion:
         return evolve(self, mode=_member(QualityAssertionMode, mode, "with_mode"))
 
-    def with_severity(self, severity: QualityAssertionSeverity | str) -> QualityAssertion:
+    def with_severity(
+        self, severity: QualityAssertionSeverity | Literal["info", "warning", "error"]
+    ) -> QualityAssertion:
         return evolve(self, severity=_member(QualityAssertionSeverity, severity, "with_severity"))
 
     def require(self) -> QualityAssertion:

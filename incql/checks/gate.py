@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Literal
+from typing import Literal, get_args
 
 from attrs import frozen
 
@@ -18,7 +18,8 @@ from incql.ir.errors import DeclarationError, IncqlError
 Status = QualityObservationStatus
 Outcome = Literal["passed", "failed", "errored"]
 EXIT_CODES: dict[Outcome, int] = {"passed": 0, "failed": 1, "errored": 2}
-FAIL_ON = ("require", "error", "warning", "never")
+FailOn = Literal["require", "error", "warning", "never"]
+FAIL_ON: tuple[FailOn, ...] = get_args(FailOn)
 _COUNTED_SEVERITIES = {"error": (Severity.Error,), "warning": (Severity.Error, Severity.Warning)}
 _NAMES_LISTED = 5
 
@@ -28,7 +29,7 @@ class GateResult:
     """`failures` are the failed observations that count; `reasons` say why it did not pass."""
 
     outcome: Outcome
-    fail_on: str
+    fail_on: FailOn
     failures: tuple[QualityObservation, ...] = ()
     reasons: tuple[str, ...] = ()
     strict: bool = False
@@ -58,7 +59,7 @@ class QualityGateError(IncqlError):
 
 
 def gate(
-    observations: Iterable[QualityObservation], fail_on: str = "error", *, strict: bool = False
+    observations: Iterable[QualityObservation], fail_on: FailOn = "error", *, strict: bool = False
 ) -> GateResult:
     """Judge a run. `fail_on` chooses the failures that count: require, error, warning or never.
 

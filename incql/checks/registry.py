@@ -6,7 +6,7 @@ import functools
 import inspect
 from collections import ChainMap
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any, overload
+from typing import Any, Concatenate, ParamSpec, overload
 
 from attrs import frozen
 
@@ -14,7 +14,7 @@ from incql.checks.arguments import Normalizer, Pairs, frozen_value, row_field
 from incql.checks.assertion import QualityAssertion
 from incql.checks.enums import QualityAssertionScope, Shape, kind_named
 from incql.checks.rules import AggregateRule, RowRule, Rule
-from incql.frame.column import ColumnExpr, kind_of
+from incql.frame.column import ColumnExpr, FieldLike, kind_of
 from incql.ir.diagnostics import SemanticTarget
 from incql.ir.errors import DeclarationError
 from incql.ir.expressions import (
@@ -48,6 +48,7 @@ _TAKEN = """
     references row_count satisfies sql_condition unique unique_rows
 """
 _COUNT_KINDS = ("row_count", "group_row_count", "null_rate")
+Rest = ParamSpec("Rest")
 
 
 @frozen(eq=False)
@@ -135,15 +136,26 @@ def _registered(define: Callable[..., Any], kinds: dict[str, CheckKind]) -> Call
     return declare
 
 
+@overload
+def define_check(
+    define: Callable[Concatenate[ColumnExpr, Rest], ColumnExpr],
+) -> Callable[Concatenate[FieldLike, Rest], QualityAssertion]: ...
+@overload
+def define_check(define: Callable[..., ColumnExpr]) -> Callable[..., QualityAssertion]: ...
 def define_check(define: Callable[..., ColumnExpr]) -> Callable[..., QualityAssertion]:
     """Register a new kind of check from a function that returns its condition.
 
     The first parameter is a field; the others are values or expressions. The kind takes the
     function's name, and blocks that run in this process can then call it.
     """
+    return define_kind(define, "define_check")
+
+
+def define_kind(define: Callable[..., Any], decorator: str) -> Callable[..., QualityAssertion]:
+    """Register a user's kind. `decorator` is the one that the user wrote."""
     name = getattr(define, "__name__", "")
     if not name.isidentifier():
-        raise DeclarationError("define_check needs a function with a name")
+        raise DeclarationError(f"{decorator} needs a function with a name")
     # A notebook cell that runs again defines its own check again.
     earlier = DEFINED_KINDS.get(name)
     if name in _TAKEN.split() or (earlier and earlier.define.__module__ != define.__module__):

@@ -7,11 +7,12 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from incql.checks.assertion import QualityAssertion
 from incql.checks.registry import KINDS
 from incql.frame.column import ColumnExpr, kind_of
+from incql.frame.methods import Checkable
 from incql.ir.errors import DeclarationError
 from incql.ir.limits import MAX_ASSERTIONS
 from incql.ir.names import did_you_mean
 
-Checks = QualityAssertion | ColumnExpr | Iterable["Checks"]
+Checks = Checkable | Iterable["Checks"]
 
 
 def flattened(items: object) -> Iterator[QualityAssertion]:

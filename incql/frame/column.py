@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 import inspect
+from collections import ChainMap
 from collections.abc import Callable, Iterable, Mapping
+from datetime import date, time, timedelta
 from decimal import Decimal
-from functools import partial
-from typing import NoReturn
+from functools import cache
+from types import MethodType
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from attrs import frozen
 
+from incql.frame.methods import ExpressionMethods
 from incql.ir.errors import DeclarationError, TruthValueError
 from incql.ir.expressions import Call, Column, Expr, Literal, UntypedText, has_aggregate
 from incql.ir.functions import (
@@ -28,6 +32,9 @@ from incql.ir.names import did_you_mean
 from incql.ir.printing import describe, print_expression, print_field
 from incql.ir.types import MAX_PRECISION
 
+# The methods that a higher layer gives to expressions. Each takes the expression first.
+ADDED_METHODS: dict[str, Callable[..., Any]] = {}
+
 
 class NotAValue:
     """Marks a record that must not be used in an expression; `refusal` says why."""
@@ -43,7 +50,7 @@ class UnknownMethodError(DeclarationError, AttributeError):
 
 
 @frozen(eq=False, repr=False)
-class ColumnExpr:
+class ColumnExpr(ExpressionMethods):
     """A value for each row or group. Every function is a method too: `col("a").lower()`.
 
     `==` builds a comparison; `equals` compares two expressions by structure.
@@ -74,11 +81,18 @@ class ColumnExpr:
     def not_in(self, values: Iterable[object]) -> ColumnExpr:
         return ~self.is_in(values)
 
-    def __getattr__(self, name: str) -> Callable[..., ColumnExpr]:
-        if name in PUBLIC_FUNCTIONS and FUNCTIONS[name].parameters:
-            return partial(PUBLIC_FUNCTIONS[name], self)
-        hint = "" if name.startswith("_") else did_you_mean(name, PUBLIC_FUNCTIONS)
-        raise UnknownMethodError(f"an expression has no method `{name}`", hint=hint)
+    # Type checkers read the stub of `ExpressionMethods`, and so can tell a mistyped name.
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name):
+            methods = _methods()
+            if name in methods:
+                return MethodType(methods[name], self)
+            hint = "" if name.startswith("_") else did_you_mean(name, methods)
+            raise UnknownMethodError(f"an expression has no method `{name}`", hint=hint)
+
+    def __dir__(self) -> list[str]:
+        return [*object.__dir__(self), *_methods()]
 
     def __bool__(self) -> NoReturn:
         raise TruthValueError(
@@ -167,6 +181,16 @@ class ColumnExpr:
 
 FieldLike = ColumnExpr | str
 FieldsLike = FieldLike | Iterable[FieldLike]
+ValueLike = ColumnExpr | bool | int | float | Decimal | str | date | time | timedelta
+
+
+@cache
+def _function_methods() -> dict[str, Callable[..., Any]]:
+    return {name: each for name, each in PUBLIC_FUNCTIONS.items() if FUNCTIONS[name].parameters}
+
+
+def _methods() -> Mapping[str, Callable[..., Any]]:
+    return ChainMap(ADDED_METHODS, _function_methods())
 
 
 def col(name: str) -> ColumnExpr:

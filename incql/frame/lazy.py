@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping, Sequence
 from functools import reduce
+from typing import Literal, get_args
 
 from attrs import evolve, field, frozen
 
@@ -39,11 +40,16 @@ from incql.ir.relations import (
     nodes,
 )
 from incql.ir.sources import FileSource
-from incql.ir.types import TYPE_NAMES
+from incql.ir.types import TYPE_NAMES, TypeName
 
-_CLEANING = ("trim", "collapse_whitespace", "lower", "upper", "remove_accents")
-_MATCH_MODES = ("contains", "exact", "starts_with", "ends_with")
-_CARDINALITIES = ("many_to_many", "many_to_one", "one_to_many", "one_to_one")
+Cleaning = Literal["trim", "collapse_whitespace", "lower", "upper", "remove_accents"]
+MatchMode = Literal["contains", "exact", "starts_with", "ends_with"]
+Cardinality = Literal["many_to_many", "many_to_one", "one_to_many", "one_to_one"]
+OnError = Literal["fail", "null", "keep", "default"]
+Absence = Literal["null_or_empty", "null", "empty"]
+Direction = Literal["asc", "desc"]
+JoinType = Literal["inner", "left", "right", "full"]
+Strategy = Literal["auto", "hash", "sorted"]
 _METRICS = {"count": "count", "sum": "sum", "avg": "mean"}
 
 
@@ -115,14 +121,14 @@ class LazyFrame:
     def convert(
         self,
         field: FieldLike,
-        type: str,
+        type: TypeName,
         output: FieldLike | None = None,
-        on_error: str = "fail",
+        on_error: OnError = "fail",
         default: object = None,
     ) -> LazyFrame:
         """Convert a column strictly. `on_error` is "fail", "null", "keep" or "default"."""
         given = Arguments("convert")
-        on_error = given.choice("on_error", on_error, "fail", "null", "keep", "default")
+        on_error = given.choice("on_error", on_error, *get_args(OnError))
         if (on_error == "default") != (default is not None):
             raise given.refusal("default", 'and on_error="default" go together')
         step = steps.Convert(
@@ -135,10 +141,12 @@ class LazyFrame:
         )
         return self._then(step)
 
-    def clean(self, fields: FieldsLike, operations: str | Sequence[str]) -> LazyFrame:
+    def clean(self, fields: FieldsLike, operations: Cleaning | Sequence[Cleaning]) -> LazyFrame:
         """Apply trim, collapse_whitespace, lower, upper and remove_accents, in the order given."""
         given = Arguments("clean")
-        chosen = tuple(given.choice("operations", each, *_CLEANING) for each in listed(operations))
+        chosen = tuple(
+            given.choice("operations", each, *get_args(Cleaning)) for each in listed(operations)
+        )
         if not chosen:
             raise given.refusal("operations", "needs at least one operation")
         return self._then(steps.Clean(self.plan, given.columns("fields", fields), chosen))
@@ -148,12 +156,12 @@ class LazyFrame:
         field: FieldLike,
         find: str,
         replacement: str | None,
-        match_mode: str = "contains",
+        match_mode: MatchMode = "contains",
         case_sensitive: bool = True,
     ) -> LazyFrame:
         """Replace plain text: wherever it occurs, as the whole value, or at its start or end."""
         given = Arguments("replace")
-        is_exact = given.choice("match_mode", match_mode, *_MATCH_MODES) == "exact"
+        is_exact = given.choice("match_mode", match_mode, *get_args(MatchMode)) == "exact"
         step = steps.Replace(
             self.plan,
             given.column("field", field),
@@ -198,7 +206,9 @@ class LazyFrame:
         )
         return self._then(step)
 
-    def defaults(self, field: FieldsLike, value: object, when: str = "null_or_empty") -> LazyFrame:
+    def defaults(
+        self, field: FieldsLike, value: object, when: Absence = "null_or_empty"
+    ) -> LazyFrame:
         """Put a value in the cells that are "null", "empty" (blank text) or "null_or_empty"."""
         given = Arguments("defaults")
         if value is None:
@@ -207,11 +217,13 @@ class LazyFrame:
             self.plan,
             given.columns("field", field),
             per_row(value_node(value), "defaults()"),
-            given.choice("when", when, "null_or_empty", "null", "empty"),
+            given.choice("when", when, *get_args(Absence)),
         )
         return self._then(step)
 
-    def sort(self, field: FieldsLike, direction: str | Sequence[str] = "asc") -> LazyFrame:
+    def sort(
+        self, field: FieldsLike, direction: Direction | Sequence[Direction] = "asc"
+    ) -> LazyFrame:
         """Order the rows by one field or several. Ties keep their order, and nulls come last."""
         return self._then(Sort(self.plan, Arguments("sort").order("field", field, direction)))
 
@@ -226,7 +238,7 @@ class LazyFrame:
         self,
         fields: FieldsLike | None = None,
         order_by: FieldsLike | None = None,
-        direction: str | Sequence[str] = "asc",
+        direction: Direction | Sequence[Direction] = "asc",
     ) -> LazyFrame:
         """The first row of each key, and every row with a null key part.
 
@@ -242,13 +254,13 @@ class LazyFrame:
     def aggregate(
         self,
         group_by: FieldsLike = (),
-        metric: str = "count",
+        metric: Literal["count", "sum", "avg"] = "count",
         field: FieldLike | None = None,
         output: FieldLike | None = None,
     ) -> LazyFrame:
         """One row for each group, with a "count", "sum" or "avg". `group_by().agg()` does more."""
         given = Arguments("aggregate")
-        metric = given.choice("metric", metric, *_METRICS)
+        given.choice("metric", metric, *_METRICS)
         if field is None and metric != "count":
             raise given.refusal("field", f"is needed for the metric {metric}")
         read = [] if field is None else [as_field(field)]
@@ -261,16 +273,16 @@ class LazyFrame:
         right: object,
         left_key: FieldsLike | None = None,
         right_key: FieldsLike | None = None,
-        join_type: str = "inner",
+        join_type: JoinType = "inner",
         *,
         conditions: Sequence[object] | None = None,
-        key_type: str = "auto",
-        strategy: str = "auto",
+        key_type: Literal["auto", TypeName] = "auto",
+        strategy: Strategy = "auto",
         case_sensitive: bool = True,
         trim_strings: bool = False,
         nulls_equal: bool = False,
         right_prefix: str = "right_",
-        validate: str = "many_to_many",
+        validate: Cardinality = "many_to_many",
     ) -> LazyFrame:
         """Pair rows whose keys are equal. A right column whose name is taken gets the prefix.
 
@@ -278,18 +290,18 @@ class LazyFrame:
         hint that never changes the result, and the engine is free to ignore it.
         """
         given = Arguments("join")
-        given.choice("strategy", strategy, "auto", "hash", "sorted")
+        given.choice("strategy", strategy, *get_args(Strategy))
         step = steps.KeyJoin(
             self.plan,
             as_frame(right).plan,
-            given.choice("join_type", join_type, "inner", "left", "right", "full"),
+            given.choice("join_type", join_type, *get_args(JoinType)),
             given.key_pairs(left_key, right_key, conditions),
             given.choice("key_type", key_type, "auto", *TYPE_NAMES),
             given.flag("case_sensitive", case_sensitive),
             given.flag("trim_strings", trim_strings),
             given.flag("nulls_equal", nulls_equal),
             given.text("right_prefix", right_prefix),
-            given.choice("validate", validate, *_CARDINALITIES),
+            given.choice("validate", validate, *get_args(Cardinality)),
         )
         return self._then(step)
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from enum import StrEnum
-from typing import Any
+from typing import Any, Literal, get_args
 
 from attrs import evolve, field, frozen
 
@@ -14,7 +14,8 @@ Scalar = bool | int | Decimal | float | str | date | time | timedelta | None
 MAX_PRECISION = 38
 INT64_DIGITS = 19
 # The names by which users ask for a type.
-TYPE_NAMES = ("string", "integer", "number", "boolean", "date", "datetime")
+TypeName = Literal["string", "integer", "number", "boolean", "date", "datetime"]
+TYPE_NAMES: tuple[TypeName, ...] = get_args(TypeName)
 
 
 class Kind(StrEnum):

@@ -1,6 +1,9 @@
 """The names of the formats, which the command line needs before it has loaded anything."""
 
-FORMATS = ("text", "json", "junit", "sarif", "markdown", "github", "html")
+from typing import Literal, get_args
+
+Format = Literal["text", "json", "junit", "sarif", "markdown", "github", "html"]
+FORMATS: tuple[Format, ...] = get_args(Format)
 EXTENSIONS = {
     ".html": "html",
     ".htm": "html",

@@ -10,14 +10,14 @@ from typing import Any
 
 from attrs import evolve
 
-from incql.checks.gate import gate
+from incql.checks.gate import FailOn, gate
 from incql.checks.observation import QualityObservation
 from incql.checks.observations import Observations
 from incql.frame.column import kind_of
 from incql.ir.errors import DeclarationError
 from incql.ir.names import did_you_mean
 from incql.outputs.files import PathLike, refuse_overlap, replacing
-from incql.report.format_names import EXTENSIONS, FORMATS
+from incql.report.format_names import EXTENSIONS, FORMATS, Format
 from incql.report.outline import Outline
 
 # Each is imported on use, so that a plain check starts fast.
@@ -56,7 +56,7 @@ def write_reports(
             draft.write_text(text, encoding="utf-8", errors="backslashreplace", newline="")
 
 
-def saved_outline(path: PathLike, fail_on: str | None, strict: bool | None) -> Outline:
+def saved_outline(path: PathLike, fail_on: FailOn | None, strict: bool | None) -> Outline:
     """A saved run, with the gate that it had unless `fail_on` or `strict` asks for another."""
     from incql.report.saved import read_report
 
@@ -97,10 +97,10 @@ def _paths(output: Any) -> list[PathLike]:
 
 def render_report(
     observations: Iterable[QualityObservation] | PathLike,
-    format: str = "text",
+    format: Format = "text",
     *,
     output: PathLike | Iterable[PathLike] = (),
-    fail_on: str | None = None,
+    fail_on: FailOn | None = None,
     strict: bool | None = None,
 ) -> str:
     """The report of a run, or of a saved JSON report, in one format.

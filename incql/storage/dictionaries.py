@@ -314,7 +314,7 @@ class StoredRule:
             ("mode", mode, QualityAssertion.with_mode),
             ("severity", severity, QualityAssertion.with_severity),
         ):
-            stated = implied if check.get(key) is None else check[key]
+            stated: Any = implied if check.get(key) is None else check[key]
             if stated != getattr(assertion, key):
                 with self._at(key):
                     assertion = modify(assertion, stated)

@@ -200,7 +200,8 @@ def _equals(
         return left == lit(right)
     gap = abs(left - right)
     near = gap <= (absolute or 0)
-    return near | (gap <= abs(left).greatest(abs(right)) * relative) if relative else near
+    size = right.copy_abs() if isinstance(right, Decimal) else abs(right)
+    return near | (gap <= abs(left).greatest(size) * relative) if relative else near
 
 
 @_function

@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager
 from typing import Any
 
 from incql.frame.column import ColumnExpr, call_function, col, lit, output_name
-from incql.frame.lazy import LazyFrame
+from incql.frame.lazy import Direction, LazyFrame
 from incql.ir.errors import DeclarationError
 from incql.ir.expressions import Column, Expr, column_names, has_aggregate, rewriter
 from incql.ir.names import folded
@@ -126,6 +126,9 @@ class _Query:
     def _sorted(self, frame: LazyFrame, keys: Sequence[ColumnExpr]) -> LazyFrame:
         if not keys:
             return frame
-        directions = [str(item.children[1] or "asc").lower() for item in self._parts("order_by")]
+        directions: list[Direction] = [
+            "desc" if str(item.children[1]).lower() == "desc" else "asc"
+            for item in self._parts("order_by")
+        ]
         with self._at(self._clauses["order_by"]):
             return frame.sort(keys, directions)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from enum import StrEnum
 from typing import Any
 
-import incql.checks.catalogue  # noqa: F401  (registers the built-in kinds)
+import incql.checks.condition_methods  # noqa: F401  (registers the built-in kinds too)
 from incql.checks.assertion import MODIFIERS
 from incql.checks.enums import (
     QualityAssertionKind,
@@ -67,7 +67,7 @@ WRITERS = {f"write_{each}": each for each in ("csv", "parquet", "json", "delta")
 SESSION_METHODS = (*READERS, *OBSERVERS, *WRITERS, "violations")
 # Those that a relation takes as methods of its own too.
 SESSION_METHODS_OF_FRAMES = ("observe_quality", "split_quality", *WRITERS, "violations")
-EXPRESSION_METHODS = ("alias", "is_null", "is_not_null", "is_in", "not_in")
+EXPRESSION_METHODS = ("alias", "is_null", "is_not_null", "is_in", "not_in", "between")
 ASSERTION_METHODS = MODIFIERS
 FRAME_METHODS: dict[type, tuple[str, ...]] = {
     LazyFrame: (

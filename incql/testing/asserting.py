@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from contextlib import nullcontext
 from typing import Any, TypeGuard, Unpack
 
-from incql.checks.gate import GateResult, QualityGateError, gate
+from incql.checks.gate import FailOn, GateResult, QualityGateError, gate
 from incql.checks.observations import Observations
 from incql.checks.suite import Checks
 from incql.ir.errors import DeclarationError
@@ -34,7 +34,7 @@ def assert_quality(
     checks: Checks | str | os.PathLike[str],
     *,
     params: Mapping[str, object] | None = None,
-    fail_on: str = "error",
+    fail_on: FailOn = "error",
     strict: bool = False,
     session: Session | None = None,
     **options: Unpack[RunOptions],

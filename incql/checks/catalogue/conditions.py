@@ -10,6 +10,7 @@ from incql.frame.column import ColumnExpr, as_field, lit
 Condition = Annotated[
     ColumnExpr,
     lambda value: lit(value) if isinstance(value, bool) else ColumnExpr(as_field(value).node),
+    "FieldLike | bool",
 ]
 SqlDialect = Annotated[str, choice("duckdb", "spark")]
 
