@@ -14,7 +14,7 @@ from attrs import Attribute, Converter, field, fields, frozen
 
 from incql.checks import arguments
 from incql.checks.arguments import Normalizer, optional
-from incql.checks.gate import FAIL_ON
+from incql.checks.gate import FAIL_ON, FailOn
 from incql.frame.column import ColumnExpr, FieldsLike, column_name
 from incql.frame.lazy import LazyFrame, as_frame
 from incql.ir import literals
@@ -159,7 +159,7 @@ class Options:
         "Skip the checks with this name or tag.")
     # What the relations that checks know only by name stand for.
     relations: Mapping[str, LazyFrame] = _option(_relations, None, _CALL)
-    fail_on: str = _option(arguments.choice(*FAIL_ON), "error", _GATE, "|".join(FAIL_ON),
+    fail_on: FailOn = _option(arguments.choice(*FAIL_ON), "error", _GATE, "|".join(FAIL_ON),
         "The failures that count. Default: error, or as a saved run had it.")
     strict: bool = _option(arguments.flag, False, _GATE, None,
         "Pass nothing that saw no rows, or whose rows are in doubt.")
