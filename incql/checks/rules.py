@@ -79,6 +79,11 @@ class KeyRule(Rule):
 
 
 @frozen(eq=False)
+class DependencyRule(KeyRule):
+    """A key rule whose condition is that the rows agree on each field of `shown`."""
+
+
+@frozen(eq=False)
 class OrderRule(Rule):
     """Every value satisfies a predicate that reads `previous(value)`; nulls are skipped."""
 

@@ -41,6 +41,10 @@ def lower(rule: rules.Rule, sides: Sequence[Planning]) -> LoweredCheck:
             return GroupedAggregateCheck(planning, rule)
         case rules.AggregateRule():
             return AggregateCheck(planning, rule)
+        case rules.DependencyRule():
+            from incql.plan.lower.dependency import DependencyCheck
+
+            return DependencyCheck(planning, rule)
         case rules.KeyRule():
             return KeyCheck(planning, rule)
         case rules.LookupRule():

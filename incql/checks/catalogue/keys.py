@@ -2,7 +2,7 @@
 
 from incql.checks.arguments import Decimals, Fields, OtherRelation
 from incql.checks.registry import check
-from incql.checks.rules import KeyRule, LookupRule
+from incql.checks.rules import DependencyRule, KeyRule, LookupRule
 from incql.frame.column import ColumnExpr, call_function, combine, output_name
 from incql.ir.errors import DeclarationError
 
@@ -52,8 +52,8 @@ def references(fields: Fields, other: OtherRelation, other_fields: Fields) -> Lo
 
 
 @check
-def determines(field: Fields, dependent: Fields) -> KeyRule:
+def determines(field: Fields, dependent: Fields) -> DependencyRule:
     """Rows that share a key agree on the dependent fields, wherever those are not null."""
     agree = combine("and", *(each.count_distinct() <= 1 for each in dependent))
     expected = f"one value for each {', '.join(map(output_name, field))}"
-    return KeyRule(field, agree, expected, shown=dependent)
+    return DependencyRule(field, agree, expected, shown=dependent)

@@ -11,10 +11,10 @@ from attrs import field, frozen
 from incql.checks.assertion import QualityAssertion
 from incql.checks.observation import EMPTY_SCOPE, QualityMetric, Violation
 from incql.frame.column import ColumnExpr, col, output_name
-from incql.ir.build import FALSE, NO_POSITION
+from incql.ir.build import FALSE, NO_POSITION, case
 from incql.ir.diagnostics import ExecutionDiagnostic, warning
 from incql.ir.errors import UnsupportedError
-from incql.ir.expressions import Expr, SortKey
+from incql.ir.expressions import Expr, Literal, SortKey
 from incql.ir.relations import Filter, Relation, first_rows
 from incql.ir.tables import Locator
 from incql.plan.bind.bound import Bound
@@ -98,6 +98,9 @@ class Planning:
         wording = Wording(rows.cases, key_texts(key), redact=self.redact)
         by_key = list(map(SortKey, key_of(*self.row_key().values()).columns))
         order = [SortKey(relation.position)] if relation.position else relation.order or by_key
+        if any(each.blame for each in rows.cases):
+            blame = case(*((each.when, Literal(int(each.blame))) for each in rows.cases))
+            order = [SortKey(blame), *order]
         columns = [relation.position or NO_POSITION, *wording.columns()]
         query = first_rows(Filter(rows.node, rows.violation), order, limit, columns)
         return Listing(query, wording.read, relation.locate, relation.columns)
@@ -135,7 +138,11 @@ class LoweredCheck(ABC):
 
     def violating_rows(self, values: Values) -> Marked:
         """All the rows that the addresses of a failed check are the first of."""
-        return self.mark(self.planning.relation.node)
+        return self.explained(self.mark(self.planning.relation.node))
+
+    def explained(self, rows: Marked) -> Marked:
+        """The same rows with cases that cost more to tell, which only addresses need."""
+        return rows
 
     def undecided_rows(self) -> Expr:
         """True of the rows of `mark` whose outcome lost digits could change."""

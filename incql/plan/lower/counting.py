@@ -162,7 +162,8 @@ class CountingCheck(LoweredCheck):
             )
             violation = all_of(rows.violation, failing.contains)
             rows = Marked(failing.joined_to(groups.input), violation, rows.cases)
-        return [planning.listing(rows, self.groups | (self.row_key or self.own_key()), limit)]
+        key = self.groups | (self.row_key or self.own_key())
+        return [planning.listing(self.explained(rows), key, limit)]
 
 
 class RowCheck(CountingCheck):

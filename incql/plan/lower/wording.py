@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from enum import IntEnum
 from typing import Any
 
 from attrs import evolve, frozen
@@ -59,6 +60,16 @@ class Shown:
         return text
 
 
+class Blame(IntEnum):
+    """How far a violating row is itself at fault. Addresses come in this order."""
+
+    OWN = 0
+    # It or another row of its group is wrong.
+    SHARED = 1
+    # It only belongs to a group in which other rows are wrong.
+    NONE = 2
+
+
 @frozen
 class Case:
     """One way to violate a check. An address tells the first case whose `when` is true."""
@@ -74,6 +85,7 @@ class Case:
     observes_count: bool = False
     # The cells that went into what was computed, by their columns.
     cells: tuple[tuple[str, Expr], ...] = ()
+    blame: Blame = Blame.OWN
 
     def only(self, condition: Expr) -> Case:
         return evolve(self, when=all_of(condition, self.when))

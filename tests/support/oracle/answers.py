@@ -41,6 +41,8 @@ def answer(assertion, table, other=None, *, from_text=False):
 def as_answered(observation, expected):
     """The observation in the form of `answer`."""
     rows = [violation.row for violation in observation.violations if violation.row is not None]
+    if observation.assertion.kind == "determines":
+        rows.sort()  # Its odd rows come first, which has tests of its own.
     own = {"status": observation.status.value, "rows": rows}
     return {name: own[name] if name in own else observation.metric(name) for name in expected}
 
