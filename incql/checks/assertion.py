@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from decimal import Decimal
 from enum import StrEnum
 from fractions import Fraction
@@ -20,7 +20,7 @@ from incql.checks.enums import (
     Shape,
 )
 from incql.frame.column import ColumnExpr, FieldsLike, NotAValue, as_fields, kind_of
-from incql.frame.lazy import LazyFrame, row_condition
+from incql.frame.lazy import LazyFrame, label_in_ids, row_condition
 from incql.frame.methods import Checkable
 from incql.ir.diagnostics import QualityAssertionSeverity, SemanticTarget, SourceLocation
 from incql.ir.errors import DeclarationError
@@ -204,9 +204,13 @@ class QualityAssertion(Checkable, NotAValue):
 
     def __str__(self) -> str:
         """The assertion as a script would state it."""
-        given = (
-            f"{k}={print_argument(v, _relation_name)}" for k, v in self.arguments if v is not None
-        )
+        return self._spelled(_relation_name)
+
+    def _spelled_in_ids(self) -> str:
+        return self._spelled(lambda frame: quote(label_in_ids(frame)))
+
+    def _spelled(self, relation: Callable[[LazyFrame], str]) -> str:
+        given = (f"{k}={print_argument(v, relation)}" for k, v in self.arguments if v is not None)
         return f"{self.kind}({', '.join(given)}){self._print_modifiers()}"
 
     def __repr__(self) -> str:

@@ -38,8 +38,9 @@ from incql.ir.relations import (
     Scan,
     Sort,
     nodes,
+    sources_in,
 )
-from incql.ir.sources import FileSource
+from incql.ir.sources import FileSource, InMemoryTable
 from incql.ir.types import TYPE_NAMES, TypeName
 
 Cleaning = Literal["trim", "collapse_whitespace", "lower", "upper", "remove_accents"]
@@ -329,12 +330,21 @@ class GroupedFrame:
 
 
 def as_frame(data: object) -> LazyFrame:
-    """A LazyFrame, a path, or an Arrow, pandas, Polars or DuckDB table."""
+    """A LazyFrame, a path, a table or column of another library, or Python's own collections."""
     if isinstance(data, LazyFrame):
         return data
     if isinstance(data, str | os.PathLike):
         return LazyFrame(Scan(FileSource(os.fspath(data))))
     return LazyFrame(Scan(in_memory_table(data)))
+
+
+def label_in_ids(frame: LazyFrame) -> str:
+    """Ids know a table that was handed in by its fingerprint, where reports say kind and shape."""
+    label = frame.label
+    for source in sources_in([frame.plan])[:1]:
+        if isinstance(source, InMemoryTable) and label.startswith(source.label):
+            return source.text + label.removeprefix(source.label)
+    return label
 
 
 def is_relation(value: object) -> bool:

@@ -55,7 +55,7 @@ def identity_text(value: object) -> str:
     if not attrs.has(kind := type(value)):
         return repr(value)  # A constant, as Python spells it.
     if kind.__name__ == "QualityAssertion":
-        return f"QualityAssertion({value})"  # As a script spells it.
+        return f"QualityAssertion({value._spelled_in_ids()})"  # type: ignore[attr-defined]
     name, *fields = _FORMS[kind.__name__].split()
     spelled = (
         f"{each.lstrip('+')}={identity_text(held)}"

@@ -11,6 +11,7 @@ from attrs import evolve
 from incql.checks.enums import QualityObservationStatus as Status
 from incql.checks.observation import QualityMetric, QualityObservation
 from incql.checks.observations import Observations
+from incql.frame.lazy import label_in_ids
 from incql.ir.diagnostics import (
     ExecutionDiagnostic,
     SemanticTarget,
@@ -35,10 +36,7 @@ def observations_of(run: Run, outcome: Outcome) -> Observations:
     tasks = outcome.tasks
     repeats: Counter[str] = Counter()
     relation_ids = {id(task.job): task.job for task in tasks}
-    identities = {
-        key: digest(identity_text((job.label, [f.plan for f in job.frames])))
-        for key, job in relation_ids.items()
-    }
+    identities = {key: _identity(job) for key, job in relation_ids.items()}
     observations = []
     for task in tasks:
         about = (identities[id(task.job)], task.assertion.assertion_id)
@@ -54,6 +52,11 @@ def observations_of(run: Run, outcome: Outcome) -> Observations:
         if isinstance(t, LoadedTable) and t.detected
     }
     return Observations(observations, run.executions, diagnostics, sources, run.record)
+
+
+def _identity(job: Job) -> str:
+    label = ", ".join(map(label_in_ids, job.frames))
+    return digest(identity_text((label, [frame.plan for frame in job.frames])))
 
 
 def _observation(run: Run, task: Task, identity: str) -> QualityObservation:
