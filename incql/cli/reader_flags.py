@@ -11,12 +11,15 @@ import click
 from incql.cli.flags import Flags, split_commas, split_pairs
 from incql.engines.registry import engine_kind, is_engine_url
 from incql.ir.locations import Location
+from incql.readers.options import FORMAT_OPTIONS, READER_OPTIONS, ReaderOption
 
 if TYPE_CHECKING:
     from incql.frame.lazy import LazyFrame
     from incql.session.session import Session
 
 _PREFIX = "read_"
+# Among the flags: the reader options of the run config.
+CONFIGURED = "configured_reader_options"
 
 
 def _pairs(context: click.Context, parameter: click.Parameter, values: Sequence[str]) -> Any:
@@ -27,10 +30,19 @@ def _texts(context: click.Context, parameter: click.Parameter, values: Sequence[
     return split_commas(context, parameter, values) or None
 
 
-def _flag(option: str, metavar: str | None, summary: str, **more: Any) -> Callable[[Any], Any]:
-    spelled = "--header/--no-header" if option == "header" else f"--{option.replace('_', '-')}"
-    more |= {"metavar": metavar} if metavar else {"is_flag": True, "default": None}
-    return click.option(spelled, _PREFIX + option, help=summary, **more)
+def spelling_of(name: str, option: ReaderOption) -> str:
+    spelled = name.replace("_", "-")
+    return f"--{spelled}" + f"/--no-{spelled}" * (option.neutral is True)
+
+
+def _flag(name: str, option: ReaderOption) -> Callable[[Any], Any]:
+    value = option.value
+    more: dict[str, Any] = {"metavar": value, "type": int if value in ("N", "YEAR") else None}
+    if value is None:
+        more = {"is_flag": True, "default": None}
+    elif value.endswith("…"):
+        more |= {"multiple": True, "callback": _pairs if "=" in value else _texts}
+    return click.option(spelling_of(name, option), _PREFIX + name, help=option.help, **more)
 
 
 def _options(flags: Flags) -> dict[str, Any]:
@@ -65,21 +77,7 @@ def _refusing_unused(command: Callable[..., Any]) -> Callable[..., Any]:
 
 READER_FLAGS: tuple[Any, ...] = (
     _refusing_unused,
-    _flag("encoding", "NAME", "The text's encoding, such as cp1250."),
-    _flag("delimiter", "CHAR", "The character between cells, or tab."),
-    _flag("quote", "CHAR", 'The character around cells; "" for none.'),
-    _flag("header", None, "Whether the first row names the columns."),
-    _flag("skip_rows", "N", "The lines above the table.", type=int),
-    _flag("decimal", "CHAR", "The decimal mark: . or ,"),
-    _flag("thousands", "CHAR", 'The mark between thousands; "" for none.'),
-    _flag("date_format", "FORMAT", "How dates are written, such as %d/%m/%Y."),
-    _flag("null_values", "TEXT,…", "The cells that mean null.", multiple=True, callback=_texts),
-    _flag("types", "COLUMN=TYPE,…", "The types of columns.", multiple=True, callback=_pairs),
-    _flag("keep_blank_rows", None, "Read a blank row as a row of nulls."),
-    _flag("on_bad_line", "error|report", "Stop at a line that is no row, or report it."),
-    _flag("hive_partitioning", None, "Make columns of folders such as year=2026."),
-    _flag("sheet", "NAME", "The sheet of a workbook."),
-    _flag("table", "NAME", "The table of a DuckDB file."),
+    *(_flag(name, option) for name, option in READER_OPTIONS.items() if option.has_flag),
 )
 
 
@@ -89,7 +87,6 @@ def _taken_by(location: str) -> tuple[str, ...] | None:
     from incql.ir.sources import FileSource
     from incql.readers.files import files_of, is_delta_table
     from incql.readers.formats import named_format
-    from incql.readers.options import FORMAT_OPTIONS
 
     try:
         name = location if Location(location).is_url else files_of(FileSource(location))[0]
@@ -101,7 +98,8 @@ def _taken_by(location: str) -> tuple[str, ...] | None:
 def file_of(session: Session, location: str, flags: Flags) -> LazyFrame:
     """The file, with the flags that are not plainly meant for another one.
 
-    So a flag that no file can use reaches a reader, which refuses it.
+    So a flag that no file can use reaches a reader, which refuses it. A run config's option
+    holds for each file that can use it, since `--data` may bring one of another format.
     """
     options = _options(flags)
     others = [other for other in _locations(flags) if other != location]
@@ -109,4 +107,7 @@ def file_of(session: Session, location: str, flags: Flags) -> LazyFrame:
     for taken in map(_taken_by, others) if own is not None else ():
         theirs = set(options if taken is None else taken) - set(own or ())
         options = {name: value for name, value in options.items() if name not in theirs}
+    if configured := flags.get(CONFIGURED):
+        usable = _taken_by(location)
+        options = {n: v for n, v in configured.items() if usable is None or n in usable} | options
     return session.read(location, **options)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from incql.cli.flags import Flags, given
+from incql.cli.reader_flags import CONFIGURED
 from incql.ir.errors import DeclarationError
 
 if TYPE_CHECKING:
@@ -35,3 +36,4 @@ def fill_from_run_config(flags: Flags) -> None:
     if config is not None:
         stated = {**config.options, "accepted": config.accepted, "quarantined": config.quarantined}
         flags.update({n: v for n, v in stated.items() if n in flags and not given(flags, [n])})
+        flags[CONFIGURED] = config.reader_options

@@ -23,9 +23,15 @@ from incql.frame.lazy import LazyFrame, as_frame
 from incql.ir.catalog import CatalogTable
 from incql.ir.errors import DeclarationError
 from incql.ir.relations import Scan
-from incql.ir.sources import FileSource
 from incql.ir.types import Schema
-from incql.readers.options import checked_options as reader_options
+from incql.readers.options import (
+    CsvOptions,
+    DeltaOptions,
+    JsonOptions,
+    ParquetOptions,
+    ReaderOptions,
+    SheetOptions,
+)
 from incql.runtime.collect import (
     ObservedCollection,
     collect,
@@ -55,6 +61,7 @@ from incql.runtime.writing import (
     warnings_of,
     write_all,
 )
+from incql.session.readers import file_frame, reader
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -63,8 +70,6 @@ if TYPE_CHECKING:
     from incql.explore.records import DuplicateReport, LeakageReport, TableProfile, TimingReport
 
 PathLike = str | os.PathLike[str]
-DateFormat = str | Mapping[str, str]
-OnBadLine = Literal["error", "report"]
 _SIGNATURE = inspect.Signature(
     [
         inspect.Parameter("self", inspect.Parameter.POSITIONAL_ONLY),
@@ -82,15 +87,6 @@ class QualitySplit(NamedTuple):
     accepted: LazyFrame
     quarantined: LazyFrame
     observations: Observations
-
-
-def _file(file_format: str | None, arguments: Mapping[str, Any]) -> LazyFrame:
-    """`arguments` are a reader's own, by name. An option that is None is left to be detected."""
-    path = arguments["path"]
-    text = os.fspath(path) if isinstance(path, str | os.PathLike) else None
-    if not isinstance(text, str) or not text or "\0" in text:
-        raise DeclarationError("the path must be text that names a file")
-    return LazyFrame(Scan(FileSource(text, file_format, reader_options(arguments))))
 
 
 def _job(relations: Sequence[object], assertions: Checks) -> Job:
@@ -139,95 +135,40 @@ class Session:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def read(
-        self,
-        path: PathLike,
-        *,
-        encoding: str | None = None,
-        delimiter: str | None = None,
-        quote: str | None = None,
-        header: bool | None = None,
-        skip_rows: int | None = None,
-        decimal: str | None = None,
-        thousands: str | None = None,
-        date_format: DateFormat | None = None,
-        null_values: Sequence[str] | None = None,
-        types: Mapping[str, str] | None = None,
-        keep_blank_rows: bool | None = None,
-        on_bad_line: OnBadLine | None = None,
-        hive_partitioning: bool | None = None,
-        sheet: str | int | None = None,
-        table: str | None = None,
-        version: int | None = None,
-    ) -> LazyFrame:
+    @reader(None)
+    def read(self, path: PathLike, **options: Unpack[ReaderOptions]) -> LazyFrame:
         """Data of any known format, chosen by its name and content.
 
         An option that the format does not have is an error. `table` chooses in a DuckDB file.
         """
-        return _file(None, locals())
+        return file_frame(path, None, options)
 
-    def read_csv(
-        self,
-        path: PathLike,
-        *,
-        encoding: str | None = None,
-        delimiter: str | None = None,
-        quote: str | None = None,
-        header: bool | None = None,
-        skip_rows: int | None = None,
-        decimal: str | None = None,
-        thousands: str | None = None,
-        date_format: DateFormat | None = None,
-        null_values: Sequence[str] | None = None,
-        types: Mapping[str, str] | None = None,
-        keep_blank_rows: bool | None = None,
-        on_bad_line: OnBadLine | None = None,
-        hive_partitioning: bool | None = None,
-    ) -> LazyFrame:
+    @reader("csv")
+    def read_csv(self, path: PathLike, **options: Unpack[CsvOptions]) -> LazyFrame:
         """Delimited text, typed from all its rows. Each option overrides one guess."""
-        return _file("csv", locals())
+        return file_frame(path, "csv", options)
 
-    def read_parquet(self, path: PathLike, *, hive_partitioning: bool | None = None) -> LazyFrame:
+    @reader("parquet")
+    def read_parquet(self, path: PathLike, **options: Unpack[ParquetOptions]) -> LazyFrame:
         """A Parquet file, or a folder or glob of them, united by column name."""
-        return _file("parquet", locals())
+        return file_frame(path, "parquet", options)
 
-    def read_json(
-        self,
-        path: PathLike,
-        *,
-        encoding: str | None = None,
-        decimal: str | None = None,
-        thousands: str | None = None,
-        date_format: DateFormat | None = None,
-        null_values: Sequence[str] | None = None,
-        types: Mapping[str, str] | None = None,
-        on_bad_line: OnBadLine | None = None,
-        hive_partitioning: bool | None = None,
-    ) -> LazyFrame:
+    @reader("json")
+    def read_json(self, path: PathLike, **options: Unpack[JsonOptions]) -> LazyFrame:
         """An array of objects, or JSON Lines. A key that a record lacks is null there."""
-        return _file("json", locals())
+        return file_frame(path, "json", options)
 
+    @reader("excel")
     def read_excel(
-        self,
-        path: PathLike,
-        sheet: str | int | None = None,
-        *,
-        header: bool | None = None,
-        skip_rows: int | None = None,
-        decimal: str | None = None,
-        thousands: str | None = None,
-        date_format: DateFormat | None = None,
-        null_values: Sequence[str] | None = None,
-        types: Mapping[str, str] | None = None,
-        keep_blank_rows: bool | None = None,
-        hive_partitioning: bool | None = None,
+        self, path: PathLike, sheet: str | int | None = None, **options: Unpack[SheetOptions]
     ) -> LazyFrame:
         """One sheet of a workbook, by its name or its place from 0."""
-        return _file("excel", locals())
+        return file_frame(path, "excel", {**options, "sheet": sheet})
 
-    def read_delta(self, path: PathLike, *, version: int | None = None) -> LazyFrame:
+    @reader("delta")
+    def read_delta(self, path: PathLike, **options: Unpack[DeltaOptions]) -> LazyFrame:
         """A Delta table, as it is now or as it was at `version`."""
-        return _file("delta", locals())
+        return file_frame(path, "delta", options)
 
     def table(self, name: str) -> LazyFrame:
         """A table or view of Spark's catalog or of the PostgreSQL database."""

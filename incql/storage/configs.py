@@ -158,3 +158,5 @@ class RunConfig:
     lakebase_port: str | int | None = None
     # The run options that it sets, by name.
     options: Mapping[str, Any] = field(factory=dict, repr=lambda named: repr(list(named)))
+    # How to read `input` and `relations`: `session.read(config.input, **config.reader_options)`.
+    reader_options: Mapping[str, Any] = field(factory=dict, repr=lambda named: repr(list(named)))

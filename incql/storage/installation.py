@@ -12,6 +12,7 @@ import attrs
 from incql.ir.errors import DeclarationError
 from incql.ir.locations import Location
 from incql.ir.names import did_you_mean
+from incql.readers.options import READER_OPTIONS, checked_options
 from incql.runtime.options import OPTIONS, Options
 from incql.storage.configs import DEFAULT_RUN_CONFIG, RunConfig
 from incql.storage.errors import InvalidConfigError
@@ -20,8 +21,13 @@ from incql.storage.formats import text_of
 from incql.storage.locations import INSTALLATION_FILE, is_table_location
 from incql.storage.rows import no_such_run_config
 
-_KEYS = [name for name in attrs.fields_dict(RunConfig) if name not in ("name", "options")]
+_KEYS = [
+    name
+    for name in attrs.fields_dict(RunConfig)
+    if name not in ("name", "options", "reader_options")
+]
 _OPTIONS = [name for name, option in OPTIONS.items() if option.help]
+_READER_OPTIONS = [name for name, option in READER_OPTIONS.items() if option.has_flag]
 _SQLITE = "sqlite:///"
 
 
@@ -44,7 +50,7 @@ def _beside(folder: str, location: str) -> str:
 def _refuse_faults(entry: dict[str, Any], place: str) -> None:
     for key, value in entry.items():
         if key not in _KEYS:
-            known = [*_KEYS, *_OPTIONS]
+            known = [*_KEYS, *_OPTIONS, *_READER_OPTIONS]
             hint = did_you_mean(key, known) or f"the keys are {', '.join(known)}"
             raise InvalidConfigError(f"{place} has the unknown key `{key}`", hint=hint)
         if key == "relations" and not isinstance(value, dict):
@@ -67,7 +73,7 @@ def load_run_config(
         raise InvalidConfigError(f"{file} is not TOML: {error}") from None
     entries = document.pop("run_configs", {})
     # Options above the first table hold for every run config.
-    shared = {key: document.pop(key) for key in _OPTIONS if key in document}
+    shared = {key: document.pop(key) for key in (*_OPTIONS, *_READER_OPTIONS) if key in document}
     if document or not isinstance(entries, dict) or not all(map(_is_table, entries.values())):
         found = f", not `{next(iter(document))}`" if document else ""
         raise InvalidConfigError(f"{file} holds only tables such as [run_configs.default]{found}")
@@ -76,8 +82,10 @@ def load_run_config(
     entry, folder = shared | entries[name], os.path.dirname(file)
     place = f"the run config `{name}` of {file}"
     options = {key: entry.pop(key) for key in _OPTIONS if key in entry}
+    reader_options = {key: entry.pop(key) for key in _READER_OPTIONS if key in entry}
     try:
         Options(**options)
+        checked_options(reader_options)
     except (DeclarationError, TypeError) as error:
         raise InvalidConfigError(f"{place}: {error}") from None
     _refuse_faults(entry, place)
@@ -86,7 +94,7 @@ def load_run_config(
         paths.append("checks_location")
     entry |= {key: _beside(folder, entry[key]) for key in paths}
     entry["relations"] = {k: _beside(folder, v) for k, v in entry.get("relations", {}).items()}
-    return RunConfig(name=name, options=options, **entry)
+    return RunConfig(name=name, options=options, reader_options=reader_options, **entry)
 
 
 def _is_table(value: object) -> bool:

@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from attrs import evolve, frozen
 from sqlglot import exp
 
+from incql.checks.arguments import Pairs
 from incql.engines.duckdb.connection import Connection
 from incql.engines.duckdb.parquet import path_literal
 from incql.engines.duckdb.staging import Stage, Staged, describe_parts
@@ -242,8 +243,8 @@ def describe_json(
     nested = {_dotted(name): name for name in kinds}
     # Options name a nested value with dots.
     options = tuple(
-        (option, tuple((nested.get(name, name), each) for name, each in given))
-        if option in ("types", "date_format") and isinstance(given, tuple)
+        (option, Pairs((nested.get(name, name), each) for name, each in given))
+        if isinstance(given, Pairs)
         else (option, given)
         for option, given in source.options
     )

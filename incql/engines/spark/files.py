@@ -11,15 +11,23 @@ from incql.engines.spark.json_lines import describe_json_lines
 from incql.engines.spark.link import Link, translated_errors
 from incql.engines.spark.parquet import describe_parquet
 from incql.engines.spark.paths import Files, refusal
+from incql.engines.spark.text import ON_DUCKDB
 from incql.ir.errors import EngineError, SourceError
 from incql.ir.locations import STANDARD_INPUT
 from incql.ir.sources import FileSource
 from incql.ir.tables import Description
 from incql.readers.files import files_of, is_delta_table
 from incql.readers.formats import LocalFile, detect_format, named_format
-from incql.readers.options import FORMAT_NAMES, refuse_unused_options
+from incql.readers.options import FORMAT_NAMES, READER_OPTIONS, CellOptions, refuse_unused_options
 
 _READERS = {"parquet": describe_parquet, "csv": describe_delimited, "json": describe_json_lines}
+# An option that is not listed here is refused, so that a new one cannot be overlooked.
+_AS_TEXT = ("encoding", *CellOptions.__annotations__)
+HONOURED_OPTIONS = {
+    "parquet": ("hive_partitioning",),
+    "csv": (*_AS_TEXT, "delimiter", "quote", "header", "skip_rows"),
+    "json": _AS_TEXT,
+}
 _HAND_IT_IN = "read it with Spark's own reader, and hand in the DataFrame"
 
 
@@ -73,4 +81,7 @@ def describe_files(link: Link, source: FileSource, context: ReadContext) -> Desc
     if file_format not in _READERS:
         raise refusal(f"{source.label}, which is {FORMAT_NAMES[file_format]}", _HAND_IT_IN)
     refuse_unused_options(source, file_format)
+    for name, value in source.options:
+        if name not in HONOURED_OPTIONS[file_format] and value != READER_OPTIONS[name].neutral:
+            raise refusal(f"{source.label} with `{name}`", ON_DUCKDB)
     return _READERS[file_format](link, Files(source, tuple(local)), context)

@@ -29,7 +29,6 @@ from incql.sql.render import render
 MAX_NUMBERED_BYTES = 32 << 20
 _PACKING_RATIO = 10
 ON_DUCKDB = "DuckDB can, or hand in a DataFrame from Spark's own reader"
-_NOT_HERE = {"on_bad_line": "report", "keep_blank_rows": True, "hive_partitioning": True}
 
 
 class TextFiles:
@@ -38,9 +37,6 @@ class TextFiles:
     def __init__(self, link: Link, files: Files, context: ReadContext) -> None:
         self._link, self._files, self._context = link, files, context
         self.source, self.fetch = files.source, context.fetch
-        for name, value in _NOT_HERE.items():
-            if self.source.option(name) == value:
-                raise refusal(f"{self.source.label} with `{name}`", ON_DUCKDB)
         if self.source.option("encoding", "utf-8") not in ("utf-8", "utf-8-sig", "ascii"):
             raise self._not_utf8()
         with translated_errors():

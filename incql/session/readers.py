@@ -1,0 +1,53 @@
+"""What the `read` methods of a session share: their signatures, and the frame that they give."""
+
+from __future__ import annotations
+
+import inspect
+import os
+from collections.abc import Callable, Mapping
+from functools import wraps
+from typing import Any, TypeVar, cast
+
+from incql.frame.lazy import LazyFrame
+from incql.ir.errors import DeclarationError
+from incql.ir.names import did_you_mean
+from incql.ir.relations import Scan
+from incql.ir.sources import FileSource
+from incql.readers.options import FORMAT_OPTIONS, READER_OPTIONS, checked_options
+
+Reader = TypeVar("Reader", bound=Callable[..., LazyFrame])
+
+
+def reader(file_format: str | None) -> Callable[[Reader], Reader]:
+    """Spells out a method's `**options` as those of the format, and refuses any other."""
+    known = FORMAT_OPTIONS[file_format] if file_format else tuple(READER_OPTIONS)
+
+    def decorate(method: Reader) -> Reader:
+        signature = inspect.signature(method)
+        *own, _ = signature.parameters.values()
+        options = (
+            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None)
+            for name in known
+            if name not in signature.parameters
+        )
+        signature = signature.replace(parameters=[*own, *options])
+
+        @wraps(method)
+        def checked(*positional: Any, **named: Any) -> LazyFrame:
+            for name in named.keys() - signature.parameters.keys():
+                hint = did_you_mean(name, known)
+                fault = f"{method.__name__}() got an unexpected keyword argument {name!r}"
+                raise TypeError(f"{fault}; {hint}" if hint else fault)
+            return method(*positional, **named)
+
+        checked.__signature__ = signature  # type: ignore[attr-defined]
+        return cast(Reader, checked)
+
+    return decorate
+
+
+def file_frame(path: object, file_format: str | None, options: Mapping[str, object]) -> LazyFrame:
+    text = os.fspath(path) if isinstance(path, str | os.PathLike) else None
+    if not isinstance(text, str) or not text or "\0" in text:
+        raise DeclarationError("the path must be text that names a file")
+    return LazyFrame(Scan(FileSource(text, file_format, checked_options(options))))
