@@ -256,6 +256,7 @@ class Interpreter:
                 bound.arguments["path"] = scope.path(bound.arguments["path"])
             return method(*bound.args, **bound.kwargs)
 
+        read.__signature__ = inspect.signature(method)  # type: ignore[attr-defined]
         return read
 
     @property
