@@ -48,6 +48,7 @@ from incql.explore.records import (
 )
 from incql.frame.column import ColumnExpr, col, lit
 from incql.frame.lazy import LazyFrame
+from incql.frame.selectors import columns
 from incql.ir.diagnostics import (
     ExecutionDiagnostic,
     ExecutionObservation,
@@ -109,6 +110,7 @@ __all__ = [
     "between",
     "close_to",
     "col",
+    "columns",
     "cross_relation_equal",
     "cross_relation_row_count_equal",
     "cross_relation_rows_equal",

@@ -31,6 +31,7 @@ from incql.explore.records import (
 )
 from incql.frame.column import ColumnExpr, FieldLike, FieldsLike, ValueLike, col, lit
 from incql.frame.lazy import LazyFrame
+from incql.frame.selectors import columns
 from incql.ir.diagnostics import (
     ExecutionDiagnostic,
     ExecutionObservation,
@@ -92,6 +93,7 @@ __all__ = [
     "between",
     "close_to",
     "col",
+    "columns",
     "cross_relation_equal",
     "cross_relation_row_count_equal",
     "cross_relation_rows_equal",

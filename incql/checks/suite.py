@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from fnmatch import fnmatchcase
 
 from incql.checks.assertion import QualityAssertion
 from incql.checks.registry import KINDS
@@ -13,6 +14,7 @@ from incql.ir.limits import MAX_ASSERTIONS
 from incql.ir.names import did_you_mean
 
 Checks = Checkable | Iterable["Checks"]
+RELATION_PREFIX = "relation:"
 
 
 def flattened(items: object) -> Iterator[QualityAssertion]:
@@ -67,21 +69,36 @@ def first_repeated_name(assertions: Iterable[QualityAssertion]) -> QualityAssert
     return None
 
 
-def _labels(assertion: QualityAssertion) -> set[str]:
+def labels_of(assertions: Iterable[QualityAssertion], relations: Iterable[str]) -> set[str]:
+    """What `select` and `exclude` can name a check by."""
     # `AS n` under FOR names its checks `n:<subject>`, and `n` means them all.
-    return {assertion.name, assertion.name.partition(":")[0], *assertion.tags}
+    own = ((each.name, each.name.partition(":")[0], *each.tags) for each in assertions)
+    return {label for labels in own for label in labels} | {RELATION_PREFIX + r for r in relations}
 
 
-def is_selected(assertion: QualityAssertion, select: Sequence[str], exclude: Sequence[str]) -> bool:
-    labels = _labels(assertion)
-    return (not select or not labels.isdisjoint(select)) and labels.isdisjoint(exclude)
+def _names_any(glob: str, labels: Collection[str]) -> bool:
+    is_of_relations = glob.startswith(RELATION_PREFIX)
+    return glob in labels or any(
+        fnmatchcase(label, glob) and label.startswith(RELATION_PREFIX) == is_of_relations
+        for label in labels
+    )
 
 
-def refuse_unknown_labels(assertions: Iterable[QualityAssertion], labels: Iterable[str]) -> None:
+def is_selected(labels: Collection[str], select: Sequence[str], exclude: Sequence[str]) -> bool:
+    is_wanted = not select or any(_names_any(glob, labels) for glob in select)
+    return is_wanted and not any(_names_any(glob, labels) for glob in exclude)
+
+
+def refuse_unknown_labels(known: Collection[str], globs: Iterable[str]) -> None:
     """A mistyped selector would skip checks in silence."""
-    known = {label for assertion in assertions for label in _labels(assertion)}
-    for label in labels:
-        if label not in known:
-            raise DeclarationError(
-                f"no check has the name or tag `{label}`", hint=did_you_mean(label, sorted(known))
-            )
+    for glob in (glob for glob in globs if not _names_any(glob, known)):
+        is_of_relations = glob.startswith(RELATION_PREFIX)
+        alike = sorted(
+            each for each in known if each.startswith(RELATION_PREFIX) == is_of_relations
+        )
+        if is_of_relations:
+            fault = f"no check is about a relation named `{glob.removeprefix(RELATION_PREFIX)}`"
+            raise DeclarationError(fault, hint=f"there are checks of {', '.join(alike)}")
+        raise DeclarationError(
+            f"no check has the name or tag `{glob}`", hint=did_you_mean(glob, alike)
+        )

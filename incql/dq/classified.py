@@ -7,10 +7,12 @@ from decimal import Decimal
 
 from attrs import evolve, field, frozen
 
+from incql.checks.templates import selectors_of
 from incql.dq import signals as codes
 from incql.dq.signals import BinSignal, BooleanSignal, Signal
 from incql.ir import literals, types
 from incql.ir.build import call, case, is_null, when
+from incql.ir.errors import PlanError
 from incql.ir.expressions import Expr, Literal
 from incql.ir.relations import Relation
 from incql.plan.bind.bound import Bound, constant
@@ -65,6 +67,8 @@ def _boolean_code(
 ) -> tuple[BoundRelation, Expr]:
     """`marked` with what the signal's check needs beside each row, and the row's code."""
     assertion = signal.assertion
+    if selectors_of(assertion):
+        raise PlanError("a classifier gives one code for one check, so it cannot take columns()")
     check = lowered_on(source, assertion, binder)
     marked, violation = marked_by(check, marked)
     branches: list[tuple[Expr, Expr]] = []

@@ -38,6 +38,7 @@ CODES = {
     "column.ambiguous_type": "A column's cells can be read in two ways",
     "column.collision": "A step would make two columns of one name",
     "column.unknown": "There is no such column",
+    "columns.no_match": "`columns(…)` matches no column of the relation",
     "convert.failed": "`convert` met a cell that is not of the type",
     "convert.inexact": "`convert` met a number that the type cannot hold exactly",
     "declaration.invalid": "An argument or option makes no sense, whatever the data",

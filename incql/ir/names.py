@@ -49,9 +49,14 @@ class ColumnNames:
         found = self.find(name)
         if found is not None:
             return found
-        hint = did_you_mean(name, self._names)
+        raise PlanError(
+            f"there is no column `{name}`", hint=self.hint_for(name), code="column.unknown"
+        )
+
+    def hint_for(self, unknown: str) -> str:
+        hint = did_you_mean(unknown, self._names)
         if not hint and self._names:
             listed = ", ".join(f"`{known}`" for known in list(self._names)[:_NAMES_LISTED])
             more = len(self._names) - _NAMES_LISTED
             hint = f"the columns are {listed}" + (f" and {more} more" if more > 0 else "")
-        raise PlanError(f"there is no column `{name}`", hint=hint, code="column.unknown")
+        return hint

@@ -10,6 +10,7 @@ from decimal import Decimal
 from incql.ir.expressions import Call, Cast, Column, Expr, Literal, Window
 from incql.ir.functions import ARITHMETIC, COMPARISONS, FUNCTIONS, Takes
 from incql.ir.literals import format_duration
+from incql.ir.selectors import Selector
 from incql.ir.types import Scalar
 
 _OR, _AND, _NOT, _COMPARISON, _SUM, _PRODUCT, _SIGN, _ATOM = range(8)
@@ -76,6 +77,8 @@ def _lifted(expression: Expr, level: int) -> str:
 
 def _print(expression: Expr) -> tuple[str, int]:
     match expression:
+        case Selector():
+            return expression.name, _ATOM
         case Column(name):
             return print_field(name), _ATOM
         case Literal(is_data=True):

@@ -13,12 +13,16 @@ from incql.frame.column import ColumnExpr
 from incql.frame.lazy import LazyFrame
 from incql.ir.diagnostics import ExecutionDiagnostic
 from incql.ir.errors import IncqlError
-from incql.ir.relations import Aggregate, Filter, Project, Relation, Scan, nodes
+from incql.ir.relations import Aggregate, Filter, Project, Relation, Scan, nodes, sources_in
+from incql.ir.tables import LoadedTable
 from incql.plan.bind.relations import BoundRelation, RelationBinder, Tables
 from incql.plan.bind.times import Clock
 from incql.plan.fusion import Query, fuse
 from incql.plan.lower.base import LoweredCheck, Measure, Planning
 from incql.plan.lowering import lower
+
+# The formats in which a row has a line.
+_LINED = ("csv", "json", "excel")
 
 
 @frozen(eq=False)
@@ -28,6 +32,8 @@ class Check:
     assertion: QualityAssertion
     rule: Rule
     frames: tuple[LazyFrame, ...]
+    # The key that another check of the relation states, for the addresses of rows with no line.
+    primary_key: tuple[ColumnExpr, ...] = ()
 
     @property
     def others(self) -> tuple[LazyFrame, ...]:
@@ -76,10 +82,8 @@ def plan(
     of_checks = (frame for check in checks for frame in (*check.frames, *check.others))
     relations: dict[Relation, BoundRelation | IncqlError] = {}
     for root in dict.fromkeys(frame.plan for frame in (*of_checks, *frames)):
-        if not all(isinstance(node, Scan | Filter | Project | Aggregate) for node in nodes(root)):
-            import_module("incql.plan.transforms")
         try:
-            relations[root] = binder.bind(root)
+            relations[root] = bind_plan(root, binder)
         except IncqlError as error:
             relations[root] = error
     planned: list[PlannedCheck | IncqlError] = []
@@ -90,6 +94,25 @@ def plan(
             planned.append(error)
     measures = ((i, c.measures) for i, c in enumerate(planned) if isinstance(c, PlannedCheck))
     return Plan(relations, planned, fuse(measures, settings.max_columns))
+
+
+def bind_plan(root: Relation, binder: RelationBinder) -> BoundRelation:
+    if not all(isinstance(node, Scan | Filter | Project | Aggregate) for node in nodes(root)):
+        import_module("incql.plan.transforms")
+    return binder.bind(root)
+
+
+def _with_stated_key(side: Planning, check: Check) -> Planning:
+    """A key that is no key of the relation fails its own check, and must not stop the others."""
+    tables = (side.binder.tables[each] for each in sources_in([check.frames[0].plan]))
+    are_texts = (isinstance(t, LoadedTable) and t.detected.get("format") in _LINED for t in tables)
+    if not check.primary_key or side.key or (side.relation.position and all(are_texts)):
+        return side
+    try:
+        side.labelled(check.primary_key)
+    except IncqlError:
+        return side
+    return evolve(side, key=check.primary_key)
 
 
 def _planned(check: Check, binder: RelationBinder, settings: Settings) -> PlannedCheck:
@@ -105,7 +128,7 @@ def _planned(check: Check, binder: RelationBinder, settings: Settings) -> Planne
                 side = evolve(
                     side, relation=side.relation.prefix(budget), unseen_rows=size - budget
                 )
-        sides.append(side)
+        sides.append(_with_stated_key(side, check))
     with binder.warning_apart() as warnings:
         lowered = lower(check.rule, sides)
         return PlannedCheck(lowered, lowered.measures(), tuple(dict.fromkeys(warnings)))

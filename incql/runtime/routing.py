@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from itertools import count
 from typing import Literal
 
 from attrs import evolve, field, frozen
@@ -11,6 +12,7 @@ from attrs import evolve, field, frozen
 from incql.checks.arguments import Pairs
 from incql.checks.assertion import QualityAssertion
 from incql.checks.enums import QualityAssertionMode
+from incql.checks.templates import instances_of
 from incql.frame.lazy import LazyFrame
 from incql.ir.build import any_of, call, concatenated, is_true, negated, when
 from incql.ir.expressions import Expr
@@ -118,12 +120,24 @@ def marked_by(check: LoweredCheck, rows: BoundRelation) -> tuple[BoundRelation, 
     return evolve(rows, guards=rows.guards + guards), marked.violation
 
 
+def _instances(plan: Routed, source: BoundRelation) -> list[tuple[str, QualityAssertion]]:
+    """The checks, with those that `columns(…)` makes, each under a name of its own."""
+    named: dict[str, QualityAssertion] = {}
+    stated, schema = {name for name, _ in plan.checks}, source.schema
+    for name, assertion in plan.checks:
+        for each in instances_of(assertion, schema):
+            numbered = (each.name if n == 1 else f"{each.name}#{n}" for n in count(1))
+            free = (n for n in numbered if n not in stated and n not in named)
+            named[name if each is assertion else next(free)] = each
+    return list(named.items())
+
+
 @bind_node.register
 def _routed(plan: Routed, binder: RelationBinder) -> BoundRelation:
     violations = {}
     with binder.at(plan.clock):
         source = marked = binder.bind(plan.input)
-        for name, assertion in plan.checks:
+        for name, assertion in _instances(plan, source):
             check = lowered_on(source, assertion, binder)
             if check.routes_rows or plan.part == "violating":
                 marked, violations[name] = marked_by(check, marked)

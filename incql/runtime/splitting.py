@@ -94,7 +94,7 @@ class Publication:
         self._answers: dict[tuple[Relation, str], list[Answer]] = {}
         for task, observation in zip(tasks, observations, strict=True):
             if len(task.job.frames) == 1:
-                about = (task.job.frames[0].plan, task.assertion.assertion_id)
+                about = (task.job.frames[0].plan, task.declared.assertion_id)
                 self._answers.setdefault(about, []).append((task, observation))
 
     def carry_out(self) -> GateResult:

@@ -10,7 +10,7 @@ from incql.frame.column import ColumnExpr
 from incql.frame.lazy import LazyFrame
 from incql.plan.bind.relations import BoundRelation
 from incql.plan.planner import Plan, Settings, plan
-from incql.runtime.expanding import expand, sources_of, tasks_of
+from incql.runtime.expanding import expand, instantiate, sources_of, tasks_of
 from incql.runtime.guarding import Guarded
 from incql.runtime.loading import (
     count_rows,
@@ -52,10 +52,11 @@ def run_stages(run: Run, request: Request) -> Outcome:
     tasks = tasks_of(run, request.jobs)
 
     described = describe(run, sources_of(run, tasks, frames))  # I/O
-    needs = expand(run, tasks, frames, request.fields)
+    needs = expand(run, tasks, frames, request.fields, described)
     tables = load(run, described, needs)  # I/O
     if options.redact and not request.delivers_rows:
         tables = run.hidden_names.applied(tables, needs, has_checks=bool(tasks))
+    tasks = instantiate(run, tasks, tables)
     live = [task for task in tasks if task.is_live]
     settings = Settings(
         clock=run.clock,

@@ -78,6 +78,8 @@ class Suite:
             name: f if name == DATA else evolve(f, name=name) for name, f in frames.items()
         }
         self.program = Program()
+        # Those of its latest run, in the order of the observations.
+        self.tasks: list[Task] = []
 
     @property
     def input_paths(self) -> list[str]:
@@ -123,7 +125,7 @@ class Suite:
         written = [LazyFrame(Scan(each)) for each in file_sources(w.frame.plan for w in writes)]
         fields = None if writes or violations is not None else ()
         outcome = run_stages(run, Request(self.program.jobs, written, fields))
-        observations = observations_of(run, outcome)
+        self.tasks, observations = outcome.tasks, observations_of(run, outcome)
         observations.diagnostics[:0] = self.program.diagnostics
         if violations is not None:
             write_violations(run, outcome.tasks, observations, violations)

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
+from contextlib import closing
 from typing import Any
 
 from attrs import evolve
@@ -13,6 +14,7 @@ from incql.checks.assertion import QualityAssertion
 from incql.checks.suite import flattened, refuse_too_many
 from incql.frame.column import ColumnExpr, lit, value_list
 from incql.frame.lazy import LazyFrame
+from incql.frame.selectors import ColumnSelection
 from incql.ir.diagnostics import SourceLocation
 from incql.ir.errors import DeclarationError
 from incql.ir.printing import describe, shortened
@@ -86,9 +88,10 @@ class _Item:
 
     def assertions(self) -> list[QualityAssertion]:
         made: list[tuple[QualityAssertion, object]] = []
-        for value in self._turns():
-            made += ((assertion, value) for assertion in self._declared())
-            refuse_too_many(len(made))
+        with closing(self._turns()) as turns:
+            for value in turns:
+                made += ((assertion, value) for assertion in self._declared())
+                refuse_too_many(len(made))
         if not made:
             raise DeclarationError(
                 "this line makes no check: its list is empty", code="suite.empty", status=422
@@ -111,7 +114,7 @@ class _Item:
             for (assertion, _), subject in zip(made, subjects, strict=True)
         ]
 
-    def _turns(self) -> Iterator[object]:
+    def _turns(self) -> Generator[object, None, None]:
         """Bind the variable of FOR to each of its values in turn."""
         if self._loop is None:
             yield None
@@ -119,12 +122,12 @@ class _Item:
         _, variable, _, listed = self._loop.children
         scope, name = self._evaluator.scope, str(variable)
         with self._evaluator.at(listed):
-            values = value_list(self._evaluator.evaluate(listed))
-        for value in values:
-            with self._evaluator.at(variable):
-                scope.define(name, value)
-            yield value
-            del scope.names[name]
+            given = self._evaluator.evaluate(listed)
+            for value in given if isinstance(given, ColumnSelection) else value_list(given):
+                with self._evaluator.at(variable):
+                    scope.define(name, value)
+                yield value
+                del scope.names[name]
 
     def _value(self, node: Node) -> Any:
         value = self._evaluator.evaluate(node)

@@ -18,6 +18,7 @@ from incql.checks.registry import KINDS
 from incql.frame import constants
 from incql.frame.column import PUBLIC_FUNCTIONS, col, lit
 from incql.frame.lazy import GroupedFrame, LazyFrame
+from incql.frame.selectors import columns
 from incql.ir import literals
 from incql.ir.diagnostics import QualityAssertionSeverity
 from incql.ir.errors import DeclarationError
@@ -38,6 +39,7 @@ def _float(text: object) -> object:
 VALUE_MAKERS: dict[str, Callable[..., Any]] = {
     "col": col,
     "lit": lit,
+    "columns": columns,
     "Some": _some,
     "float": _float,
     "date": constants.date,

@@ -6,6 +6,7 @@ import os
 from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -96,6 +97,17 @@ class CollectedSuite:
         except IncqlError as error:
             return error
 
+    def entries_of(self, index: int) -> list[Entry]:
+        """Collecting reads no data, so the checks that one `columns(…)` makes are one test."""
+        return self._by_declaration[index]
+
+    @cached_property
+    def _by_declaration(self) -> list[list[Entry]]:
+        assert isinstance(self.outcome, Outline)
+        answers = zip(self._suite.tasks, self.outcome.entries, strict=True)
+        runs = groupby(answers, lambda answer: (id(answer[0].job), id(answer[0].declared)))
+        return [[entry for _, entry in run] for _, run in runs]
+
     def unsaid_remarks(self) -> list[ExecutionDiagnostic]:
         """The warnings about a relation or the run, for the first test that asks."""
         assert isinstance(self.outcome, Outline)
@@ -151,27 +163,28 @@ class CheckItem(pytest.Item):
         outcome = self._suite.outcome
         if isinstance(outcome, IncqlError):
             pytest.fail(str(outcome), pytrace=False)
-        entry = self._entry = outcome.entries[self._index]
+        entries = self._entries = self._suite.entries_of(self._index)
         for remark in self._suite.unsaid_remarks():
             self.warn(QualityWarning("\n".join(remark_lines(remark))))
-        if entry.could_not_run:
-            pytest.fail(_evidence(entry), pytrace=False)
-        if entry.status is not Status.Failed and entry.relation in self._suite.unchecked:
-            pytest.fail(printable(self._suite.unchecked[entry.relation]), pytrace=False)
-        if outcome.gate.strict and not entry.fails_gate:
+        if broken := [entry for entry in entries if entry.could_not_run]:
+            pytest.fail("\n".join(map(_evidence, broken)), pytrace=False)
+        for entry in entries:
+            if entry.status is not Status.Failed and entry.relation in self._suite.unchecked:
+                pytest.fail(printable(self._suite.unchecked[entry.relation]), pytrace=False)
+        if outcome.gate.strict and not any(entry.fails_gate for entry in entries):
             run = outcome.observations.diagnostics
-            for reason in unproven([entry.observation], run):
+            for reason in unproven([entry.observation for entry in entries], run):
                 pytest.fail(printable(reason), pytrace=False)
 
     def runtest(self) -> None:
-        entry = self._entry
-        if entry.fails_gate:
-            pytest.fail(_evidence(entry), pytrace=False)
-        if entry.status is Status.Failed:
-            pytest.xfail(printable(entry.finding))
-        if entry.status is Status.Skipped:
-            pytest.skip(printable(entry.gist))
-        for diagnostic in entry.notes:
+        entries = self._entries
+        if failing := [entry for entry in entries if entry.fails_gate]:
+            pytest.fail("\n".join(map(_evidence, failing)), pytrace=False)
+        if failed := [entry.finding for entry in entries if entry.status is Status.Failed]:
+            pytest.xfail(printable("; ".join(failed)))
+        if all(entry.status is Status.Skipped for entry in entries):
+            pytest.skip(printable(entries[0].gist))
+        for diagnostic in (note for entry in entries for note in entry.notes):
             if diagnostic.severity is Severity.Warning:
                 self.warn(QualityWarning(printable(diagnostic.message)))
 

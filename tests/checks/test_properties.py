@@ -96,9 +96,10 @@ def test_every_pair_kind_agrees_with_the_oracle(session, tmp_path, seed, source)
 def test_a_fused_suite_equals_each_check_alone(session, seed):
     random = Random(seed)
     table, suite = random_table(random, size=16).arrow(), random_suite(random)
-    relations = {"other": random_table(random).arrow()}
-    fused = session.observe_quality(table, suite, relations=relations)
-    alone = [session.observe_quality(table, [each], relations=relations)[0] for each in suite]
+    # A suite's primary key would give the other checks' addresses a key that they lack alone.
+    given = {"relations": {"other": random_table(random).arrow()}, "key": "u"}
+    fused = session.observe_quality(table, suite, **given)
+    alone = [session.observe_quality(table, [each], **given)[0] for each in suite]
     assert list(map(facts, fused)) == list(map(facts, alone))
 
 
