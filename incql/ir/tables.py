@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import Protocol
+from collections.abc import Callable, Container, Mapping, Sequence
+from typing import Any, Protocol
 
 from attrs import define, field, frozen
 
@@ -45,6 +45,16 @@ def locate_in(files: Sequence[str] = ()) -> Locator:
 
 
 @frozen
+class Original:
+    """A cell as its source has it, for an output in the same format."""
+
+    format: str
+    cell: Expr
+    # The Arrow type that the file declares, where the engine would write another.
+    stored_as: Any = field(default=None, eq=False)
+
+
+@frozen
 class TableColumn:
     """One column, as bound expressions over the loaded table's node."""
 
@@ -60,6 +70,9 @@ class TableColumn:
     # Why the values cannot be trusted. Using them is an error; the written text still serves.
     doubt: str | None = None
     doubt_code: str = "column.ambiguous_type"
+    original: Original | None = None
+    # It is no data, such as the index that pandas saves, and only its name finds it.
+    is_hidden: bool = False
 
 
 def too_wide_column(name: str, cell: Expr) -> TableColumn:
@@ -97,6 +110,15 @@ class BadLines:
             self.first.append(line)
 
 
+@frozen
+class FileSchema:
+    """The columns that some of a source's files have, in their order."""
+
+    files: tuple[str, ...]
+    # Each with its type in these files, where that is known to be its own.
+    columns: tuple[tuple[str, DataType | None], ...]
+
+
 @frozen(eq=False)
 class LoadedTable:
     node: Relation
@@ -113,6 +135,8 @@ class LoadedTable:
     detected: Mapping[str, object] = field(factory=dict)
     # What `on_bad_line="report"` left out, and the rows that remain. None if nothing was.
     bad_lines: tuple[BadLines, int] | None = None
+    # For a source of several files.
+    schemas: tuple[FileSchema, ...] = ()
 
 
 class Wanted(Protocol):
@@ -125,11 +149,31 @@ class Wanted(Protocol):
 
 
 @frozen(eq=False)
+class Demand:
+    """A forecast of what a run will ask of a draft's table."""
+
+    # It will count and list the rows that meet these, which are over the draft's node.
+    conditions: tuple[Expr, ...]
+    # The columns that it will read in any other way.
+    kept: Container[str]
+
+
+@frozen(eq=False)
+class Draft:
+    """A table as its first rows suggest it, to plan on, and a loader that uses that plan."""
+
+    table: LoadedTable
+    loader: Callable[[Demand], LoadedTable]
+
+
+@frozen(eq=False)
 class Description:
     """A source's columns, with their types where it stores them, and the way to its rows."""
 
     columns: Mapping[str, DataType | None]
     loader: Callable[[Wanted], LoadedTable]
+    # Where a reader can save time by testing rows as it loads them.
+    drafter: Callable[[Wanted], Draft] | None = None
 
     @classmethod
     def of(cls, table: LoadedTable) -> Description:
@@ -137,4 +181,13 @@ class Description:
         return cls({column.name: column.type for column in table.columns}, lambda _: table)
 
     def then(self, change: Callable[[LoadedTable], LoadedTable]) -> Description:
-        return Description(self.columns, lambda wanted: change(self.loader(wanted)))
+        drafter = self.drafter
+
+        def draft(wanted: Wanted) -> Draft:
+            assert drafter is not None
+            made = drafter(wanted)
+            return Draft(made.table, lambda demand: change(made.loader(demand)))
+
+        return Description(
+            self.columns, lambda wanted: change(self.loader(wanted)), drafter and draft
+        )

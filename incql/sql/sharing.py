@@ -71,7 +71,7 @@ def _fenced(
     return (Shared if is_fenced else Project)(plan.input, plan.outputs, plan.keep)
 
 
-def _may_raise(node: Expr) -> bool:
+def may_raise(node: Expr) -> bool:
     if isinstance(node, Cast):
         return not node.or_null and node.type.kind is not Kind.TEXT
     return calls(node, Trait.RAISES)
@@ -191,7 +191,7 @@ class _Sharing:
             is_long = new.size >= _WORTH_A_NAME or self._repeats(new)
             if uses[node] < 2 or not is_long or calls(node, Trait.AGGREGATE):
                 return new
-            if not any(map(_may_raise, walk(new))):
+            if not any(map(may_raise, walk(new))):
                 return column(new)
             return column(when(is_needed(tuple(spared[node])), new))
 

@@ -124,6 +124,16 @@ class Connection:
         with self.running():
             return self.db.execute(sql).fetchall()
 
+    @contextmanager
+    def keeping_order(self) -> Iterator[None]:
+        """For a scan whose rows are stored in order. DuckDB makes a join of a long `IN` list."""
+        self.fetch("SET disabled_optimizers = 'in_clause'")
+        try:
+            yield
+        finally:
+            with suppress(EngineError):
+                self.fetch("RESET disabled_optimizers")
+
     def register(self, table: object) -> str:
         name = self.fresh_name()
         with self.running():

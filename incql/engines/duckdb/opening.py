@@ -31,6 +31,9 @@ from incql.readers.files import (
 from incql.readers.formats import CHUNK_BYTES, LocalFile, detect_format, reading, unpacked
 from incql.readers.options import FORMAT_NAMES, refuse_unused_options
 
+# In a smaller one, testing rows as they are read saves less than its preparation costs.
+LARGE_FILE_BYTES = 12_000_000
+
 
 def _drained(connection: Connection, path: str) -> LocalFile:
     """A pipe gives its bytes once, so they are kept for as long as the session."""
@@ -90,10 +93,10 @@ def _one_format(source: FileSource, files: Sequence[LocalFile]) -> str:
 
 
 def _describe_files(
-    connection: Connection, source: FileSource, found: list[LocalFile] | None, context: ReadContext
+    connection: Connection, source: FileSource, files: list[LocalFile] | None, context: ReadContext
 ) -> Description:
     # Each reader is imported when it is needed, so that a run starts fast.
-    if found is None:
+    if files is None:
         from incql.engines.duckdb.arrow_sources import load_delta
 
         if source.format not in (None, "delta"):
@@ -104,7 +107,6 @@ def _describe_files(
             )
         refuse_unused_options(source, "delta")
         return Description.of(load_delta(connection, source, context))
-    files = [unpacked(file, connection.scratch_path) for file in found]
     file_format = _one_format(source, files)
     refuse_unused_options(source, file_format)
     if file_format == "parquet":
@@ -137,9 +139,11 @@ def describe_source(connection: Connection, source: Source, context: ReadContext
         advice = "table() needs Spark or PostgreSQL, which --engine or engine= chooses"
         raise foreign_source(source, DUCKDB_NAME, advice)
     notes: list[ExecutionDiagnostic] = []
-    described = _describe_files(
-        connection, source, _local_files(connection, source, notes), context
-    )
+    files = _local_files(connection, source, notes)
+    files = files and [unpacked(file, connection.scratch_path) for file in files]
+    described = _describe_files(connection, source, files, context)
+    if files and described.drafter and os.path.getsize(files[0].path) < LARGE_FILE_BYTES:
+        described = evolve(described, drafter=None)
     return described.then(lambda table: _with_notes(table, notes))
 
 

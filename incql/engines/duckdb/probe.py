@@ -16,6 +16,7 @@ from incql.ir.expressions import Column
 from incql.ir.relations import Aggregate, Limit, Project, Relation, Table
 from incql.ir.types import DataType, Kind, Scalar
 from incql.plan.passes.base import ColumnStatistics, passed_on
+from incql.plan.passes.notable import SievedTable
 from incql.plan.pruning import prune
 from incql.sql.dialect import DUCKDB
 from incql.sql.render import render
@@ -112,8 +113,9 @@ class DuckDBProbe:
         if isinstance(scan.input, ParquetTable) and value == scan.input.position:
             return True
         # A column of the user's that has this name is no row number.
-        is_row_id = value == Column("rowid") and "rowid" not in map(
-            str.lower, self._types(scan.input)
+        is_row_id = value == Column("rowid") and (
+            isinstance(scan.input, SievedTable)
+            or "rowid" not in map(str.lower, self._types(scan.input))
         )
         return is_row_id or value == SCAN_POSITION
 

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container, Mapping, Sequence
+from bisect import bisect_right
+from collections.abc import Callable, Collection, Container, Mapping, Sequence
+from functools import partial
 from itertools import groupby
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 from attrs import evolve, frozen
 
@@ -20,7 +22,9 @@ from incql.ir.sources import FileSource
 from incql.ir.tables import (
     FILE_STRIDE,
     BadLines,
+    Demand,
     Description,
+    Draft,
     LoadedTable,
     Place,
     TableColumn,
@@ -29,10 +33,15 @@ from incql.ir.tables import (
 from incql.readers.files import hive_partitions
 from incql.readers.grid.headers import refuse_too_wide
 from incql.readers.types.census import Cells, lax_value, looks_repetitive, odd_cell
-from incql.readers.types.inference import Batch, TypeInferrer
+from incql.readers.types.inference import Batch, TypedColumns, TypeInferrer
 from incql.sql.dialect import DUCKDB
 from incql.sql.render import render, render_expression
 
+if TYPE_CHECKING:
+    from incql.engines.duckdb.sieving import Sieving
+
+# What to store of a scan, given the cells of the wanted columns and what must go beside them.
+_Select = Callable[[Table, Sequence[Expr], Mapping[str, Expr]], Relation]
 _ROWID = Column("rowid")
 # Adding a column costs time for each that the table has.
 _MOST_STORED_CONVERSIONS = 32
@@ -51,6 +60,8 @@ class Staged:
     rows: int
     first_line: int | None
     has_marks: bool
+    # For each blank line that the scan skipped, in order, the row that follows it.
+    gaps: Sequence[int] = ()
 
 
 class Stage(Protocol):
@@ -95,6 +106,28 @@ def _united(parts: Sequence[TextPart]) -> list[list[str]]:
     return renamed
 
 
+def _every_cell(
+    cells: Sequence[Cells], scan: Table, texts: Sequence[Expr], extra: Mapping[str, Expr]
+) -> Relation:
+    """Each step is its own projection, so that no cast is done twice."""
+    steps: list[dict[str, Expr]] = [dict(extra), {}, {}]
+    for step in steps[1:]:
+        step |= {name: Column(name) for name in extra}
+    for text, each in zip(texts, cells, strict=True):
+        assert isinstance(each.odd, Column)
+        odd, plain = each.odd, each.plain
+        for step, value in zip(steps, (text, odd, odd), strict=True):
+            step[odd.name] = value
+        if each.plain_type is not None and isinstance(plain, Column):
+            steps[0][plain.name] = lax_value(text, each.plain_type)
+            steps[1] |= {odd.name: odd_cell(odd, plain), plain.name: plain}
+            steps[2][plain.name] = when(is_null(odd), plain)
+    plan: Relation = scan
+    for step in steps:
+        plan = Project(plan, tuple(step.items()))
+    return plan
+
+
 class _Stager:
     def __init__(
         self,
@@ -125,28 +158,11 @@ class _Stager:
     def fetch(self, plan: Relation) -> Sequence[Sequence[Any]]:
         return self._fetch(render(plan, DUCKDB))
 
-    def _select(
-        self, scan: Table, texts: Sequence[Expr], cells: Sequence[Cells], extra: Mapping[str, Expr]
-    ) -> str:
-        """Each step is its own projection, so that no cast is done twice."""
-        steps: list[dict[str, Expr]] = [dict(extra), {}, {}]
-        for step in steps[1:]:
-            step |= {name: Column(name) for name in extra}
-        for text, each in zip(texts, cells, strict=True):
-            assert isinstance(each.odd, Column)
-            odd, plain = each.odd, each.plain
-            for step, value in zip(steps, (text, odd, odd), strict=True):
-                step[odd.name] = value
-            if each.plain_type is not None and isinstance(plain, Column):
-                steps[0][plain.name] = lax_value(text, each.plain_type)
-                steps[1] |= {odd.name: odd_cell(odd, plain), plain.name: plain}
-                steps[2][plain.name] = when(is_null(odd), plain)
-        plan: Relation = scan
-        for step in steps:
-            plan = Project(plan, tuple(step.items()))
-        return render(plan, DUCKDB)
+    def _stage_of(
+        self, index: int, columns: Mapping[str, Cells], select: _Select | None = None
+    ) -> Stage:
+        select = select or partial(_every_cell, list(columns.values()))
 
-    def _stage_of(self, index: int, columns: Mapping[str, Cells]) -> Stage:
         def stage(
             scan: Table, cells: Sequence[Expr], mark: Expr | None = None, flag: Expr = FALSE
         ) -> tuple[Table, int, int, int]:
@@ -157,8 +173,9 @@ class _Stager:
             if len(self._parts) > 1:
                 extra = {"flag": flag, "mark": Cast(mark or NO_POSITION, types.INTEGER)}
             table = Table(self._connection.staging_table(), self._source.label)
-            select = self._select(scan, chosen, list(columns.values()), extra)
-            self._fetch(f"CREATE TEMP TABLE {table.sql} AS {select}")
+            query = render(select(scan, chosen, extra), DUCKDB)
+            with self._connection.keeping_order():
+                self._fetch(f"CREATE TEMP TABLE {table.sql} AS {query}")
             marks = "0" if mark is None else "coalesce(sum(mark), 0)"
             [(rows, marked, flagged)] = self._fetch(
                 f"SELECT count(*), {marks}, count(CASE WHEN flag THEN 1 END) FROM {table.sql}"
@@ -167,18 +184,70 @@ class _Stager:
 
         return stage
 
-    def stage(self, names: Sequence[str]) -> tuple[Batch, list[Staged]]:
+    def _cells(self, names: Sequence[str]) -> dict[str, Cells]:
         columns = {}
         for index, name in enumerate(names):
             of = self.inferrer.likely_type(name)
-            plain = NULL if of is None else Column(f"plain_{index}")
-            columns[name] = Cells(Column(f"odd_{index}"), plain, of, name in self._strings)
+            plain = NULL if of is None else Column(f"plain_{index}", of)
+            odd = Column(f"odd_{index}", types.TEXT)
+            columns[name] = Cells(odd, plain, of, name in self._strings)
+        return columns
+
+    def _with_repeats(self, columns: Mapping[str, Cells], rows: int) -> dict[str, Cells]:
+        return {
+            name: evolve(cells, is_repetitive=name in self._repetitive)
+            if rows >= _MANY_ROWS and cells.plain_type is None and cells.proven is None
+            else cells
+            for name, cells in columns.items()
+        }
+
+    def stage(self, names: Sequence[str]) -> tuple[Batch, list[Staged]]:
+        columns = self._cells(names)
         files = self._stage_all(columns)
-        if sum(file.rows for file in files) >= _MANY_ROWS:
-            for name, cells in columns.items():
-                is_text = cells.plain_type is None
-                columns[name] = evolve(cells, is_repetitive=is_text and name in self._repetitive)
-        return (files[0].table, columns), files
+        return (files[0].table, self._with_repeats(columns, sum(f.rows for f in files))), files
+
+    def typed(self, batch: Batch) -> TypedColumns:
+        return self.inferrer.typed(batch, lambda others: self.stage(others)[0])
+
+    def sieving(self, names: Sequence[str]) -> Sieving:
+        from incql.engines.duckdb.sieving import Sieving
+
+        [part], [own], [constants] = self._parts, self._names, self._constants
+        rows = (
+            constants | dict(zip(own, r, strict=True)) for r in part.sample if len(r) == len(own)
+        )
+        sample = [[row[name] for name in names] for row in rows]
+        texts = (self.inferrer.without_nulls, self.inferrer.pattern)
+        return Sieving(self._connection, self._source.label, self._cells(names), sample, *texts)
+
+    def sieved(self, sieving: Sieving) -> tuple[Table, TypedColumns, Staged]:
+        """One scan, and another only for a column that is not what its first rows suggest."""
+        [part] = self._parts
+        file = part.staged(self._stage_of(0, sieving.columns, sieving.select))
+        sieved = sieving.sieved(file.table, file.rows, self._fetch)
+
+        def read_again(names: Collection[str]) -> None:
+            chosen = {name: cells for name, cells in sieving.columns.items() if name in names}
+            sieved.show(part.staged(self._stage_of(0, chosen)).table, names)
+
+        typed = self.typed((sieved.view, self._with_repeats(sieved.columns, file.rows)))
+        if disproved := sieved.disproved(typed.columns):
+            if not disproved <= sieved.kept:
+                read_again(sieved.kept | disproved)
+            columns = sieved.columns | {name: sieving.columns[name] for name in disproved}
+            typed = self.typed((sieved.view, self._with_repeats(columns, file.rows)))
+
+        def converted() -> tuple[TableColumn, ...]:
+            columns = self.stored(sieved.stored, typed.columns)
+            sieved.refresh()
+            return columns
+
+        def read_more(names: Collection[str]) -> None:
+            read_again(names)
+            converted()
+
+        self.stored(sieved.notable, typed.columns)
+        return sieved.table(read_more), evolve(typed, columns=converted()), file
 
     def _stage_all(self, columns: Mapping[str, Cells]) -> list[Staged]:
         if len(self._parts) == 1:
@@ -232,6 +301,11 @@ def _lines(
     return {rowid - start: line for rowid, line in connection.fetch(query)}
 
 
+def _below_gaps(file: Staged, row: int, lines: Mapping[int, int | None]) -> int | None:
+    line = lines.get(row)
+    return line and line + bisect_right(file.gaps, row)
+
+
 def _locator(
     connection: Connection, labels: Sequence[str], files: Sequence[Staged]
 ) -> Callable[[Sequence[int]], list[Place]]:
@@ -245,7 +319,7 @@ def _locator(
             index: _lines(connection, files[index], starts[index], [row for _, row in group])
             for index, group in groupby(sorted(set(split)), key=lambda pair: pair[0])
         }
-        return [Place(row, labels[index], lines[index].get(row)) for index, row in split]
+        return [Place(row, labels[i], _below_gaps(files[i], row, lines[i])) for i, row in split]
 
     return locate
 
@@ -263,15 +337,12 @@ def describe_parts(
     """The files, united by column name. Loading adds to `bad_lines`."""
     stager = _Stager(connection, source, parts, context, delimiter, strings)
 
-    def load(wanted: Wanted) -> LoadedTable:
-        batch, files = stager.stage([name for name in stager.columns if name in wanted])
-        typed = stager.inferrer.typed(batch, lambda others: stager.stage(others)[0])
-        table, labels = files[0].table, [part.label for part in parts]
-        is_several = len(parts) > 1
+    def loaded(table: Table, typed: TypedColumns, files: Sequence[Staged]) -> LoadedTable:
+        labels, is_several = [part.label for part in parts], len(parts) > 1
         detected = {**parts[0].detected, **({"files": len(parts)} if is_several else {})}
         return LoadedTable(
             table,
-            stager.stored(table, typed.columns),
+            typed.columns,
             call("add", _ROWID, Column("shift")) if is_several else _ROWID,
             _locator(connection, labels, files),
             tuple(labels) if is_several else (),
@@ -280,4 +351,20 @@ def describe_parts(
             bad_lines=(bad_lines, sum(file.rows for file in files)) if bad_lines.count else None,
         )
 
-    return Description(dict.fromkeys(stager.columns), load)
+    def load(wanted: Wanted) -> LoadedTable:
+        batch, files = stager.stage([name for name in stager.columns if name in wanted])
+        table, typed = files[0].table, stager.typed(batch)
+        return loaded(table, evolve(typed, columns=stager.stored(table, typed.columns)), files)
+
+    def draft(wanted: Wanted) -> Draft:
+        sieving = stager.sieving([name for name in stager.columns if name in wanted])
+
+        def load_for(demand: Demand) -> LoadedTable:
+            if not sieving.aim_at(demand):
+                return load(wanted)
+            table, typed, file = stager.sieved(sieving)
+            return loaded(table, typed, [file])
+
+        return Draft(sieving.draft(stager.columns), load_for)
+
+    return Description(dict.fromkeys(stager.columns), load, draft if len(parts) == 1 else None)

@@ -17,6 +17,7 @@ from incql.plan.passes.counts import (
     SIMPLE_CONDITIONS,
 )
 from incql.plan.passes.keys import EQUAL_NEIGHBOURS, KEPT_GROUPS, SUSPECT_BUCKETS
+from incql.plan.passes.notable import NOTABLE_ROWS
 
 PASSES = (
     SIMPLE_CONDITIONS,
@@ -38,14 +39,15 @@ class Optimizer:
 
     def optimized(self, plan: Relation) -> tuple[Relation, list[Pass]]:
         """The plan to run, and the passes that changed it."""
-        rewritten, fired = self._rewritten(plan)
-        return rewritten, [each for each in PASSES if each in fired]
+        sieved = NOTABLE_ROWS.rewrite(plan, None)
+        rewritten, fired = self._rewritten(sieved or plan)
+        return rewritten, [*([NOTABLE_ROWS] if sieved else []), *(p for p in PASSES if p in fired)]
 
     def expect_listings(self, listings: Iterable[tuple[Relation, int]]) -> None:
         """Take note of the address queries to come, each with its number of violations."""
         if self._probe is None:
             return
-        counted = list(listings)
+        counted = [(NOTABLE_ROWS.rewrite(query, None) or query, n) for query, n in listings]
         plans = {query: stop_at_last_violation(query, violations) for query, violations in counted}
         plans |= share_rare_violations(counted, self._probe)
         self._done |= {query: (plan, frozenset()) for query, plan in plans.items() if plan}

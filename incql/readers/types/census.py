@@ -13,14 +13,15 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from decimal import Decimal
 from typing import Any
 
-from attrs import field, frozen
+from attrs import evolve, field, frozen
 
 from incql.ir import types
 from incql.ir.build import NULL, call, is_null, is_present, negated, total, when
 from incql.ir.conversions import matches
-from incql.ir.expressions import Cast, Column, Expr
-from incql.ir.relations import Aggregate, Filter, Project, Relation
+from incql.ir.expressions import Cast, Column, Expr, Literal
+from incql.ir.relations import Aggregate, Append, Filter, Project, Relation
 from incql.ir.types import DataType, Kind
+from incql.plan.metrics import ONE_ROW
 
 Fetch = Callable[[Relation], Sequence[Sequence[Any]]]
 
@@ -38,6 +39,17 @@ _CELL, _TIMES = Column("incql_cell", types.TEXT), Column("incql_times", types.IN
 
 
 @frozen
+class Proven:
+    """The rows in which a scan found a column's cell plain, or sure to be text, and let it go."""
+
+    # All the other rows.
+    others: Relation
+    rows: int
+    # A plain cell of the column that is as long as any of these. It speaks for them.
+    example: str
+
+
+@frozen
 class Cells:
     """A column of text. In each row at most one of `odd` and `plain` is not null."""
 
@@ -48,6 +60,7 @@ class Cells:
     are_strings: bool = False
     # Text whose few values repeat so often that a query of its own, by value, is quicker.
     is_repetitive: bool = False
+    proven: Proven | None = None
 
     def joined(self, odd: Expr) -> Expr:
         """The text, with `odd` in the place of the odd cells."""
@@ -126,7 +139,7 @@ def _shapes(table: Relation, odd: Expr, pattern: str, fetch: Fetch) -> dict[str,
     return dict(sorted((example, int(count)) for _, _, example, count in rows))
 
 
-def _plain_example(of: DataType, least: Any, most: Any) -> str:
+def plain_example(of: DataType, least: Any, most: Any) -> str:
     if of.is_temporal:
         return _MOMENT_EXAMPLES[of.kind]
     digits = max(len(str(abs(int(Decimal(bound))))) for bound in (least, most))
@@ -184,6 +197,27 @@ def take_census(
     table: Relation, columns: Mapping[str, Cells], pattern: str, fetch: Fetch
 ) -> dict[str, Tally]:
     """Tally all rows. `pattern` matches every cell that may be more than text."""
+    by_table: dict[Relation, dict[str, Cells]] = {}
+    for name, cells in columns.items():
+        by_table.setdefault(cells.proven.others if cells.proven else table, {})[name] = cells
+    found: dict[str, Tally] = {}
+    for rows, chosen in by_table.items():
+        found |= _tallies(rows, chosen, pattern, fetch)
+    return {name: _with_proven(found[name], cells) for name, cells in columns.items()}
+
+
+def _with_proven(tally: Tally, cells: Cells) -> Tally:
+    if cells.proven is None or not (rows := cells.proven.rows):
+        return tally
+    if cells.plain_type is None:
+        return evolve(tally, filled=tally.filled + rows)
+    example = max(tally.plain_example, cells.proven.example, key=len)
+    return Tally(tally.filled + rows, tally.shapes, tally.plain + rows, example)
+
+
+def _tallies(
+    table: Relation, columns: Mapping[str, Cells], pattern: str, fetch: Fetch
+) -> dict[str, Tally]:
     counts = {
         name: _first_counts_by_value(table, cells.odd, pattern, fetch)
         for name, cells in columns.items()
@@ -203,16 +237,22 @@ def take_census(
             shapes = _shapes(table, cells.odd, pattern, fetch)
         plain, example = n.get("plain", 0), ""
         if plain and cells.plain_type is not None:
-            example = _plain_example(cells.plain_type, n.get("least"), n.get("most"))
+            example = plain_example(cells.plain_type, n.get("least"), n.get("most"))
         tallies[name] = Tally(n.get("filled", plain + n["odd"]), shapes, plain, example)
     return tallies
 
 
 def count_converted(
-    table: Relation, text: Expr, readings: Sequence[Callable[[Expr], Expr]], fetch: Fetch
+    table: Relation, cells: Cells, readings: Sequence[Callable[[Expr], Expr]], fetch: Fetch
 ) -> tuple[list[int], int]:
     """The cells that each reading converts, and those on which the first and last disagree."""
-    distinct, cell, times = distinct_cells(table, text, is_present(text))
+    text, proven = cells.joined(cells.odd), cells.proven
+    distinct, cell, times = distinct_cells(
+        proven.others if proven else table, text, is_present(text)
+    )
+    if proven and proven.example:
+        rest = ((cell.name, Literal(proven.example)), (times.name, Literal(proven.rows)))
+        distinct = Append(distinct, Project(ONE_ROW, rest))
     values = tuple((f"incql_value_{i}", read(cell)) for i, read in enumerate(readings))
     named = [Column(name, value.type) for name, value in values]
     tests = [*map(is_present, named), negated(call("same", named[0], named[-1]))]

@@ -120,7 +120,8 @@ class TypeInferrer:
         return None if is_restated or may_be_claimed else of
 
     @cached_property
-    def _pattern(self) -> str:
+    def pattern(self) -> str:
+        """It matches every cell that may be more than text."""
         layouts = dict.fromkeys((*dates.LAYOUTS, *self._layouts.values()))
         forms = [
             *(style.pattern for style in self._styles),
@@ -174,7 +175,7 @@ class TypeInferrer:
     def _infer(self, batch: Batch) -> dict[str, _Inferred]:
         table, columns = batch
         inferred = {}
-        for name, tally in take_census(table, columns, self._pattern, self._fetch).items():
+        for name, tally in take_census(table, columns, self.pattern, self._fetch).items():
             cells = columns[name] if tally.plain else Cells(columns[name].odd)
             markers = {
                 cell: times
@@ -189,7 +190,7 @@ class TypeInferrer:
                 tally.plain_example,
                 tally.plain,
                 tally.filled - sum(markers.values()),
-                partial(count_converted, table, cells.joined(cells.odd), fetch=self._fetch),
+                partial(count_converted, table, columns[name], fetch=self._fetch),
             )
             parser = self._parser(summary, columns[name].are_strings)
             if parser is None:

@@ -1,8 +1,8 @@
-"""The primitives that only planner passes use, and so only an engine that has a probe needs."""
+"""The primitives that only shortcuts use, and so only an engine that has a probe needs."""
 
 from sqlglot import exp
 
-from incql.sql.nodes import Builder, Node, cast, infix, invoke, number
+from incql.sql.nodes import Builder, Node, cast, function, infix, invoke, number
 
 _UNSIGNED = "UBIGINT"
 
@@ -18,4 +18,8 @@ PRIMITIVES: dict[str, Builder] = {
     "whole_divide": infix(exp.IntDiv),
     # An aggregate: how many distinct remainders by 64 the integers have.
     "distinct_bits": _distinct_bits,
+    # A list of texts, the one in a place that counts from 1, and as an aggregate each text once.
+    "cell_list": function("list_value"),
+    "cell_at": function("list_extract"),
+    "distinct_cells": lambda text: invoke("list", exp.Distinct(expressions=[text])),
 }
