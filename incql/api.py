@@ -4,6 +4,7 @@ import incql.checks.condition_methods  # noqa: F401
 from incql.checks.assertion import QualityAssertion
 from incql.checks.catalogue.conditions import satisfies, sql_condition
 from incql.checks.catalogue.counts import group_row_count, null_rate, row_count
+from incql.checks.catalogue.drift import no_drift
 from incql.checks.catalogue.keys import determines, primary_key, references, unique, unique_rows
 from incql.checks.catalogue.leakage import no_leakage, no_overlap, not_after
 from incql.checks.catalogue.order import fresh, monotonic, no_gaps
@@ -130,6 +131,7 @@ __all__ = [
     "lit",
     "matches",
     "monotonic",
+    "no_drift",
     "no_gaps",
     "no_leakage",
     "no_overlap",

@@ -113,6 +113,7 @@ __all__ = [
     "lit",
     "matches",
     "monotonic",
+    "no_drift",
     "no_gaps",
     "no_leakage",
     "no_overlap",
@@ -224,6 +225,14 @@ def monotonic(
     order_by: FieldsLike | None = None,
 ) -> QualityAssertion:
     """Each value follows the one before, in file order or by `order_by`. Nulls are skipped."""
+
+def no_drift(
+    field: FieldLike,
+    reference: Any,
+    max_distance: float | Decimal = 0.1,
+    method: Literal["ks", "total_variation", "psi"] | None = None,
+) -> QualityAssertion:
+    """The values are spread as in another relation or a saved baseline, but for chance."""
 
 def no_gaps(field: FieldLike, step: int | float | Decimal | dt.timedelta | str) -> QualityAssertion:
     """In sorted order, no value is more than `step` (a number, or a span) past the one

@@ -39,6 +39,7 @@ FAMILIES = {
     "order": "Order and time",
     "pairs": "Two relations",
     "leakage": "Leakage",
+    "drift": "Drift",
 }
 # Each passes on the first GOOD_ROWS rows of orders.csv, which the page itself holds.
 GOOD_ROWS = 5
@@ -79,8 +80,13 @@ CHECKS = {
     "no_leakage": "no_leakage(.total, [.price])",
     "not_after": "not_after(.ordered, .due)",
     "no_overlap": "no_overlap(.id, archive)",
+    "no_drift": "no_drift(.quantity, training)",
 }
-OTHER_RELATIONS = {"customers": pa.table({"id": [7, 8]}), "archive": pa.table({"id": [9, 90]})}
+OTHER_RELATIONS = {
+    "customers": pa.table({"id": [7, 8]}),
+    "archive": pa.table({"id": [9, 90]}),
+    "training": pa.table({"quantity": [1, 2, 3, 4] * 50}),
+}
 _SHOWN_METRICS = ("observed", "violation_count", "null_count", "nan_count", "null_key_count")
 
 SAMPLE = pa.table(
@@ -150,7 +156,7 @@ def observed(session, assertion, left, right):
         [observation] = session.observe_quality_pair(left, right, [assertion])
     else:
         [observation] = session.observe_quality(left, [assertion])
-    if observation.status not in ("passed", "failed"):
+    if observation.status not in ("passed", "failed", "skipped"):
         raise SystemExit(f"{assertion} did not run: {observation.diagnostics}")
     return observation
 

@@ -114,6 +114,11 @@ class QualityObservation:
         return None
 
 
+def known_in_words(metric: Callable[[str], int | None]) -> str:
+    """How violations compare with the known ones, given the count of each name."""
+    return ", ".join(f"{metric(f'{n}_count') or 0:,} {n}" for n in ("known", "new", "fixed"))
+
+
 def report_names(observations: Iterable[QualityObservation]) -> list[str]:
     """Each observation's name, numbered where it repeats on a relation: `between:x#2`."""
     seen: dict[tuple[str | None, str], int] = {}

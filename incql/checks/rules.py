@@ -96,7 +96,14 @@ class OrderRule(Rule):
 
 
 @frozen(eq=False)
-class LookupRule(Rule):
+class ReferringRule(Rule):
+    """A rule that reads another relation beside the one that it is about."""
+
+    other: LazyFrame
+
+
+@frozen(eq=False)
+class LookupRule(ReferringRule):
     """Every key occurs in another relation, or with `must_occur` false, none does."""
 
     shape = Shape.Keyed

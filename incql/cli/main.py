@@ -24,7 +24,7 @@ ERRORED, INTERRUPTED = 2, 130
 _TOPICS = {
     "Start": ("init", "suggest"),
     "Check": ("check", "run", "report", "explain"),
-    "Look": ("inspect", "profile", "duplicates", "leakage"),
+    "Look": ("inspect", "profile", "duplicates", "leakage", "drift"),
     "Keep": ("lint", "fmt", "rules"),
 }
 _HELP = """\

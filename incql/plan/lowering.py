@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from incql.checks import rules
+from incql.checks.drift import DriftRule
 from incql.checks.leakage import LeakageRule, TimingRule
 from incql.ir.errors import UnsupportedError
 from incql.plan.lower.aggregated import AggregateCheck, GroupedAggregateCheck
@@ -35,6 +36,10 @@ def lower(rule: rules.Rule, sides: Sequence[Planning]) -> LoweredCheck:
             from incql.plan.leakage.checks import lower_leakage
 
             return lower_leakage(planning, rule)
+        case DriftRule():
+            from incql.plan.drift.check import DriftCheck
+
+            return DriftCheck(planning, rule)
         case rules.RowRule():
             return RowCheck(planning, rule)
         case rules.AggregateRule() if planning.assertion.group_by:

@@ -8,7 +8,7 @@ from importlib import import_module
 from attrs import evolve, field, frozen
 
 from incql.checks.assertion import QualityAssertion
-from incql.checks.rules import LookupRule, Rule, SchemaRule
+from incql.checks.rules import ReferringRule, Rule, SchemaRule
 from incql.frame.column import ColumnExpr
 from incql.frame.lazy import LazyFrame
 from incql.ir.diagnostics import ExecutionDiagnostic
@@ -38,7 +38,7 @@ class Check:
     @property
     def others(self) -> tuple[LazyFrame, ...]:
         """The relations that it refers to."""
-        return (self.rule.other,) if isinstance(self.rule, LookupRule) else ()
+        return (self.rule.other,) if isinstance(self.rule, ReferringRule) else ()
 
     @property
     def reads_rows(self) -> bool:
@@ -49,6 +49,8 @@ class Check:
 class Settings:
     clock: Clock
     key: tuple[ColumnExpr, ...] = ()
+    # Whether even a row that has a line needs a key, to be known again in a later run.
+    needs_key: bool = False
     redact: bool = False
     # The most entries that the engine takes in a select list.
     max_columns: int | None = None
@@ -102,11 +104,12 @@ def bind_plan(root: Relation, binder: RelationBinder) -> BoundRelation:
     return binder.bind(root)
 
 
-def _with_stated_key(side: Planning, check: Check) -> Planning:
+def _with_stated_key(side: Planning, check: Check, settings: Settings) -> Planning:
     """A key that is no key of the relation fails its own check, and must not stop the others."""
     tables = (side.binder.tables[each] for each in sources_in([check.frames[0].plan]))
     are_texts = (isinstance(t, LoadedTable) and t.detected.get("format") in _LINED for t in tables)
-    if not check.primary_key or side.key or (side.relation.position and all(are_texts)):
+    has_lines = side.relation.position and all(are_texts)
+    if not check.primary_key or side.key or (has_lines and not settings.needs_key):
         return side
     try:
         side.labelled(check.primary_key)
@@ -128,7 +131,7 @@ def _planned(check: Check, binder: RelationBinder, settings: Settings) -> Planne
                 side = evolve(
                     side, relation=side.relation.prefix(budget), unseen_rows=size - budget
                 )
-        sides.append(_with_stated_key(side, check))
+        sides.append(_with_stated_key(side, check, settings))
     with binder.warning_apart() as warnings:
         lowered = lower(check.rule, sides)
         return PlannedCheck(lowered, lowered.measures(), tuple(dict.fromkeys(warnings)))

@@ -119,22 +119,29 @@ def _section(index: int, column: ColumnProfile, profile: TableProfile) -> str:
     )
 
 
-def profile_page(profile: TableProfile) -> str:
-    sections = (_section(i, column, profile) for i, column in enumerate(profile.columns.values()))
+def plain_page(title: str, body: str, more_style: str = "") -> str:
+    """A page in the profile's look, which loads nothing and runs nothing."""
     return f"""<!doctype html>
 <html lang="en">
 <head>
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
-<title>Profile of {text(profile.relation)}</title>
-<style>{_STYLE}</style>
+<title>{text(title)}</title>
+<style>{_STYLE}{more_style}</style>
 </head>
 <body>
-<header><h1>{text(profile.relation)}</h1><p>{summary(profile)}</p>{_warnings(profile)}</header>
-<div class="overview" tabindex="0">{_table(profile, linked=True)}</div>
-<main>
-{"".join(sections)}</main>
+{body}
 </body>
 </html>
 """
+
+
+def profile_page(profile: TableProfile) -> str:
+    sections = (_section(i, column, profile) for i, column in enumerate(profile.columns.values()))
+    body = f"""\
+<header><h1>{text(profile.relation)}</h1><p>{summary(profile)}</p>{_warnings(profile)}</header>
+<div class="overview" tabindex="0">{_table(profile, linked=True)}</div>
+<main>
+{"".join(sections)}</main>"""
+    return plain_page(f"Profile of {profile.relation}", body)

@@ -24,25 +24,25 @@ def text(value: str) -> str:
     return escape(printable(value))
 
 
-def _svg(height: int, label: str, parts: list[str]) -> str:
+def svg(height: int, title: str, parts: list[str]) -> str:
     return (
-        f'<svg viewBox="0 0 {_WIDTH} {height}" role="img" aria-label="{text(label)}">'
+        f'<svg viewBox="0 0 {_WIDTH} {height}" role="img" aria-label="{text(title)}">'
         f"{''.join(parts)}</svg>"
     )
 
 
-def _rect(x: float, y: float, width: float, height: float, style: str, tip: str) -> str:
+def rect(x: float, y: float, width: float, height: float, style: str, tip: str) -> str:
     return (
         f'<rect class="{style}" x="{x:.1f}" y="{y:.1f}" width="{width:.1f}" height="{height:.1f}">'
         f"<title>{text(tip)}</title></rect>"
     )
 
 
-def _line(x1: float, y1: float, x2: float, y2: float, style: str) -> str:
+def line(x1: float, y1: float, x2: float, y2: float, style: str) -> str:
     return f'<path class="{style}" d="M{x1:.1f} {y1:.1f}L{x2:.1f} {y2:.1f}"/>'
 
 
-def _label(x: float, y: float, words: str, anchor: str = "start") -> str:
+def label(x: float, y: float, words: str, anchor: str = "start") -> str:
     return f'<text x="{x:.1f}" y="{y:.1f}" text-anchor="{anchor}">{text(words)}</text>'
 
 
@@ -84,29 +84,29 @@ def histogram(column: ColumnProfile) -> str:
     parts = []
     for count in dict.fromkeys((tallest, tallest // 2, 0)):
         y = _BASE - count / tallest * (_BASE - _TOP)
-        parts += [_line(_LEFT, y, _RIGHT, y, "grid")]
-        parts += [_label(_LEFT - 5, y + 4, _short_count(count), "end")]
+        parts += [line(_LEFT, y, _RIGHT, y, "grid")]
+        parts += [label(_LEFT - 5, y + 4, _short_count(count), "end")]
     for each, low, high in zip(bins, edges, edges[1:], strict=False):
         if each.count:
             height = max(each.count / tallest * (_BASE - _TOP), _THINNEST)
             span = figure(each.low) + ("" if is_discrete else f" to {figure(each.high)}")
             tip = counted(each.count, "row") + ("" if each.low is None else f": {span}")
             width = max(x_of(high) - x_of(low) - 1, _THINNEST)
-            parts.append(_rect(x_of(low), _BASE - height, width, height, "bar", tip))
+            parts.append(rect(x_of(low), _BASE - height, width, height, "bar", tip))
     if column.min is not None and column.min == column.max:
-        parts.append(_label((_LEFT + _RIGHT) / 2, _BOX + 6, figure(column.min), "middle"))
+        parts.append(label((_LEFT + _RIGHT) / 2, _BOX + 6, figure(column.min), "middle"))
     elif column.quartiles is not None:
         points = (column.min, *column.quartiles, column.max)
         least, q1, median, q3, most = (x_of(_number(point) + shift) for point in points)
         tip = "quartiles: " + ", ".join(map(figure, column.quartiles))
         parts += [
-            _line(least, _BOX, most, _BOX, "whisker"),
-            _rect(q1, _BOX - 4, max(q3 - q1, _THINNEST), 8, "box", tip),
-            _line(median, _BOX - 6, median, _BOX + 6, "median"),
-            _label(_LEFT, _BOX + 20, figure(column.min)[:22]),
-            _label(_RIGHT, _BOX + 20, figure(column.max)[:22], "end"),
+            line(least, _BOX, most, _BOX, "whisker"),
+            rect(q1, _BOX - 4, max(q3 - q1, _THINNEST), 8, "box", tip),
+            line(median, _BOX - 6, median, _BOX + 6, "median"),
+            label(_LEFT, _BOX + 20, figure(column.min)[:22]),
+            label(_RIGHT, _BOX + 20, figure(column.max)[:22], "end"),
         ]
-    return _svg(_BOX + 26, f"Histogram of {column.name}", parts)
+    return svg(_BOX + 26, f"Histogram of {column.name}", parts)
 
 
 def common_values(column: ColumnProfile) -> str:
@@ -117,15 +117,15 @@ def common_values(column: ColumnProfile) -> str:
         y, width = index * _ROW + 3, max(each.count / shown[0].count * longest, _THINNEST)
         name = "withheld" if each.value is None else figure(each.value, 200)
         parts += [
-            _label(start - 6, y + 11, shortened(name, 19), "end"),
-            _rect(start, y, width, 14, "bar", f"{counted(each.count, 'row')}: {name}"),
-            _label(
+            label(start - 6, y + 11, shortened(name, 19), "end"),
+            rect(start, y, width, 14, "bar", f"{counted(each.count, 'row')}: {name}"),
+            label(
                 start + width + 5,
                 y + 11,
                 f"{_short_count(each.count)} ({share(each.count, column.n_rows)})",
             ),
         ]
-    return _svg(len(shown) * _ROW + 2, f"The most common values of {column.name}", parts)
+    return svg(len(shown) * _ROW + 2, f"The most common values of {column.name}", parts)
 
 
 def miniature(column: ColumnProfile) -> str:

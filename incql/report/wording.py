@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from incql.checks.enums import QualityObservationStatus as Status
-from incql.checks.observation import QualityObservation, Violation
+from incql.checks.observation import QualityObservation, Violation, known_in_words
 from incql.ir.diagnostics import ExecutionDiagnostic, Severity
 from incql.ir.printing import quote, shortened
 
@@ -75,6 +75,8 @@ def _finding(observation: QualityObservation) -> str:
     if metric("group_count") is not None:
         groups, failing = counted(metric("group_count"), "group"), metric("failing_group_count")
         return f"{failing or 0:,} of {groups} failing"
+    if metric("distance") is not None and metric("limit") is not None:
+        return f"distance {metric('distance'):.3f}, limit {metric('limit'):.3f}"
     if metric("checked_count") is not None:
         rows = counted(metric("checked_count"), "row")
         return f"{metric('violation_count'):,} of {rows}" if metric("violation_count") else rows
@@ -111,7 +113,12 @@ def headline(observation: QualityObservation) -> str:
         for how in ("missing", "changed", "extra")
         if (n := metric(f"{how}_row_count"))
     ]
-    if observation.status is Status.Passed and metric("violation_count"):
+    has_known = metric("known_count") or metric("fixed_count")
+    if has_known:
+        parts.append(known_in_words(metric))
+    if observation.status is Status.Passed and metric(
+        "new_count" if has_known else "violation_count"
+    ):
         parts.append("tolerated")
     return ", ".join(filter(None, parts))
 

@@ -8,7 +8,7 @@ from attrs import evolve
 
 from incql.checks.assertion import QualityAssertion
 from incql.checks.registry import condition_rule, rule_of
-from incql.checks.rules import AggregateRule, LookupRule, RowRule, Rule, SqlRule
+from incql.checks.rules import AggregateRule, ReferringRule, RowRule, Rule, SqlRule
 from incql.checks.suite import (
     RELATION_PREFIX,
     is_selected,
@@ -164,7 +164,7 @@ class _Checks:
         except IncqlError as error:
             task.error = error
             return
-        if isinstance(rule, LookupRule):
+        if isinstance(rule, ReferringRule):
             rule = evolve(rule, other=self._run.resolved(rule.other))
         if not task.fields and isinstance(rule, RowRule | AggregateRule):
             condition = rule.predicate if isinstance(rule, RowRule) else rule.condition

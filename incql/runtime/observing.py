@@ -51,7 +51,8 @@ def observations_of(run: Run, outcome: Outcome) -> Observations:
         for s, t in outcome.relations.tables.items()
         if isinstance(t, LoadedTable) and t.detected
     }
-    return Observations(observations, run.executions, diagnostics, sources, run.record)
+    said = [*diagnostics, *outcome.diagnostics]
+    return Observations(observations, run.executions, said, sources, run.record)
 
 
 def _identity(job: Job) -> str:
@@ -117,6 +118,8 @@ def _outcome(run: Run, task: Task) -> dict[str, Any]:
     assert verdict is not None
     metrics, diagnostics = verdict.metrics, [*verdict.diagnostics, *task.diagnostics]
     status, is_cut = Status.Passed if verdict.passed else Status.Failed, False
+    if verdict.is_skipped:
+        status = Status.Skipped
     if task.sizes and (budget := run.options.max_rows) is not None:
         of_budget = _budget_metrics(task.sizes, budget)
         replaced = {metric.name for metric in of_budget}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import os
 import re
 from collections.abc import Mapping, Sequence
 from datetime import date, datetime, time, timedelta
@@ -116,6 +117,10 @@ def _relations(value: Mapping[str, object] | None) -> dict[str, LazyFrame]:
     return {name: as_frame(data).named(column_name(name)) for name, data in (value or {}).items()}
 
 
+def _path(value: object) -> str:
+    return arguments.text(os.fspath(value) if isinstance(value, os.PathLike) else value)
+
+
 def _as_given(value: object) -> object:
     return value
 
@@ -157,6 +162,12 @@ class Options:
         "Run only the checks with this name or tag.")
     exclude: tuple[str, ...] = _option(_labels, (), _CALL, "NAME",
         "Skip the checks with this name or tag.")
+    known: str | None = _option(optional(_path), None, _CALL, "FILE",
+        "Let the violations that this file lists pass.")
+    update_known: bool = _option(arguments.flag, False, _CALL, None,
+        "Make that file list the present violations.")
+    prune_known: bool = _option(arguments.flag, False, _CALL, None,
+        "Remove the fixed violations from that file.")
     # What the relations that checks know only by name stand for.
     relations: Mapping[str, LazyFrame] = _option(_relations, None, _CALL)
     fail_on: FailOn = _option(arguments.choice(*FAIL_ON), "error", _GATE, "|".join(FAIL_ON),
@@ -204,6 +215,9 @@ class RunOptions(_SharedOptions, total=False):
     whole_rows: bool | None
     select: str | Sequence[str] | None
     exclude: str | Sequence[str] | None
+    known: str | os.PathLike[str] | None
+    update_known: bool | None
+    prune_known: bool | None
     relations: Mapping[str, Any] | None
 
 

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from attrs import frozen
 
 from incql.frame.column import ColumnExpr
 from incql.frame.lazy import LazyFrame
+from incql.ir.diagnostics import ExecutionDiagnostic
 from incql.plan.bind.relations import BoundRelation
 from incql.plan.planner import Plan, Settings, plan
 from incql.runtime.expanding import expand, instantiate, sources_of, tasks_of
@@ -23,6 +25,9 @@ from incql.runtime.locating import locate
 from incql.runtime.measuring import judge, measure
 from incql.runtime.run import Run
 from incql.runtime.tasks import Job, Task
+
+if TYPE_CHECKING:
+    from incql.runtime.known.matching import KnownViolations
 
 
 @frozen(eq=False)
@@ -44,6 +49,7 @@ class Outcome:
     # The tasks of the plan's checks, in its order.
     planned: list[Task]
     relations: Guarded
+    diagnostics: Sequence[ExecutionDiagnostic] = ()
 
 
 def run_stages(run: Run, request: Request) -> Outcome:
@@ -57,10 +63,12 @@ def run_stages(run: Run, request: Request) -> Outcome:
     if options.redact and not request.delivers_rows:
         tables = run.hidden_names.applied(tables, needs, has_checks=bool(tasks))
     tasks = instantiate(run, tasks, tables)
+    known = _known_violations(run, tasks)  # I/O
     live = [task for task in tasks if task.is_live]
     settings = Settings(
         clock=run.clock,
         key=options.key,
+        needs_key=known is not None,
         redact=options.redact,
         max_columns=run.engine.dialect.max_columns,
         max_rows=options.max_rows,
@@ -74,9 +82,22 @@ def run_stages(run: Run, request: Request) -> Outcome:
 
     states = measure(run, planned, live)  # I/O
     judge(run, live, states)
+    if known is not None:
+        known.set_aside(live, settings)  # I/O
     locate(run, live)  # I/O
     refuse_changed_inputs(run, live)  # I/O
-    return Outcome([*tasks, *unreadable_lines(run, tasks, relations)], planned, live, relations)
+    said = known.close() if known is not None else []  # I/O
+    tasks += unreadable_lines(run, tasks, relations)
+    return Outcome(tasks, planned, live, relations, said)
+
+
+def _known_violations(run: Run, tasks: Sequence[Task]) -> KnownViolations | None:
+    options = run.options
+    if not tasks or not (options.known is not None or options.update_known or options.prune_known):
+        return None
+    from incql.runtime.known.matching import KnownViolations
+
+    return KnownViolations(run, tasks)
 
 
 def relation_of(

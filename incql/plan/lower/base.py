@@ -44,6 +44,8 @@ class Listing:
     locate: Locator
     # Where it lists rows of a relation: their columns, which the query could select too.
     columns: Columns | None = None
+    # If only some of its rows are wanted, their places in it.
+    wanted: Sequence[int] | None = None
 
 
 @frozen
@@ -54,6 +56,10 @@ class Verdict:
     # The addresses that need no query, and how many there are in all.
     violations: list[Violation] = field(factory=list)
     address_count: int = 0
+    # Nothing failed, but there was too little to judge by, and a diagnostic says what.
+    is_skipped: bool = False
+    # Where the addresses are not the first of the check's own listings.
+    listings: Sequence[Listing] | None = None
 
 
 @frozen(eq=False)

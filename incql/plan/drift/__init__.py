@@ -1,0 +1,1 @@
+"""Drift: how far apart the values of two relations are spread."""
