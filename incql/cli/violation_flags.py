@@ -6,6 +6,6 @@ VIOLATION_FLAGS = (
     click.option(
         "--violations",
         metavar="FILE",
-        help="Write every failing row, with its check and address, as .csv or .parquet.",
+        help="Write every failing row: as .csv or .parquet, or as .xlsx for a person to fix.",
     ),
 )

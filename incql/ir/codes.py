@@ -148,5 +148,6 @@ CODES = {
     "time.other_zone": "A column's own zone differs from the run's",
     "type.mismatch": "A value is not of a type that fits there",
     "union.inexact": "`union` met numbers that the common type cannot hold exactly",
+    "violations.left_out": "A sheet of the workbook is full, so some failing rows are not in it",
     "violations.no_rows": "A failed check has no rows to write",
 }

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import tempfile
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +17,8 @@ from incql.ir import types
 from incql.ir.build import NO_POSITION, is_true
 from incql.ir.diagnostics import note
 from incql.ir.errors import DeclarationError, UnsupportedError
-from incql.ir.expressions import Cast
+from incql.ir.expressions import Cast, SortKey
+from incql.ir.extras import import_extra
 from incql.ir.locations import Location
 from incql.ir.relations import Filter
 from incql.ir.tables import Locator, Place
@@ -47,24 +48,39 @@ _FIRST_CELL = 4
 _BATCH_ROWS = 65_536
 
 
+def is_workbook(path: str) -> bool:
+    return path.lower().endswith(".xlsx")
+
+
 def refuse_violation_file(run: Run, path: str) -> None:
     if run.options.redact:
         raise DeclarationError(
             "--violations writes cells' values, so it cannot go with --redact", code="output.redact"
         )
-    if Location(path).is_url or Path(path).suffix.lower() not in (".csv", ".parquet"):
+    if Location(path).is_url or Path(path).suffix.lower() not in (".csv", ".parquet", ".xlsx"):
         raise DeclarationError(
-            "--violations takes a local file whose name ends with .csv or .parquet",
+            "--violations takes a local file whose name ends with .csv, .parquet or .xlsx",
             code="output.format",
         )
+    if is_workbook(path):
+        import_extra("xlsxwriter", "excel", "writing a workbook")
 
 
 @frozen(eq=False)
-class _Part:
+class AddressedRows:
+    """Arrow arrays. `address` has the file, line, row, column, expected and observed."""
+
+    positions: Any
+    # Each row's index in the cases of its wording.
+    cases: Any
+    address: list[Any]
+    cells: list[Any]
+
+
+@frozen(eq=False)
+class StagedRows:
     """One check's rows, staged as Parquet: their position and wording, then `names`."""
 
-    check: str
-    relation: str
     names: list[str]
     staged: Path
     locate: Locator
@@ -75,6 +91,12 @@ class _Part:
 
         with pq.ParquetFile(self.staged) as file:
             yield from file.iter_batches(_BATCH_ROWS, columns=columns)
+
+    def addressed(self) -> Iterator[AddressedRows]:
+        for batch, places in zip(self.batches(), _places(self), strict=True):
+            columns = batch.columns
+            address = [*places, *_worded(self.wording, *columns[1:_FIRST_CELL])]
+            yield AddressedRows(columns[0], columns[1], address, columns[_FIRST_CELL:])
 
 
 def _violating_rows(task: Task) -> tuple[BoundRelation, Wording] | None:
@@ -91,29 +113,22 @@ def _violating_rows(task: Task) -> tuple[BoundRelation, Wording] | None:
     return violating, Wording(marked.cases, {}, redact=False)
 
 
-def write_violations(
-    run: Run, tasks: Sequence[Task], observations: Observations, path: str
-) -> None:
-    failed: list[tuple[str, Task, BoundRelation, Wording]] = []
-    for task, observation, name in zip(
-        tasks, observations, report_names(observations), strict=True
-    ):
-        if observation.status is not Status.Failed:
-            continue
-        if (found := _violating_rows(task)) is not None:
-            failed.append((name, task, *found))
-        else:
-            message = f"{name} has no rows of its own, so {path} does not list it"
-            observations.diagnostics.append(note("violations.no_rows", message))
-    is_csv = path.lower().endswith(".csv")
-    # Relations may disagree on the type of a column that they share.
-    as_text = is_csv or len({id(each[1].job) for each in failed}) > 1
-    with replacing([path]) as [draft], ExitStack() as scratch:
+@contextmanager
+def staged_violations(
+    run: Run, tasks: Sequence[Task], *, as_text: bool, in_file_order: bool = False
+) -> Iterator[dict[Task, StagedRows]]:
+    """The violating rows of each failed task that has rows to point to, in temporary files."""
+    with ExitStack() as scratch:
         with temporary_space():
             folder = scratch.enter_context(tempfile.TemporaryDirectory(prefix="incql-"))
-        parts = []
-        for index, (name, task, rows, wording) in enumerate(failed):
-            run.progress(f"listing the violations of {name}")
+        parts = {}
+        for index, task in enumerate(tasks):
+            if (found := _violating_rows(task)) is None:
+                continue
+            run.progress(f"listing the violations of {task.assertion.name}")
+            rows, wording = found
+            if in_file_order and rows.position and rows.order != (SortKey(rows.position),):
+                rows = evolve(rows, order=(SortKey(rows.position),), presorted=False)
             cells = [
                 Cast(column.text(), types.TEXT) if as_text else delivered(column)
                 for column in rows.columns.by_name.values()
@@ -124,17 +139,32 @@ def write_violations(
             position = Cast(rows.position or NO_POSITION, types.INTEGER)
             staged = Path(folder, f"{index}.parquet")
             write_rows(run, rows, {_POSITION: position, **named}, staged, "parquet")
-            parts.append(
-                _Part(
-                    name, task.job.label, list(rows.columns.by_name), staged, rows.locate, wording
-                )
-            )
-        _merge(run, parts, draft, is_csv=is_csv)
-        if failed:
+            parts[task] = StagedRows(list(rows.columns.by_name), staged, rows.locate, wording)
+        yield parts
+        if parts:
             refuse_changed(run.stamps.values())
 
 
-def _merge(run: Run, parts: Sequence[_Part], draft: Path, *, is_csv: bool) -> None:
+def write_violations(
+    run: Run, tasks: Sequence[Task], observations: Observations, path: str
+) -> None:
+    named = zip(tasks, observations, report_names(observations), strict=True)
+    failed = {task: name for task, each, name in named if each.status is Status.Failed}
+    is_csv = path.lower().endswith(".csv")
+    # Relations may disagree on the type of a column that they share.
+    as_text = is_csv or len({id(task.job) for task in failed if _violating_rows(task)}) > 1
+    with replacing([path]) as [draft], staged_violations(run, [*failed], as_text=as_text) as staged:
+        for name in (name for task, name in failed.items() if task not in staged):
+            message = f"{name} has no rows of its own, so {path} does not list it"
+            observations.diagnostics.append(note("violations.no_rows", message))
+        parts = {part: (failed[task], task.job.label) for task, part in staged.items()}
+        _merge(run, parts, draft, is_csv=is_csv)
+
+
+def _merge(
+    run: Run, parts: Mapping[StagedRows, tuple[str, str]], draft: Path, *, is_csv: bool
+) -> None:
+    """Each part comes with the names of its check and its relation."""
     import pyarrow as pa
     import pyarrow.csv as csv
     import pyarrow.parquet as pq
@@ -147,13 +177,11 @@ def _merge(run: Run, parts: Sequence[_Part], draft: Path, *, is_csv: bool) -> No
     names = _inert(pa.array(fields, pa.string())).to_pylist() if is_csv else fields
     schema = pa.schema(zip(names, fields.values(), strict=True))
     with (csv.CSVWriter if is_csv else pq.ParquetWriter)(str(draft), schema) as writer:
-        for part in parts:
-            for batch, places in zip(part.batches(), _places(part), strict=True):
+        for part, labels in parts.items():
+            for batch in part.addressed():
                 run.deadline.refuse_if_passed()
-                size, columns = batch.num_rows, batch.columns
-                cells = dict(zip(part.names, columns[_FIRST_CELL:], strict=True))
-                arrays = [pa.repeat(part.check, size), pa.repeat(part.relation, size), *places]
-                arrays += _worded(part.wording, *columns[1:_FIRST_CELL])
+                size, cells = len(batch.positions), dict(zip(part.names, batch.cells, strict=True))
+                arrays = [*(pa.repeat(label, size) for label in labels), *batch.address]
                 arrays += (cells.get(name, pa.nulls(size, of)) for name, of in cell_types.items())
                 if is_csv:
                     arrays = [a if pa.types.is_integer(a.type) else _inert(a) for a in arrays]
@@ -195,7 +223,7 @@ def _inert(texts: Any) -> Any:
     return pc.if_else(runs, pc.replace_substring_regex(texts, "^", "'", max_replacements=1), texts)
 
 
-def _places(part: _Part) -> Iterator[list[Any]]:
+def _places(part: StagedRows) -> Iterator[list[Any]]:
     """For each batch its files, lines and rows.
 
     A search for lines reads the source, so one search serves the ends of all batches. Where
@@ -223,7 +251,7 @@ def _places(part: _Part) -> Iterator[list[Any]]:
             yield [pa.array(column, kind) for column, kind in zip(columns, kinds, strict=True)]
 
 
-def _located(part: _Part, positions: Sequence[int | None]) -> dict[int | None, Place]:
+def _located(part: StagedRows, positions: Sequence[int | None]) -> dict[int | None, Place]:
     wanted = sorted({position for position in positions if position is not None})
     places: dict[int | None, Place] = {None: Place()}
     places.update(zip(wanted, part.locate(wanted) if wanted else (), strict=True))

@@ -26,7 +26,7 @@ from incql.runtime.run import Run
 from incql.runtime.splitting import Publication
 from incql.runtime.stages import Request, run_stages
 from incql.runtime.tasks import Task
-from incql.runtime.violation_file import refuse_violation_file, write_violations
+from incql.runtime.violation_file import is_workbook, refuse_violation_file, write_violations
 from incql.runtime.writing import Write, declared_write, format_named_by, refuse_unwritable
 from incql.session.session import Session, runner_of
 from incql.syntax.interpreter import declared_assertions, interpret
@@ -127,7 +127,11 @@ class Suite:
         outcome = run_stages(run, Request(self.program.jobs, written, fields))
         self.tasks, observations = outcome.tasks, observations_of(run, outcome)
         observations.diagnostics[:0] = self.program.diagnostics
-        if violations is not None:
+        if violations is not None and is_workbook(violations):
+            from incql.report.fix_list.workbook import write_fix_list
+
+            write_fix_list(run, outcome.tasks, observations, violations)
+        elif violations is not None:
             write_violations(run, outcome.tasks, observations, violations)
         return outcome.tasks, observations
 

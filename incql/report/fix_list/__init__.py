@@ -1,0 +1,1 @@
+"""The workbook of `--violations fixes.xlsx`, for someone who does not program."""

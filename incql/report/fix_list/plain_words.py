@@ -1,0 +1,85 @@
+"""An address as a sentence with no symbols in it."""
+
+from __future__ import annotations
+
+import re
+
+from incql.ir.printing import shortened
+
+_A_DAY = r"(?:date(?:time)?\(\")?(\d{4}-\d\d-\d\d[^\"]*)(?:\"\))?"
+# What follows "must", by the first pattern that fits what was expected.
+_DEMANDS = [
+    (re.compile(pattern, re.DOTALL), words)
+    for pattern, words in {
+        r"not (?:null|blank)": "be filled in",
+        r"null|blank": "be empty",
+        r"not NaN": "be a number",
+        r"unique": "not repeat",
+        r"a unique row": "not be repeated in another row",
+        rf">= {_A_DAY}": r"be on or after \1",
+        rf"<= {_A_DAY}": r"be on or before \1",
+        rf"> {_A_DAY}": r"be after \1",
+        rf"< {_A_DAY}": r"be before \1",
+        r"<(=?) (\S+) or >(=?) (\S+)": r"lie outside \2 to \4",
+        r">= (.+)": r"be at least \1",
+        r"<= (.+)": r"be at most \1",
+        r"> (.+)": r"be more than \1",
+        r"< (.+)": r"be less than \1",
+        r"== (.+)": r"be \1",
+        r"!= (.+)": r"not be \1",
+        r"(?:one of|in) \[(.*?)\]?": r"be one of \1",
+        r"(?:none of|not in) \[(.*?)\]?": r"not be any of \1",
+        r"in (.+)": r"be listed in \1",
+        r"not in (.+)": r"not be listed in \1",
+        r"length == (.+)": r"have \1 characters",
+        r"length >= (.+)": r"have at least \1 characters",
+        r"length <= (.+)": r"have at most \1 characters",
+        r"length from (.+)": r"have \1 characters",
+        r"to (match|contain) (.+)": r"\1 the pattern \2",
+        r"not to (match|contain) (.+)": r"not \1 the pattern \2",
+        r"the format iso_(.+)": r"be a \1 that is written as year-month-day",
+        r"the format (.+)": r"be a valid \1",
+        r"one value for each (.+?), most often (.*)": r'be the same for each \1; most have "\2"',
+        r"one value for each (.+)": r"be the same for each \1",
+        r"a group with (.+)": r"belong to a group with \1",
+        r"an integer(.*)": r"be a whole number\1",
+        r"a boolean(.*)": r"be true or false\1",
+        r"not (after .+)": r"not be \1",
+        r"(an? .+|within .+|true|false)": r"be \1",
+        r"(.+)": r"satisfy \1",
+    }.items()
+]
+_NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
+_LONGEST_CELL = 80
+
+
+def _demand(expected: str) -> str:
+    found = ((pattern.fullmatch(expected), words) for pattern, words in _DEMANDS)
+    return next(match.expand(words) for match, words in found if match)
+
+
+def _value(text: str | None) -> str:
+    if not text:
+        return "empty"
+    return text if _NUMBER.fullmatch(text) else f'"{shortened(text, _LONGEST_CELL)}"'
+
+
+def cell_sentence(column: str | None, expected: str | None, observed: str | None) -> str:
+    if not expected:
+        return "This row breaks the rule."
+    if column is None:
+        return f"This row must {_demand(expected)}."
+    return f"{column} is {_value(observed)}, but must {_demand(expected)}."
+
+
+def schema_sentence(column: str | None, expected: str | None, observed: str | None) -> str:
+    return f"The column {column} is {observed}, but must be {expected}."
+
+
+def figure_sentence(label: str | None, expected: str | None, observed: str | None) -> str:
+    """For what is measured of many rows."""
+    if not expected:
+        return ""
+    if observed is None:
+        return f"{label or 'The result'} has no value, but must {_demand(expected)}."
+    return f"{label or 'The result'} is {_value(observed)}, but must {_demand(expected)}."
