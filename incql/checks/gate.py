@@ -13,6 +13,7 @@ from incql.checks.observation import EMPTY_SCOPE, QualityObservation, report_nam
 from incql.frame.column import kind_of
 from incql.ir.codes import ROWS_IN_DOUBT, SAW_NOTHING
 from incql.ir.diagnostics import ExecutionDiagnostic, Severity
+from incql.ir.display import Displayed
 from incql.ir.errors import DeclarationError, IncqlError
 
 Status = QualityObservationStatus
@@ -25,7 +26,7 @@ _NAMES_LISTED = 5
 
 
 @frozen
-class GateResult:
+class GateResult(Displayed):
     """`failures` are the failed observations that count; `reasons` say why it did not pass."""
 
     outcome: Outcome

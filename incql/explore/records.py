@@ -11,6 +11,7 @@ from attrs import field, frozen
 from incql.checks.leakage import FeatureLeakage, LeakageVerdict
 from incql.checks.observation import Violation
 from incql.ir.diagnostics import ExecutionDiagnostic
+from incql.ir.display import Displayed
 
 
 @frozen
@@ -117,7 +118,7 @@ class DuplicateGroup:
 
 
 @frozen(kw_only=True)
-class DuplicateReport:
+class DuplicateReport(Displayed):
     relation: str
     key: list[str]
     decimals: int | None
@@ -150,7 +151,7 @@ class DuplicateReport:
 
 
 @frozen(kw_only=True)
-class LeakageReport(Mapping[str, FeatureLeakage]):
+class LeakageReport(Mapping[str, FeatureLeakage], Displayed):
     """The report on each feature, by its name."""
 
     relation: str
@@ -172,7 +173,7 @@ class LeakageReport(Mapping[str, FeatureLeakage]):
 
 
 @frozen(kw_only=True)
-class TimingReport:
+class TimingReport(Displayed):
     relation: str
     feature_time: str
     target_time: str

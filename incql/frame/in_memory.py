@@ -4,86 +4,197 @@ from __future__ import annotations
 
 import hashlib
 import zlib
+from collections.abc import Iterable, Mapping, Set, Sized
+from contextlib import suppress
+from copy import copy
+from decimal import Decimal
+from numbers import Real
+from types import NoneType
 from typing import Any
 
 from incql.frame.column import kind_of
-from incql.ir.errors import DeclarationError, SourceError
-from incql.ir.sources import InMemoryTable
+from incql.frame.origins import (
+    UNNAMED,
+    ArrowOrigin,
+    ColumnsOrigin,
+    PandasOrigin,
+    PolarsOrigin,
+    RecordsOrigin,
+)
+from incql.ir.errors import DeclarationError, IncqlError, SourceError
+from incql.ir.sources import InMemoryTable, Origin
 
 # Hashing all of a larger table would cost as much as checking it, so blocks are sampled evenly.
 _BYTES_HASHED = 32 << 20
 _BLOCK_BYTES = 1 << 14
 _TAIL_BYTES = 1 << 10
+_OWN_LIBRARIES = ("duckdb", "pyarrow", "pyspark", "polars", "pandas")
+
+
+def _library(data: object) -> str | None:
+    """A subclass, such as a GeoDataFrame, is of the library of its base."""
+    packages = (each.__module__.partition(".")[0].lstrip("_") for each in type(data).__mro__)
+    return next((each for each in packages if each in _OWN_LIBRARIES), None)
+
+
+def is_polars_plan(data: object) -> bool:
+    return _library(data) == "polars" and hasattr(type(data), "collect")
+
+
+def is_stream(data: object) -> bool:
+    """Whether reading it uses it up."""
+    is_arrow = hasattr(data, "__arrow_c_stream__") or hasattr(data, "__arrow_c_array__")
+    is_unsized = hasattr(type(data), "read_next_batch") or not hasattr(data, "__len__")
+    return is_arrow and is_unsized and _lazy_table(data) is None
+
+
+def _lazy_table(data: Any) -> InMemoryTable | None:
+    library = _library(data)
+    if library == "duckdb" and hasattr(data, "sql_query"):
+        plan, kind = f"{data.sql_query()}{data.columns}{data.types}", "DuckDB relation"
+    elif library == "pyarrow" and hasattr(data, "scanner"):
+        plan, kind = f"{getattr(data, 'files', '')}{data.schema}", "Arrow Dataset"
+    elif library == "pyspark" and hasattr(data, "semanticHash"):
+        plan, kind = f"{data.semanticHash()}{data.schema.json()}", "Spark DataFrame"
+    elif is_polars_plan(data):
+        # Even its columns may take a read to find.
+        return InMemoryTable(data, _digest(data.explain(optimized=False)), "Polars LazyFrame")
+    else:
+        return None
+    width = len(data.columns if library == "duckdb" else data.schema)
+    return InMemoryTable(data, _digest(plan), f"{kind} (? × {width:,})")
 
 
 def in_memory_table(data: Any) -> InMemoryTable:
-    library = type(data).__module__.partition(".")[0].lstrip("_")
-    if library == "duckdb" and hasattr(data, "sql_query"):
-        return InMemoryTable(data, _digest(f"{data.sql_query()}{data.columns}{data.types}"))
-    if library == "pyarrow" and hasattr(data, "scanner"):
-        return InMemoryTable(data, _digest(f"{getattr(data, 'files', '')}{data.schema}"))
-    if library == "pyspark" and hasattr(data, "semanticHash"):
-        return InMemoryTable(data, _digest(f"{data.semanticHash()}{data.schema.json()}"))
-    if library == "polars" and hasattr(data, "collect"):
-        return InMemoryTable(data, _digest(data.explain(optimized=False)))
-    if not (hasattr(data, "__arrow_c_stream__") or hasattr(data, "__arrow_c_array__")):
-        raise DeclarationError(
-            "expected a relation (a LazyFrame, a path, or an Arrow, pandas, Polars or DuckDB "
-            f"table), not {kind_of(data)}"
-        )
-    if hasattr(data, "read_next_batch") or not hasattr(data, "__len__"):
-        try:
-            data = _read_stream(data)
-        except Exception as error:  # Whatever feeds a stream can fail in any way.
-            return InMemoryTable(error, _digest(type(error).__name__))
-    table = _to_arrow(data, library)
-    return InMemoryTable(table, _fingerprint(table))
-
-
-def _read_stream(stream: Any) -> Any:
-    """A stream can be read only once, and a plan may need several passes."""
     import pyarrow as pa
 
-    return pa.table(stream)
+    if (lazy := _lazy_table(data)) is not None:
+        return lazy
+    if is_stream(data):
+        try:
+            # A plan may need several passes.
+            data = pa.table(data)
+        except Exception as error:  # Whatever feeds a stream can fail in any way.
+            return InMemoryTable(error, _digest(type(error).__name__), "Arrow stream")
+    try:
+        kind, table, origin = _as_arrow(data)
+    except IncqlError:
+        raise
+    except (pa.ArrowException, ValueError, TypeError) as error:
+        raise SourceError("the table cannot be read as Arrow", detail=str(error)) from error
+    width = origin.frame.shape[1] if isinstance(origin, PandasOrigin) else table.num_columns
+    title = f"{kind} ({table.num_rows:,} × {width:,})"
+    return InMemoryTable(table, _fingerprint(table), title, origin)
 
 
-def _to_arrow(data: Any, library: str) -> Any:
+def _as_arrow(data: Any) -> tuple[str, Any, Origin]:
+    """Its kind in words, its cells, and a shallow copy that later changes to it do not reach."""
+    import pyarrow as pa
+
+    library, is_frame = _library(data), hasattr(type(data), "columns")
+    if isinstance(data, Mapping):
+        return "dict", _from_columns(data), ColumnsOrigin({k: copy(v) for k, v in data.items()})
+    if isinstance(data, list | tuple) and all(isinstance(each, Mapping) for each in data):
+        keys = list(dict.fromkeys(key for record in data for key in record))
+        columns = {key: [record.get(key) for record in data] for key in keys}
+        return "list of dicts", _from_columns(columns), RecordsOrigin(list(data), keys)
+    if not (hasattr(data, "__arrow_c_stream__") or hasattr(data, "__arrow_c_array__")):
+        raise DeclarationError(
+            "expected a relation (a LazyFrame, a path, an Arrow, pandas, Polars or DuckDB table, "
+            f"a Series, a dict of columns or a list of dicts), not {kind_of(data)}"
+        )
+    # A column of structs is a table of their fields.
+    is_column = not is_frame and "struct" not in str(_type_of(data))[:6].lower()
+    if library == "pandas" and (is_frame or is_column):
+        given = data.copy(deep=False)
+        frame = given if is_frame else given.to_frame(UNNAMED if data.name is None else data.name)
+        table = _from_pandas(frame)
+        origin = PandasOrigin(table, frame, None if is_frame else given)
+        return f"pandas {'DataFrame' if is_frame else 'Series'}", table, origin
+    if library == "polars" and (is_frame or is_column):
+        given = data.clone()
+        frame = given if is_frame else given.to_frame(data.name or UNNAMED)
+        kind = f"Polars {'DataFrame' if is_frame else 'Series'}"
+        return kind, frame.to_arrow(), PolarsOrigin(frame, None if is_frame else given)
+    if library == "pyarrow" and is_column:
+        table = pa.table([data], names=[UNNAMED])
+        return "Arrow array", table, ArrowOrigin(table, data)
+    table = data if isinstance(data, pa.Table) else pa.table(data)
+    given = data if isinstance(data, pa.RecordBatch) else table
+    return f"Arrow {type(given).__name__}", table, ArrowOrigin(table, given)
+
+
+def _type_of(column: Any) -> object:
+    return getattr(column, "dtype", None) if _library(column) != "pyarrow" else column.type
+
+
+def _from_columns(columns: Mapping[Any, Any]) -> Any:
+    import pyarrow as pa
+
+    for name, values in columns.items():
+        if isinstance(values, str | bytes | Mapping | Set) or not isinstance(values, Sized):
+            raise DeclarationError(
+                f"a dict is a table of columns, and `{name}` holds {kind_of(values)}, not a list",
+                hint="put a single record in a list",
+            )
+    (first, rows), *others = [(name, len(each)) for name, each in columns.items()] or [("", 0)]
+    for name, length in others:
+        if length != rows:
+            raise DeclarationError(
+                f"the columns differ in length: `{first}` has {rows:,} values, `{name}` {length:,}"
+            )
+    return pa.table(list(map(_from_values, columns.values())), names=list(map(str, columns)))
+
+
+def _from_values(values: Any) -> Any:
+    import pyarrow as pa
+
+    if (library := _library(values)) == "pandas":
+        return _from_series(values.to_series() if hasattr(values, "to_series") else values)
+    if library is not None:
+        return values.to_arrow() if library == "polars" else values
+    is_typed = getattr(values, "dtype", object) != object  # noqa: E721
+    if is_typed or _is_of_one_kind(values):
+        with suppress(pa.ArrowException, OverflowError):
+            return pa.array(values)
+    return pa.array([None if each is None else str(each) for each in values], pa.string())
+
+
+def _is_of_one_kind(values: Iterable[object]) -> bool:
+    """Arrow would read true as 1.0, a time as its date, and a time with no zone as UTC."""
+    kinds: set[tuple[type, bool]] = {
+        (type(each), getattr(each, "tzinfo", None) is None) for each in values
+    }
+    names = {
+        "number" if kind is not bool and issubclass(kind, Real | Decimal) else (kind, is_naive)
+        for kind, is_naive in kinds
+        if kind is not NoneType
+    }
+    return len(names) <= 1
+
+
+def _from_series(series: Any) -> Any:
     import pyarrow as pa
 
     try:
-        if isinstance(data, pa.Table):
-            return data
-        if library == "pandas" and hasattr(data, "columns"):
-            return _from_pandas(data)
-        return (
-            data.to_arrow() if library == "polars" and hasattr(data, "columns") else pa.table(data)
-        )
-    except (pa.ArrowException, ValueError, TypeError) as error:
-        raise SourceError("the table cannot be read as Arrow", detail=str(error)) from error
+        array = pa.array(series, from_pandas=True)
+    except (pa.ArrowException, OverflowError):
+        # A column of mixed objects is text, which checks then judge cell by cell.
+        texts = series.astype(str).where(series.notna(), None)
+        return pa.array(texts, pa.string(), from_pandas=True)
+    if not pa.types.is_dictionary(array.type) or not hasattr(array.type.value_type, "storage_type"):
+        return array
+    # Categories such as the intervals of `cut`, which only pandas knows, go by their labels.
+    return pa.array(series.cat.rename_categories(str), from_pandas=True)
 
 
 def _from_pandas(frame: Any) -> Any:
     import pyarrow as pa
 
-    def converted(series: Any) -> Any:
-        try:
-            array = pa.array(series, from_pandas=True)
-        except (pa.ArrowException, OverflowError):
-            # A column of mixed objects is text, which checks then judge cell by cell.
-            return pa.array(
-                series.astype(str).where(series.notna(), None), pa.string(), from_pandas=True
-            )
-        if not pa.types.is_dictionary(array.type) or not hasattr(
-            array.type.value_type, "storage_type"
-        ):
-            return array
-        # Categories such as the intervals of `cut`, which only pandas knows, go by their labels.
-        return pa.array(series.cat.rename_categories(str), from_pandas=True)
-
     index = [n for n in frame.index.names if n is not None and n not in frame.columns]
     columns = [(name, frame.index.get_level_values(name).to_series()) for name in index]
     columns += frame.items()
-    return pa.table([converted(c) for _, c in columns], names=[str(n) for n, _ in columns])
+    return pa.table([_from_series(c) for _, c in columns], names=[str(n) for n, _ in columns])
 
 
 def _digest(text: str) -> str:

@@ -25,6 +25,7 @@ from incql.frame.in_memory import in_memory_table
 from incql.frame.step_arguments import Arguments, listed
 from incql.frame.step_arguments import per_row as per_row
 from incql.ir import steps
+from incql.ir.display import Displayed
 from incql.ir.errors import DeclarationError
 from incql.ir.expressions import Expr, has_aggregate, is_condition
 from incql.ir.printing import print_expression
@@ -55,7 +56,7 @@ _METRICS = {"count": "count", "sum": "sum", "avg": "mean"}
 
 
 @frozen
-class LazyFrame:
+class LazyFrame(Displayed):
     plan: Relation
     name: str | None = field(default=None, eq=False)
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 from attrs import field, frozen
@@ -40,26 +40,61 @@ class FileSource(Source):
         return dict(self.options).get(name, default)
 
 
+class Origin:
+    """The user's own object behind an Arrow table. `frame.origins` has one for each library."""
+
+    __slots__ = ()
+
+    def labels(self, rows: Sequence[int]) -> list[dict[str, str | None] | None]:
+        """What the user's object calls each of these rows, as the key of an address."""
+        return [None] * len(rows)
+
+    def has_labels_of(self, other: Origin) -> bool:
+        return type(self) is type(other)
+
+    def nans_read_as_null(self) -> dict[str, int]:
+        """For each column in which NaN means null, how many it has."""
+        return {}
+
+    def sliced(self, rows: Any, columns: Mapping[str, Any]) -> Any:
+        """The rows at these positions. A column is the place of an own one, or Arrow values."""
+        raise NotImplementedError
+
+    def converted(self, table: Any) -> Any:
+        """Any Arrow table as the user's kind."""
+        return table
+
+
 @frozen(eq=False)
 class InMemoryTable(Source):
     """An Arrow table, or another library's lazy relation, that the caller handed in.
 
-    Of a stream that failed as it was read, `table` is the exception.
+    Of a stream that failed as it was read, `table` is the exception. `title` is kind and shape.
     """
 
     table: Any = field(repr=False)
     fingerprint: str
+    title: str = "table"
+    origin: Origin | None = field(default=None, repr=False)
 
     @property
     def text(self) -> str:
         return f"table-{self.fingerprint[:8]}"
 
+    @property
+    def label(self) -> str:
+        return self.title
+
     def __hash__(self) -> int:
         return hash(self.fingerprint)
 
     def __eq__(self, other: object) -> bool:
+        if self is other:
+            return True
         # The fingerprint samples large tables, so it cannot prove two of them equal.
         if not isinstance(other, InMemoryTable) or self.fingerprint != other.fingerprint:
+            return False
+        if self.origin and other.origin and not self.origin.has_labels_of(other.origin):
             return False
         is_arrow = type(self.table).__module__ == "pyarrow.lib"
         return self.table is other.table or (is_arrow and bool(self.table.equals(other.table)))

@@ -1,4 +1,4 @@
-"""The reports on duplicates and leakage, for a terminal."""
+"""The reports on duplicates and leakage, for a terminal or a notebook."""
 
 from __future__ import annotations
 
@@ -9,8 +9,8 @@ from incql.checks.observation import Violation
 from incql.explore.records import DuplicateReport, LeakageReport, TimingReport
 from incql.ir.diagnostics import ExecutionDiagnostic
 from incql.report.explore_wording import figure, share
+from incql.report.sheet import Sheet
 from incql.report.wording import (
-    aligned,
     cell,
     counted,
     diagnostic_text,
@@ -38,24 +38,34 @@ def lines_of(lines: Iterable[str], diagnostics: Iterable[ExecutionDiagnostic]) -
     return inert_in_logs("".join(f"{printable(line)}\n" for line in (*lines, *said)))
 
 
-def _facts(facts: dict[str, object]) -> list[str]:
-    return aligned(
-        [
-            [name, f"{value:,}" if isinstance(value, int) else str(value)]
-            for name, value in facts.items()
-            if value not in (None, "")
-        ]
-    )
+def _facts(facts: dict[str, object]) -> list[tuple[str, str]]:
+    return [
+        (name, f"{value:,}" if isinstance(value, int) else str(value))
+        for name, value in facts.items()
+        if value not in (None, "")
+    ]
 
 
 def duplicates_text(report: DuplicateReport) -> str:
+    return duplicates_sheet(report).text()
+
+
+def leakage_text(report: LeakageReport) -> str:
+    return leakage_sheet(report).text()
+
+
+def timing_text(report: TimingReport) -> str:
+    return timing_sheet(report).text()
+
+
+def duplicates_sheet(report: DuplicateReport) -> Sheet:
     grid = "" if report.decimals is None else f" at {counted(report.decimals, 'decimal')}"
     found = counted(report.n_duplicate_rows, "duplicate row")
-    lines = [f"{report.relation}: {found} by {', '.join(report.key)}{grid}", ""]
+    headline = f"{report.relation}: {found} by {', '.join(report.key)}{grid}"
     repeat = Violation(
         report.first_duplicate_row, report.first_duplicate_file, report.first_duplicate_line
     )
-    lines += _facts(
+    facts = _facts(
         {
             "rows": report.n_rows,
             "distinct keys": report.n_groups,
@@ -74,12 +84,10 @@ def duplicates_text(report: DuplicateReport) -> str:
         ]
         for group in report.groups
     ]
-    if groups:
-        header = ["first at" * bool(groups[0][0]), "rows", "key" * (not report.redacted)]
-        lines += ["", *aligned([header, *groups])]
-    if report.reports_truncated:
-        lines.append(f"and {counted(report.n_duplicate_groups - len(groups), 'more group')}")
-    return lines_of(lines, report.diagnostics)
+    heads = ["first at" * bool(groups and groups[0][0]), "rows", "key" * (not report.redacted)]
+    more = f"and {counted(report.n_duplicate_groups - len(groups), 'more group')}"
+    notes = [more] * report.reports_truncated + list(map(diagnostic_text, report.diagnostics))
+    return Sheet(headline, facts, heads, groups, notes=notes)
 
 
 def _finding(feature: FeatureLeakage) -> str:
@@ -90,7 +98,7 @@ def _finding(feature: FeatureLeakage) -> str:
     return f"{feature.reason}: {figure(slope)} * target {sign} {figure(abs(intercept))}"
 
 
-def leakage_text(report: LeakageReport) -> str:
+def leakage_sheet(report: LeakageReport) -> Sheet:
     features = sorted(report.values(), key=lambda each: _WORST_FIRST.index(each.verdict))
     rows = [
         [
@@ -107,23 +115,22 @@ def leakage_text(report: LeakageReport) -> str:
         sum(each.verdict is verdict for each in features)
         for verdict in (LeakageVerdict.Suspicious, LeakageVerdict.CannotDecide)
     )
-    lines = [
+    return Sheet(
         f"{report.relation}: {counted(len(features), 'feature')} against {report.target}; "
         f"{proven:,} proven, {suspicious:,} suspicious, {undecided:,} undecided",
-        "",
-        *aligned([["feature", "rows", "correlation", "equal", "verdict"], *rows]),
-    ]
-    return lines_of(lines, report.diagnostics)
+        heads=["feature", "rows", "correlation", "equal", "verdict"],
+        rows=rows,
+        notes=list(map(diagnostic_text, report.diagnostics)),
+    )
 
 
-def timing_text(report: TimingReport) -> str:
+def timing_sheet(report: TimingReport) -> Sheet:
     first = Violation(report.first_future_row, report.first_future_file, report.first_future_line)
     without_time = report.n_rows - report.n_compared - report.n_unreadable_rows
-    lines = [
+    return Sheet(
         f"{report.relation}: {report.feature_time} against {report.target_time}; "
         f"{report.verdict} {_TIMING[report.verdict]}",
-        "",
-        *_facts(
+        _facts(
             {
                 "rows compared": report.n_compared,
                 "rows that lack a time": without_time or None,
@@ -135,5 +142,5 @@ def timing_text(report: TimingReport) -> str:
                 "leads too large to state": report.n_unrepresentable_lead_rows or None,
             }
         ),
-    ]
-    return lines_of(lines, report.diagnostics)
+        notes=list(map(diagnostic_text, report.diagnostics)),
+    )

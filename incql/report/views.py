@@ -1,11 +1,11 @@
-"""How `Observations` show as an Arrow table and in a notebook. Importing this tells them."""
+"""How records show as an Arrow table and in a notebook. Importing this tells them."""
 
 from __future__ import annotations
 
 from typing import Any
 
-from incql.checks.gate import gate
-from incql.checks.observations import VIEWS, Observations
+from incql.checks.observations import Observations
+from incql.ir.display import VIEWS
 
 
 def _as_arrow(observations: Observations) -> Any:
@@ -14,11 +14,16 @@ def _as_arrow(observations: Observations) -> Any:
     return arrow_table(observations)
 
 
-def _as_html(observations: Observations) -> str:
-    from incql.report.notebook import notebook_table
-    from incql.report.outline import Outline
+def _as_html(record: object) -> str:
+    from incql.report.notebook import notebook_html
 
-    return notebook_table(Outline(observations, gate(observations)))
+    return notebook_html(record)
 
 
-VIEWS.update(arrow=_as_arrow, html=_as_html)
+def _as_text(record: object) -> str:
+    from incql.report.notebook import notebook_text
+
+    return notebook_text(record)
+
+
+VIEWS.update(arrow=_as_arrow, html=_as_html, text=_as_text)

@@ -27,8 +27,12 @@ class ObservedCollection(NamedTuple):
     observation: ExecutionObservation
 
 
-def whole_relation(run: Run, frame: LazyFrame, *, delivers_rows: bool = False) -> BoundRelation:
+def _refuse_changed_splits(frame: LazyFrame) -> None:
     refuse_changed(stamp for node in routed_nodes(frame.plan) for stamp in node.stamps)
+
+
+def whole_relation(run: Run, frame: LazyFrame, *, delivers_rows: bool = False) -> BoundRelation:
+    _refuse_changed_splits(frame)
     return relation_of(run, frame, delivers_rows=delivers_rows)
 
 
@@ -54,11 +58,18 @@ def collect(run: Run, frame: LazyFrame) -> ObservedCollection:
 
 def to_native(run: Run, frame: LazyFrame) -> Any:
     if run.engine.native_session() is None:
-        raise UnsupportedError(
-            "to_native() needs a session on Spark",
-            code="engine.unsupported",
-            hint="collect() gives an Arrow table",
-        )
+        from incql.runtime.native_frames import as_native, handed_table
+
+        if (source := handed_table(frame)) is None:
+            raise UnsupportedError(
+                "to_native() needs a relation that starts from a data frame, or a session on Spark",
+                code="engine.unsupported",
+                hint="collect() gives an Arrow table",
+            )
+        _refuse_changed_splits(frame)
+        native, relation = as_native(run, frame, source)
+        warn_of_lost_rows(relation.diagnostics)
+        return native
     relation = _rows_of(run, frame)
     names = list(relation.columns.by_name)
     return run.execute(output_query(relation), lambda sql: run.engine.to_native(sql, names))

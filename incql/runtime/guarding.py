@@ -15,6 +15,7 @@ from incql.ir.printing import quote, shortened
 from incql.ir.relations import Filter, Relation, first_rows
 from incql.plan.bind.relations import BoundRelation, Guard, RelationBinder, Tables
 from incql.plan.planner import Plan
+from incql.runtime.hidden_nans import nan_warnings
 from incql.runtime.run import Run
 from incql.runtime.tasks import Task
 
@@ -52,6 +53,7 @@ class Guarded:
                 if isinstance(planned, IncqlError):
                     raise planned
                 task.diagnostics += planned.warnings
+                task.diagnostics += dict.fromkeys(nan_warnings(check, task.relations[0]))
                 if (other := planned.lowered.other) is not None:
                     said = self._guarded(other, check.others[0].label).diagnostics
                     task.diagnostics += (each for each in said if each.severity is Severity.Warning)

@@ -8,16 +8,17 @@ from contextlib import suppress
 from attrs import evolve
 
 from incql.checks.observation import Violation
+from incql.frame.origins import LabelledPlace
 from incql.ir.diagnostics import warning
 from incql.ir.errors import IncqlError
-from incql.ir.tables import Locator
+from incql.ir.tables import Locator, Place
 from incql.plan.lower.base import Listing
 from incql.runtime.run import Run
 from incql.runtime.tasks import Task
 from incql.runtime.whole_rows import with_whole_rows
 
-# For each locator, the addresses that still lack their place: the list, the index, the position.
-_Unplaced = dict[Locator, list[tuple[list[Violation], int, int]]]
+# For each locator, the addresses that still lack their place: the task, the index, the position.
+_Unplaced = dict[Locator, list[tuple[Task, int, int]]]
 
 
 def locate(run: Run, tasks: Sequence[Task]) -> None:
@@ -40,10 +41,18 @@ def locate(run: Run, tasks: Sequence[Task]) -> None:
     # Finding a line may mean reading the file, so all checks share one search.
     for find_places, wanted in unplaced.items():
         places = find_places([position for _, _, position in wanted])
-        for (violations, index, _), place in zip(wanted, places, strict=True):
-            violations[index] = evolve(
-                violations[index], row=place.row, file=place.file, line=place.line
-            )
+        for (task, index, _), place in zip(wanted, places, strict=True):
+            found = evolve(task.violations[index], row=place.row, file=place.file, line=place.line)
+            is_labelled = not (run.options.redact or run.options.key or task.assertion.key)
+            task.violations[index] = _labelled(found, place) if is_labelled else found
+
+
+def _labelled(violation: Violation, place: Place) -> Violation:
+    """With the row's own label as its key. A key that only repeats the fault gives way."""
+    if not isinstance(place, LabelledPlace) or place.label is None:
+        return violation
+    own = violation.key or {}
+    return evolve(violation, key=place.label | ({} if ", ".join(own) == violation.column else own))
 
 
 def _list_addresses(run: Run, task: Task, listings: list[Listing], unplaced: _Unplaced) -> None:
@@ -58,7 +67,7 @@ def _list_addresses(run: Run, task: Task, listings: list[Listing], unplaced: _Un
             for position, *row in rows[: limit - len(violations)]:
                 if position is not None:
                     unplaced.setdefault(listing.locate, []).append(
-                        (violations, len(violations), position)
+                        (task, len(violations), position)
                     )
                 violations.append(listing.read(row))
     except IncqlError as error:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import count
 from typing import Literal
 
@@ -76,6 +76,19 @@ def routed_nodes(plan: Relation) -> list[Routed]:
     return [node for node in nodes(plan) if isinstance(node, Routed)]
 
 
+def _named(assertions: Sequence[QualityAssertion]) -> Iterator[tuple[str, QualityAssertion]]:
+    seen: Counter[str] = Counter()
+    for assertion in assertions:
+        name = assertion.name
+        seen[name] += 1
+        yield name if seen[name] == 1 else f"{name}#{seen[name]}", assertion
+
+
+def violating(frame: LazyFrame, assertions: Sequence[QualityAssertion]) -> LazyFrame:
+    """The rows that violate any of the checks, each once."""
+    return evolve(frame, plan=Routed(frame.plan, tuple(_named(assertions)), "violating"))
+
+
 def parts_of(
     frame: LazyFrame,
     assertions: Sequence[QualityAssertion],
@@ -83,13 +96,9 @@ def parts_of(
     stamps: tuple[Stamp, ...] = (),
 ) -> tuple[LazyFrame, LazyFrame]:
     """The accepted rows and the quarantined ones."""
-    seen: Counter[str] = Counter()
-    checks = []
-    for assertion in assertions:
-        name = assertion.name
-        seen[name] += 1
-        if assertion.mode is QualityAssertionMode.Quarantine:
-            checks.append((name if seen[name] == 1 else f"{name}#{seen[name]}", assertion))
+    checks = [
+        each for each in _named(assertions) if each[1].mode is QualityAssertionMode.Quarantine
+    ]
     accepted = Routed(frame.plan, tuple(checks), "accepted", clock, stamps)
     return (
         LazyFrame(accepted, f"{frame.label}.accepted"),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from attrs import evolve
 
@@ -13,6 +14,7 @@ from incql.checks.observation import QualityObservation
 from incql.checks.observations import Observations
 from incql.frame.lazy import LazyFrame
 from incql.ir.diagnostics import ExecutionDiagnostic, Severity
+from incql.ir.display import as_bundle, as_html
 from incql.ir.errors import IncqlError
 from incql.ir.relations import Project, Relation, Sort, sources_in
 from incql.ir.steps import Step, Union
@@ -27,6 +29,20 @@ from incql.runtime.writing import Write, relations_to_write, warnings_of, write_
 Answer = tuple[Task, QualityObservation]
 # The steps that give every row of their input.
 _KEEP_EVERY_ROW = (Project, Sort, Step, Union)
+
+
+class QualitySplit(NamedTuple):
+    """The two parts add up to the input. `quarantined` has one more column, `failed_checks`."""
+
+    accepted: LazyFrame
+    quarantined: LazyFrame
+    observations: Observations
+
+    def _repr_html_(self) -> str:
+        return as_html(self)
+
+    def _repr_mimebundle_(self, **_: object) -> dict[str, str]:
+        return as_bundle(self)
 
 
 class QuarantineError(IncqlError):

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from functools import wraps
 from typing import Any, TypeVar, cast
 
-from incql.frame.lazy import LazyFrame
+from incql.frame.lazy import LazyFrame, as_frame
 from incql.ir.errors import DeclarationError
 from incql.ir.names import did_you_mean
 from incql.ir.relations import Scan
@@ -44,6 +44,16 @@ def reader(file_format: str | None) -> Callable[[Reader], Reader]:
         return cast(Reader, checked)
 
     return decorate
+
+
+def any_frame(data: object, options: Mapping[str, object]) -> LazyFrame:
+    """A file of any format, or a table that is in memory already."""
+    if isinstance(data, str | bytes | os.PathLike):
+        return file_frame(data, None, options)
+    frame = as_frame(data)
+    for name in (name for name, value in options.items() if value is not None):
+        raise DeclarationError(f"`{name}` is an option for files, and {frame.label} is none")
+    return frame
 
 
 def file_frame(path: object, file_format: str | None, options: Mapping[str, object]) -> LazyFrame:

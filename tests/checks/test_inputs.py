@@ -108,7 +108,7 @@ def test_large_tables_that_differ_in_one_middle_cell_are_two_relations(session):
     assert (same.metric("violation_count"), len(ids)) == (2, 2)
 
 
-@pytest.mark.parametrize("data", [None, 3, {"x": [1]}, [{"x": 1}], pd.Series([1])], ids=type)
+@pytest.mark.parametrize("data", [None, 3, [1], {1}], ids=type)
 def test_anything_else_is_refused(session, data):
     with pytest.raises(IncqlError, match=r"expected a relation|cannot be read"):
         session.observe_quality(data, SUITE)

@@ -10,6 +10,7 @@ from attrs import evolve
 from incql.engines.duckdb.connection import Connection, translated_errors
 from incql.engines.duckdb.native import SCAN_POSITION, data_type, native_columns
 from incql.engines.protocol import ReadContext
+from incql.frame.origins import locate_by_label
 from incql.ir.errors import IncqlError, SourceError
 from incql.ir.expressions import Column
 from incql.ir.relations import Table
@@ -91,4 +92,5 @@ def load_in_memory(
         raise
     except Exception as error:  # Another library's lazy plan can fail in any way.
         raise SourceError(f"{source.label} cannot be read", detail=str(error)) from error
-    return load_arrow(connection, table, source.label)
+    loaded = load_arrow(connection, table, source.label)
+    return evolve(loaded, locate=locate_by_label(source.origin)) if source.origin else loaded

@@ -82,3 +82,10 @@ def declared(of: DataType, arrow: Any, chunks: Sequence[Any] | None = ()) -> Dat
     if pa.types.is_timestamp(arrow) and of.kind is Kind.INSTANT:
         return evolve(of, zone=arrow.tz)
     return of
+
+
+def in_own_zone(cells: Any, of: DataType) -> Any:
+    """Engines give instants in UTC, whatever zone their source stated."""
+    if of.zone is None or not pa.types.is_timestamp(cells.type):
+        return cells
+    return cells.cast(pa.timestamp(cells.type.unit, of.zone))
