@@ -50,8 +50,8 @@ class Original:
 
     format: str
     cell: Expr
-    # The Arrow type that the file declares, where the engine would write another.
-    stored_as: Any = field(default=None, eq=False)
+    # Gives the Arrow type that the file declares, if the engine would write another.
+    stored_as: Callable[[], Any] | None = field(default=None, eq=False)
 
 
 @frozen
@@ -111,12 +111,20 @@ class BadLines:
 
 
 @frozen
+class FileColumn:
+    name: str
+    # None where it is known only for all files together.
+    type: DataType | None = None
+    from_text: bool = False
+    has_strays: bool = False
+
+
+@frozen(eq=False)
 class FileSchema:
     """The columns that some of a source's files have, in their order."""
 
     files: tuple[str, ...]
-    # Each with its type in these files, where that is known to be its own.
-    columns: tuple[tuple[str, DataType | None], ...]
+    columns: tuple[FileColumn, ...]
 
 
 @frozen(eq=False)
@@ -146,6 +154,9 @@ class Wanted(Protocol):
 
     def orders(self, name: str) -> bool:
         """Whether the run may ask which of the column's values is the less."""
+
+    def asks_type(self, name: str) -> bool:
+        """Whether a schema check may ask for the column's type."""
 
 
 @frozen(eq=False)

@@ -12,6 +12,9 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from incql.ir.errors import DeclarationError, SourceError
+from incql.ir.sources import FileSource
+from incql.readers.files import data_files
+from incql.readers.formats import data_suffix, named_format
 
 PathLike = str | os.PathLike[str]
 
@@ -20,11 +23,22 @@ def _is_same(a: str, b: str) -> bool:
     return a == b or (os.path.exists(a) and os.path.exists(b) and os.path.samefile(a, b))
 
 
+def _is_read_beside(name: str, others: Sequence[str], folder: str) -> bool:
+    """Such as `.tsv` beside `.csv`. A file of another format is never taken for more rows."""
+    is_alike = named_format(name) in map(
+        named_format, data_files(others, FileSource(folder), mixed=True)
+    )
+    return is_alike and name in data_files([*others, name], FileSource(folder), mixed=True)
+
+
 def _is_read(output: str, source: str) -> bool:
     if os.path.isdir(source):
         # A new report may go into a folder of inputs, but not a file that a later run would read.
-        kinds = {path.suffix for path in Path(source).rglob("[!._]*")} - {""}
-        return Path(output).is_relative_to(source) and Path(output).suffix in kinds
+        if not Path(output).is_relative_to(source):
+            return False
+        names, name = [path.name for path in Path(source).rglob("[!._]*")], Path(output).name
+        kinds = set(map(data_suffix, names)) - {""}
+        return data_suffix(name) in kinds or _is_read_beside(name, names, source)
     return _is_same(output, source) or (
         not os.path.exists(source) and fnmatch.fnmatch(output, source)
     )

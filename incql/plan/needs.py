@@ -52,6 +52,9 @@ class _Shown:
     def orders(self, name: str) -> bool:
         return self.needs.orders(name)
 
+    def asks_type(self, name: str) -> bool:
+        return self.needs.asks_type(name)
+
 
 class Needs:
     """Gathers names, and errs on the side of too many. It never tells relations apart."""
@@ -61,6 +64,7 @@ class Needs:
         # Those of which it matters only whether they are there.
         self._asked_for: set[str] = set()
         self._ordered: set[str] = set()
+        self._typed: set[str] = set()
         self._everything = self._has_steps = False
 
     def __contains__(self, name: object) -> bool:
@@ -73,6 +77,9 @@ class Needs:
     def orders(self, name: str) -> bool:
         """Whether the run may ask which of the column's values is the less."""
         return self._everything or self._has_steps or folded(name) in self._ordered
+
+    def asks_type(self, name: str) -> bool:
+        return folded(name) in self._typed
 
     def with_the_rest(self) -> Wanted:
         """Every column, though the others are only shown."""
@@ -102,6 +109,7 @@ class Needs:
             self.add_everything()
         if isinstance(rule, SchemaRule):
             self.add_names(rule.typed_columns)
+            self._typed.update(map(folded, rule.typed_columns))
             self._asked_for.update(map(folded, rule.names))
         for part in _parts((rule, assertion.filter, assertion.group_by, assertion.key)):
             if isinstance(part, Relation):

@@ -47,8 +47,11 @@ def passed_over(names: Sequence[str], source: FileSource) -> list[ExecutionDiagn
     return [ExecutionDiagnostic(Severity.Warning, "source.skipped_files", said)]
 
 
-def data_files(names: Iterable[str], source: FileSource) -> list[str]:
-    """Those of a folder's files, named from the folder, that hold its table."""
+def data_files(names: Iterable[str], source: FileSource, *, mixed: bool = False) -> list[str]:
+    """Those of a folder's files, named from the folder, that hold its table.
+
+    Files of several formats are refused, unless they may be `mixed`.
+    """
     found = [
         name
         for name in _visible(names)
@@ -59,7 +62,7 @@ def data_files(names: Iterable[str], source: FileSource) -> list[str]:
         if others and not (sidecar == ".json" and named_format(others[0]) == "json"):
             found = others
     formats = sorted({FORMAT_NAMES[named_format(name) or ""] for name in found})
-    if len(formats) > 1:
+    if len(formats) > 1 and not mixed:
         raise SourceError(
             f"the folder {source.path} holds {' and '.join(formats)}; choose with a glob, "
             f"such as {source.path.rstrip('/')}/*{PurePath(found[0]).suffix}",

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from attrs import evolve
 
+from incql.checks.templates import selectors_of
 from incql.ir.sources import Source
 from incql.ir.tables import Description, LoadedTable, Wanted
 from incql.plan.planner import Check, Settings
@@ -17,7 +18,9 @@ from incql.runtime.tasks import Task
 def forecast(run: Run, described: Described, tasks: Sequence[Task]) -> Described:
     """The same sources. One that has a draft loads by the plan of the checks on that draft."""
     options = run.options
-    if not options.optimize or options.max_rows is not None:
+    # A template's checks are made only once the columns have their types.
+    has_templates = any(selectors_of(task.assertion) for task in tasks)
+    if not options.optimize or options.max_rows is not None or has_templates:
         return described
     checks = [task.check for task in tasks if task.is_live and task.check]
     settings = Settings(clock=run.clock, key=options.key, redact=options.redact)

@@ -13,6 +13,7 @@ from incql.ir.diagnostics import ExecutionDiagnostic
 from incql.plan.bind.relations import BoundRelation
 from incql.plan.planner import Plan, Settings, plan
 from incql.runtime.expanding import expand, instantiate, sources_of, tasks_of
+from incql.runtime.forecasting import forecast
 from incql.runtime.guarding import Guarded
 from incql.runtime.loading import (
     count_rows,
@@ -59,6 +60,8 @@ def run_stages(run: Run, request: Request) -> Outcome:
 
     described = describe(run, sources_of(run, tasks, frames))  # I/O
     needs = expand(run, tasks, frames, request.fields, described)
+    if request.fields == () and not (frames or request.plans_only):
+        described = forecast(run, described, tasks)
     tables = load(run, described, needs)  # I/O
     if options.redact and not request.delivers_rows:
         tables = run.hidden_names.applied(tables, needs, has_checks=bool(tasks))

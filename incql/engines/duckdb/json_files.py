@@ -288,5 +288,8 @@ class _WithFields:
     def orders(self, name: str) -> bool:
         return True
 
+    def asks_type(self, name: str) -> bool:
+        return self.wanted.asks_type(name)
+
     def __contains__(self, name: object) -> bool:
         return str(name).partition(_STEP)[0] in self.wanted

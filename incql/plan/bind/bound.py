@@ -22,7 +22,7 @@ from incql.ir.build import (
 from incql.ir.diagnostics import ExecutionDiagnostic, warning
 from incql.ir.errors import PlanError
 from incql.ir.expressions import Cast, Expr, Literal
-from incql.ir.tables import TableColumn
+from incql.ir.tables import FileSchema, Original, TableColumn
 from incql.ir.types import DataType, Kind, Scalar
 from incql.plan.bind.precision import is_large, loses_digits
 
@@ -60,6 +60,21 @@ class Ratio:
     denominator: Term | None = None
 
 
+@frozen(eq=False)
+class Origin:
+    """The column of a source that a bound value is, for as long as it is this `value`."""
+
+    value: Expr
+    name: str
+    place: int
+    schemas: tuple[FileSchema, ...]
+    original: Original | None
+
+    def mapped(self, change: Callable[[Expr], Expr]) -> Origin:
+        original = self.original and evolve(self.original, cell=change(self.original.cell))
+        return evolve(self, value=change(self.value), original=original)
+
+
 @frozen
 class Bound:
     """A taint explains a value that is null or NaN; beside any other value it means nothing."""
@@ -84,6 +99,12 @@ class Bound:
     undecided: Expr = FALSE
     # For a text that was picked from several: the pick made again, of each one converted.
     repick: Callable[[Conversion], Bound] | None = field(default=None, eq=False)
+    scanned: Origin | None = field(default=None, eq=False)
+
+    @property
+    def origin(self) -> Origin | None:
+        """Where it comes from, if no step has changed it."""
+        return self.scanned if self.scanned and self.scanned.value == self.value else None
 
     @property
     def exact_term(self) -> Term | None:
@@ -180,6 +201,7 @@ class Bound:
             digits=self.digits and change(self.digits),
             undecided=flag(self.undecided),
             repick=None,
+            scanned=self.origin and self.origin.mapped(change),
         )
 
 

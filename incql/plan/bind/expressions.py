@@ -27,8 +27,12 @@ from incql.plan.bind.times import Clock, zone_warnings
 class Columns:
     """The columns of a bound relation, by the names that users know."""
 
-    def __init__(self, by_name: Mapping[str, Bound]) -> None:
+    def __init__(
+        self, by_name: Mapping[str, Bound], hidden: Mapping[str, Bound] | None = None
+    ) -> None:
         self.by_name = by_name
+        # Those that are no data, and that only their own name finds.
+        self.hidden = hidden or {}
         self.names = ColumnNames(by_name)
 
     def resolve(self, name: str) -> Bound:
@@ -36,6 +40,8 @@ class Columns:
         found = self.names.find(name)
         if found is not None:
             return self.by_name[found]
+        if name in self.hidden:
+            return self.hidden[name]
         for dot in reversed([i for i, character in enumerate(name) if character == "."]):
             parent = self.names.find(name[:dot])
             if parent is not None and self.by_name[parent].type.kind is Kind.STRUCT:

@@ -42,7 +42,7 @@ from incql.ir.sources import Source
 from incql.ir.tables import LoadedTable, Locator, locate_in
 from incql.ir.types import INTEGER, TEXT, DataType, Field, Schema, widest
 from incql.plan.bind.aggregates import AggregateBinder
-from incql.plan.bind.bound import Bound, Ratio, Taint, Term, nan_taint, of_column, tainted
+from incql.plan.bind.bound import Bound, Origin, Ratio, Taint, Term, nan_taint, of_column, tainted
 from incql.plan.bind.expressions import Columns, ExpressionBinder
 from incql.plan.bind.keys import Key, key_of
 from incql.plan.bind.order import sort_keys
@@ -245,7 +245,8 @@ def _scan(plan: Scan, binder: RelationBinder) -> BoundRelation:
             status=403,
         )
     new, taken, columns = NewColumns(binder), set[str](), {}
-    for column in table.columns:
+    hidden: dict[str, Bound] = {}
+    for place, column in enumerate(table.columns):
         lowered = column.name.lower()
         keeps_name = _PORTABLE_NAME.fullmatch(column.name) and not lowered.startswith(_GENERATED)
         name = column.name if keeps_name and lowered not in taken else None
@@ -256,11 +257,14 @@ def _scan(plan: Scan, binder: RelationBinder) -> BoundRelation:
             written=column.written and new.add(column.written, of=TEXT),
             exact=column.exact and (new.add(column.exact[0], of=column.exact[1]), column.exact[1]),
         )
-        columns[column.name] = of_column(scanned)
+        original = column.original and evolve(column.original, cell=new.add(column.original.cell))
+        origin = Origin(scanned.value, column.name, place, table.schemas, original)
+        bound = evolve(of_column(scanned), scanned=origin)
+        (hidden if column.is_hidden else columns)[column.name] = bound
     position = table.position and new.add(table.position, of=INTEGER)
     return BoundRelation(
         Project(table.node, new.outputs),
-        Columns(columns),
+        Columns(columns, hidden),
         position=position,
         locate=table.locate,
         files=table.files,
@@ -302,7 +306,7 @@ def setting_columns(
 ) -> BoundRelation:
     """The same rows with these columns, each in the place of the one of its name or at the end."""
     changed = with_columns(source, values.items(), binder)
-    columns = Columns({**source.columns.by_name, **changed.columns.by_name})
+    columns = Columns({**source.columns.by_name, **changed.columns.by_name}, source.columns.hidden)
     return evolve(changed, columns=columns, key=source.key)
 
 
