@@ -3,7 +3,7 @@
 import incql.checks.condition_methods  # noqa: F401
 from incql.checks.assertion import QualityAssertion
 from incql.checks.catalogue.conditions import satisfies, sql_condition
-from incql.checks.catalogue.counts import group_row_count, null_rate, row_count
+from incql.checks.catalogue.counts import group_row_count, no_rows, null_rate, row_count
 from incql.checks.catalogue.drift import no_drift
 from incql.checks.catalogue.keys import determines, primary_key, references, unique, unique_rows
 from incql.checks.catalogue.leakage import no_leakage, no_overlap, not_after
@@ -135,6 +135,7 @@ __all__ = [
     "no_gaps",
     "no_leakage",
     "no_overlap",
+    "no_rows",
     "none_of",
     "not_after",
     "not_between",

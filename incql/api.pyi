@@ -117,6 +117,7 @@ __all__ = [
     "no_gaps",
     "no_leakage",
     "no_overlap",
+    "no_rows",
     "none_of",
     "not_after",
     "not_between",
@@ -254,6 +255,9 @@ def no_overlap(key: FieldsLike, other: Any) -> QualityAssertion:
     """No key occurs in another relation too. Rows with a null key part are counted and left
     out.
     """
+
+def no_rows() -> QualityAssertion:
+    """There is no row in scope. Each one is a violation, and its address shows its cells."""
 
 def none_of(
     field: FieldLike, values: Iterable[ValueLike], case_sensitive: bool = True

@@ -45,6 +45,7 @@ FAMILIES = {
 GOOD_ROWS = 5
 CHECKS = {
     "row_count": "row_count(1, 5)",
+    "no_rows": "no_rows() WHERE .quantity > 10",
     "null_rate": "null_rate(.total, 0.1)",
     "group_row_count": "group_row_count([.customer], 2)",
     "satisfies": "satisfies(.quantity * .price == .total)",

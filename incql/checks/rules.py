@@ -65,6 +65,13 @@ class SqlRule(Rule):
 
 
 @frozen(eq=False)
+class NoRowsRule(Rule):
+    """Every row in scope is a violation, whose address shows its cells."""
+
+    shape = Shape.Row
+
+
+@frozen(eq=False)
 class KeyRule(Rule):
     """The rows that share a key satisfy a condition on aggregates, or all of them violate."""
 

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
     from incql.plan.passes.base import Probe
     from incql.sql.dialect import Dialect
+    from incql.sql.queries import RenderedQuery
 
 Rows = list[tuple[Any, ...]]
 # Runs a plan as it is, after the words that start the statement, and records it as an execution.
@@ -58,6 +59,10 @@ class Engine(ABC):
 
     @abstractmethod
     def describe(self, source: Source, context: ReadContext) -> Description: ...
+
+    def describe_query(self, query: RenderedQuery, context: ReadContext) -> Description:
+        """The result of an author's SELECT, which has been checked, and must run read-only."""
+        raise self.dialect.refusal("it runs no sql()")
 
     def load(self, description: Description, wanted: Wanted) -> LoadedTable:
         return description.loader(wanted)
@@ -100,3 +105,5 @@ class EngineChoice:
     # What messages call it. It holds no password.
     title: str
     start: Callable[[], Engine]
+    # sqlglot's name for the SQL that it runs in `sql(…)`.
+    sql_dialect: str = "duckdb"

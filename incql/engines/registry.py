@@ -30,7 +30,7 @@ def _postgres(url: str) -> EngineChoice:
     from incql.engines.postgres.snapshot import Server
 
     server = Server(url)
-    return EngineChoice(str(server), partial(PostgresEngine, server))
+    return EngineChoice(str(server), partial(PostgresEngine, server), "postgres")
 
 
 def _spark(engine: object, master: str | None = None) -> EngineChoice:
@@ -39,9 +39,9 @@ def _spark(engine: object, master: str | None = None) -> EngineChoice:
     from incql.engines.spark.starting import start_spark
 
     if not isinstance(engine, str):
-        return EngineChoice(SPARK_NAME, partial(SparkEngine, engine, is_ours=False))
+        return EngineChoice(SPARK_NAME, partial(SparkEngine, engine, is_ours=False), "spark")
     remote = next((url for url in (engine, master) if url and url.startswith("sc://")), None)
-    return EngineChoice(SPARK_NAME, partial(start_spark, master=master, remote=remote))
+    return EngineChoice(SPARK_NAME, partial(start_spark, master=master, remote=remote), "spark")
 
 
 @frozen(kw_only=True)

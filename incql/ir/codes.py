@@ -7,6 +7,7 @@ SAW_NOTHING = {
     "drift.too_few_rows": "There are too few values to tell any drift from chance",
     "other.empty": "The relation that the check compares with has no rows",
     "scope.empty": "No row is in the check's scope",
+    "sql.no_rows": "No relation that is bound to a query has a row",
 }
 
 # As a warning: rows were hidden, absent or read on a guess. A strict run does not pass.
@@ -19,6 +20,7 @@ ROWS_IN_DOUBT = {
     "source.nan_as_null": "A check looks for NaN in a pandas column whose NaN were read as null",
     "source.repeated_keys": "An object repeats a key, so that one of its values is not seen",
     "source.skipped_files": "Files of a folder were not read",
+    "sql.text_column": "A query reads a column as text, because some of its cells do not convert",
 }
 
 CODES = {
@@ -116,6 +118,7 @@ CODES = {
     "report.format": "There is no such format of report",
     "report.invalid": "The file is no saved report",
     "report.too_new": "The report is of a later format",
+    "rule.recursion": "A rule calls itself, or one that calls it",
     "scope.unsupported": "The check is about one relation and was given two, or the reverse",
     "script.invalid": "A script has a fault of no other kind",
     "sort.stray_cells": "`sort` is ordered by cells that it could not read",
@@ -137,8 +140,8 @@ CODES = {
     "source.unreadable": "The source cannot be read",
     "source.unused_option": "A reader option does not apply to the format",
     "source.wrong_format": "The file is not of the format that its name or reader says",
-    "sql.invalid": "A SQL condition cannot be parsed",
-    "sql.refused": "A SQL condition uses something that is not allowed",
+    "sql.invalid": "A SQL condition or query cannot be read",
+    "sql.refused": "A SQL condition or query uses something that is not allowed",
     "storage.database": "The database that holds the rules failed",
     "storage.download_failed": "The rules could not be fetched",
     "storage.empty_set": "The rule set has no checks",

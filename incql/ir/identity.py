@@ -18,6 +18,8 @@ _FORMS = {
     "Call": "Call function arguments",
     "SortKey": "SortKey value descending",
     "Scan": "Scan source",
+    "QueryScan": "QueryScan source",
+    "SqlQuery": "SqlQuery sql relations values",
     "Filter": "Filter input condition",
     "Project": "Project input outputs keep",
     "Aggregate": "Aggregate input keys outputs",

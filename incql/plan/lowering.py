@@ -12,6 +12,7 @@ from incql.plan.lower.aggregated import AggregateCheck, GroupedAggregateCheck
 from incql.plan.lower.base import LoweredCheck, Planning
 from incql.plan.lower.counting import RowCheck
 from incql.plan.lower.keyed import KeyCheck, LookupCheck
+from incql.plan.lower.no_rows import NoRowsCheck
 from incql.plan.lower.ordered import OrderCheck
 from incql.plan.lower.paired import PairCheck
 from incql.plan.lower.same_rows import SameRowsCheck
@@ -50,6 +51,8 @@ def lower(rule: rules.Rule, sides: Sequence[Planning]) -> LoweredCheck:
             from incql.plan.lower.dependency import DependencyCheck
 
             return DependencyCheck(planning, rule)
+        case rules.NoRowsRule():
+            return NoRowsCheck(planning)
         case rules.KeyRule():
             return KeyCheck(planning, rule)
         case rules.LookupRule():

@@ -8,7 +8,7 @@ from attrs import evolve
 
 from incql.checks.assertion import QualityAssertion
 from incql.checks.registry import condition_rule, rule_of
-from incql.checks.rules import AggregateRule, ReferringRule, RowRule, Rule, SqlRule
+from incql.checks.rules import AggregateRule, NoRowsRule, ReferringRule, RowRule, Rule, SqlRule
 from incql.checks.suite import (
     RELATION_PREFIX,
     is_selected,
@@ -21,6 +21,7 @@ from incql.frame.column import ColumnExpr, col
 from incql.frame.lazy import LazyFrame
 from incql.ir.errors import IncqlError, PlanError
 from incql.ir.expressions import column_names
+from incql.ir.queries import SqlQuery
 from incql.ir.relations import sources_in
 from incql.ir.sources import Source
 from incql.plan.bind.relations import RelationBinder, Tables
@@ -93,6 +94,7 @@ def expand(
 ) -> Needs:
     """Give each task its check. With `fields` of None, every column is needed."""
     needs = Needs()
+    has_query = any(isinstance(source, SqlQuery) for source in described)
     if fields is None:
         needs.add_everything()
     needs.add_fields((*run.options.key, *(fields or ())))
@@ -105,8 +107,10 @@ def expand(
         checks.give(task)
         if task.check is not None:
             needs.add_check(task.assertion, task.check.rule)
+    if any(task.check and isinstance(task.check.rule, NoRowsRule) for task in tasks):
+        needs.add_everything()
     for selector in {s for task in tasks if task.is_live for s in selectors_of(task.assertion)}:
-        if not any(glob.strip("*") for glob in selector.globs):
+        if has_query or not any(glob.strip("*") for glob in selector.globs):
             needs.add_everything()
         else:
             needs.add_fields(map(col, selector.named_among(_names_in(described))))

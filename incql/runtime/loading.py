@@ -17,6 +17,7 @@ from incql.ir.build import call
 from incql.ir.diagnostics import SemanticTarget
 from incql.ir.errors import IncqlError, PlanError
 from incql.ir.locations import Location
+from incql.ir.queries import QueryScan, SqlQuery
 from incql.ir.relations import Aggregate, Relation, Scan, sources_in
 from incql.ir.sources import FileSource, NamedRelation, Source
 from incql.ir.tables import BadLines, Description, LoadedTable
@@ -47,6 +48,9 @@ def _described(run: Run, source: Source) -> Description | IncqlError:
             code="relation.unknown",
             hint=f"give it with relations= or --data {source.name}=PATH",
         )
+    if isinstance(source, SqlQuery):
+        # `load` describes it, once the relations that it reads are loaded.
+        return PlanError("the query's relations are not loaded")
     if isinstance(source, FileSource) and is_local(source):
         run.stamps[source] = stamp_of(source)
     try:
@@ -75,16 +79,31 @@ def _loaded(run: Run, description: Description, needs: Needs) -> LoadedTable:
     return evolve(table, diagnostics=tuple(said))
 
 
+def _queries_within(source: Source) -> int:
+    within = sources_in([QueryScan(source)]) if isinstance(source, SqlQuery) else ()
+    return sum(isinstance(each, SqlQuery) for each in within)
+
+
 def load(run: Run, described: Described, needs: Needs) -> Tables:
-    for source, found in described.items():
-        if isinstance(found, Description):
-            try:
+    """A query may read any column of its bindings, and tells its own only once they are loaded."""
+    queries = (each for each in described if isinstance(each, SqlQuery))
+    bound = set(sources_in(plan for query in queries for _, plan in query.relations))
+    everything = Needs()
+    everything.add_everything()
+    for source in sorted(described, key=_queries_within):
+        found = described[source]
+        try:
+            if isinstance(source, SqlQuery) and source not in run.tables:
+                from incql.runtime.queries import describe_query
+
+                found = describe_query(run, source, needs)
+            if isinstance(found, Description):
                 _announce(run, source)
                 with temporary_space():
-                    found = _loaded(run, found, needs)
+                    found = _loaded(run, found, everything if source in bound else needs)
                 found = redacted_table(found, source.label) if run.options.redact else found
-            except IncqlError as error:
-                found = error
+        except IncqlError as error:
+            found = error
         run.tables[source] = found
     return {source: run.tables[source] for source in described}
 

@@ -175,6 +175,28 @@ class Session:
         title = self._runner.choice.title
         return LazyFrame(Scan(CatalogTable(name, None if title == DUCKDB_NAME else title)))
 
+    def sql(self, text: str, /, **bindings: Any) -> LazyFrame:
+        """The rows of one SELECT, which the engine runs as it is written.
+
+        A binding is a relation that the query reads by that name, or a value for `:name`.
+        """
+        from incql.runtime.queries import declared_query
+
+        return declared_query(text, bindings, self._runner.choice.sql_dialect)
+
+    def sql_file(self, path: PathLike, /, **bindings: Any) -> LazyFrame:
+        """The same, for the query in a file."""
+        from incql.runtime.queries import declared_query
+        from incql.syntax.text import Script
+
+        script = Script.read(path)
+        try:
+            return declared_query(
+                script.text, bindings, self._runner.choice.sql_dialect, script.name
+            )
+        except DeclarationError as error:
+            raise error.within(f"{script.name}: ") from None
+
     def observe_quality(
         self, data: Any, assertions: Checks, **options: Unpack[RunOptions]
     ) -> Observations:

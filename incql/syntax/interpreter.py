@@ -254,6 +254,9 @@ class Interpreter:
             bound = inspect.signature(method).bind(*args, **kwargs)
             if isinstance(bound.arguments.get("path"), str):
                 bound.arguments["path"] = scope.path(bound.arguments["path"])
+            for named in ("name", "table", "sheet"):
+                if isinstance(bound.arguments.get(named), str):
+                    bound.arguments[named] = scope.filled(bound.arguments[named])
             return method(*bound.args, **bound.kwargs)
 
         read.__signature__ = inspect.signature(method)  # type: ignore[attr-defined]

@@ -113,7 +113,7 @@ def test_a_rule_set_keeps_the_selector(incql_command, tmp_path, name):
     (tmp_path / "s.incql").write_text(block(*items))
     assert incql_command("rules", "save", "s.incql", name).code == 0
     report = json.loads(incql_command("check", name, "t.csv", "--format", "json").out)
-    assert [(o["name"], o["status"]) for o in report["observations"]] == [
+    assert [(o["assertion"]["name"], o["status"]) for o in report["observations"]] == [
         ("up:B_ID", "passed"),
         ("up:x", "failed"),
         ("unique:a_id,B_ID", "passed"),
@@ -138,7 +138,7 @@ def test_select_takes_globs_and_relations(tmp_path, options, ran):
     assert [name for name, status in statuses(found).items() if status != "skipped"] == ran
 
 
-@pytest.mark.parametrize("label", ["not_null:c*", "relation:other", "not_null:x"])
+@pytest.mark.parametrize("label", ["not_null:z*", "relation:other", "not_null:x"])
 def test_a_label_that_selects_nothing_is_refused(session, label):
     with pytest.raises(DeclarationError, match="no check"):
         session.observe_quality(TABLE, [incql.not_null(columns("*_id", each=True))], select=label)

@@ -155,6 +155,7 @@ KINDS = {
     "satisfies": _satisfies,
     "sql_condition": lambda r: sql_condition(r.choice(list(SQL_CONDITIONS))),
     "row_count": lambda r: incql.row_count(r.choice([0, 3, 8]), r.choice([None, 8, 16])),
+    "no_rows": lambda r: incql.no_rows(),
     "null_rate": lambda r: incql.null_rate(r.choice("nxs"), r.choice([0, 0.125, 0.25, 0.5])),
     "group_row_count": lambda r: incql.group_row_count(
         _fields(r, "nxsd"), r.choice([1, 2]), r.choice([None, 3])

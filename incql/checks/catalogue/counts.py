@@ -3,7 +3,7 @@
 from incql.checks.arguments import Count, Field, Fields, Rate
 from incql.checks.catalogue.bounds import within
 from incql.checks.registry import Measure, check
-from incql.checks.rules import AggregateRule, RowRule
+from incql.checks.rules import AggregateRule, NoRowsRule, RowRule
 from incql.frame.column import call_function
 
 
@@ -14,6 +14,12 @@ def row_count(min_count: Count = None, max_count: Count = None) -> AggregateRule
     if min_count is None and max_count is None:
         return Measure(rows)
     return AggregateRule(within(rows, min_count, max_count))
+
+
+@check
+def no_rows() -> NoRowsRule:
+    """There is no row in scope. Each one is a violation, and its address shows its cells."""
+    return NoRowsRule()
 
 
 @check

@@ -25,6 +25,8 @@ from incql.sql.render import to_sql
 if TYPE_CHECKING:
     import pyarrow as pa
 
+    from incql.sql.queries import RenderedQuery
+
 _SORT_BYTES = 800_000_000
 _SORT_BYTES_PER_THREAD = 100_000_000
 
@@ -46,6 +48,11 @@ class DuckDBEngine(Engine):
 
     def describe(self, source: Source, context: ReadContext) -> Description:
         return describe_source(self.connection, source, context)
+
+    def describe_query(self, query: RenderedQuery, context: ReadContext) -> Description:
+        from incql.engines.duckdb.queries import describe_query
+
+        return describe_query(self.connection, query, context)
 
     def probe(self, run_plan: RunPlan, fresh_name: Callable[[], str]) -> Probe:
         return DuckDBProbe(self.connection, run_plan, fresh_name)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from incql.engines.ownership import foreign_source, refuse_foreign
 from incql.engines.postgres.snapshot import Server, Snapshot
-from incql.engines.postgres.tables import describe_table
+from incql.engines.postgres.tables import describe_rows, describe_table
 from incql.engines.protocol import Engine, Output, ReadContext, Rows
 from incql.ir.catalog import CatalogTable
 from incql.ir.errors import EngineError
@@ -20,6 +20,8 @@ from incql.sql.dialects.postgres import POSTGRES, for_server
 
 if TYPE_CHECKING:
     import pyarrow as pa
+
+    from incql.sql.queries import RenderedQuery
 
 # The locales that change a letter's case as Unicode does by default.
 _SERVER_FACTS = """
@@ -67,6 +69,9 @@ class PostgresEngine(Engine):
         if not isinstance(source, CatalogTable):
             raise foreign_source(source, str(self._server), "load it into a table there")
         return describe_table(self._snapshot, source, context)
+
+    def describe_query(self, query: RenderedQuery, context: ReadContext) -> Description:
+        return describe_rows(self._snapshot, f"({query.sql}) AS q", query.label, (), context)
 
     def fetch(self, sql: str) -> Rows:
         return self._snapshot.fetch(sql)

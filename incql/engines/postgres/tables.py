@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
 
 import psycopg
@@ -145,10 +146,19 @@ def describe_table(snapshot: Snapshot, source: CatalogTable, context: ReadContex
     oid, table = _find(snapshot, source)
     # This waits for the table's lock, under the run's deadline.
     context.fetch(f"SELECT FROM {table} LIMIT 0")
-    described = snapshot.describe(f"SELECT * FROM {table}")
-    if not described:
-        raise SourceError(f"{source.name} has no columns")
     key = tuple(name for (name,) in snapshot.fetch(_PRIMARY_KEY, oid))
+    return describe_rows(snapshot, table, source.name, key, context)
+
+
+def describe_rows(
+    snapshot: Snapshot, table: str, label: str, key: tuple[str, ...], context: ReadContext
+) -> Description:
+    """`table` is a FROM item."""
+    described = snapshot.describe(f"SELECT * FROM {table}")
+    repeated = [name for name, times in Counter(c.name for c in described).items() if times > 1]
+    if repeated or not described:
+        fault = f"two columns named `{repeated[0]}`" if repeated else "no columns"
+        raise SourceError(f"{label} has {fault}")
     codes = [column.type_code for column in described]
     natives = {code: rest for code, *rest in snapshot.fetch(_TYPE_NAMES, codes)}
     stored = {c.name: _stored_type(c, *natives[c.type_code]) for c in described}
@@ -159,7 +169,7 @@ def describe_table(snapshot: Snapshot, source: CatalogTable, context: ReadContex
             # Under its own collation or type, `a` could equal `A`; and JSON has no equality.
             read = f'CAST({read} AS TEXT) COLLATE "C"'
         selected.append(f"{read} AS c{index}")
-    node = Table(f"(SELECT {', '.join(selected)} FROM {table}) AS t", source.name)
+    node = Table(f"(SELECT {', '.join(selected)} FROM {table}) AS t", label)
 
     def load(wanted: Wanted) -> LoadedTable:
         asked = [c for c in described if c.name in wanted and natives[c.type_code][0] == "numeric"]

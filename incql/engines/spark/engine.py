@@ -23,6 +23,8 @@ from incql.sql.dialects.spark import SPARK
 if TYPE_CHECKING:
     import pyarrow as pa
 
+    from incql.sql.queries import RenderedQuery
+
 _TIMES = {
     "timestampFormat": "yyyy-MM-dd HH:mm:ss.SSSSSSX",
     "timestampNTZFormat": "yyyy-MM-dd HH:mm:ss.SSSSSS",
@@ -65,6 +67,10 @@ class SparkEngine(Engine):
         # The user's own plan is read under the user's settings.
         with translated_errors():
             return Description.of(load_frame(self._link, source.table, source.label))
+
+    def describe_query(self, query: RenderedQuery, context: ReadContext) -> Description:
+        with self._link.query(query.sql) as frame:
+            return Description.of(load_frame(self._link, frame, query.label))
 
     def _load_table(self, source: CatalogTable) -> LoadedTable:
         name = ".".join(f"`{part.replace('`', '``')}`" for part in source.parts)

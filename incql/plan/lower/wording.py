@@ -38,7 +38,7 @@ from incql.plan.bind.bound import Bound, Taint, merged, tainted
 from incql.plan.bind.expressions import ExpressionBinder
 
 CELL_LENGTH = 1_000
-_MOST_CELLS = 20
+MOST_CELLS = 20
 
 
 @frozen
@@ -153,7 +153,7 @@ def _case(
 def _with_cells(worded: Case, term: Expr, limit: Expr | None, binder: ExpressionBinder) -> Case:
     """The case with the cells that its term reads, but for those that it shows already."""
     shown = (worded.column, limit and binder.bind(limit).column)
-    read = (binder.bind(Column(name)) for name in column_names(term)[:_MOST_CELLS])
+    read = (binder.bind(Column(name)) for name in column_names(term)[:MOST_CELLS])
     cells = {cell.column or "": cell.text() for cell in read if cell.column not in shown}
     return evolve(worded, cells=tuple(cells.items()))
 

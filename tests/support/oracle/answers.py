@@ -17,7 +17,7 @@ from tests.support.oracle.values import (
 )
 from tests.support.random_tables import COLUMNS, NOW, Stray
 
-_SHOW_OTHER_NULLS = ("not_null", "not_empty", "is_absent", "not_nan")
+_SHOW_OTHER_NULLS = ("not_null", "not_empty", "is_absent", "not_nan", "no_rows")
 
 
 def answer(assertion, table, other=None, *, from_text=False):
@@ -97,6 +97,10 @@ def _of_rows(assertion, rows, other):
             n for n, v in judged.items() if v.known is False or _is_fault(assertion, v)
         ]
         checked = len(bad) + sum(outcome.known is True for outcome in outcomes)
+        if kind == "no_rows":
+            # It checks the rows out of scope too.
+            group = cells(assertion.group_by, rows[bad[0]])
+            checked = sum(cells(assertion.group_by, row) == group for row in rows)
         fails = not _tolerates(assertion, len(bad), checked)
         addresses += bad if fails else []
         total.update(
@@ -110,6 +114,9 @@ def _of_rows(assertion, rows, other):
     if kind in (*OF_A_ROW, "monotonic", "no_gaps") and kind not in _SHOW_OTHER_NULLS:
         names += ["null_count", "nan_count"]
     found = {name: total[name] for name in names}
+    if kind == "no_rows":
+        found["checked_count"] = len(rows)
+        groups = {cells(assertion.group_by, row) for row in rows}
     if assertion.group_by:
         found |= {"group_count": len(groups), "failing_group_count": total["failing_group_count"]}
     return found | {"passed": not total["failing_group_count"], "rows": sorted(addresses)}

@@ -112,6 +112,7 @@ OF_A_ROW = {
         all(cell is not None and str(cell).strip() != "" for cell in cells(field, row))
     ),
     "is_absent": lambda row, field: Value(row[field.node.name] is None),
+    "no_rows": lambda row: Value(False),
     "not_nan": _not_nan,
     "finite": lambda row, field: computed(lambda _: True, in_row(field.node, row)),
     "between": _between,
