@@ -62,5 +62,5 @@ def demand_on(
             conditions += found
         elif not isinstance(check.rule, SchemaRule):
             kept.add_check(check.assertion, check.rule)
-            kept.add_fields((*settings.key, *check.key))
+            kept.add_fields(settings.key)
     return Demand(tuple(dict.fromkeys(conditions)), kept)
