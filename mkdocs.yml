@@ -16,6 +16,8 @@ nav:
       - Explore a table: exploring.md
       - Build a pipeline: pipelines.md
       - Gate in CI or a scheduler: ci.md
+      - Gate a dirty table: known-violations.md
+      - Watch for drift: drift.md
       - Use pytest: pytest.md
       - Store rule sets: rule-sets.md
       - Run DQX files: dqx.md

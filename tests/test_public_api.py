@@ -47,7 +47,7 @@ NAMES = {
 }
 MEMBERS = {
     "Session": """
-        apply_quality close collect collect_observed default duplicates explain leakage
+        apply_quality close collect collect_observed default drift duplicates explain leakage
         leakage_timing observe_quality observe_quality_pair profile read read_csv read_delta
         read_excel read_json read_parquet schema split_quality sql sql_file suggest table
         to_native violations write_csv write_delta write_json write_parquet

@@ -29,14 +29,11 @@ _TOPICS = {
 }
 _HELP = """\
 Usage: incql COMMAND [ARGS]...
-
 Check data against quality rules, and say where it breaks them:
-
   echo 'quality {{ unique(.id) }}' > rules.incql
   incql check rules.incql orders.csv
 
 {commands}
-
 Exit code: 0 if the gate passed, 1 if it failed, 2 if something could not run.
 Also: incql COMMAND --help, --version, and --debug for an error's traceback.
 """

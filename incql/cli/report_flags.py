@@ -23,7 +23,7 @@ from incql.cli.console import (
 from incql.cli.flags import Flags
 from incql.cli.option_flags import flags_for, options_in
 from incql.report.format_names import FORMATS
-from incql.runtime.options import Place
+from incql.runtime.options import Options, Place
 
 if TYPE_CHECKING:
     from incql.checks.gate import GateResult
@@ -49,7 +49,7 @@ FORMAT_FLAGS = (
         help="Also write a report: .html, .json, .md, .sarif, .txt or .xml (JUnit). Repeatable.",
     ),
 )
-REPORT_FLAGS = (*flags_for(Place.GATE), *FORMAT_FLAGS)
+REPORT_FLAGS = (*flags_for(Place.GATE), *FORMAT_FLAGS, *flags_for(Place.REPORT))
 # What marks the two reports whose extensions a data file may have too.
 _JSON_START, _TEXT_END = b'{\n  "format_version": ', b" (exit code "
 _REPORTING = "incql.reporting"
@@ -69,6 +69,8 @@ class Reporter:
         """Call it before any work, with the command's inputs and its outputs other than reports."""
         from incql.outputs.files import refuse_overlap
 
+        if (known := self._flags.get("known")) is not None:
+            inputs = [*inputs, known]
         self._taken = (inputs, outputs)
         refuse_overlap([*outputs, *self._paths], inputs)
 
@@ -77,6 +79,7 @@ class Reporter:
 
         for path in self._paths:
             format_of(path)
+        Options(**options_in(self._flags, Place.REPORT))
 
     def check_options(self) -> RunOptions:
         """Those that were given, and what the reports need of the run."""
@@ -106,7 +109,23 @@ class Reporter:
         self._has_reported = True
         if outline.gate.outcome == "errored" and outline.gate.reasons and not is_said:
             say(outline.gate.reasons[0])
+        self._notify(outline)
         return outline.gate.exit_code
+
+    def _notify(self, outline: Outline) -> None:
+        """It comes after the reports, and its failure changes no exit code."""
+        if not self._flags.get("notify"):
+            return
+        from incql.ir.errors import IncqlError
+        from incql.report.alerts import alert_body, post
+
+        try:
+            options = Options(**options_in(self._flags, Place.REPORT))
+            url = str(options.notify)
+            body = alert_body(outline, url, options.notify_format, ())
+            post(url, without_quoted_passwords(body))
+        except IncqlError as error:
+            say(f"the alert was not sent: {error}")
 
     def report_error(self, error: BaseException) -> None:
         """Say in every report that the run ended early, so that no earlier pass stays in place."""
@@ -139,6 +158,7 @@ class Reporter:
                     say(str(refusal))
         if self._format != "text":
             show(rendered(outline, self._format))
+        self._notify(outline)
 
     def _may_replace(self, path: str) -> bool:
         from incql.outputs.files import refuse_overlap

@@ -8,7 +8,7 @@ from html import escape
 from urllib.parse import urlsplit
 
 from incql.checks.enums import QualityObservationStatus as Status
-from incql.ir.errors import DeclarationError, IncqlError
+from incql.ir.errors import IncqlError
 from incql.ir.printing import shortened
 from incql.report.formats import rendered
 from incql.report.outline import Outline, remark_lines
@@ -24,17 +24,6 @@ _LONGEST_LINE = 200
 
 class AlertError(IncqlError):
     code = "notify.failed"
-
-
-def host_of(url: str) -> str:
-    try:
-        parts = urlsplit(url)
-        host = parts.hostname if parts.scheme in ("http", "https") and parts.port != 0 else None
-    except ValueError:
-        host = None
-    if not host:
-        raise DeclarationError("notify must be a URL that starts with https:// or http://")
-    return host
 
 
 def _lines(outline: Outline, changes: Sequence[str]) -> list[str]:
@@ -68,7 +57,7 @@ def _as_card(title: str, lines: Sequence[str]) -> object:
 def alert_body(outline: Outline, url: str, form: str | None, changes: Sequence[str]) -> str:
     if form == "json":
         return rendered(outline, "json")
-    is_teams = form == "teams" if form else host_of(url).endswith(_TEAMS_HOSTS)
+    is_teams = form == "teams" if form else (urlsplit(url).hostname or "").endswith(_TEAMS_HOSTS)
     title = f"IncQL: gate {outline.gate.outcome}; {outline.summary}"
     return json.dumps((_as_card if is_teams else _as_text)(title, _lines(outline, changes)))
 
@@ -106,4 +95,4 @@ def post(url: str, body: str) -> None:
                 "" if 200 <= answer.status_code < 300 else f"the server said {answer.status_code}"
             )
     if fault:
-        raise AlertError(f"the alert was not sent: {fault}")
+        raise AlertError(fault)

@@ -8,6 +8,7 @@ from contextlib import suppress
 from attrs import evolve
 
 from incql.checks.observation import Violation
+from incql.engines.protocol import Rows
 from incql.frame.origins import LabelledPlace
 from incql.ir.diagnostics import warning
 from incql.ir.errors import IncqlError
@@ -29,7 +30,9 @@ def locate(run: Run, tasks: Sequence[Task]) -> None:
             limit = min(run.options.max_reports, verdict.address_count)
             task.violations = verdict.violations[:limit]
             if len(task.violations) < limit:
-                listings = task.planned.lowered.listings(task.values, limit - len(task.violations))
+                listings = list(verdict.listings or ()) or task.planned.lowered.listings(
+                    task.values, limit - len(task.violations)
+                )
                 if run.options.shows_whole_rows:
                     listings = [with_whole_rows(each, task.fields) for each in listings]
                 wanting.append((task, listings, verdict.address_count))
@@ -55,6 +58,13 @@ def _labelled(violation: Violation, place: Place) -> Violation:
     return evolve(violation, key=place.label | ({} if ", ".join(own) == violation.column else own))
 
 
+def _rows_of(run: Run, listing: Listing) -> Rows:
+    if listing.wanted is None:
+        return run.fetch(listing.query)
+    table = run.execute(listing.query, run.engine.fetch_arrow).take(listing.wanted)
+    return list(zip(*(column.to_pylist() for column in table.columns), strict=True))
+
+
 def _list_addresses(run: Run, task: Task, listings: list[Listing], unplaced: _Unplaced) -> None:
     limit, violations = run.options.max_reports, task.violations
     run.progress(f"finding the addresses of {task.assertion.name}")
@@ -62,7 +72,7 @@ def _list_addresses(run: Run, task: Task, listings: list[Listing], unplaced: _Un
         for listing in listings:
             if len(violations) == limit:
                 break
-            rows = run.fetch(listing.query)
+            rows = _rows_of(run, listing)
             task.execution_ids.append(run.executions[-1].execution_id)
             for position, *row in rows[: limit - len(violations)]:
                 if position is not None:

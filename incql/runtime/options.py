@@ -6,9 +6,11 @@ import math
 import os
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from datetime import date, datetime, time, timedelta
 from enum import Flag, auto
 from typing import Any, TypedDict
+from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
 
 from attrs import Attribute, Converter, field, fields, frozen
@@ -31,6 +33,8 @@ class Place(Flag):
     GATE = auto()
     # It has no flag where no checks run.
     CHECKS = auto()
+    # It concerns the command line's reports alone.
+    REPORT = auto()
 
 
 @frozen
@@ -121,12 +125,22 @@ def _path(value: object) -> str:
     return arguments.text(os.fspath(value) if isinstance(value, os.PathLike) else value)
 
 
+def _webhook(value: object) -> str:
+    """The URL is a secret, so no message quotes it."""
+    with suppress(ValueError):
+        parts = urlsplit(url := arguments.text(value).strip())
+        if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
+            return url
+    raise DeclarationError("must be a URL that starts with https:// or http://")
+
+
 def _as_given(value: object) -> object:
     return value
 
 
 _SESSION, _GATE, _BOTH = Place.SESSION, Place.GATE, Place.SESSION | Place.CALL
 _CALL = Place.CALL | Place.CHECKS
+_ALERTS = ("text", "teams", "json")
 
 
 # fmt: off
@@ -174,6 +188,10 @@ class Options:
         "The failures that count. Default: error, or as a saved run had it.")
     strict: bool = _option(arguments.flag, False, _GATE, None,
         "Pass nothing that saw no rows, or whose rows are in doubt.")
+    notify: str | None = _option(optional(_webhook), None, Place.REPORT, "URL",
+        "Post the outcome to this webhook; with a history, only when it changes.")
+    notify_format: str | None = _option(optional(arguments.choice(*_ALERTS)), None, Place.REPORT,
+        "|".join(_ALERTS), "What to post. Default: a card for Teams, else text.")
 
     @property
     def shows_whole_rows(self) -> bool:

@@ -14,6 +14,7 @@ import incql.checks.catalogue
 import incql.report.views  # noqa: F401  (these two register the kinds, and the views of a run)
 from incql.checks import arguments
 from incql.checks.assertion import QualityAssertion
+from incql.checks.drift import MAX_DISTANCE, DriftMethod
 from incql.checks.leakage import CORRELATION_THRESHOLD, EQUALITY_THRESHOLD
 from incql.checks.observations import Observations
 from incql.checks.suite import Checks, as_suite
@@ -67,6 +68,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
     from incql.dq import DataQuality
+    from incql.explore.drift import DriftReport
     from incql.explore.records import DuplicateReport, LeakageReport, TableProfile, TimingReport
 
 PathLike = str | os.PathLike[str]
@@ -372,6 +374,31 @@ class Session:
 
         with self._runner.run(redact=redact) as run:
             return check_timing(run, as_frame(data), feature_time, target_time)
+
+    def drift(
+        self,
+        current: Any,
+        reference: Any,
+        columns: FieldsLike | None = None,
+        *,
+        max_distance: float = MAX_DISTANCE,
+        method: DriftMethod | None = None,
+        redact: bool | None = None,
+    ) -> DriftReport:
+        """The columns, ranked by how far they moved from another relation or a saved baseline."""
+        from incql.explore.drift import find_drift
+        from incql.report.drift import displayable
+
+        frames = as_frame(current), as_frame(reference)
+        with self._runner.run(redact=redact) as run:
+            return displayable(find_drift(run, *frames, columns, max_distance, method))
+
+    def save_baseline(self, data: Any, path: PathLike, columns: FieldsLike | None = None) -> None:
+        """Write how often each value of each column occurs, as a later reference for drift."""
+        from incql.explore.baseline import save_baseline
+
+        with self._runner.run() as run:
+            save_baseline(run, as_frame(data), path, columns)
 
     def suggest(self, data: Any, *, redact: bool | None = None) -> str:
         """The text of a quality block that passes on this data, with the evidence for each line."""

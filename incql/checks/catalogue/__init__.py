@@ -3,6 +3,7 @@
 from incql.checks.catalogue import (
     conditions,
     counts,
+    drift,
     keys,
     leakage,
     order,
@@ -16,6 +17,7 @@ from incql.checks.catalogue import (
 __all__ = [
     "conditions",
     "counts",
+    "drift",
     "keys",
     "leakage",
     "order",

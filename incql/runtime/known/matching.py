@@ -135,7 +135,7 @@ class KnownViolations:
             listings=[
                 evolve(listing, wanted=match.first_new[index])
                 for index, listing in enumerate(listings)
-                if index in match.first_new
+                if match.first_new.get(index)
             ],
         )
         if known:
