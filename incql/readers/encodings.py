@@ -5,22 +5,16 @@ from __future__ import annotations
 import codecs
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 
 from attrs import evolve, frozen
 
+from incql.ir.diagnostics import ExecutionDiagnostic, note
 from incql.ir.errors import SourceError
 from incql.ir.limits import MAX_LINE_BYTES
-from incql.readers.formats import CHUNK_BYTES, LocalFile, Scratch, first_bytes, reading
-
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-    codecs.BOM_UTF8: "utf-8",
-}
-_CONTROLS = re.compile(rb"[\x01-\x08\x0e-\x1a]")
+from incql.readers.decoding import GUESSED_ENCODING, UndecodableError, decoded, encoding_of
+from incql.readers.formats import CHUNK_BYTES, LocalFile, Scratch, reading, refuse_binary
 
 
 @frozen
@@ -39,6 +33,11 @@ class TextFile:
     file: LocalFile
     encoding: str
     survey: Survey
+    notes: tuple[ExecutionDiagnostic, ...] = ()
+
+    def cut_to(self, start: LocalFile) -> TextFile:
+        """The same with only its first lines, which `start` holds."""
+        return self if start == self.file else evolve(self, file=start, survey=_survey(start))
 
 
 def chunks(file: LocalFile) -> Iterator[bytes]:
@@ -95,51 +94,20 @@ def line_too_long(label: str, line: int) -> SourceError:
     )
 
 
-def _marked_encoding(head: bytes) -> str | None:
-    """The encoding that a byte-order mark names, or the zeros in every second byte."""
-    marked = next((name for mark, name in _MARKS.items() if head.startswith(mark)), None)
-    even, odd = head[::2].count(0), head[1::2].count(0)
-    if marked is None and max(even, odd) * 4 > len(head) and min(even, odd) * 20 < len(head):
-        return "utf-16-le" if odd > even else "utf-16-be"
-    return marked
-
-
-def _is_damaged_utf8(file: LocalFile) -> bool:
-    """Text in cp1252 forms a UTF-8 character only by rare chance."""
-    decoder = codecs.getincrementaldecoder("utf-8")("replace")
-    beyond_ascii = invalid = 0
-    for chunk in chunks(file):
-        text = decoder.decode(chunk)
-        beyond_ascii += len(text) - len(text.encode("ascii", "ignore"))
-        invalid += text.count("\ufffd")
-    return beyond_ascii - invalid >= max(invalid, 1)
-
-
 def _transcoded(file: LocalFile, encoding: str, scratch: Scratch) -> LocalFile:
-    copy, lines = scratch(), 1
-    decoder = codecs.getincrementaldecoder(encoding)()
+    copy = scratch()
     with reading(file.label), open(copy, "wb") as target:
         try:
-            for chunk in chunks(file):
-                state = decoder.getstate()
-                text = decoder.decode(chunk)
-                lines += text.count("\n")
-                target.write(text.encode())
-            chunk, state = b"", decoder.getstate()
-            target.write(decoder.decode(b"", final=True).encode())
-        except UnicodeError as error:
-            if not chunk:
+            target.writelines(text.encode() for text in decoded(chunks(file), encoding))
+        except UndecodableError as error:
+            if error.is_truncated:
                 raise SourceError(
                     f"{file.label} is truncated: it ends within a character of {encoding}",
                     code="source.damaged",
                 ) from None
-            decoder.setstate(state)
-            decoder.errors = "ignore"
-            before = chunk[: getattr(error, "start", 0)]
-            lines += decoder.decode(before).count("\n") if before else 0
             raise SourceError(
-                f"{file.label}, line {lines}: it is not {encoding} text; "
-                "mend it, or name the file's encoding with encoding (--encoding)",
+                f"{file.label}, line {error.line}: it is not {encoding} text",
+                hint="mend it, or name the file's encoding with encoding (--encoding)",
                 code="source.encoding",
             ) from None
     return evolve(file, path=str(copy))
@@ -147,18 +115,19 @@ def _transcoded(file: LocalFile, encoding: str, scratch: Scratch) -> LocalFile:
 
 def as_utf8(file: LocalFile, stated: str | None, scratch: Scratch) -> TextFile:
     """A clean UTF-8 file is not copied."""
-    head = first_bytes(file)
-    encoding = stated or _marked_encoding(head)
-    if encoding is None and len(_CONTROLS.findall(head)) * 20 > max(len(head), 100):
-        raise SourceError(f"{file.label} is binary, not text", code="source.binary")
-    if encoding in (None, "utf-8", "utf-8-sig"):
-        try:
-            return TextFile(file, "utf-8", _survey(file))
-        except UnicodeDecodeError:
-            encoding = "utf-8" if encoding or _is_damaged_utf8(file) else "cp1252"
-    assert encoding is not None
+    encoding = (stated or encoding_of(chunks(file))).removesuffix("-sig")
+    if stated is None and encoding in ("utf-8", GUESSED_ENCODING):
+        refuse_binary(file)
+    if encoding == "utf-8":
+        with suppress(UnicodeDecodeError):  # Decoding it again names the line.
+            return TextFile(file, encoding, _survey(file))
     copy = _transcoded(file, encoding, scratch)
-    return TextFile(copy, encoding, _survey(copy))
+    text = TextFile(copy, encoding, _survey(copy))
+    if stated is None and encoding == GUESSED_ENCODING:
+        said = f"{file.label}: it is not UTF-8, and is read as {encoding}"
+        hint = "set encoding (--encoding) to change that"
+        return evolve(text, notes=(note("source.encoding", said, hint),))
+    return text
 
 
 def count_blank_rows(file: LocalFile, first_line: int, punctuation: str) -> int:

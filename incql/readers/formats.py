@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 import shutil
-import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path, PurePath
@@ -32,6 +31,7 @@ _PACKINGS = {
     "bzip2": rb"BZh[1-9]1AY&SY",
     "xz": rb"\xfd7zXZ\x00",
 }
+_CODECS: dict[str, Any] = {"gzip": "gz", "zstd": "zst", "bzip2": "bz2", "xz": "xz"}
 _SIGNATURES = {
     "parquet": rb"PAR1[\x00-\x08\x0e-\x1f]",
     "arrow": rb"ARROW1\x00|\xff\xff\xff\xff",
@@ -45,6 +45,7 @@ _FOREIGN = {
     "a web page or XML": rb"(?i:(?:\xef\xbb\xbf)?\s*<(?:!doctype|html|\?xml))",
     "a Git LFS pointer": rb"version https://git-lfs",
 }
+_CONTROLS = re.compile(rb"[\x01-\x08\x0e-\x1a]")
 _STARTS_AS_JSON = re.compile(rb'\s*(?:\[\s*)?\{\s*(?:"(?:[^"\\]|\\.)*"\s*:|\})|\s*\[\s*\]\s*$')
 
 # Gives a new path in the run's private folder.
@@ -73,6 +74,12 @@ def reading(label: str) -> Iterator[None]:
 def first_bytes(file: LocalFile, count: int = 4096) -> bytes:
     with reading(file.label), open(file.path, "rb") as stream:
         return stream.read(count)
+
+
+def refuse_binary(file: LocalFile) -> None:
+    head = first_bytes(file)
+    if len(_CONTROLS.findall(head)) * 20 > max(len(head), 100):
+        raise SourceError(f"{file.label} is binary, not text", code="source.binary")
 
 
 def _matching(signatures: dict[str, bytes], head: bytes) -> str | None:
@@ -109,16 +116,10 @@ def _zipped(file: LocalFile) -> Any:
 def _opened(file: LocalFile, compression: str) -> Any:
     if compression == "zip":
         return _zipped(file)
-    if compression == "zstd":
-        import pyarrow as pa
+    from xopen import xopen
 
-        return pa.CompressedInputStream(pa.OSFile(file.path), "zstd")
-    import bz2
-    import gzip
-    import lzma
-
-    openers: dict[str, Any] = {"gzip": gzip.open, "bzip2": bz2.open, "xz": lzma.open}
-    return openers[compression](file.path)
+    # With no threads it starts no other program.
+    return xopen(file.path, "rb", threads=0, format=_CODECS[compression])
 
 
 def unpacked(file: LocalFile, scratch: Scratch) -> LocalFile:
@@ -128,16 +129,14 @@ def unpacked(file: LocalFile, scratch: Scratch) -> LocalFile:
     compression = "zip" if is_zip else _matching(_PACKINGS, head)
     if compression is None:
         return file
-    from lzma import LZMAError
-    from zipfile import BadZipFile
-
     copy = scratch()
     with reading(file.label):
         try:
             with _opened(file, compression) as packed, open(copy, "wb") as target:
                 shutil.copyfileobj(packed, target, CHUNK_BYTES)
-        except (OSError, EOFError, UnicodeError, zlib.error, LZMAError, BadZipFile) as error:
-            if getattr(error, "errno", None):
+        except Exception as error:  # Each codec has its own class for damage.
+            is_ours = isinstance(error, SourceError | MemoryError | ImportError)
+            if is_ours or getattr(error, "errno", None):
                 raise
             raise SourceError(
                 f"{file.label} is truncated or damaged: its {compression} data does not unpack",

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import bisect
-import codecs
 import json
 import re
 from decimal import Decimal
 from typing import Any
 
 from incql.ir.limits import MAX_NESTING, MAX_SCRIPT_BYTES
+from incql.readers import decoding
 from incql.storage.errors import CheckFault, InvalidCheckError
 from incql.storage.rule_sets import PlacedMap, RuleSet
 from incql.storage.script_text import parse_script, print_script
@@ -24,16 +24,12 @@ def _invalid(message: str, source: str, line: int | None = None) -> InvalidCheck
 
 
 def text_of(content: bytes, source: str) -> str:
-    """UTF-8, or what Windows editors write: a byte-order mark, UTF-16, or Windows-1252."""
     if len(content) > MAX_SCRIPT_BYTES:
         raise _invalid(_TOO_LARGE, source)
-    is_utf16 = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    for encoding in ("utf-16",) if is_utf16 else ("utf-8-sig", "cp1252"):
-        try:
-            return content.decode(encoding).replace("\r\n", "\n")
-        except UnicodeDecodeError:
-            continue
-    raise _invalid("this is not text; save the file as UTF-8", source)
+    try:
+        return decoding.text_of(content).replace("\r\n", "\n")
+    except decoding.UndecodableError as error:
+        raise _invalid("this is not text; save the file as UTF-8", source, error.line) from None
 
 
 def _lines_of_objects(text: str) -> list[list[int]]:

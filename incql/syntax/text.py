@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
 import os
 import re
 from pathlib import Path
@@ -15,6 +14,7 @@ from incql.ir.diagnostics import SourceLocation
 from incql.ir.errors import ScriptError, SourceError
 from incql.ir.limits import MAX_SCRIPT_BYTES
 from incql.ir.names import did_you_mean
+from incql.readers.decoding import UndecodableError, text_of
 
 Node = Tree[Token]
 TOO_LARGE = f"a script may have {MAX_SCRIPT_BYTES // 1_000_000} MB at most, with its imports"
@@ -77,17 +77,16 @@ class Script:
             raise SourceError(f"the script {file} cannot be read: {error.strerror}") from error
         if len(content) > MAX_SCRIPT_BYTES:
             raise SourceError(f"{file}: {TOO_LARGE}", code="limit.script_size")
-        is_utf16 = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        return cls.of_bytes(content, str(file), file.parent)
+
+    @classmethod
+    def of_bytes(cls, content: bytes, name: str, folder: Path = Path()) -> Script:
         try:
-            return cls.of_text(
-                content.decode("utf-16" if is_utf16 else "utf-8"), str(file), file.parent
-            )
-        except UnicodeDecodeError as error:
-            lines = content[: error.start].decode(errors="replace").split("\n")
-            script = cls.of_text(content.decode(errors="replace"), str(file))
-            raise script.error_at(
-                len(lines), len(lines[-1]) + 1, "this is not UTF-8 text; save the script as UTF-8"
-            ) from None
+            return cls.of_text(text_of(content), name, folder)
+        except UndecodableError as error:
+            script = cls.of_text(content.decode(error.encoding, errors="replace"), name)
+            fault = f"this is not {error.encoding.upper()} text; save the script as UTF-8"
+            raise script.error_at(error.line, len(error.before) + 1, fault) from None
 
     def location(self, node: Node | Token) -> SourceLocation:
         first, last = first_token(node), _last_token(node)

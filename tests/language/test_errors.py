@@ -165,7 +165,7 @@ def test_parse_quality_refuses_a_text_about_two_relations():
 
 
 def test_a_byte_that_is_not_utf8_has_its_place(tmp_path):
-    (tmp_path / "s.incql").write_bytes(b"quality {\n .a == '\xe9'\n}")
+    (tmp_path / "s.incql").write_bytes(b"quality {\n .a == '\xe9' # \xc3\xa9\n}")
     with pytest.raises(ScriptError, match=r"s\.incql:2:9: this is not UTF-8"):
         run_script(tmp_path / "s.incql")
 

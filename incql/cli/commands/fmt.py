@@ -16,18 +16,16 @@ def _format_input(*, only_checks: bool) -> int:
     from incql.syntax.formatting import formatted
     from incql.syntax.text import Script
 
-    try:
-        given = sys.stdin.buffer.read().decode()
-    except UnicodeDecodeError:
-        raise click.UsageError("standard input is not UTF-8 text") from None
-    text = formatted(Script.of_text(given, "<stdin>"))
+    given = sys.stdin.buffer.read()
+    text = formatted(Script.of_bytes(given, "<stdin>"))
     if not only_checks:
         show(text)
-    return int(only_checks and text != given)
+    return int(only_checks and text.encode() != given)
 
 
 def _format_file(path: Path, *, only_checks: bool) -> int:
     from incql.outputs.files import write_text
+    from incql.readers.decoding import GUESSED_ENCODING, encoding_of
     from incql.report.wording import printable
     from incql.syntax.formatting import formatted
     from incql.syntax.text import Script
@@ -39,6 +37,9 @@ def _format_file(path: Path, *, only_checks: bool) -> int:
     if text.encode() == old:
         return 0
     if not only_checks:
+        if encoding_of([old]) == GUESSED_ENCODING:
+            # On a wrong guess, writing it as UTF-8 would change its letters for good.
+            raise click.UsageError(f"{printable(str(path))} is not UTF-8; save it as UTF-8 first")
         write_text(path, text)
     show(f"{'would format' if only_checks else 'formatted'} {printable(str(path))}\n")
     return int(only_checks)

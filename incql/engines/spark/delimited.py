@@ -11,16 +11,16 @@ from incql.engines.protocol import ReadContext
 from incql.engines.spark.link import Link
 from incql.engines.spark.paths import Files, literal, refusal
 from incql.engines.spark.text import ON_DUCKDB, TextFiles
-from incql.ir.diagnostics import ExecutionDiagnostic, Severity
 from incql.ir.tables import FILE_STRIDE, Description
 from incql.readers.csv.detection import CsvLayout, detect_layout
-from incql.readers.csv.splitting import CsvDialect
+from incql.readers.csv.splitting import CsvDialect, records
 from incql.readers.formats import LocalFile
-from incql.readers.grid.headers import distinct_names, looks_like_value
+from incql.readers.grid.suspects import escape_warnings, footer_warnings
+from incql.readers.grid.table import blank_row_notes, named_columns
 from incql.readers.scratch import temporary_space
 
 
-def _sniffed(text: TextFiles) -> CsvLayout:
+def _layout_of(text: TextFiles) -> CsvLayout:
     with temporary_space(), tempfile.TemporaryDirectory(prefix="incql-") as folder:
         sample = Path(folder, "head")
         sample.write_text("".join(f"{line}\n" for line in text.head()), encoding="utf-8")
@@ -30,9 +30,11 @@ def _sniffed(text: TextFiles) -> CsvLayout:
 class _Grammar:
     """Java patterns for a file's dialect, and the SQL that applies them."""
 
-    def __init__(self, marks: CsvDialect) -> None:
-        self._marks = marks
-        self.mark, quote = (f"\\x{{{ord(c):x}}}" for c in (marks.delimiter, marks.quote or "\0"))
+    def __init__(self, dialect: CsvDialect) -> None:
+        self._dialect = dialect
+        self.mark, quote = (
+            f"\\x{{{ord(c):x}}}" for c in (dialect.delimiter, dialect.quote or "\0")
+        )
         quoted = f"{quote}(?:[^{quote}]++|{quote}{quote})*+{quote}"
         self.cell = rf"(?:{quoted}|(?! ?{quote})[^{self.mark}\r\n]*+)"
         self.blank = rf"(?U)\A(?:[\s{self.mark}]|{quote}\s*+{quote})*+\z"
@@ -43,9 +45,9 @@ class _Grammar:
 
     def cells(self) -> str:
         plain = f"split(record, {literal(self.mark)})"
-        if not self._marks.quote:
+        if not self._dialect.quote:
             return plain
-        quote, delimiter = literal(self._marks.quote), literal(self._marks.delimiter)
+        quote, delimiter = literal(self._dialect.quote), literal(self._dialect.delimiter)
         found = (
             f"regexp_extract_all(record || {delimiter}, {literal(f'({self.cell}){self.mark}')}, 1)"
         )
@@ -56,15 +58,15 @@ class _Grammar:
 
 def describe_delimited(link: Link, files: Files, context: ReadContext) -> Description:
     text, label = TextFiles(link, files, context), files.source.label
-    source, layout = files.source, _sniffed(text)
-    marks, first, has_header = (
+    source, layout = files.source, _layout_of(text)
+    dialect, first, has_header = (
         layout.dialect,
         layout.header.first,
         source.option("header", True),
     )
     width, above = len(first.cells), first.line - 1
     faults = {
-        "spaces pad its cells": marks.padded,
+        "spaces pad its cells": dialect.padded,
         "its header ends in an empty cell": has_header and layout.header.width < width,
         "its header or a title spans lines": has_header
         and any(record.lines > 1 for record in (first, *layout.header.titles)),
@@ -72,8 +74,8 @@ def describe_delimited(link: Link, files: Files, context: ReadContext) -> Descri
     }
     for fault in (fault for fault, is_found in faults.items() if is_found):
         raise refusal(f"{label} exactly, since {fault}", ON_DUCKDB)
-    grammar = _Grammar(marks)
-    text.cut(grammar.record() if marks.quote else None, marks.quote)
+    grammar = _Grammar(dialect)
+    text.cut(grammar.record() if dialect.quote else None, dialect.quote)
     is_header = f"record = {literal(first.text)}" if has_header else "FALSE"
     is_below = f"NOT ({is_header})"
     if text.is_numbered:
@@ -92,31 +94,19 @@ def describe_delimited(link: Link, files: Files, context: ReadContext) -> Descri
     )
     if has_header and headers != text.count:
         raise refusal(f"{label}, since its files do not each have the same header once", ON_DUCKDB)
-    names, changes = distinct_names(first.cells if has_header else [""] * width)
+    names, notes = named_columns(label, layout.header, width, source)
     cells = {name: f"nullif(parsed[{place}], '')" for place, name in enumerate(names)}
-    described = text.described(grammar.cells(), cells, is_row, delimiter=marks.delimiter)
-    titles = len(layout.header.titles)
-    is_doubtful = source.option("header") is None and all(map(looks_like_value, first.cells))
-    notes = [
-        (
-            has_header and changes,
-            Severity.Warning,
-            "source.renamed_columns",
-            "; ".join(changes[:10]),
-        ),
-        (is_doubtful, Severity.Warning, "source.doubtful_header", "the header looks like data"),
-        (titles, Severity.Info, "source.title", f"lines of title that were skipped: {titles}"),
-        (blanks, Severity.Info, "source.blank_rows", f"blank rows that were skipped: {blanks:,}"),
-    ]
-    diagnostics = tuple(
-        ExecutionDiagnostic(severity, code, f"{label}: {said}")
-        for applies, severity, code, said in notes
-        if applies
-    )
+    described = text.described(grammar.cells(), cells, is_row, delimiter=dialect.delimiter)
+    rows = (first, *layout.header.rows)[has_header:]
+    notes += escape_warnings(label, rows, dialect.quote, source)
+    for file, line, record in text.last_records(is_row):
+        last = next(records([record], dialect, line))
+        notes += footer_warnings(file, last, rows, source)
+    notes += blank_row_notes(label, blanks)
     return described.then(
         lambda table: evolve(
             table,
-            diagnostics=(*diagnostics, *table.diagnostics),
-            detected={"format": "csv", "delimiter": marks.delimiter, **table.detected},
+            diagnostics=(*notes, *table.diagnostics),
+            detected={"format": "csv", "delimiter": dialect.delimiter, **table.detected},
         )
     )

@@ -114,6 +114,19 @@ class TextFiles:
             raise SourceError(f"{where}: {fault}", code="source.bad_line")
         return found
 
+    def last_records(self, is_row: str) -> list[tuple[str, int, str]]:
+        """The last row of each numbered file: the file, the line and the record."""
+        if not self.is_numbered:
+            return []
+        lines = r"size(split(record, '\n'))"
+        found = self.fetch(
+            f"SELECT max(position), max_by(record, position), sum(if(position < last, {lines}, 0)) "
+            f"FROM (SELECT *, max(CASE WHEN {is_row} THEN position END) OVER (PARTITION BY file) "
+            f"AS last FROM {self.records}) WHERE position <= last GROUP BY file ORDER BY 1"
+        )
+        labels = list(self._named.values())
+        return [(labels[at // FILE_STRIDE], above + 1, record) for at, record, above in found]
+
     def _places(self, positions: Sequence[int], is_row: str) -> list[Place]:
         """Spark counts the rows and lines that come before each position in its file."""
         labels, distinct = list(self._named.values()), sorted(set(positions))

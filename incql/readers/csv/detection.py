@@ -15,6 +15,7 @@ from incql.ir.sources import FileSource
 from incql.readers.csv.splitting import CsvDialect, records
 from incql.readers.formats import LocalFile, data_suffix, reading
 from incql.readers.grid.headers import Header, find_header, is_comment, refuse_too_wide
+from incql.readers.grid.ranges import rows_above
 from incql.readers.grid.records import Record
 from incql.readers.types.numbers import NumberStyle
 
@@ -32,6 +33,7 @@ class CsvLayout:
     # Whether the sample has a blank row with a filled one below it.
     has_gaps: bool
     lines_above: Sequence[str]
+    sample: Sequence[Record]
 
 
 @contextmanager
@@ -73,7 +75,7 @@ def _is_padded(header: Header, dialect: CsvDialect) -> bool:
 class _LayoutDetector:
     def __init__(self, file: LocalFile, source: FileSource) -> None:
         self._file, self._source = file, source
-        self._skipped = source.option("skip_rows") or 0
+        self._skipped = rows_above(source)
         with lines_of(file) as lines:
             first = next(lines, "")
             named = _SEPARATOR_LINE.fullmatch(first)
@@ -88,12 +90,9 @@ class _LayoutDetector:
         return list(records(lines, dialect, self._skipped + 1))
 
     def _tried(self, dialect: CsvDialect) -> CsvLayout:
+        dialect = evolve(dialect, escape=self._source.option("escape", ""))
         sample = self._sample(dialect)
-        header = find_header(
-            sample,
-            has_titles=self._source.option("skip_rows") is None,
-            has_header=self._source.option("header", True),
-        )
+        header = find_header(sample, self._source)
         if header is None:
             below = f" below line {self._skipped}" if self._skipped else ""
             raise SourceError(f"{self._file.label} is empty{below}", code="source.empty")
@@ -102,7 +101,7 @@ class _LayoutDetector:
         last = header.rows[-1].line if header.rows else 0
         has_gaps = any(header.first.line < each.line < last for each in sample if each.is_blank)
         above = [*self._above, *self._head[: header.first.line - self._skipped - 1]]
-        return CsvLayout(dialect, header, has_gaps, above)
+        return CsvLayout(dialect, header, has_gaps, above, sample)
 
     def _with_delimiter(self, delimiter: str) -> CsvLayout:
         quote = self._source.option("quote")
@@ -124,7 +123,9 @@ class _LayoutDetector:
         # A title that another delimiter splits into the header of a sound table is that header.
         headers = {each.header.first.line for each in tables if _fit(each.header) > 0}
         tables = [
-            t for t in tables if headers.isdisjoint(r.line for r in t.header.titles)
+            t
+            for t in tables
+            if headers.isdisjoint(r.line for r in t.header.titles if r.filled == 1)
         ] or tables
         if not tables:
             return self._one_column(named)

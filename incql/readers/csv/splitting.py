@@ -23,6 +23,8 @@ class CsvDialect:
     quote: str = '"'
     # Spaces after a delimiter are no part of the cell.
     padded: bool = False
+    # Before a quote, a delimiter or itself, it makes that plain text.
+    escape: str = ""
 
 
 class _Splitter:
@@ -122,4 +124,23 @@ def records(
     lines: Iterable[str], dialect: CsvDialect, first_line: int = 1, widest: int = MAX_COLUMNS
 ) -> Iterator[Record]:
     """A record with a broken quote has a `fault`, and the next one starts on the next line."""
-    return _Splitter(lines, dialect, widest).records(first_line)
+    if not dialect.escape or dialect.escape == dialect.quote:
+        return _Splitter(lines, dialect, widest).records(first_line)
+    return _unescaped(lines, dialect, first_line, widest)
+
+
+def _unescaped(
+    lines: Iterable[str], dialect: CsvDialect, first_line: int, widest: int
+) -> Iterator[Record]:
+    """While a line is split, half a surrogate pair, which no text holds, hides each escape."""
+    marks = dialect.escape + dialect.delimiter + dialect.quote
+    hidden = {dialect.escape + mark: chr(0xD800 + place) for place, mark in enumerate(marks)}
+    escaped = re.compile("|".join(map(re.escape, hidden)))
+    as_meant = {ord(stand_in): pair[1] for pair, stand_in in hidden.items()}
+    as_written = {ord(stand_in): pair for pair, stand_in in hidden.items()}
+    plain = (escaped.sub(lambda pair: hidden[pair[0]], line) for line in lines)
+    for record in _Splitter(plain, dialect, widest).records(first_line):
+        if record.lines > 1 or not record.text.isascii():
+            cells = [cell.translate(as_meant) for cell in record.cells]
+            record = record._replace(cells=cells, text=record.text.translate(as_written))
+        yield record

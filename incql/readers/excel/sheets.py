@@ -1,130 +1,177 @@
-"""The cells of a sheet, as the text that a faithful CSV export would hold."""
+"""The table of a sheet, with what the workbook declares of it: merged ranges, totals and errors."""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterator
-from contextlib import contextmanager
-from decimal import Decimal
-from pathlib import Path
-from typing import Any
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
+from typing import TYPE_CHECKING
 
-from incql.ir.errors import IncqlError, SourceError
-from incql.ir.extras import import_extra
-from incql.ir.names import folded
-from incql.readers.formats import LocalFile, reading
+from attrs import evolve
+
+from incql.checks.arguments import Pairs
+from incql.ir.diagnostics import note
+from incql.ir.sources import FileSource
+from incql.ir.tables import BadLines
+from incql.readers.formats import LocalFile, Scratch
+from incql.readers.grid.headers import Header, find_header, joined, looks_like_data
+from incql.readers.grid.ranges import range_of, rows_above
 from incql.readers.grid.records import Record
+from incql.readers.grid.table import Grid
+from incql.readers.types.inference import DURATION_COLUMNS, ERROR_CELLS, SAMPLE_ROWS
 
-_ERRORS = {
-    "Div0": "#DIV/0!",
-    "NA": "#N/A",
-    "Name": "#NAME?",
-    "Null": "#NULL!",
-    "Num": "#NUM!",
-    "Ref": "#REF!",
-    "Value": "#VALUE!",
-}
-_ERROR_DETAIL = re.compile(r"Error\((\w+)\)")
-_MOMENT = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2} [0-9:.]{8,}")
-_ROUNDED = re.compile(r"-?[0-9]+(?:\.[0-9]+)?")
-# A time of day is stored as a time on the day before the first.
-_DAY_ZERO, _MIDNIGHT = "1899-12-31 ", " 00:00:00"
-_ROWS_AT_ONCE = 10_000
+if TYPE_CHECKING:
+    from incql.readers.excel.declarations import Area
+
+# A row as the sheet stores it, and with the value of each merged range in all its cells.
+_Row = tuple[Record, Record]
 
 
-@contextmanager
-def _unpacking(label: str) -> Iterator[None]:
-    try:
-        yield
-    except (IncqlError, KeyboardInterrupt, SystemExit):
-        raise
-    except BaseException as error:  # A panic of the library's Rust is no Exception.
-        raise SourceError(
-            f"{label} is no readable workbook: it is truncated, damaged, protected by a "
-            "password, or another kind of zip archive",
-            code="source.damaged",
-            detail=str(error).partition("\n")[0],
-        ) from error
+def _with_merges(rows: Iterable[Record], merged: Iterable[Area], left: int) -> Iterator[_Row]:
+    """`left` is the column of a row's first cell. A row with no cell of its own stays blank."""
+    waiting = sorted(merged, reverse=True)
+    active: list[tuple[Area, str]] = []
+    for row in rows:
+        active = [(area, value) for area, value in active if area.bottom >= row.line - 1]
+        while waiting and waiting[-1].top < row.line:
+            area = waiting.pop()
+            if area.top == row.line - 1 and 0 <= area.left - left < len(row.cells):
+                active.append((area, row.cells[area.left - left]))
+        if not active or (row.is_blank and len(row.cells) > 1):
+            yield row, row
+            continue
+        cells = list(row.cells)
+        for area, value in active:
+            places = range(area.left - left, min(area.right - left + 1, len(cells)))
+            cells[places.start : places.stop] = [value] * len(places)
+        yield row, row._replace(cells=cells)
 
 
-def _load(book: Any, name: str, cell_type: str) -> Any:
-    # With no rows skipped, a row's index is its place in the sheet.
-    return book.load_sheet(name, header_row=None, skip_rows=0, dtypes=cell_type)
+def _without_last(rows: Iterable[_Row], count: int) -> Iterator[_Row]:
+    """Blank rows at the very end do not count."""
+    held: deque[_Row] = deque()
+    for row in rows:
+        held.append(row)
+        while len(held) > count and not row[0].is_blank:
+            yield held.popleft()
 
 
-def _chosen(book: Any, label: str, asked: str | int | None) -> tuple[str, Any]:
-    names: list[str] = book.sheet_names
-    if asked is not None:
-        matching = [name for name in names if folded(name) == folded(str(asked))]
-        if isinstance(asked, int):
-            matching = names[asked : asked + 1]
-        if not matching:
-            listed = ", ".join(f"`{name}`" for name in names)
-            raise SourceError(
-                f"{label} has no sheet `{asked}`; it has {listed}", code="source.not_found"
-            )
-        return matching[0], _load(book, matching[0], "string")
-    sheets = {name: _load(book, name, "string") for name in names}
-    filled = {name: sheet for name, sheet in sheets.items() if sheet.height and sheet.width}
-    filled = {name: s for name, s in filled.items() if s.visible == "visible"} or filled
-    if not filled:
-        raise SourceError(f"{label} is empty", code="source.empty")
-    if len(filled) > 1:
-        listed = ", ".join(f"`{name}`" for name in filled)
-        raise SourceError(
-            f"{label} has data in several sheets: {listed}; choose one with sheet (--sheet)",
-            code="source.ambiguous",
-        )
-    return next(iter(filled.items()))
+def _continues_header(upper: _Row, lower: _Row) -> bool:
+    """Whether a row names the columns below a merged name, or is covered by one from above."""
+    if not upper[0].touches(lower[0]) or looks_like_data(lower[0]):
+        return False
+    own, spread = upper[0].cells, upper[1].cells
+    below, spread_below = lower[0].cells, lower[1].cells
+    if any(b and b == a and not c for a, b, c in zip(spread, spread_below, below, strict=False)):
+        return True
+    # The columns that share a name with their neighbour, by a merged range.
+    grouped = {
+        place
+        for second in range(1, min(len(own), len(below)))
+        if spread[second] and not own[second] and spread[second] == spread[second - 1]
+        for place in (second - 1, second)
+    }
+    others = (cell for place, cell in enumerate(below) if place not in grouped and spread[place])
+    return bool(grouped) and all(spread_below[place] for place in grouped) and not any(others)
 
 
-def _cell(text: str | None, number: float | None, has_times: bool) -> str:
-    if text is None:
-        return ""
-    if number is not None and _ROUNDED.fullmatch(text) and float(text) != number:
-        # The library's text has nine decimals, and a spreadsheet shows fifteen digits.
-        return f"{Decimal(f'{number:.15g}'):f}"
-    if number is None and _MOMENT.fullmatch(text):
-        text = text.removeprefix(_DAY_ZERO)
-        return text if has_times else text.removesuffix(_MIDNIGHT)
-    return text
+class Sheet(Grid):
+    def __init__(
+        self, source: FileSource, file: LocalFile, scratch: Scratch, bad_lines: BadLines
+    ) -> None:
+        from incql.readers.excel.workbooks import Worksheet
 
+        self._sheet = Worksheet(file, source.option("sheet"))
+        self._totals: list[int] = []
+        self._last: Record | None = None
+        self._rest = self._table_rows(source)
+        self._head: list[_Row] = []
+        filled = 0
+        while filled < SAMPLE_ROWS and (row := next(self._rest, None)):
+            self._head.append(row)
+            filled += not row[0].is_blank
+        super().__init__(source, file.label, self._header(source), scratch, bad_lines)
+        self.clean_copy()
+        self.detected = {"format": "excel", "sheet": self._sheet.name, **self.detected}
+        for line in self._totals:
+            said = f"{self.label}, line {line}: the totals row of a table is left out"
+            self.notes.append(note("source.totals_row", said))
+        if self._last is not None:
+            self.note_last_row(self._last)
+        self._note_declared_columns()
+        del self._sheet, self._head, self._rest  # A folder's workbooks are not all kept in memory.
 
-def _records(texts: Any, numbers: Any, errors: dict[tuple[int, int], str]) -> Iterator[Record]:
-    import pyarrow.compute as pc
-
-    with_time = r"^\d{4}-\d\d-\d\d (0[1-9]|[12]|00:([1-9]|0[1-9]|00:([1-9]|0[1-9]|00\.)))"
-    has_times = [bool(pc.any(pc.match_substring_regex(c, with_time)).as_py()) for c in texts]
-    for start in range(0, texts.num_rows, _ROWS_AT_ONCE):
-        written, exact = (batch.slice(start, _ROWS_AT_ONCE).columns for batch in (texts, numbers))
-        columns = [
-            [
-                errors.get((row, place)) or _cell(text, number, has_times[place])
-                for row, (text, number) in enumerate(
-                    zip(written[place].to_pylist(), exact[place].to_pylist(), strict=True), start
-                )
+    def _table_rows(self, source: FileSource) -> Iterator[_Row]:
+        sheet, cells = self._sheet, range_of(source)
+        rows = _with_merges(sheet.rows(), sheet.declared.merged, sheet.first_column)
+        rows = islice(rows, rows_above(source), cells.bottom if cells else None)
+        if footer := source.option("skip_footer"):
+            rows = _without_last(rows, footer)
+        if cells is not None:
+            column = sheet.first_column + 1
+            rows = ((cells.cropped(a, column), cells.cropped(b, column)) for a, b in rows)
+        left = self._left = max(sheet.first_column, cells.left - 1 if cells else 0)
+        for row in rows:
+            own = row[0]
+            totals = [
+                area for area in sheet.declared.totals if area.top < own.line <= area.bottom + 1
             ]
-            for place in range(texts.num_columns)
-        ]
-        for line, cells in enumerate(zip(*columns, strict=True), start + 1):
-            yield Record(line, list(cells))
+            if totals:
+                # Another table may lie beside the one that ends here.
+                is_total = [
+                    any(area.left <= column <= area.right for area in totals)
+                    for column in range(left, left + len(own.cells))
+                ]
+                if any(is_total):
+                    self._totals.append(own.line)
+                    kept = ["" if out else c for out, c in zip(is_total, own.cells, strict=True)]
+                    row = (own._replace(cells=kept),) * 2
+                    if row[0].is_blank:
+                        continue
+            yield row
+
+    def _header(self, source: FileSource) -> Header:
+        """Titles are found among the cells as stored, since a merged title fills its row."""
+        stored = find_header([row for row, _ in self._head], source)
+        if stored is None:
+            cells = source.option("range")
+            raise self._sheet.empty(f" in {cells}" if cells else "")
+        rows = [row for row in self._head if row[0].line >= stored.first.line and row[0].filled]
+        depth = source.option("header_rows", 1)
+        if source.option("header", True) and source.option("header_rows") is None:
+            while depth < len(rows) and _continues_header(rows[depth - 1], rows[depth]):
+                depth += 1
+        first, *below = (spread for _, spread in rows)
+        # The rows that only a tall header's merged cells fill belong to it.
+        bottom = max(
+            (a.bottom + 1 for a in self._sheet.declared.merged if a.top + 1 == first.line),
+            default=0,
+        )
+        if depth == 1 and source.option("header", True) and below and bottom < below[0].line:
+            first = first._replace(lines=max(bottom - first.line + 1, 1))
+        has_merges = any(stored is not spread for stored, spread in rows[:depth])
+        return joined(Header(first, stored.titles, tuple(below)), depth, spreads=not has_merges)
+
+    def rows(self) -> Iterator[Record]:
+        for stored, spread in chain(self._head, self._rest):
+            if stored.line >= self.first_line:
+                self._last = self._last if stored.is_blank else stored
+                yield spread
+
+    def _note_declared_columns(self) -> None:
+        names, declared = dict(enumerate(self.names, self._left)), self._sheet.declared
+        self.duration_columns = [names[column] for column in declared.elapsed if column in names]
+        self.error_cells = {
+            (names[column], text)
+            for row, cells in declared.errors.items()
+            for column, text in cells.items()
+            if column in names and row + 1 >= self.first_line
+        }
 
 
-def read_sheet(file: LocalFile, asked: str | int | None) -> tuple[str, Iterator[Record]]:
-    """The sheet's name, and its rows under their own numbers."""
-    fastexcel = import_extra("fastexcel", "excel", "reading Excel")
-    with reading(file.label):
-        # The library trusts a path's suffix, but looks into bytes.
-        content = Path(file.path).read_bytes()
-    with _unpacking(file.label):
-        book = fastexcel.read_excel(content)
-        name, sheet = _chosen(book, file.label, asked)
-        if not sheet.height or not sheet.width:
-            raise SourceError(f"the sheet `{name}` of {file.label} is empty", code="source.empty")
-        texts, faults = sheet.to_arrow_with_errors()
-        numbers = _load(book, name, "float").to_arrow()
-    errors = {}
-    for fault in faults.errors if faults else ():
-        kind = _ERROR_DETAIL.search(fault.detail)
-        errors[fault.offset_position] = _ERRORS.get(kind[1] if kind else "", "#ERROR!")
-    return name, _records(texts, numbers, errors)
+def with_declarations(source: FileSource, sheets: Sequence[Sheet]) -> FileSource:
+    """The source, with what its workbooks say of the cells for `TypeInferrer` to read."""
+    durations = Pairs((name, True) for sheet in sheets for name in sheet.duration_columns)
+    errors = Pairs(sorted(pair for sheet in sheets for pair in sheet.error_cells))
+    declared = ((DURATION_COLUMNS, durations), (ERROR_CELLS, errors))
+    return evolve(source, options=(*source.options, *declared))

@@ -5,7 +5,8 @@ The copy is plain CSV with no header. Each record starts with the line that it c
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import islice
 from pathlib import Path
 
 from attrs import define
@@ -15,8 +16,10 @@ from incql.ir.sources import FileSource
 from incql.ir.tables import BadLine, BadLines
 from incql.readers.formats import reading
 from incql.readers.grid.records import Record
+from incql.readers.grid.suspects import ESCAPE_HINT, footer_hint
 
 _SHOWN_CHARACTERS = 200
+_FOOTER_LINES = 10
 
 
 @define
@@ -43,14 +46,29 @@ def bad_line(
     found.add(BadLine(label, line, fault, text[:_SHOWN_CHARACTERS]))
 
 
-def _ragged(record: Record, width: int, is_first: bool) -> str:
+def _ragged(record: Record, width: int) -> str:
     count = len(record.cells)
     span = f" in {record.lines} lines" if record.lines > 1 else ""
-    hint = " (if the table starts lower, or is parted otherwise, set skip_rows or delimiter)"
-    return (
-        f"it has {count} cell{'s' * (count != 1)}{span}, where the header has {width}"
-        + hint * is_first
-    )
+    return f"it has {count} cell{'s' * (count != 1)}{span}, where the header has {width}"
+
+
+def _advice(
+    record: Record, rest: Iterator[Record], width: int, is_first: bool, source: FileSource
+) -> str:
+    """The option that may explain a bad line. It uses up `rest` only if the line ends the read."""
+    quote = source.option("quote", '"')
+    if quote and f"\\{quote}" in record.text and source.option("escape") is None:
+        return f" ({ESCAPE_HINT})"
+    if source.option("on_bad_line") == "report":
+        return ""
+    if is_first:
+        return " (if the table starts lower, or is parted otherwise, set skip_rows or delimiter)"
+    below = list(islice((row for row in rest if not row.is_blank), _FOOTER_LINES))
+    is_footer = len(below) < _FOOTER_LINES and all(len(row.cells) != width for row in below)
+    if record.fault or not is_footer:
+        return ""
+    lines = (below[-1] if below else record).line - record.line + 1
+    return f" ({footer_hint(lines, source)})"
 
 
 def _joined(cells: list[str]) -> str:
@@ -77,7 +95,7 @@ def write_clean_copy(
     # With one column, a blank line is a null if a row follows it.
     waiting = range(0)
     with reading(label), open(path, "w", encoding="utf-8", newline="") as copy:
-        for record in rows:
+        for record in (rest := iter(rows)):
             cells = record.cells
             if not (cells and cells[0].strip()) and record.is_blank:
                 is_cell = width == 1 and len(cells) == 1
@@ -94,8 +112,10 @@ def write_clean_copy(
                 waiting = range(0)
             if len(cells) != width or record.fault:
                 if record.fault or len(cells) < named or "".join(cells[width:]).strip():
-                    is_first = not cleaned.rows and source.option("on_bad_line") != "report"
-                    fault = record.fault or _ragged(record, named, is_first)
+                    fault = record.fault or _ragged(record, named)
+                    fault += _advice(
+                        record, rest, width, not (cleaned.rows or record.fault), source
+                    )
                     bad_line(label, source, record.line, fault, bad_lines, record.text)
                     continue
                 cells = cells[:width] + [""] * (width - len(cells))

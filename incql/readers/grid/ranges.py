@@ -7,6 +7,8 @@ from functools import reduce
 from typing import NamedTuple
 
 from incql.ir.errors import DeclarationError
+from incql.ir.sources import FileSource
+from incql.readers.grid.records import Record
 
 _CORNER = r"\$?([A-Z]{1,3})(?:\$?([1-9][0-9]{0,9}))?"
 
@@ -30,6 +32,22 @@ class CellRange(NamedTuple):
         if cells.right < cells.left or (cells.bottom or cells.top) < cells.top:
             raise DeclarationError("must go from the top left cell to the bottom right one")
         return cells
+
+    def cropped(self, record: Record, first_column: int = 1) -> Record:
+        """The record's cells that are inside, given the column of its first."""
+        start, end = max(self.left - first_column, 0), max(self.right - first_column + 1, 0)
+        return record._replace(cells=record.cells[start:end])
+
+
+def range_of(source: FileSource) -> CellRange | None:
+    text = source.option("range")
+    return None if text is None else CellRange.parse(text)
+
+
+def rows_above(source: FileSource) -> int:
+    """The rows that the options put above the table."""
+    cells = range_of(source)
+    return cells.top - 1 if cells else int(source.option("skip_rows", 0))
 
 
 def _number(letters: str) -> int:

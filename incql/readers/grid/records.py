@@ -20,3 +20,12 @@ class Record(NamedTuple):
     @property
     def is_blank(self) -> bool:
         return self.fault is None and not "".join(self.cells).strip()
+
+    @property
+    def width(self) -> int:
+        """Without the empty cells at the end."""
+        return max((place for place, cell in enumerate(self.cells, 1) if cell.strip()), default=0)
+
+    def touches(self, below: Record) -> bool:
+        """Whether no line lies between them."""
+        return self.line + self.lines == below.line

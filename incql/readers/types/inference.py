@@ -35,6 +35,8 @@ from incql.readers.types.parsers import CellSummary, Parser
 
 SAMPLE_ROWS = 200
 _VOTERS = 20
+# Options that a workbook's reader adds: the columns of spans, and each column's error cells.
+DURATION_COLUMNS, ERROR_CELLS = "duration_columns", "error_cells"
 
 Batch = tuple[Relation, Mapping[str, Cells]]
 Sample = Mapping[str, Sequence[str | None]]

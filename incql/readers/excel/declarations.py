@@ -1,0 +1,191 @@
+"""What a workbook declares of a sheet, and no reading library tells: totals rows, and in `.xlsb`
+and `.ods` merged ranges. Rows and columns count from 0."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+import struct
+from collections.abc import Iterator
+from typing import NamedTuple
+from xml.etree import ElementTree
+from zipfile import ZipFile
+
+from attrs import define, field
+
+from incql.readers.grid.ranges import CellRange
+
+# The types of the records of `.xlsb` that name a sheet and that start a table.
+_SHEET_RECORD, _TABLE_RECORD = 156, 343
+# BrtBeginMergeCells with a count, a BrtMergeCell for each range, and BrtEndMergeCells.
+_MERGE_RECORDS = re.compile(rb"\xb1\x01\x04.{4}((?:\xb0\x01\x10.{16})++)\xb2\x01\x00", re.DOTALL)
+_ODF = "{urn:oasis:names:tc:opendocument:xmlns:%s:1.0}"
+_TABLE, _STYLE, _NUMBER, _OFFICE, _TEXT = (
+    _ODF % name for name in ("table", "style", "datastyle", "office", "text")
+)
+_CALC_TYPE = "{urn:org:documentfoundation:names:experimental:calc:xmlns:calcext:1.0}value-type"
+
+
+class Area(NamedTuple):
+    """Both ends are inside."""
+
+    top: int
+    bottom: int
+    left: int
+    right: int
+
+
+@define
+class Declarations:
+    merged: list[Area] = field(factory=list)
+    totals: list[Area] = field(factory=list)
+    # For each row, the text of its error cells by their column.
+    errors: dict[int, dict[int, str]] = field(factory=dict)
+    # The columns with times, where the library cannot tell, and those in a format such as [h]:mm.
+    times: set[int] = field(factory=set)
+    elapsed: set[int] = field(factory=set)
+
+
+def _related(archive: ZipFile, part: str) -> list[dict[str, str]]:
+    """The part's relationships, each with the name of its `Target` in the archive."""
+    folder, name = posixpath.split(part)
+    listing = posixpath.join(folder, "_rels", f"{name}.rels")
+    if listing not in archive.namelist():
+        return []
+    return [
+        each.attrib
+        | {"Target": posixpath.normpath(posixpath.join("/", folder, each.attrib["Target"]))[1:]}
+        for each in ElementTree.fromstring(archive.read(listing))
+    ]
+
+
+def _binary_records(content: bytes) -> Iterator[tuple[int, bytes]]:
+    at = 0
+
+    def number() -> int:
+        nonlocal at
+        value = shift = 0
+        while True:
+            value, shift, at = value | (content[at] & 0x7F) << shift, shift + 7, at + 1
+            if content[at - 1] < 0x80:
+                return value
+
+    while at < len(content):
+        kind, size = number(), number()
+        yield kind, content[at : at + size]
+        at += size
+
+
+def _sheet_ids(workbook: bytes, *, is_binary: bool) -> list[str]:
+    if not is_binary:
+        sheets = ElementTree.fromstring(workbook).iterfind("{*}sheets/{*}sheet")
+        return [next(v for k, v in each.items() if k.endswith("}id")) for each in sheets]
+    found = (body for kind, body in _binary_records(workbook) if kind == _SHEET_RECORD)
+    return [
+        body[12 : 12 + 2 * int.from_bytes(body[8:12], "little")].decode("utf-16-le", "replace")
+        for body in found
+    ]
+
+
+def _totals(table: bytes, *, is_binary: bool) -> Area:
+    if is_binary:
+        body = next(body for kind, body in _binary_records(table) if kind == _TABLE_RECORD)
+        _, bottom, left, right, rows = struct.unpack_from("<4I12xI", body)
+        return Area(bottom - rows + 1, bottom, left, right)
+    element = ElementTree.fromstring(table)
+    if not (rows := int(element.get("totalsRowCount", 0))):
+        return Area(0, -1, 0, 0)
+    cells = CellRange.parse(element.attrib["ref"])
+    return Area(
+        (cells.bottom or 0) - rows, (cells.bottom or 0) - 1, cells.left - 1, cells.right - 1
+    )
+
+
+def of_office_sheet(archive: ZipFile, place: int) -> Declarations:
+    """The sheet at that place of an `.xlsx` or `.xlsb` file."""
+    roots = (r["Target"] for r in _related(archive, "") if r["Type"].endswith("/officeDocument"))
+    workbook = next(roots, "")
+    if workbook not in archive.namelist():
+        return Declarations()
+    is_binary = workbook.endswith(".bin")
+    own = _sheet_ids(archive.read(workbook), is_binary=is_binary)[place]
+    sheet = next(each["Target"] for each in _related(archive, workbook) if each["Id"] == own)
+    tables = (
+        each["Target"] for each in _related(archive, sheet) if each["Type"].endswith("/table")
+    )
+    totals = (_totals(archive.read(table), is_binary=is_binary) for table in tables)
+    found = Declarations(totals=[area for area in totals if area.top <= area.bottom])
+    if is_binary and (merges := _MERGE_RECORDS.search(archive.read(sheet))):
+        found.merged = [Area(*each) for each in struct.iter_unpack("<3x4I", merges[1])]
+    return found
+
+
+class _OpenDocumentSheet:
+    def __init__(self) -> None:
+        self.found = Declarations()
+        self._row = 0
+        self._elapsed_formats: set[str | None] = set()
+        self._formats: dict[str | None, str | None] = {}
+        # The last column of each run, and the style of its cells that name none.
+        self._columns: list[tuple[int, str | None]] = []
+
+    def add_style(self, element: ElementTree.Element) -> None:
+        name = element.get(f"{_STYLE}name")
+        if element.get(f"{_NUMBER}truncate-on-overflow") == "false":
+            self._elapsed_formats.add(name)
+        elif element.tag == f"{_STYLE}style":
+            self._formats[name] = element.get(f"{_STYLE}data-style-name")
+
+    def add_columns(self, element: ElementTree.Element) -> None:
+        last = self._columns[-1][0] if self._columns else -1
+        last += int(element.get(f"{_TABLE}number-columns-repeated", 1))
+        self._columns.append((last, element.get(f"{_TABLE}default-cell-style-name")))
+
+    def add_rows(self, element: ElementTree.Element) -> None:
+        rows = range(self._row, self._row + int(element.get(f"{_TABLE}number-rows-repeated", 1)))
+        column = 0
+        for cell in element:
+            columns = range(column, column + int(cell.get(f"{_TABLE}number-columns-repeated", 1)))
+            if f"{_OFFICE}value-type" in cell.attrib:
+                self._add_cells(cell, rows, columns)
+            column = columns.stop
+        self._row = rows.stop
+
+    def _add_cells(self, cell: ElementTree.Element, rows: range, columns: range) -> None:
+        down = int(cell.get(f"{_TABLE}number-rows-spanned", 1))
+        across = int(cell.get(f"{_TABLE}number-columns-spanned", 1))
+        if down * across > 1:
+            self.found.merged += (
+                Area(row, row + down - 1, column, column + across - 1)
+                for row in rows
+                for column in columns
+            )
+        if cell.get(_CALC_TYPE) == "error":
+            text = cell.findtext(f"{_TEXT}p") or "#ERROR!"
+            for row in rows:
+                self.found.errors.setdefault(row, {}).update(dict.fromkeys(columns, text))
+        elif cell.get(f"{_OFFICE}value-type") == "time":
+            self.found.times.update(columns)
+            default = next((style for last, style in self._columns if last >= columns[0]), None)
+            if self._formats.get(cell.get(f"{_TABLE}style-name", default)) in self._elapsed_formats:
+                self.found.elapsed.update(columns)
+
+
+def of_open_document_sheet(archive: ZipFile, place: int) -> Declarations:
+    sheet, passed = _OpenDocumentSheet(), 0
+    for part in (name for name in ("styles.xml", "content.xml") if name in archive.namelist()):
+        with archive.open(part) as stream:
+            for _, element in ElementTree.iterparse(stream):
+                if element.tag == f"{_TABLE}table-row":
+                    if passed == place:
+                        sheet.add_rows(element)
+                    element.clear()
+                elif element.tag == f"{_TABLE}table-column" and passed == place:
+                    sheet.add_columns(element)
+                elif element.tag in (f"{_STYLE}style", f"{_NUMBER}time-style"):
+                    sheet.add_style(element)
+                elif element.tag == f"{_TABLE}table" and part == "content.xml":
+                    passed += 1
+                if passed > place:
+                    break
+    return sheet.found

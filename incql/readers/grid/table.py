@@ -1,0 +1,106 @@
+"""A table of text cells under a header: its names, its first rows, and what is said about it."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+
+from attrs import evolve
+
+from incql.ir.diagnostics import ExecutionDiagnostic, SemanticTarget, note, warning
+from incql.ir.errors import SourceError
+from incql.ir.sources import FileSource
+from incql.ir.tables import BadLines
+from incql.readers.formats import Scratch
+from incql.readers.grid.clean_copy import CleanCopy, write_clean_copy
+from incql.readers.grid.headers import Header, distinct_names, looks_like_value, refuse_too_wide
+from incql.readers.grid.records import Record
+from incql.readers.grid.suspects import footer_warnings, header_warnings
+
+_RENAMINGS_SHOWN = 10
+
+
+def named_columns(
+    label: str, header: Header, width: int, source: FileSource
+) -> tuple[list[str], list[ExecutionDiagnostic]]:
+    """The names of the first `width` columns, and what a user should know of how they were got."""
+    refuse_too_wide(label, width)
+    has_header = source.option("header", True)
+    written = header.first.cells[:width] if has_header else [""] * width
+    names, changes = distinct_names(written)
+    notes = []
+    if changes and has_header:
+        more = len(changes) - _RENAMINGS_SHOWN
+        said = "; ".join(changes[:_RENAMINGS_SHOWN]) + f"; and {more:,} more" * (more > 0)
+        notes.append(warning("source.renamed_columns", f"{label}: {said}"))
+    if source.option("header") is None and all(map(looks_like_value, written)):
+        hint = "if it is, set header=false (--no-header)"
+        notes.append(
+            warning("source.doubtful_header", f"{label}: the header looks like data", hint)
+        )
+    if titles := len(header.titles):
+        said = (
+            f"{label}: the table starts on line {header.first.line}, "
+            f"below {titles:,} line{'s' * (titles > 1)} of title"
+        )
+        notes.append(note("source.title", said, "set skip_rows (--skip-rows) to change that"))
+    return names, notes + header_warnings(label, header, source)
+
+
+def blank_row_notes(label: str, count: int) -> list[ExecutionDiagnostic]:
+    said = f"{label}: {count:,} blank {'row was' if count == 1 else 'rows were'} skipped"
+    return [note("source.blank_rows", said, "keep_blank_rows keeps them")] if count else []
+
+
+class Grid(ABC):
+    """One delimited file or sheet. An engine that cannot scan it as it is reads `clean_copy`."""
+
+    def __init__(
+        self, source: FileSource, label: str, header: Header, scratch: Scratch, bad_lines: BadLines
+    ) -> None:
+        self.source, self.label, self.header = source, label, header
+        self._scratch, self._bad_lines = scratch, bad_lines
+        self._copy: CleanCopy | None = None
+        first, has_header = header.first, source.option("header", True)
+        if first.fault:
+            raise SourceError(f"{label}, line {first.line}: {first.fault}", code="source.bad_line")
+        self.first_line: int = first.line + first.lines * has_header
+        # The cells that a row must have.
+        self.width = header.width if has_header else len(first.cells)
+        self.first_rows: Sequence[Record] = (first, *header.rows)[has_header:]
+        self.sample = [[cell or None for cell in row.cells] for row in self.first_rows]
+        self.detected: dict[str, object] = {"header": has_header, "skip_rows": first.line - 1}
+        self.blank_rows = 0
+        # Only the rows can tell whether the columns after the last name are empty.
+        width = self.clean_copy().filled_width if self.width < len(first.cells) else self.width
+        self.names, self.notes = named_columns(label, header, width, source)
+
+    @abstractmethod
+    def rows(self) -> Iterable[Record]:
+        """All the records from `first_line` on."""
+
+    def note_last_row(self, last: Record) -> None:
+        self.notes += footer_warnings(self.label, last, self.first_rows, self.source)
+
+    @property
+    def diagnostics(self) -> list[ExecutionDiagnostic]:
+        found = (*self.notes, *blank_row_notes(self.label, self.blank_rows))
+        return [evolve(each, target=SemanticTarget()) for each in found]
+
+    @property
+    def is_copied(self) -> bool:
+        return self._copy is not None
+
+    def clean_copy(self) -> CleanCopy:
+        if self._copy is None:
+            self._copy = write_clean_copy(
+                self.rows(),
+                self.width,
+                len(self.header.first.cells),
+                self.label,
+                self.source,
+                self._scratch(),
+                self._bad_lines,
+            )
+            self.blank_rows = self._copy.blank_rows
+        return self._copy
