@@ -13,6 +13,7 @@ validation:
 nav:
   - Tutorial: index.md
   - How to:
+      - Check data frames: frames.md
       - Explore a table: exploring.md
       - Build a pipeline: pipelines.md
       - Gate in CI or a scheduler: ci.md

@@ -66,9 +66,10 @@ from incql.ir.errors import (
     UnsupportedError,
 )
 from incql.report.formats import render_report
-from incql.runtime.splitting import QuarantineError
+from incql.runtime.splitting import QualitySplit, QuarantineError
+from incql.session.guards import QualityWarning, checked, validate
 from incql.session.scripts import parse_quality, run_script
-from incql.session.session import QualitySplit, Session
+from incql.session.session import Session
 
 __all__ = [
     "ColumnExpr",
@@ -98,6 +99,7 @@ __all__ = [
     "QualityObservation",
     "QualityObservationStatus",
     "QualitySplit",
+    "QualityWarning",
     "QuarantineError",
     "ScriptError",
     "SemanticTarget",
@@ -109,6 +111,7 @@ __all__ = [
     "ValueCount",
     "Violation",
     "between",
+    "checked",
     "close_to",
     "col",
     "columns",
@@ -154,4 +157,5 @@ __all__ = [
     "sql_condition",
     "unique",
     "unique_rows",
+    "validate",
 ]

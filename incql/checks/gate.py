@@ -50,9 +50,10 @@ class GateResult(Displayed):
 
 
 class QualityGateError(IncqlError):
-    """A gate that did not pass; `gate` is its result."""
+    """A gate that did not pass; `gate` is its result. A guard's has the `observations` too."""
 
     code = "gate.not_passed"
+    observations: Sequence[QualityObservation] = ()
 
     def __init__(self, result: GateResult) -> None:
         super().__init__(f"the quality gate {result.outcome}: {'; '.join(result.reasons)}")

@@ -44,12 +44,20 @@ class Suite:
         scripts: Sequence[Script],
         data: Any,
         params: Mapping[str, object] | None,
+        *,
+        data_name: str | None = None,
     ) -> None:
+        """The scripts may know `DATA` by `data_name` instead."""
         self._start(session, data)
+        names_of_data = set() if data_name is None else {DATA, data_name}
+        if data_name is not None:
+            self.relations[data_name] = self.relations[DATA]
         self._params = params or {}
         inputs = Inputs(self.relations, self._params)
         interpret(session, scripts, inputs, self.program)
         inputs.used_relations |= self.program.named_relations()
+        if names_of_data & inputs.used_relations:
+            inputs.used_relations |= names_of_data
         inputs.refuse_unused()
         self.relations |= self.program.relations
 

@@ -6,14 +6,11 @@ import inspect
 import os
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self, Unpack
-
-from attrs import evolve
+from typing import TYPE_CHECKING, Any, Literal, Self, Unpack
 
 import incql.checks.catalogue
 import incql.report.views  # noqa: F401  (these two register the kinds, and the views of a run)
 from incql.checks import arguments
-from incql.checks.assertion import QualityAssertion
 from incql.checks.drift import MAX_DISTANCE, DriftMethod
 from incql.checks.leakage import CORRELATION_THRESHOLD, EQUALITY_THRESHOLD
 from incql.checks.observations import Observations
@@ -50,9 +47,9 @@ from incql.runtime.options import (
     checked_options,
     options_for,
 )
-from incql.runtime.routing import Routed
+from incql.runtime.routing import violating
 from incql.runtime.run import Runner
-from incql.runtime.splitting import split
+from incql.runtime.splitting import QualitySplit, split
 from incql.runtime.tasks import Job
 from incql.runtime.writing import (
     Write,
@@ -62,7 +59,7 @@ from incql.runtime.writing import (
     warnings_of,
     write_all,
 )
-from incql.session.readers import file_frame, reader
+from incql.session.readers import any_frame, file_frame, reader
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -83,14 +80,6 @@ _SIGNATURE = inspect.Signature(
 )
 
 
-class QualitySplit(NamedTuple):
-    """The two parts add up to the input. `quarantined` has one more column, `failed_checks`."""
-
-    accepted: LazyFrame
-    quarantined: LazyFrame
-    observations: Observations
-
-
 def _job(relations: Sequence[object], assertions: Checks) -> Job:
     return Job(tuple(map(as_frame, relations)), tuple(as_suite(assertions)))
 
@@ -109,9 +98,9 @@ class Session:
     bound the engine; `max_rows` and `timeout` bound a run. With `redact`, no cell's value
     reaches an observation or an error. `optimize=False` switches off the planner's passes.
 
-    `data` is a LazyFrame, a path, or an Arrow, pandas, Polars or DuckDB table. A reader's `path` is
-    a file, a folder, a glob, an `s3://` path, or `-` for standard input. A writer replaces its
-    target only once the new one is complete.
+    `data` is a LazyFrame, a path, an Arrow, pandas, Polars or DuckDB table, a Series, a dict of
+    columns or a list of dicts. A reader's `path` is a file, a folder, a glob, an `s3://` path, or
+    `-` for standard input. A writer replaces its target only once the new one is complete.
     """
 
     def __init__(self, **options: Unpack[SessionOptions]) -> None:
@@ -138,12 +127,12 @@ class Session:
         self.close()
 
     @reader(None)
-    def read(self, path: PathLike, **options: Unpack[ReaderOptions]) -> LazyFrame:
-        """Data of any known format, chosen by its name and content.
+    def read(self, path: Any, **options: Unpack[ReaderOptions]) -> LazyFrame:
+        """A file of any known format, chosen by its name and content, or a table in memory.
 
         An option that the format does not have is an error. `table` chooses in a DuckDB file.
         """
-        return file_frame(path, None, options)
+        return any_frame(path, options)
 
     @reader("csv")
     def read_csv(self, path: PathLike, **options: Unpack[CsvOptions]) -> LazyFrame:
@@ -239,7 +228,10 @@ class Session:
             return observe(run, jobs)
 
     def to_native(self, data: Any) -> Any:
-        """The relation as a lazy Spark DataFrame."""
+        """The relation as the kind of table that it started from; on Spark, a lazy DataFrame.
+
+        Rows and columns that no step changed are sliced from that table, with its index and types.
+        """
         with self._runner.run() as run:
             return to_native(run, as_frame(data))
 
@@ -254,12 +246,9 @@ class Session:
         with self._runner.run(**checked_options(options)) as run:
             return QualitySplit(*split(run, job))
 
-    def violations(self, data: Any, assertion: QualityAssertion | ColumnExpr) -> LazyFrame:
-        """All the rows that violate the check, whatever its mode and tolerance."""
-        frame, (check, *more) = as_frame(data), as_suite(assertion)
-        if more:
-            raise DeclarationError("violations() takes one check; split_quality() takes several")
-        return evolve(frame, plan=Routed(frame.plan, ((check.name, check),), "violating"))
+    def violations(self, data: Any, assertion: Checks) -> LazyFrame:
+        """The rows that violate a check, or any of several, whatever the mode and tolerance."""
+        return violating(as_frame(data), as_suite(assertion))
 
     def write_csv(self, data: Any, path: PathLike) -> None:
         """Write a header and the rows. A cell from a text file stays as it was written."""

@@ -19,14 +19,11 @@ from incql.ir.diagnostics import ExecutionDiagnostic, Severity
 from incql.ir.errors import DeclarationError, IncqlError
 from incql.report.outline import Entry, Outline, remark_lines
 from incql.report.wording import inert_in_logs, printable
+from incql.session.guards import QualityWarning
 from incql.session.scripts import Suite
 from incql.session.session import Session
 from incql.syntax.program import DATA
 from incql.syntax.suites import scripts_at
-
-
-class QualityWarning(UserWarning):
-    """What a run warned of."""
 
 
 def _pairs(given: list[str], unnamed: str | None) -> dict[str, str]:
