@@ -5,9 +5,10 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
+from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 
-from attrs import frozen
+from attrs import field, frozen
 
 from incql.ir.relations import Relation
 from incql.ir.sources import Source
@@ -32,6 +33,7 @@ class ReadContext:
     timezone: str
     # Runs SQL under the run's deadline, and records it as an execution.
     fetch: Callable[[str], Rows]
+    now: datetime = field(factory=lambda: datetime.now(UTC))
 
 
 @frozen

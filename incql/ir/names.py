@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 import difflib
+import unicodedata
 from collections.abc import Iterable
 
 from incql.ir.errors import PlanError
 
 _NAMES_LISTED = 12
+_ZERO_WIDTH_SPACES = dict.fromkeys(map(ord, "\u200b\u2060\ufeff"))
 
 
 def folded(name: str) -> str:
-    """The form in which names that differ only in case or outer spaces are equal."""
-    return name.strip().casefold()
+    """The form in which names that differ only in case, composition or spaces are equal."""
+    if not name.isascii():
+        name = unicodedata.normalize("NFD", name).translate(_ZERO_WIDTH_SPACES)
+    return unicodedata.normalize("NFC", " ".join(name.split()).casefold())
 
 
 def nearest(name: str, known: Iterable[str]) -> str | None:
@@ -28,7 +32,7 @@ def did_you_mean(name: str, known: Iterable[str]) -> str:
 
 
 class ColumnNames:
-    """Resolves a column name: exactly, else trimmed and in any case if only one matches."""
+    """Resolves a column name: exactly, else as `folded` if only one matches."""
 
     def __init__(self, names: Iterable[str]) -> None:
         self._names = dict.fromkeys(names)

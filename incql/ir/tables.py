@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Container, Mapping, Sequence
+from decimal import Decimal
 from typing import Any, Protocol
 
 from attrs import define, field, frozen
@@ -15,6 +16,7 @@ from incql.ir.types import FLOAT64, MAX_PRECISION, TEXT, DataType
 # A position is one integer that orders rows: file index * FILE_STRIDE + row in the file.
 FILE_STRIDE = 1 << 40
 _BAD_LINES_KEPT = 10_000
+PERCENT = "%"
 
 
 @frozen
@@ -73,6 +75,21 @@ class TableColumn:
     original: Original | None = None
     # It is no data, such as the index that pandas saves, and only its name finds it.
     is_hidden: bool = False
+    meaning: Meaning | None = None
+    # True where a workbook has an error such as `#REF!` in the place of a value.
+    is_error: Expr | None = None
+    # Whether a time may be written more finely than its value, which has microseconds.
+    has_nanoseconds: bool = False
+
+
+@frozen
+class Meaning:
+    """The numbers or spans that cells such as `$9.50` and `9:00` are, where they are used so."""
+
+    column: TableColumn
+    # A currency, or `PERCENT`, and the number that one of it is.
+    unit: str = ""
+    scale: Decimal = Decimal(1)
 
 
 def too_wide_column(name: str, cell: Expr) -> TableColumn:

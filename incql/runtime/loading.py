@@ -56,7 +56,9 @@ def _described(run: Run, source: Source) -> Description | IncqlError:
     try:
         _announce(run, source)
         with temporary_space():
-            return run.engine.describe(source, ReadContext(run.clock.timezone, run.fetch_sql))
+            return run.engine.describe(
+                source, ReadContext(run.clock.timezone, run.fetch_sql, run.clock.now)
+            )
     except IncqlError as error:
         return error.reworded(Location(source.text).hidden_in)
 

@@ -65,7 +65,9 @@ def describe_query(run: Run, source: SqlQuery, needs: Needs) -> Description:
         {_identifier(run, name): _select(run, relation) for name, relation in bound.items()},
         query.is_ordered,
     )
-    described = run.engine.describe_query(rendered, ReadContext(run.clock.timezone, run.fetch_sql))
+    described = run.engine.describe_query(
+        rendered, ReadContext(run.clock.timezone, run.fetch_sql, run.clock.now)
+    )
     return described.then(lambda table: evolve(table, diagnostics=(*said, *table.diagnostics)))
 
 

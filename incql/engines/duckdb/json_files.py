@@ -26,16 +26,17 @@ from incql.ir.sources import FileSource
 from incql.ir.tables import BadLines, Description, LoadedTable, TableColumn, Wanted
 from incql.ir.types import DataType, Field, Kind
 from incql.readers.encodings import as_utf8
-from incql.readers.formats import LocalFile
+from incql.readers.formats import LocalFile, data_suffix
 from incql.readers.grid.headers import refuse_too_wide
 from incql.readers.json.layout import broken_line, json_layout, numbered_copy, plain_start
+from incql.readers.json.records import nested_record_warnings, records_copy
 from incql.readers.types.inference import SAMPLE_ROWS
 from incql.sql import nodes
 from incql.sql.dialect import DUCKDB
 from incql.sql.render import to_sql
 
 # Parts the keys of a nested value's name, where a dot could be part of a key.
-_STEP = "\u200b."
+_STEP = "\u2063."
 # An object with more keys than this is a map, and stays JSON text.
 _MOST_FIELDS = 1_000
 # So does one that lies deeper than this, as Arrow limits the nesting of types.
@@ -96,7 +97,9 @@ class _JsonFile:
         self.label, self._fetch = file.label, context.fetch
         text = as_utf8(file, source.option("encoding"), connection.scratch_path)
         file = plain_start(text.file, connection.scratch_path)
-        layout = json_layout(file)
+        if path := source.option("records"):
+            file = records_copy(file, path, connection.scratch_path)
+        layout = "array" if path else json_layout(file)
         self.detected: dict[str, object] = {"format": "json", "encoding": text.encoding}
         self._records = connection.staging_table()
         self._first_line: int | None = None
@@ -111,7 +114,9 @@ class _JsonFile:
             self._has_marks = True
         self.values = list(_values(self._shape()))
         refuse_too_wide(self.label, len(self.values))
-        self.diagnostics = self._repeated_keys()
+        self.diagnostics = [*text.notes, *self._repeated_keys()]
+        if layout != "array" and data_suffix(self.label) == ".json" and self._counts()[0] == 1:
+            self.diagnostics += nested_record_warnings(file)
         self.names = [value.name for value in self.values]
         first = self._fetch(f"SELECT * FROM {self._scan().sql} LIMIT {SAMPLE_ROWS}")
         self.sample = [list(row) for row in first]
@@ -203,8 +208,8 @@ class _JsonFile:
 
 
 def _as_field(column: TableColumn) -> tuple[Expr, DataType]:
-    """A field has no second form, so one with a stray cell is text, and converts where used."""
-    if column.type.kind is Kind.NULL or column.has_strays or column.doubt:
+    """A field has no second form, so one that would lose a cell is text until it is used."""
+    if column.type.kind is Kind.NULL or column.has_strays or column.doubt or column.has_nanoseconds:
         return Cast(column.written or column.value, types.TEXT), types.TEXT
     return column.value, column.type
 

@@ -89,7 +89,7 @@ class Sieving:
         label: str,
         columns: Mapping[str, Cells],
         sample: Sequence[Sequence[str | None]],
-        without_nulls: Callable[[Expr], Expr],
+        without_nulls: Callable[[str, Expr], Expr],
         pattern: str,
     ) -> None:
         self._connection, self._label, self._pattern = connection, label, pattern
@@ -104,7 +104,7 @@ class Sieving:
             f"CREATE TEMP TABLE {head.sql} AS "
             f"SELECT unnest(from_json({rows}, '[[\"VARCHAR\"]]')) AS cells"
         )
-        texts = [without_nulls(call("cell_at", _CELLS, place + 1)) for place in range(len(columns))]
+        texts = [without_nulls(n, call("cell_at", _CELLS, at)) for at, n in enumerate(columns, 1)]
         self._head = self._typed(head, texts, {})
         self._proofs = self._likely_proofs()
         self._ordinary = self._facts()
@@ -305,7 +305,9 @@ class Sieved:
                 likely = cells.plain_type or types.TEXT
                 # Only the scan of a decimal has watched the number of digits.
                 is_same = column.type.kind is likely.kind is Kind.DECIMAL or column.type == likely
-                found |= set() if is_same and not column.doubt else {column.name}
+                # What `(5)` means depends on the signs of the cells that were let go.
+                is_settled = not (column.doubt or column.meaning)
+                found |= set() if is_same and is_settled else {column.name}
         return found
 
     def table(self, read_again: Callable[[Collection[str]], None]) -> SievedTable:

@@ -30,6 +30,7 @@ from incql.ir.tables import (
     TableColumn,
     Wanted,
 )
+from incql.plan.bind.times import Clock
 from incql.readers.files import hive_partitions
 from incql.readers.grid.headers import refuse_too_wide
 from incql.readers.types.census import Cells, lax_value, looks_repetitive, odd_cell
@@ -153,7 +154,8 @@ class _Stager:
         refuse_too_wide(source.label, len(sample))
         self.columns = list(sample)
         self._repetitive = {name for name, cells in sample.items() if looks_repetitive(cells)}
-        self.inferrer = TypeInferrer(source, sample, self.fetch, context.timezone, delimiter)
+        clock = Clock(context.now, context.timezone)
+        self.inferrer = TypeInferrer(source, sample, self.fetch, clock, delimiter)
 
     def fetch(self, plan: Relation) -> Sequence[Sequence[Any]]:
         return self._fetch(render(plan, DUCKDB))
@@ -168,7 +170,7 @@ class _Stager:
         ) -> tuple[Table, int, int, int]:
             own = {k: Literal(v) for k, v in self._constants[index].items() if v is not None}
             texts = {**own, **dict(zip(self._names[index], cells, strict=True))}
-            chosen = [self.inferrer.without_nulls(texts.get(name, NO_TEXT)) for name in columns]
+            chosen = [self.inferrer.without_nulls(n, texts.get(n, NO_TEXT)) for n in columns]
             extra = {"flag": flag} | ({} if mark is None else {"mark": mark})
             if len(self._parts) > 1:
                 extra = {"flag": flag, "mark": Cast(mark or NO_POSITION, types.INTEGER)}

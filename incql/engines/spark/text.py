@@ -19,6 +19,7 @@ from incql.ir.errors import EngineError, SourceError
 from incql.ir.expressions import Column
 from incql.ir.relations import Relation, Table
 from incql.ir.tables import FILE_STRIDE, Description, LoadedTable, Place, Wanted
+from incql.plan.bind.times import Clock
 from incql.readers.grid.headers import refuse_too_wide
 from incql.readers.types.census import split_cells
 from incql.readers.types.inference import SAMPLE_ROWS, Batch, TypeInferrer
@@ -171,11 +172,12 @@ class TextFiles:
         def fetch(plan: Relation) -> Sequence[Sequence[object]]:
             return self.fetch(render(plan, SPARK))
 
-        inferrer = TypeInferrer(self.source, sample, fetch, self._context.timezone, delimiter)
+        clock = Clock(self._context.now, self._context.timezone)
+        inferrer = TypeInferrer(self.source, sample, fetch, clock, delimiter)
 
         def batch(names: Iterable[str]) -> Batch:
             split = {
-                n: split_cells(inferrer.without_nulls(own[n]), inferrer.likely_type(n))
+                n: split_cells(inferrer.without_nulls(n, own[n]), inferrer.likely_type(n))
                 for n in names
             }
             return table, {n: evolve(each, are_strings=n in strings) for n, each in split.items()}

@@ -20,9 +20,7 @@ _SHEET_RECORD, _TABLE_RECORD = 156, 343
 # BrtBeginMergeCells with a count, a BrtMergeCell for each range, and BrtEndMergeCells.
 _MERGE_RECORDS = re.compile(rb"\xb1\x01\x04.{4}((?:\xb0\x01\x10.{16})++)\xb2\x01\x00", re.DOTALL)
 _ODF = "{urn:oasis:names:tc:opendocument:xmlns:%s:1.0}"
-_TABLE, _STYLE, _NUMBER, _OFFICE, _TEXT = (
-    _ODF % name for name in ("table", "style", "datastyle", "office", "text")
-)
+_TABLE, _OFFICE, _TEXT = (_ODF % name for name in ("table", "office", "text"))
 _CALC_TYPE = "{urn:org:documentfoundation:names:experimental:calc:xmlns:calcext:1.0}value-type"
 
 
@@ -41,9 +39,8 @@ class Declarations:
     totals: list[Area] = field(factory=list)
     # For each row, the text of its error cells by their column.
     errors: dict[int, dict[int, str]] = field(factory=dict)
-    # The columns with times, where the library cannot tell, and those in a format such as [h]:mm.
+    # The columns with times, where the library cannot tell.
     times: set[int] = field(factory=set)
-    elapsed: set[int] = field(factory=set)
 
 
 def _related(archive: ZipFile, part: str) -> list[dict[str, str]]:
@@ -124,22 +121,6 @@ class _OpenDocumentSheet:
     def __init__(self) -> None:
         self.found = Declarations()
         self._row = 0
-        self._elapsed_formats: set[str | None] = set()
-        self._formats: dict[str | None, str | None] = {}
-        # The last column of each run, and the style of its cells that name none.
-        self._columns: list[tuple[int, str | None]] = []
-
-    def add_style(self, element: ElementTree.Element) -> None:
-        name = element.get(f"{_STYLE}name")
-        if element.get(f"{_NUMBER}truncate-on-overflow") == "false":
-            self._elapsed_formats.add(name)
-        elif element.tag == f"{_STYLE}style":
-            self._formats[name] = element.get(f"{_STYLE}data-style-name")
-
-    def add_columns(self, element: ElementTree.Element) -> None:
-        last = self._columns[-1][0] if self._columns else -1
-        last += int(element.get(f"{_TABLE}number-columns-repeated", 1))
-        self._columns.append((last, element.get(f"{_TABLE}default-cell-style-name")))
 
     def add_rows(self, element: ElementTree.Element) -> None:
         rows = range(self._row, self._row + int(element.get(f"{_TABLE}number-rows-repeated", 1)))
@@ -166,26 +147,16 @@ class _OpenDocumentSheet:
                 self.found.errors.setdefault(row, {}).update(dict.fromkeys(columns, text))
         elif cell.get(f"{_OFFICE}value-type") == "time":
             self.found.times.update(columns)
-            default = next((style for last, style in self._columns if last >= columns[0]), None)
-            if self._formats.get(cell.get(f"{_TABLE}style-name", default)) in self._elapsed_formats:
-                self.found.elapsed.update(columns)
 
 
 def of_open_document_sheet(archive: ZipFile, place: int) -> Declarations:
     sheet, passed = _OpenDocumentSheet(), 0
-    for part in (name for name in ("styles.xml", "content.xml") if name in archive.namelist()):
-        with archive.open(part) as stream:
-            for _, element in ElementTree.iterparse(stream):
-                if element.tag == f"{_TABLE}table-row":
-                    if passed == place:
-                        sheet.add_rows(element)
-                    element.clear()
-                elif element.tag == f"{_TABLE}table-column" and passed == place:
-                    sheet.add_columns(element)
-                elif element.tag in (f"{_STYLE}style", f"{_NUMBER}time-style"):
-                    sheet.add_style(element)
-                elif element.tag == f"{_TABLE}table" and part == "content.xml":
-                    passed += 1
-                if passed > place:
-                    break
+    with archive.open("content.xml") as stream:
+        for _, element in ElementTree.iterparse(stream):
+            if element.tag == f"{_TABLE}table-row":
+                if passed == place:
+                    sheet.add_rows(element)
+                element.clear()
+            elif element.tag == f"{_TABLE}table" and (passed := passed + 1) > place:
+                break
     return sheet.found

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 
 from attrs import evolve
 
-from incql.checks.arguments import Pairs
 from incql.ir.diagnostics import note
 from incql.ir.sources import FileSource
 from incql.ir.tables import BadLines
@@ -18,7 +17,7 @@ from incql.readers.grid.headers import Header, find_header, joined, looks_like_d
 from incql.readers.grid.ranges import range_of, rows_above
 from incql.readers.grid.records import Record
 from incql.readers.grid.table import Grid
-from incql.readers.types.inference import DURATION_COLUMNS, ERROR_CELLS, SAMPLE_ROWS
+from incql.readers.types.inference import ERROR_CELLS, SAMPLE_ROWS
 
 if TYPE_CHECKING:
     from incql.readers.excel.declarations import Area
@@ -98,7 +97,7 @@ class Sheet(Grid):
             self.notes.append(note("source.totals_row", said))
         if self._last is not None:
             self.note_last_row(self._last)
-        self._note_declared_columns()
+        self._note_error_cells()
         del self._sheet, self._head, self._rest  # A folder's workbooks are not all kept in memory.
 
     def _table_rows(self, source: FileSource) -> Iterator[_Row]:
@@ -158,9 +157,8 @@ class Sheet(Grid):
                 self._last = self._last if stored.is_blank else stored
                 yield spread
 
-    def _note_declared_columns(self) -> None:
+    def _note_error_cells(self) -> None:
         names, declared = dict(enumerate(self.names, self._left)), self._sheet.declared
-        self.duration_columns = [names[column] for column in declared.elapsed if column in names]
         self.error_cells = {
             (names[column], text)
             for row, cells in declared.errors.items()
@@ -171,7 +169,5 @@ class Sheet(Grid):
 
 def with_declarations(source: FileSource, sheets: Sequence[Sheet]) -> FileSource:
     """The source, with what its workbooks say of the cells for `TypeInferrer` to read."""
-    durations = Pairs((name, True) for sheet in sheets for name in sheet.duration_columns)
-    errors = Pairs(sorted(pair for sheet in sheets for pair in sheet.error_cells))
-    declared = ((DURATION_COLUMNS, durations), (ERROR_CELLS, errors))
-    return evolve(source, options=(*source.options, *declared))
+    errors = tuple(sorted({pair for sheet in sheets for pair in sheet.error_cells}))
+    return evolve(source, options=(*source.options, (ERROR_CELLS, errors)))

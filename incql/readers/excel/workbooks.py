@@ -173,7 +173,6 @@ class Worksheet:
                 kinds.update(enumerate(map(type, values), self.first_column))
                 has_gaps = has_gaps or (row >= self._sheet.start[0] and "" in values)
             self._with_times = {column for column, kind in kinds if kind is datetime}
-            self.declared.elapsed |= {column for column, kind in kinds if kind is timedelta}
             if has_gaps and not self._is_open_document:
                 self.declared.errors = _error_cells(content, self.name, self.first_column)
 

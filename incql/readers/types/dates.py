@@ -19,7 +19,7 @@ _MONTHS = (
     *("jul/y", "aug/ust", "sep/tember", "oct/ober", "nov/ember", "dec/ember"),
 )
 # As POSIX has it, 69 is 1969 and 68 is 2068.
-_FIRST_SHORT_YEAR = "69"
+FIRST_YEAR = 1969
 
 
 def any_case(word: str) -> str:
@@ -103,7 +103,12 @@ class DateLayout:
     def fits(self, cell: str) -> bool:
         return re.fullmatch(self.named, cell) is not None
 
-    def value(self, text: Expr, examples: Sequence[str], of: DataType, timezone: str) -> Expr:
+    def has_short_year(self, text: Expr) -> Expr:
+        return call("eq", call("length", self._part(text, "year")), 2)
+
+    def value(
+        self, text: Expr, examples: Sequence[str], of: DataType, timezone: str, first_year: int
+    ) -> Expr:
         """The cells of this layout, with only the work that the examples call for."""
         fitting = {cell: parts for cell in examples if (parts := self.parts(cell))}
         if self is ISO and all(map(_STRICT_ISO.fullmatch, fitting)):
@@ -111,7 +116,7 @@ class DateLayout:
         seen = {part for parts in fitting.values() for part in parts}
         has_short_year = any(len(parts["year"]) == 2 for parts in fitting.values())
         fits: Expr = conversions.matches(text, self.pattern)
-        day = self._day(text, seen, has_short_year)
+        day = self._day(text, seen, first_year if has_short_year else None)
         if of.kind is Kind.DATE:
             if "hour" in seen:
                 fits = all_of(fits, call("eq", self._part(text, "hour"), ""))
@@ -139,13 +144,14 @@ class DateLayout:
             return Literal(absent)
         return call("pad_left", self._part(text, part), 2, "0")
 
-    def _day(self, text: Expr, seen: set[str], has_short_year: bool) -> Expr:
+    def _day(self, text: Expr, seen: set[str], first_year: int | None) -> Expr:
         year = self._part(text, "year")
-        if has_short_year:
+        if first_year is not None:
+            hundreds, rest = divmod(first_year, 100)
             century = case(
                 (call("eq", call("length", year), 4), Literal("")),
-                (call("lt", year, _FIRST_SHORT_YEAR), Literal("20")),
-                otherwise=Literal("19"),
+                (call("lt", year, f"{rest:02}"), Literal(str(hundreds + 1))),
+                otherwise=Literal(str(hundreds)),
             )
             year = call("concat", century, year)
         month = self._two_digits(text, "month", seen, "01")

@@ -5,22 +5,23 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from datetime import timedelta
 from functools import partial
 
 from attrs import evolve, frozen
 
 from incql.ir import conversions, types
-from incql.ir.build import FALSE, NULL, TRUE, call, case, when
+from incql.ir.build import FALSE, NULL, TRUE, all_of, call, case, when
 from incql.ir.conversions import WHITESPACE, matches
 from incql.ir.expressions import Cast, Expr
 from incql.ir.types import DataType, Kind
+from incql.plan.bind.times import Clock
 from incql.readers.types import dates
 from incql.readers.types.dates import DateLayout
 from incql.readers.types.numbers import NumberStyle, is_code, is_ip_address, number_type
+from incql.readers.types.settings import CellSettings
 
-# As spreadsheets write them in English, German, French, Spanish, Italian and Dutch.
-TRUE_WORDS = ("true", "wahr", "vrai", "verdadero", "vero", "waar")
-FALSE_WORDS = ("false", "falsch", "faux", "falso", "onwaar")
+_MICROSECOND_DIGITS = 6
 
 Convert = Callable[[Expr], Expr]
 # For each conversion the cells that it takes, and the cells on which two of them disagree.
@@ -39,6 +40,9 @@ class Parser:
     doubt: str | None = None
     # What was found out, as JSON values.
     found: tuple[tuple[str, str], ...] = ()
+    has_nanoseconds: bool = False
+    # The cells whose century was guessed, and that this puts in the future.
+    in_future: int = 0
 
 
 @frozen
@@ -71,13 +75,18 @@ class CellSummary:
         return conversions.trimmed(text) if is_padded else text
 
 
-def as_booleans(summary: CellSummary) -> Parser:
+def as_booleans(summary: CellSummary, settings: CellSettings) -> Parser:
+    true, false = settings.true_words, settings.false_words
+
     def convert(text: Expr) -> Expr:
         word = call("lower", summary.trim(text))
-        return case((call("in", word, *TRUE_WORDS), TRUE), (call("in", word, *FALSE_WORDS), FALSE))
+        return case((call("in", word, *true), TRUE), (call("in", word, *false), FALSE))
 
-    words = (*TRUE_WORDS, *FALSE_WORDS)
-    return Parser(types.BOOLEAN, convert, summary.count(lambda cell: cell.lower() in words))
+    if settings.has_digit_words:
+        [converted], _ = summary.trial([convert])
+    else:
+        converted = summary.count(lambda cell: cell.lower() in (*true, *false))
+    return Parser(types.BOOLEAN, convert, converted)
 
 
 def has_codes(summary: CellSummary) -> bool:
@@ -159,20 +168,37 @@ def is_too_long(summary: CellSummary) -> bool:
 
 
 def _to_moment(
-    summary: CellSummary, layout: DateLayout, of: DataType, timezone: str, text: Expr
+    summary: CellSummary,
+    layout: DateLayout,
+    of: DataType,
+    timezone: str,
+    first_year: int,
+    text: Expr,
 ) -> Expr:
     text, examples = summary.trim(text), list(summary.trimmed)
-    value = layout.value(text, examples, of, timezone)
+    value = layout.value(text, examples, of, timezone, first_year)
     iso = [cell for cell in examples if dates.ISO.fits(cell) and not layout.fits(cell)]
     if not iso:
         return value
-    return when(matches(text, layout.pattern), value, dates.ISO.value(text, iso, of, timezone))
+    return when(
+        matches(text, layout.pattern), value, dates.ISO.value(text, iso, of, timezone, first_year)
+    )
 
 
-def as_moments(
-    summary: CellSummary, stated: DateLayout | None, timezone: str, *, asked: str | None = None
-) -> Parser:
+def _count_future(summary: CellSummary, layout: DateLayout, convert: Convert, clock: Clock) -> int:
+    tomorrow = clock.now.date() + timedelta(1)  # It is that already in some zones.
+
+    def future(text: Expr) -> Expr:
+        is_later = call("gt", Cast(convert(text), types.DATE), tomorrow)
+        return when(all_of(layout.has_short_year(summary.trim(text)), is_later), text)
+
+    [count], _ = summary.trial([future])
+    return count
+
+
+def as_moments(summary: CellSummary, settings: CellSettings, clock: Clock) -> Parser:
     """A column has one layout, and may hold ISO dates beside it."""
+    stated, asked = settings.layout, settings.asked_type
 
     def votes(layout: DateLayout) -> int:
         return summary.count(lambda cell: layout.fits(cell) and not dates.looks_like_version(cell))
@@ -191,9 +217,13 @@ def as_moments(
         if stated is not None and not stated.named.startswith("(?P<year>"):
             choices = [dates.DAY_FIRST if stated.is_day_first else dates.MONTH_FIRST]
     found = (layout.parts(cell) or dates.ISO.parts(cell) for cell in summary.trimmed)
-    of = types.DATE if asked == "date" else dates.moment_type([each for each in found if each])
+    parts = [each for each in found if each]
+    of = types.DATE if asked == "date" else dates.moment_type(parts)
     of = types.TIMESTAMP if asked == "datetime" and of == types.DATE else of
-    converts: list[Convert] = [partial(_to_moment, summary, each, of, timezone) for each in choices]
+    first_year = settings.first_year or dates.FIRST_YEAR
+    converts: list[Convert] = [
+        partial(_to_moment, summary, each, of, clock.timezone, first_year) for each in choices
+    ]
     keeps_plain = (
         layout is dates.ISO
         and dates.ISO.fits(summary.plain_example)
@@ -205,13 +235,23 @@ def as_moments(
         counts, disputed = summary.trial(converts)
     best = counts.index(max(counts))
     parser = Parser(
-        of, converts[best], counts[best], keeps_plain, found=(("date_format", choices[best].name),)
+        of,
+        converts[best],
+        counts[best],
+        keeps_plain,
+        found=(("date_format", choices[best].name),),
+        has_nanoseconds=of != types.DATE
+        and any(len(each.get("fraction", "")) > _MICROSECOND_DIGITS for each in parts),
     )
     is_tied = len(counts) > 1 and counts[0] == counts[1]
     if layout is dates.DAY_FIRST and any(map(dates.hides_its_year, summary.trimmed)):
         cause = "the year could come first or last"
     elif is_tied and disputed:
         cause = "the day or the month could come first"
+    elif settings.first_year is None and any(len(each["year"]) == 2 for each in parts):
+        return evolve(
+            parser, in_future=_count_future(summary, choices[best], parser.convert, clock)
+        )
     else:
         return parser
     doubt = (
