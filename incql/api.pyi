@@ -250,6 +250,9 @@ def no_leakage(
     fail_on: Literal["proven", "suspicious"] = "proven",
     correlation_threshold: float = 0.95,
     equality_threshold: float = 0.9,
+    *,
+    method: Literal["linear", "predictive"] | None = None,
+    score_threshold: float | None = None,
 ) -> QualityAssertion:
     """No feature is a copy or an affine image of the target. One that cannot be judged
     fails.

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from enum import IntEnum
-from typing import Annotated
+from typing import Annotated, Literal, get_args
 
 from attrs import frozen
 
@@ -15,6 +15,9 @@ from incql.ir.errors import DeclarationError
 
 CORRELATION_THRESHOLD = 0.95
 EQUALITY_THRESHOLD = 0.9
+SCORE_THRESHOLD = 0.9
+LeakageMethod = Literal["linear", "predictive"]
+METHODS = get_args(LeakageMethod)
 
 
 class LeakageVerdict(IntEnum):
@@ -57,6 +60,10 @@ class FeatureLeakage:
     target_constant_on_compared: bool
     # Values cannot tell when they became known; only the times can.
     temporal_checked: bool = False
+    # Under the predictive method: the share of the errors of always guessing the commonest class
+    # that the feature removes, and how. It is of every row that has a target.
+    predictive_score: float | None = None
+    predicted_by: Literal["threshold", "categories"] | None = None
 
 
 def threshold(value: object) -> float:
@@ -71,10 +78,21 @@ Threshold = Annotated[float, threshold]
 
 @frozen
 class Thresholds:
-    """At or above either, a feature is suspicious."""
+    """At or above one, a feature is suspicious. Only the predictive method has a `score`."""
 
     correlation: float
     equality: float
+    score: float | None = None
+
+    @classmethod
+    def of(
+        cls, correlation: float, equality: float, method: str | None, score: float | None
+    ) -> Thresholds:
+        if method == "predictive":
+            return cls(correlation, equality, SCORE_THRESHOLD if score is None else score)
+        if score is not None:
+            raise DeclarationError('score_threshold needs method="predictive"', status=436)
+        return cls(correlation, equality)
 
 
 @frozen(eq=False)

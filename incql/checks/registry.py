@@ -90,6 +90,10 @@ class CheckKind:
         bound.apply_defaults()
         normalized = []
         for name, value in bound.arguments.items():
+            # A released kind gains only keyword-only parameters. Left out, they change no id.
+            is_added = self.is_built_in and name in bound.kwargs
+            if is_added and value is None:
+                continue
             try:
                 normalized.append((name, self.normalizers[name](value)))
             except DeclarationError as error:

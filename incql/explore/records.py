@@ -8,7 +8,7 @@ from typing import Any
 
 from attrs import field, frozen
 
-from incql.checks.leakage import FeatureLeakage, LeakageVerdict
+from incql.checks.leakage import FeatureLeakage, LeakageMethod, LeakageVerdict
 from incql.checks.observation import Violation
 from incql.ir.diagnostics import ExecutionDiagnostic
 from incql.ir.display import Displayed
@@ -158,6 +158,8 @@ class LeakageReport(Mapping[str, FeatureLeakage], Displayed):
     target: str
     correlation_threshold: float
     equality_threshold: float
+    method: LeakageMethod = "linear"
+    score_threshold: float | None = None
     features: dict[str, FeatureLeakage]
     redacted: bool
     diagnostics: list[ExecutionDiagnostic]

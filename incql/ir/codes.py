@@ -85,6 +85,7 @@ CODES = {
     "known.summary": "How many violations are known, new and fixed",
     "known.unowned": "Known violations belong to no check of the suite",
     "known.written": "The file of known violations was written",
+    "leakage.other_method": "The target looks like classes, which the predictive method suits",
     "leakage.suspicious": "A feature predicts the target suspiciously well",
     "leakage.undecided": "The data cannot show whether there is leakage",
     "limit.assertions": "There are too many checks",

@@ -98,13 +98,18 @@ def _finding(feature: FeatureLeakage) -> str:
     return f"{feature.reason}: {figure(slope)} * target {sign} {figure(abs(intercept))}"
 
 
+def _strength(value: float | None) -> str:
+    return "" if value is None else f"{value:.4f}"
+
+
 def leakage_sheet(report: LeakageReport) -> Sheet:
+    is_scored = report.method == "predictive"
     features = sorted(report.values(), key=lambda each: _WORST_FIRST.index(each.verdict))
     rows = [
         [
             each.feature,
             f"{each.n_compared:,}",
-            "" if each.abs_pearson is None else f"{each.abs_pearson:.4f}",
+            _strength(each.predictive_score if is_scored else each.abs_pearson),
             share(each.n_equal, each.n_compared) if each.n_compared else "",
             f"{each.verdict} {_finding(each)}",
         ]
@@ -118,7 +123,7 @@ def leakage_sheet(report: LeakageReport) -> Sheet:
     return Sheet(
         f"{report.relation}: {counted(len(features), 'feature')} against {report.target}; "
         f"{proven:,} proven, {suspicious:,} suspicious, {undecided:,} undecided",
-        heads=["feature", "rows", "correlation", "equal", "verdict"],
+        heads=["feature", "rows", "score" if is_scored else "correlation", "equal", "verdict"],
         rows=rows,
         notes=list(map(diagnostic_text, report.diagnostics)),
     )

@@ -12,7 +12,7 @@ import incql.checks.catalogue
 import incql.report.views  # noqa: F401  (these two register the kinds, and the views of a run)
 from incql.checks import arguments
 from incql.checks.drift import MAX_DISTANCE, DriftMethod
-from incql.checks.leakage import CORRELATION_THRESHOLD, EQUALITY_THRESHOLD
+from incql.checks.leakage import CORRELATION_THRESHOLD, EQUALITY_THRESHOLD, LeakageMethod
 from incql.checks.observations import Observations
 from incql.checks.suite import Checks, as_suite
 from incql.engines.ownership import DUCKDB_NAME
@@ -340,15 +340,16 @@ class Session:
         *,
         correlation_threshold: float = CORRELATION_THRESHOLD,
         equality_threshold: float = EQUALITY_THRESHOLD,
+        method: LeakageMethod | None = None,
+        score_threshold: float | None = None,
         redact: bool | None = None,
     ) -> LeakageReport:
         """A verdict for each feature, by its name. The default is every column but the target."""
         from incql.explore.leakage import find_leakage
 
+        settings = correlation_threshold, equality_threshold, method, score_threshold
         with self._runner.run(redact=redact) as run:
-            return find_leakage(
-                run, as_frame(data), target, features, correlation_threshold, equality_threshold
-            )
+            return find_leakage(run, as_frame(data), target, features, *settings)
 
     def leakage_timing(
         self,

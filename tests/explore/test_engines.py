@@ -8,6 +8,7 @@ import pytest
 
 from incql.checks.catalogue.leakage import no_leakage
 from tests.engines.conftest import host, postgres_host, spark_host  # noqa: F401
+from tests.explore.test_prediction import flights
 
 START = datetime(2026, 1, 1)
 TABLE = pa.table(
@@ -50,3 +51,14 @@ def test_profile(loaded):
     assert [stray.observed for stray in columns["word"].strays] == ["x"]
     assert columns["local"].median == START + timedelta(minutes=90)
     assert columns["instant"].max == datetime(2026, 1, 1, 9, tzinfo=UTC)
+
+
+def test_predictive_leakage(host):  # noqa: F811
+    with host.session() as session:
+        frame = host.load(flights(200), session)
+        names = ["delay", "excuse", "ticket", "forecast"]
+        report = session.leakage(frame, "late", names, method="predictive")
+        check = no_leakage("late", names, "suspicious", method="predictive")
+        [checked] = session.observe_quality(frame, check)
+    assert [each.verdict for each in report.values()] == [431, 431, 430, 430]
+    assert [each.column for each in checked.violations] == ["delay", "excuse"]

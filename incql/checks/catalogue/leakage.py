@@ -2,14 +2,17 @@
 
 from typing import Annotated
 
-from incql.checks.arguments import Field, Fields, OtherRelation, choice
+from incql.checks.arguments import Field, Fields, OtherRelation, choice, optional
 from incql.checks.leakage import (
     CORRELATION_THRESHOLD,
     EQUALITY_THRESHOLD,
+    METHODS,
+    LeakageMethod,
     LeakageRule,
     Threshold,
     Thresholds,
     TimingRule,
+    threshold,
 )
 from incql.checks.registry import check
 from incql.checks.rules import Expectation, LookupRule
@@ -24,9 +27,12 @@ def no_leakage(
     fail_on: FailOn = "proven",
     correlation_threshold: Threshold = CORRELATION_THRESHOLD,
     equality_threshold: Threshold = EQUALITY_THRESHOLD,
+    *,
+    method: Annotated[LeakageMethod | None, optional(choice(*METHODS))] = None,
+    score_threshold: Annotated[float | None, optional(threshold)] = None,
 ) -> LeakageRule:
     """No feature is a copy or an affine image of the target. One that cannot be judged fails."""
-    thresholds = Thresholds(correlation_threshold, equality_threshold)
+    thresholds = Thresholds.of(correlation_threshold, equality_threshold, method, score_threshold)
     return LeakageRule(target, features, thresholds, fails_on_suspicion=fail_on == "suspicious")
 
 

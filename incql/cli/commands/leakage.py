@@ -12,14 +12,14 @@ from incql.cli.flags import Flags, given, split_commas, with_flags
 from incql.cli.reader_flags import READER_FLAGS
 from incql.cli.session_flags import SESSION_FLAGS
 
-_THRESHOLDS = ("correlation_threshold", "equality_threshold")
+_SETTINGS = ("correlation_threshold", "equality_threshold", "method", "score_threshold")
 
 
 def _refuse_half_a_question(flags: Flags) -> None:
     has_times = [flags[name] is not None for name in ("feature_time", "target_time")]
     if any(has_times) and not all(has_times):
         raise click.UsageError("--feature-time and --target-time go together")
-    if flags["target"] is None and (not any(has_times) or given(flags, ("features", *_THRESHOLDS))):
+    if flags["target"] is None and (not any(has_times) or given(flags, ("features", *_SETTINGS))):
         raise click.UsageError("name the column to predict with --target")
 
 
@@ -44,6 +44,17 @@ def _refuse_half_a_question(flags: Flags) -> None:
     metavar="SHARE",
     help="The share of rows equal to the target that is suspicious. Default: 0.9.",
 )
+@click.option(
+    "--method",
+    type=click.Choice(["linear", "predictive"]),
+    help="Use predictive for a target of classes. Default: linear.",
+)
+@click.option(
+    "--score-threshold",
+    type=float,
+    metavar="SHARE",
+    help="The predictive score that is suspicious. Default: 0.9.",
+)
 @click.option("--feature-time", metavar="COLUMN", help="When the features were observed.")
 @click.option("--target-time", metavar="COLUMN", help="When the target event happened.")
 @with_flags(EXPLORE_FLAGS, READER_FLAGS, SESSION_FLAGS)
@@ -57,8 +68,8 @@ def command(**flags: Any) -> int:
     texts = []
     with exploring(flags) as (session, data):
         if flags["target"] is not None:
-            features, thresholds = flags["features"] or None, given(flags, _THRESHOLDS)
-            report = session.leakage(data, flags["target"], features, **thresholds)
+            features, settings = flags["features"] or None, given(flags, _SETTINGS)
+            report = session.leakage(data, flags["target"], features, **settings)
             fields |= fields_of(report)
             texts.append(leakage_text(report))
         if flags["feature_time"] is not None:

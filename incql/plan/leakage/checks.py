@@ -6,7 +6,7 @@ from datetime import timedelta
 
 from attrs import evolve
 
-from incql.checks.leakage import LeakageRule, LeakageVerdict, TimingRule
+from incql.checks.leakage import FeatureLeakage, LeakageRule, LeakageVerdict, TimingRule
 from incql.checks.observation import QualityMetric, Violation
 from incql.frame.column import ColumnExpr, call_function
 from incql.ir import types
@@ -16,8 +16,9 @@ from incql.ir.errors import UnsupportedError
 from incql.ir.relations import filtered
 from incql.plan.bind.expressions import ExpressionBinder
 from incql.plan.finite import text_if_doubted
+from incql.plan.leakage.prediction import class_counts, prediction
 from incql.plan.leakage.scan import JoinedScan, batches
-from incql.plan.leakage.verdict import judge_feature
+from incql.plan.leakage.verdict import judge_feature, judge_prediction, method_advice
 from incql.plan.lower.base import Listing, LoweredCheck, Measure, Planning, Values, Verdict, counts
 from incql.plan.lower.counting import RowCheck
 from incql.plan.lower.inputs import AggregateInputs
@@ -73,12 +74,18 @@ class LeakageCheck(LoweredCheck):
             for scan in scans
             for results in scan.results
         ]
+        self._target = {name: Measure(rows, v) for name, v in class_counts(target).items()}
+        if rule.thresholds.score is not None:
+            for measures, feature in zip(self._measures, features, strict=True):
+                node, right = prediction(rows, target, feature, planning.binder)
+                measures |= {name: Measure(node, value) for name, value in right.items()}
 
     def measures(self) -> dict[str, Measure]:
         node = self.planning.relation.node
         return {
             "row_count": Measure(node, count_where(TRUE)),
             **{name: Measure(node, tally) for name, tally in self._inputs.tallies.items()},
+            **self._target,
             **{
                 f"{index} {name}": measure
                 for index, measures in enumerate(self._measures)
@@ -86,19 +93,17 @@ class LeakageCheck(LoweredCheck):
             },
         }
 
+    def _judged(self, index: int, feature: str, values: Values) -> FeatureLeakage:
+        thresholds = self._rule.thresholds
+        found = {name: values[f"{index} {name}"] for name in self._measures[index]}
+        linear = judge_feature(feature, found, thresholds, redact=self.planning.redact)
+        if thresholds.score is None:
+            return linear
+        return judge_prediction(linear, values, found, thresholds.score)
+
     def judge(self, values: Values) -> Verdict:
         rule, faults = self._rule, int(values["faults"])
-        reports = [
-            judge_feature(
-                feature,
-                {name: values[f"{index} {name}"] for name in measures},
-                rule.thresholds,
-                redact=self.planning.redact,
-            )
-            for index, (feature, measures) in enumerate(
-                zip(self._features, self._measures, strict=True)
-            )
-        ]
+        reports = [self._judged(*each, values) for each in enumerate(self._features)]
         proven = [r for r in reports if r.verdict.is_proven]
         undecided = [r for r in reports if r.verdict is LeakageVerdict.CannotDecide]
         suspicious = [r for r in reports if r.verdict is LeakageVerdict.Suspicious]
@@ -113,7 +118,7 @@ class LeakageCheck(LoweredCheck):
             "undecided_count": len(undecided),
             "violation_count": len(failing) + faults,
         }
-        diagnostics = []
+        diagnostics = method_advice(values, rule.thresholds)
         if undecided:
             message = f"{len(undecided):,} of {len(reports):,} features could not be judged"
             diagnostics.append(failure("leakage.undecided", message))

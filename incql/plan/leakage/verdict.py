@@ -4,13 +4,21 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
+from fractions import Fraction
 from typing import Any
 
+from attrs import evolve
+
 from incql.checks.leakage import FeatureLeakage, LeakageVerdict, Thresholds
+from incql.ir.diagnostics import ExecutionDiagnostic, note
 from incql.ir.tables import Place
 
 # Any two rows lie on a line.
 _FEWEST_ROWS = 3
+# Fewer rows than this can all fall on one side of a threshold by chance.
+_FEWEST_OF_OTHER_CLASSES = 5
+# A number with more values than this is more likely an amount than a class.
+_MOST_NUMBERED_CLASSES = 20
 
 
 def _finite(value: float | None) -> float | None:
@@ -92,3 +100,60 @@ def judge_feature(
         feature_constant_on_compared=bool(compared) and not found["feature_varies"],
         target_constant_on_compared=bool(compared) and not found["target_varies"],
     )
+
+
+def _has_classes(target: Mapping[str, Any]) -> bool:
+    return bool(2 <= target["classes"] <= target["labelled"] / 2)
+
+
+def method_advice(target: Mapping[str, Any], thresholds: Thresholds) -> list[ExecutionDiagnostic]:
+    """Where the linear method was used on a target that looks like classes."""
+    classes = int(target["classes"])
+    is_amount = target["is_measured"] and classes > _MOST_NUMBERED_CLASSES
+    if thresholds.score is not None or is_amount or not _has_classes(target):
+        return []
+    said = (
+        f"the target has {classes:,} classes, which a feature can give away without being linear "
+        'in them; method="predictive" (--method predictive) fits better'
+    )
+    return [note("leakage.other_method", said)]
+
+
+def _unscorable(target: Mapping[str, Any], others: int) -> str | None:
+    if target["classes"] == 1:
+        return "cannot decide: the target is constant"
+    if others < _FEWEST_OF_OTHER_CLASSES:
+        return (
+            f"cannot decide: fewer than {_FEWEST_OF_OTHER_CLASSES} rows are outside "
+            "the commonest class"
+        )
+    if not _has_classes(target):
+        return 'cannot decide: the target has too many values to be classes; use method="linear"'
+    return None
+
+
+def judge_prediction(
+    linear: FeatureLeakage, target: Mapping[str, Any], right: Mapping[str, Any], least: float
+) -> FeatureLeakage:
+    """What the linear method proved stays proven. The score decides the rest."""
+    majority = int(right["by_majority"] or 0)
+    others = int(target["labelled"]) - majority
+    undecidable = _unscorable(target, others)
+    if undecidable is None and not linear.n_compared:
+        undecidable = "cannot decide: the feature has no values"
+    if undecidable is not None:
+        undecided = evolve(linear, verdict=LeakageVerdict.CannotDecide, reason=undecidable)
+        return linear if linear.verdict.is_proven else undecided
+    by_threshold, by_categories = (int(right[n] or 0) for n in ("by_threshold", "by_categories"))
+    score = float(Fraction(max(by_threshold, by_categories, majority) - majority, others))
+    is_cut = by_threshold >= by_categories
+    scored = evolve(linear, predictive_score=score)
+    if score:
+        scored = evolve(scored, predicted_by="threshold" if is_cut else "categories")
+    if linear.verdict.is_proven:
+        return scored
+    if score < least:
+        return evolve(scored, verdict=LeakageVerdict.NoSignal, reason="no signal")
+    how = "one threshold on it" if is_cut else "its category"
+    reason = f"suspicious: {how} all but determines the target"
+    return evolve(scored, verdict=LeakageVerdict.Suspicious, reason=reason)
