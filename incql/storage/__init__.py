@@ -14,21 +14,8 @@ from incql.storage.configs import (
 )
 from incql.storage.databases import DatabaseChecksStorageHandler, LakebaseChecksStorageHandler
 from incql.storage.dataframes import DataFrameConverter
-from incql.storage.errors import (
-    CheckDownloadError,
-    CheckFault,
-    DatabaseError,
-    EmptyRuleSetError,
-    IntegrityError,
-    InvalidCheckError,
-    InvalidConfigError,
-    NotFound,
-    OperationalError,
-    ProgrammingError,
-    RuleSetNotFoundError,
-    RunConfigNotFoundError,
-    UnsafeSqlQueryError,
-)
+from incql.importers.faults import CheckFault, EmptyRuleSetError, InvalidCheckError
+from incql.storage.errors import CheckDownloadError, DatabaseError, IntegrityError, InvalidConfigError, NotFound, OperationalError, ProgrammingError, RuleSetNotFoundError, RunConfigNotFoundError, UnsafeSqlQueryError
 from incql.storage.factory import (
     BaseChecksStorageHandlerFactory,
     ChecksStorageHandlerFactory,

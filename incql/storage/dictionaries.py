@@ -16,13 +16,14 @@ from incql.checks.assertion import QualityAssertion
 from incql.checks.registry import KINDS, CheckKind, definition_of
 from incql.frame.column import kind_of
 from incql.frame.lazy import LazyFrame
+from incql.importers.placed import Numeral
+from incql.syntax.printing import stated_arguments
 from incql.ir.errors import DeclarationError, IncqlError
 from incql.ir.expressions import UntypedText
 from incql.ir.names import did_you_mean
 from incql.storage import dqx
 from incql.storage.expressions import filter_of, filter_text
 from incql.storage.values import (
-    Numeral,
     decoded,
     encoded,
     encoded_argument,
@@ -70,25 +71,6 @@ _CHECK_KEYS = ("function", "arguments", "for_each_column")
 _VERBATIM_KEYS = frozenset(_KEYS) - {"filter", "group_by", "tolerate", "key", "user_metadata"}
 # What a criticality means unless `mode` or `severity` says otherwise.
 _CRITICALITIES = {"error": ("quarantine", "error"), "warn": ("observe", "warning")}
-
-
-@cache
-def _defaults(kind: CheckKind) -> dict[str, object]:
-    return {
-        name: sorts.structure(kind.normalizers[name](parameter.default))
-        for name, parameter in kind.signature.parameters.items()
-        if parameter.default is not parameter.empty
-    }
-
-
-def stated_arguments(assertion: QualityAssertion) -> dict[str, Any]:
-    """Without those at their default, so that a new optional one changes no fingerprint."""
-    defaults = _defaults(definition_of(assertion))
-    return {
-        name: value
-        for name, value in assertion.arguments
-        if name not in defaults or defaults[name] != sorts.structure(value)
-    }
 
 
 def dictionary_of(assertion: QualityAssertion) -> Check:

@@ -21,15 +21,8 @@ from incql.storage.configs import (
     VolumeFileChecksStorageConfig,
     WorkspaceFileChecksStorageConfig,
 )
-from incql.storage.errors import (
-    CheckDownloadError,
-    ChecksFileExistsError,
-    ChecksFileNotFoundError,
-    EmptyRuleSetError,
-    InvalidCheckError,
-    NotFound,
-    OperationalError,
-)
+from incql.importers.faults import EmptyRuleSetError, InvalidCheckError
+from incql.storage.errors import CheckDownloadError, ChecksFileExistsError, ChecksFileNotFoundError, NotFound, OperationalError
 from incql.storage.formats import parse_rules, print_rules
 from incql.storage.handler import Store, is_meant, no_such_set
 from incql.storage.rule_sets import RuleSet

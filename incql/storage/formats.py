@@ -2,86 +2,19 @@
 
 from __future__ import annotations
 
-import bisect
 import json
-import re
-from decimal import Decimal
-from typing import Any
 
-from incql.ir.limits import MAX_NESTING, MAX_SCRIPT_BYTES
-from incql.readers import decoding
-from incql.storage.errors import CheckFault, InvalidCheckError
-from incql.storage.rule_sets import PlacedMap, RuleSet
+from incql.importers.documents import TOO_LARGE, document_of, text_of
+from incql.importers.faults import invalid
+from incql.ir.limits import MAX_SCRIPT_BYTES
+from incql.storage.rule_sets import RuleSet
 from incql.storage.script_text import parse_script, print_script
-
-_TOO_LARGE = f"a rule file may have {MAX_SCRIPT_BYTES // 1_000_000} MB at most"
-# Strings are matched only so that the marks inside them are not.
-_MARKS = re.compile(r'"(?:[^"\\]++|\\.)*+"|[{}]|:\s*')
-
-
-def _invalid(message: str, source: str, line: int | None = None) -> InvalidCheckError:
-    return InvalidCheckError([CheckFault(message, file=source, line=line)])
-
-
-def text_of(content: bytes, source: str) -> str:
-    if len(content) > MAX_SCRIPT_BYTES:
-        raise _invalid(_TOO_LARGE, source)
-    try:
-        return decoding.text_of(content).replace("\r\n", "\n")
-    except decoding.UndecodableError as error:
-        raise _invalid("this is not text; save the file as UTF-8", source, error.line) from None
-
-
-def _lines_of_objects(text: str) -> list[list[int]]:
-    """For each object of valid JSON, in the order in which they end: its line, then its values'."""
-    line_ends = [match.start() for match in re.finditer("\n", text)]
-    started: list[list[int]] = []
-    ended = []
-    for mark in _MARKS.finditer(text):
-        if mark[0] == "{":
-            started.append([])
-        if mark[0] == "}":
-            ended.append(started.pop())
-        elif not mark[0].startswith('"'):
-            started[-1].append(bisect.bisect_left(line_ends, mark.end() - (mark[0] == "{")) + 1)
-    return ended
-
-
-def _parse_json(text: str, source: str) -> object:
-    def placed(pairs: list[tuple[str, Any]]) -> PlacedMap:
-        start, *lines = next(objects)
-        made = PlacedMap(start)
-        for (key, value), line in zip(pairs, lines, strict=True):
-            if key in made:
-                raise _invalid(f"the key `{key}` is given twice", source, line)
-            made[key], made.key_lines[key] = value, line
-        return made
-
-    if not text.strip():
-        return []
-    try:
-        json.loads(text)  # Only valid text has its braces in order.
-        objects = iter(_lines_of_objects(text))
-        return json.loads(text, parse_float=Decimal, object_pairs_hook=placed)
-    except json.JSONDecodeError as error:
-        raise _invalid(f"this is not JSON: {error.msg}", source, error.lineno) from None
-    except RecursionError:
-        raise _invalid(f"lists and maps may nest {MAX_NESTING} levels at most", source) from None
-    except InvalidCheckError:
-        raise
-    except (ValueError, ArithmeticError):
-        raise _invalid("a number has too many digits", source) from None
 
 
 def parse_rules(content: bytes, source: str) -> RuleSet:
-    text, name = text_of(content, source), source.lower()
-    if name.endswith(".incql"):
-        return parse_script(text, source)
-    if name.endswith(".json"):
-        return RuleSet(_parse_json(text, source), source)
-    from incql.storage.yaml_text import parse_yaml
-
-    return RuleSet(parse_yaml(text, source), source)
+    if source.lower().endswith(".incql"):
+        return parse_script(text_of(content, source), source)
+    return RuleSet(document_of(content, source), source)
 
 
 def _printed(rules: RuleSet, extension: str) -> str:
@@ -89,7 +22,7 @@ def _printed(rules: RuleSet, extension: str) -> str:
         return print_script(rules)
     if extension == "json":
         return json.dumps(rules.checks, indent=2, ensure_ascii=False) + "\n"
-    from incql.storage.yaml_text import print_yaml
+    from incql.importers.yaml_text import print_yaml
 
     return print_yaml(rules.checks)
 
@@ -106,5 +39,5 @@ def printed_for_terminal(rules: RuleSet, extension: str) -> str:
 def print_rules(rules: RuleSet, target: str) -> bytes:
     content = _printed(rules, target.lower().rpartition(".")[2]).encode()
     if len(content) > MAX_SCRIPT_BYTES:
-        raise _invalid(f"{_TOO_LARGE}; save this set in a table", target)
+        raise invalid(f"{TOO_LARGE}; save this set in a table", target)
     return content

@@ -17,7 +17,7 @@ from incql.runtime.options import OPTIONS, Options
 from incql.storage.configs import DEFAULT_RUN_CONFIG, RunConfig
 from incql.storage.errors import InvalidConfigError
 from incql.storage.files import read_file
-from incql.storage.formats import text_of
+from incql.importers.documents import text_of
 from incql.storage.locations import INSTALLATION_FILE, is_table_location
 from incql.storage.rows import no_such_run_config
 

@@ -14,21 +14,14 @@ from attrs import evolve, frozen
 from incql.checks.assertion import QualityAssertion
 from incql.checks.suite import flattened
 from incql.frame.column import ColumnExpr, kind_of
+from incql.importers.placed import PlacedMap
 from incql.ir.diagnostics import SourceLocation
 from incql.ir.limits import MAX_ASSERTIONS, ROOM_FOR_NESTING
 from incql.storage.dictionaries import Check, StoredRule, dictionary_of
-from incql.storage.errors import CheckFault, EmptyRuleSetError, InvalidCheckError
+from incql.importers.faults import CheckFault, EmptyRuleSetError, InvalidCheckError
 
 _OUTSIDE_FINGERPRINT = ("user_metadata", "format_version")
 _canonical_json = json.JSONEncoder(sort_keys=True, separators=(",", ":")).encode
-
-
-class PlacedMap(dict[str, Any]):
-    """A map from a file, which knows its own line and those of its keys."""
-
-    def __init__(self, line: int) -> None:
-        self.line = line
-        self.key_lines: dict[str, int] = {}
 
 
 def _line_of(value: object, path: Sequence[str]) -> int | None:

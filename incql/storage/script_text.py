@@ -14,8 +14,8 @@ from incql.ir.expressions import Literal
 from incql.ir.printing import quote
 from incql.ir.relations import Scan
 from incql.ir.sources import FileSource
-from incql.storage.dictionaries import stated_arguments
-from incql.storage.errors import CheckFault, EmptyRuleSetError, InvalidCheckError
+from incql.syntax.printing import call_text
+from incql.importers.faults import CheckFault, EmptyRuleSetError, InvalidCheckError
 from incql.storage.rule_sets import RuleSet
 from incql.storage.values import relation_name
 from incql.syntax.interpreter import Interpreter
@@ -50,19 +50,8 @@ def parse_script(text: str, source: str) -> RuleSet:
         raise InvalidCheckError([fault]) from None
 
 
-def _printed(value: Any) -> str:
-    text = print_argument(value, lambda frame: quote(relation_name(frame)))
-    is_constant = isinstance(value, ColumnExpr) and isinstance(value.node, Literal)
-    return f"lit({text})" if is_constant else text
-
-
 def script_line(assertion: QualityAssertion) -> str:
-    first = assertion.arguments[0][0] if assertion.arguments else None
-    arguments = (
-        _printed(value) if name == first else f"{name}={_printed(value)}"
-        for name, value in stated_arguments(assertion).items()
-    )
-    return f"{assertion.kind}({', '.join(arguments)}){assertion._print_modifiers()}"
+    return call_text(assertion, lambda frame: quote(relation_name(frame)))
 
 
 def script_block(assertions: Sequence[QualityAssertion]) -> str:

@@ -14,6 +14,7 @@ from typing import Any
 from incql.checks.arguments import Normalizer, Pairs, print_argument, relation, structure
 from incql.frame.column import ColumnExpr, kind_of, value_list
 from incql.frame.lazy import LazyFrame
+from incql.importers.placed import Numeral
 from incql.ir import literals
 from incql.ir.errors import DeclarationError, IncqlError
 from incql.ir.expressions import Column, Literal
@@ -24,12 +25,6 @@ from incql.storage.expressions import expression_text, value_of
 
 # `__decimal__` is how DQX writes an exact number.
 _TAGS = ("expression", "relation", "map", "__decimal__")
-
-
-class Numeral(str):
-    """Digits in YAML that a number would not print back, such as `010` or `1.10`."""
-
-    __slots__ = ()
 
 
 def relation_name(frame: LazyFrame) -> str:

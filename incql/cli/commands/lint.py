@@ -32,7 +32,7 @@ def _read(session: Session, flags: Flags) -> tuple[Lint, str]:
     if inputs.scripts is not None:
         lint.read_scripts(session, inputs.scripts)
         return lint, counted(len(inputs.scripts), "script")
-    from incql.storage.errors import InvalidCheckError
+    from incql.importers.faults import InvalidCheckError
 
     try:
         lint.read_rules(inputs.stored_rules(session, flags), [])

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from incql.ir.errors import SourceError
 from incql.outputs.files import replacing
+from incql.readers.decoding import UndecodableError, text_of
 
 FORMAT_VERSION = 1
 _FORMAT = "known_violations"
@@ -54,13 +55,20 @@ def _refuse_other_format(path: str, number: int, line: str) -> None:
         raise _invalid(path, number, fault, "upgrade IncQL")
 
 
+def _text(path: str) -> str:
+    try:
+        return text_of(Path(path).read_bytes())
+    except UndecodableError as error:
+        raise _invalid(path, error.line, "this is not text", "save the file as UTF-8") from None
+
+
 def read_entries(path: str) -> Entries:
     if not Path(path).is_file():
         raise SourceError(
             f"there is no file {path}", code="known.invalid", hint="make it with --update-known"
         )
     entries: Entries = defaultdict(Counter)
-    numbered = enumerate(Path(path).read_text("utf-8-sig").split("\n"), 1)
+    numbered = enumerate(_text(path).split("\n"), 1)
     lines = ((number, line) for number, line in numbered if line.strip())
     if first := next(lines, None):
         _refuse_other_format(path, *first)

@@ -9,10 +9,9 @@ from typing import Any, NoReturn
 
 import yaml
 
+from incql.importers.faults import invalid
+from incql.importers.placed import Numeral, PlacedList, PlacedMap
 from incql.ir.limits import MAX_NESTING, MAX_SCRIPT_BYTES
-from incql.storage.errors import CheckFault, InvalidCheckError
-from incql.storage.rule_sets import PlacedMap
-from incql.storage.values import Numeral
 
 _CORE = "tag:yaml.org,2002:"
 _CONSTANTS = {
@@ -51,8 +50,7 @@ class _Builder:
         self._size = 0  # In characters, with aliases expanded.
 
     def _refuse(self, event: Any, message: str) -> NoReturn:
-        line = event.start_mark.line + 1
-        raise InvalidCheckError([CheckFault(message, file=self._source, line=line)])
+        raise invalid(message, self._source, event.start_mark.line + 1)
 
     def document(self) -> object:
         documents = []
@@ -84,7 +82,7 @@ class _Builder:
             value = _scalar(event)
             self._size += len(event.value)
         elif isinstance(event, yaml.SequenceStartEvent):
-            value = [self._value(item, depth + 1) for item in self._members()]
+            value = self._list(depth)
         else:
             value = self._map(event, depth)
         if event.anchor:
@@ -94,6 +92,13 @@ class _Builder:
     def _members(self) -> Iterator[Any]:
         while not isinstance(event := next(self._events), yaml.CollectionEndEvent):
             yield event
+
+    def _list(self, depth: int) -> PlacedList:
+        made = PlacedList()
+        for item in self._members():
+            made.lines.append(item.start_mark.line + 1)
+            made.append(self._value(item, depth + 1))
+        return made
 
     def _map(self, start: Any, depth: int) -> PlacedMap:
         made, merged = PlacedMap(start.start_mark.line + 1), []
@@ -126,7 +131,7 @@ def parse_yaml(text: str, source: str) -> object:
         line = mark.line + 1 if mark else None
     except yaml.reader.ReaderError as error:
         reason, line = error.reason, text.encode().count(b"\n", 0, error.position) + 1
-    raise InvalidCheckError([CheckFault(f"this is not YAML: {reason}", file=source, line=line)])
+    raise invalid(f"this is not YAML: {reason}", source, line)
 
 
 class _Dumper(getattr(yaml, "CSafeDumper", yaml.SafeDumper)):  # type: ignore[misc]

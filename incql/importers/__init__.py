@@ -1,0 +1,1 @@
+"""Other tools' rule files, as assertions that keep each tool's meaning."""

@@ -1,0 +1,116 @@
+"""An imported rule file as the scripts that check the same."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import PurePath
+
+from incql.checks.arguments import frozen_value, print_argument
+from incql.frame.lazy import LazyFrame
+from incql.importers.rule_file import DATA, ImportedRule, RuleFile, Table
+from incql.ir.errors import IncqlError
+from incql.ir.locations import Location
+from incql.ir.printing import quote, shortened
+from incql.syntax.formatting import formatted
+from incql.syntax.parser import parse
+from incql.syntax.printing import item_text
+from incql.syntax.text import Script
+from incql.syntax.vocabulary import find_function
+
+_TABLES = "tables"
+_WRITTEN_KEPT = 2_000
+
+
+def _comment(text: str) -> str:
+    return "# " + "".join(c if c.isprintable() else " " for c in text)
+
+
+def _is_free(name: str) -> bool:
+    try:
+        parse(Script.of_text(f"{name} = 1\nquality {{ FROM {name}\n{name} }}"))
+    except IncqlError:
+        return False
+    is_taken = name in (DATA, "session", "table", "read") or name.startswith("read_")
+    return not is_taken and find_function(name) is None
+
+
+def _variables(tables: Sequence[Table]) -> dict[str, str]:
+    """No two differ in case alone, since they name files too."""
+    variables, taken = {}, {_TABLES}
+    for table in sorted(tables, key=lambda each: not each.name.isidentifier()):
+        name = re.sub(r"\W+", "_", table.name, flags=re.ASCII).strip("_")[:100] or "data"
+        name = f"t_{name}" if name[0].isdigit() else name
+        while name.lower() in taken or not _is_free(name):
+            name += "_"
+        variables[table.name] = name
+        taken.add(name.lower())
+    return variables
+
+
+class _Writer:
+    def __init__(self, file: RuleFile, folder: str) -> None:
+        self._folder = folder
+        self.rules = file.rules_by_table()
+        tables = file.tables_read()
+        # The one table that has checks is given on the command line, if the file does not place it.
+        first = tables[0]
+        is_open = len(self.rules) == 1 and first.location is None and not first.options
+        self._tables = tables[1:] if is_open else tables
+        self.variables = _variables(self._tables) | ({first.name: DATA} if is_open else {})
+
+    def _variable(self, frame: LazyFrame) -> str:
+        return self.variables[frame.label]
+
+    def assignments(self) -> Iterator[str]:
+        for table in self._tables:
+            place = table.location or table.name
+            if table.reader != "table" and Location(place).is_local and not os.path.isabs(place):
+                place = PurePath(os.path.relpath(place, self._folder)).as_posix()
+            options = (
+                f", {name}={print_argument(frozen_value(value), self._variable)}"
+                for name, value in table.options.items()
+            )
+            yield f"{self.variables[table.name]} = {table.reader}({quote(place)}{''.join(options)})"
+
+    def block(self, table: str) -> list[str]:
+        lines = [line for rule in self.rules[table] for line in self._lines(rule)]
+        if all(rule.refusal for rule in self.rules[table]):
+            return [_comment(f"No rule of {table} could be imported."), *lines]
+        variable = self.variables[table]
+        return ["quality {", *([] if variable == DATA else [f"FROM {variable}"]), *lines, "}"]
+
+    def _lines(self, rule: ImportedRule) -> Iterator[str]:
+        if rule.refusal is None:
+            yield from (item_text(check, self._variable) for check in rule.checks)
+            return
+        place = f"{PurePath(rule.file).name}:{rule.line or 1}"
+        yield _comment(f"Not imported: {rule.checks[0].name} ({place}): {rule.refusal}")
+        written = json.dumps(rule.written, ensure_ascii=False, default=str)
+        yield _comment(f"  {shortened(written, _WRITTEN_KEPT)}")
+
+
+def _script(*paragraphs: Sequence[str]) -> str:
+    return formatted(Script.of_text("\n\n".join("\n".join(each) for each in paragraphs if each)))
+
+
+def one_script(file: RuleFile) -> str:
+    writer = _Writer(file, os.curdir)
+    return _script(list(writer.assignments()), *map(writer.block, writer.rules))
+
+
+def scripts_for(file: RuleFile, folder: str) -> dict[str, str]:
+    """By their paths: a script for each table that has rules, and one that names the tables."""
+    writer = _Writer(file, folder)
+    tables = list(writer.assignments())
+    if len(writer.rules) == 1:
+        [table] = writer.rules
+        name = PurePath(file.path).name.lstrip(".").partition(".")[0]
+        texts = {name: _script(tables, writer.block(table))}
+    else:
+        shared = [f'import "{_TABLES}.incql"']
+        texts = {_TABLES: _script(tables)}
+        texts |= {writer.variables[t]: _script(shared, writer.block(t)) for t in writer.rules}
+    return {os.path.join(folder, f"{name}.incql"): text for name, text in texts.items()}
