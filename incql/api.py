@@ -5,6 +5,7 @@ from incql.checks.assertion import QualityAssertion
 from incql.checks.catalogue.conditions import satisfies, sql_condition
 from incql.checks.catalogue.counts import group_row_count, no_rows, null_rate, row_count
 from incql.checks.catalogue.drift import no_drift
+from incql.checks.catalogue.imported import sql_check, unsupported
 from incql.checks.catalogue.keys import determines, primary_key, references, unique, unique_rows
 from incql.checks.catalogue.leakage import no_leakage, no_overlap, not_after
 from incql.checks.catalogue.order import fresh, monotonic, no_gaps
@@ -68,6 +69,7 @@ from incql.ir.errors import (
 from incql.report.formats import render_report
 from incql.runtime.splitting import QualitySplit, QuarantineError
 from incql.session.guards import QualityWarning, checked, validate
+from incql.session.importing import import_checks
 from incql.session.scripts import parse_quality, run_script
 from incql.session.session import Session
 
@@ -129,6 +131,7 @@ __all__ = [
     "has_format",
     "has_schema",
     "has_type",
+    "import_checks",
     "is_absent",
     "length_between",
     "lit",
@@ -154,8 +157,10 @@ __all__ = [
     "row_count",
     "run_script",
     "satisfies",
+    "sql_check",
     "sql_condition",
     "unique",
     "unique_rows",
+    "unsupported",
     "validate",
 ]

@@ -50,6 +50,7 @@ from incql.ir.errors import (
 from incql.report.formats import render_report
 from incql.runtime.splitting import QualitySplit, QuarantineError
 from incql.session.guards import QualityWarning, checked, validate
+from incql.session.importing import import_checks
 from incql.session.scripts import parse_quality, run_script
 from incql.session.session import Session
 
@@ -111,6 +112,7 @@ __all__ = [
     "has_format",
     "has_schema",
     "has_type",
+    "import_checks",
     "is_absent",
     "length_between",
     "lit",
@@ -136,9 +138,11 @@ __all__ = [
     "row_count",
     "run_script",
     "satisfies",
+    "sql_check",
     "sql_condition",
     "unique",
     "unique_rows",
+    "unsupported",
     "validate",
 ]
 
@@ -323,6 +327,16 @@ def row_count(min_count: int | None = None, max_count: int | None = None) -> Qua
 def satisfies(condition: FieldLike | bool) -> QualityAssertion:
     """Every row satisfies the condition; one with an aggregate holds for the relation."""
 
+def sql_check(
+    query: str,
+    condition: FieldLike | None = None,
+    alias: str = "this",
+    others: Mapping[str, Any] | None = None,
+) -> QualityAssertion:
+    """A SELECT from `alias`, the relation, gives no row, or rows that satisfy the
+    condition.
+    """
+
 def sql_condition(sql: str, dialect: Literal["duckdb", "spark"] = "duckdb") -> QualityAssertion:
     """Like `satisfies`, for one SQL expression with no statement, subquery or file
     function.
@@ -333,3 +347,6 @@ def unique(field: FieldsLike, decimals: int | None = None) -> QualityAssertion:
 
 def unique_rows() -> QualityAssertion:
     """No two rows are the same in every column. Here null equals null."""
+
+def unsupported(reason: str) -> QualityAssertion:
+    """Holds the place of a rule that cannot run. It is `unsupported` whatever the data."""

@@ -40,6 +40,7 @@ FAMILIES = {
     "pairs": "Two relations",
     "leakage": "Leakage",
     "drift": "Drift",
+    "imported": "Rules from other tools",
 }
 # Each passes on the first GOOD_ROWS rows of orders.csv, which the page itself holds.
 GOOD_ROWS = 5
@@ -81,6 +82,8 @@ CHECKS = {
     "no_leakage": "no_leakage(.total, [.price])",
     "not_after": "not_after(.ordered, .due)",
     "no_overlap": "no_overlap(.id, archive)",
+    "sql_check": 'sql_check("SELECT id, due FROM this WHERE due < ordered")',
+    "unsupported": 'unsupported("a Python macro has no counterpart")',
     "no_drift": "no_drift(.quantity, training)",
 }
 OTHER_RELATIONS = {
@@ -157,7 +160,7 @@ def observed(session, assertion, left, right):
         [observation] = session.observe_quality_pair(left, right, [assertion])
     else:
         [observation] = session.observe_quality(left, [assertion])
-    if observation.status not in ("passed", "failed", "skipped"):
+    if observation.status not in ("passed", "failed", "skipped", assertion.kind):
         raise SystemExit(f"{assertion} did not run: {observation.diagnostics}")
     return observation
 

@@ -23,10 +23,11 @@ NAMES = {
         cross_relation_equal
         cross_relation_row_count_equal cross_relation_rows_equal define_check determines
         does_not_match finite fresh gate group_row_count has_columns has_format has_schema
-        has_type is_absent length_between lit matches monotonic no_drift no_gaps no_leakage
-        no_overlap no_rows none_of not_after not_between not_empty not_nan not_null null_rate
+        has_type import_checks is_absent length_between lit matches monotonic no_drift no_gaps
+        no_leakage no_overlap no_rows none_of not_after not_between not_empty not_nan not_null
+        null_rate
         one_of parse_quality primary_key references render_report row_count run_script satisfies
-        sql_condition unique unique_rows validate
+        sql_check sql_condition unique unique_rows unsupported validate
     """,
     "incql.functions": """
         abs ceil coalesce col concat contains contains_match count count_distinct count_if date
@@ -51,8 +52,8 @@ MEMBERS = {
     "Session": """
         apply_quality close collect collect_observed default drift duplicates explain leakage
         leakage_timing observe_quality observe_quality_pair profile read read_csv read_delta
-        read_excel read_json read_parquet schema split_quality sql sql_file suggest table
-        to_native violations write_csv write_delta write_json write_parquet
+        read_excel read_json read_parquet save_baseline schema split_quality sql sql_file
+        suggest table to_native violations write_csv write_delta write_json write_parquet
     """,
     "LazyFrame": """
         aggregate clean concat convert dedupe defaults derive drop filter group_by join label

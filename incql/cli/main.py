@@ -22,7 +22,7 @@ from incql.cli.flags import DEBUG_FLAG
 ERRORED, INTERRUPTED = 2, 130
 # The order of the help. A command that is not named here comes last.
 _TOPICS = {
-    "Start": ("init", "suggest"),
+    "Start": ("init", "suggest", "import"),
     "Check": ("check", "run", "report", "explain"),
     "Look": ("inspect", "profile", "duplicates", "leakage", "drift"),
     "Keep": ("lint", "fmt", "rules"),

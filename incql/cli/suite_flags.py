@@ -19,6 +19,7 @@ from incql.runtime.options import Place
 if TYPE_CHECKING:
     from incql.checks.assertion import QualityAssertion
     from incql.frame.lazy import LazyFrame
+    from incql.importers.rule_file import RuleFile
     from incql.session.scripts import Suite
     from incql.session.session import Session
     from incql.storage.configs import RunConfig
@@ -52,6 +53,7 @@ INPUT_FLAGS = (
     ),
 )
 SUITE_FLAGS = (*INPUT_FLAGS, *flags_for(Place.CHECKS))
+_DOCUMENTS = (".yml", ".yaml", ".json")
 
 
 def _is_script(location: str) -> bool:
@@ -60,7 +62,7 @@ def _is_script(location: str) -> bool:
         return not os.path.isdir(os.path.join(location, "_delta_log"))
     if Location(location).is_url or location.startswith(("/Workspace/", "/Volumes/")):
         return os.path.isfile(location) and location.endswith(".incql")
-    if location.lower().endswith((".yml", ".yaml", ".json", ".toml", ".delta", ".db", ".sqlite")):
+    if location.lower().endswith((*_DOCUMENTS, ".toml", ".delta", ".db", ".sqlite")):
         return False
     is_catalogue_table = location.count(".") >= 2 and not os.path.dirname(location)
     return location.endswith(".incql") or os.path.exists(location) or not is_catalogue_table
@@ -73,6 +75,18 @@ class SuiteInputs(NamedTuple):
     relations: dict[str, LazyFrame]
     installation: str | None
     run_config: RunConfig | None
+
+    def rule_file(self, flags: Flags) -> RuleFile | None:
+        """The suite, where it is a local file of another tool."""
+        path = flags["suite"] if self.run_config is None else self.run_config.checks_location
+        if not (path.lower().endswith(_DOCUMENTS) and os.path.isfile(path)):
+            return None
+        from incql.importers.formats import read_rule_file
+
+        found = read_rule_file(path, flags["params"])
+        if found is not None and flags["fingerprint"] is not None:
+            raise DeclarationError(f"{path} is no stored rule set, so it has no fingerprint")
+        return found
 
     def stored_rules(self, session: Session, flags: Flags) -> list[QualityAssertion]:
         return _stored_rules(session, flags, self.run_config)[0]
@@ -101,10 +115,15 @@ def suite_of(session: Session, flags: Flags) -> Suite:
     from incql.session.scripts import Suite
     from incql.syntax.text import Script
 
-    scripts, relations, installation, run_config = inputs_of(session, flags)
+    scripts, relations, installation, run_config = inputs = inputs_of(session, flags)
     files = [] if installation is None else [installation]
     if scripts is not None:
         suite = Suite(session, scripts, relations, flags["params"])
+    elif (rule_file := inputs.rule_file(flags)) is not None:
+        from incql.session.importing import ImportedSuite
+
+        suite = ImportedSuite(session, rule_file, relations, flags["params"])
+        files.append(rule_file.path)
     else:
         assertions, stored_in = _stored_rules(session, flags, run_config)
         suite = Suite.of_assertions(session, assertions, relations)

@@ -22,7 +22,7 @@ from incql.ir.errors import DeclarationError, SourceError
 from incql.ir.limits import MAX_SCRIPT_BYTES, ROOM_FOR_NESTING
 from incql.ir.names import did_you_mean
 
-FORMATS: tuple[str, ...] = ()
+FORMATS = ("dbt",)
 MAX_MANIFEST_BYTES = 500_000_000
 _MANIFEST_MARK = b'"dbt_schema_version"'
 
@@ -35,7 +35,9 @@ def _document(path: str) -> object:
     try:
         if os.path.getsize(path) > MAX_MANIFEST_BYTES:
             limits = (MAX_SCRIPT_BYTES // 1_000_000, MAX_MANIFEST_BYTES // 1_000_000)
-            raise invalid("a rule file may have {} MB at most, and dbt's manifest {}".format(*limits), path)
+            raise invalid(
+                "a rule file may have {} MB at most, and dbt's manifest {}".format(*limits), path
+            )
         content = Path(path).read_bytes()
     except OSError as error:
         raise SourceError(f"{path} cannot be read: {error.strerror}") from None
@@ -57,7 +59,9 @@ def read_rule_file(path: str, parameters: Mapping[str, object]) -> RuleFile | No
     module = next((each for each in modules if each.recognizes(document)), None)
     if module is None:
         known = ", ".join(each.TITLE for each in modules)
-        raise invalid(f"this is no list of rules, and no file of {known}", path, Entry(document).line)
+        raise invalid(
+            f"this is no list of rules, and no file of {known}", path, Entry(document).line
+        )
     found = RuleFile(path, parameters)
     with ROOM_FOR_NESTING, found.part():
         module.read(document, found)

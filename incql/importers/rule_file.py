@@ -10,14 +10,12 @@ from attrs import define, evolve, field, frozen
 
 from incql.checks.assertion import QualityAssertion
 from incql.checks.catalogue.imported import unsupported
+from incql.checks.other_relations import other_relations
 from incql.checks.suite import refuse_too_many
 from incql.importers.entries import MalformedError
 from incql.importers.faults import CheckFault
 from incql.ir.diagnostics import SourceLocation
 from incql.ir.errors import IncqlError, UnsupportedError
-
-# The table of a file that names none.
-DATA = "DATA"
 
 
 @frozen
@@ -147,5 +145,5 @@ class RuleFile:
         """Those that have checks, and those that checks refer to by name."""
         names = dict.fromkeys(rule.table for rule in self.rules)
         for check in (check for rule in self.rules for check in rule.checks):
-            names |= dict.fromkeys(frame.label for frame in check.relations)
+            names |= dict.fromkeys(frame.label for frame in other_relations(check))
         return [self.tables.get(name) or Table(name) for name in names]

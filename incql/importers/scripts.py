@@ -10,13 +10,14 @@ from pathlib import PurePath
 
 from incql.checks.arguments import frozen_value, print_argument
 from incql.frame.lazy import LazyFrame
-from incql.importers.rule_file import DATA, ImportedRule, RuleFile, Table
+from incql.importers.rule_file import ImportedRule, RuleFile, Table
 from incql.ir.errors import IncqlError
 from incql.ir.locations import Location
 from incql.ir.printing import quote, shortened
 from incql.syntax.formatting import formatted
 from incql.syntax.parser import parse
 from incql.syntax.printing import item_text
+from incql.syntax.program import DATA
 from incql.syntax.text import Script
 from incql.syntax.vocabulary import find_function
 

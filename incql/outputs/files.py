@@ -7,7 +7,7 @@ import fnmatch
 import os
 import secrets
 import shutil
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
@@ -157,3 +157,16 @@ def replacing(
 def write_text(path: PathLike, text: str) -> None:
     with replacing([path]) as [draft]:
         draft.write_text(text, encoding="utf-8", errors="backslashreplace", newline="")
+
+
+def refuse_existing(paths: Iterable[str]) -> None:
+    for path in filter(os.path.lexists, paths):
+        raise SourceError(f"{path} exists already, so nothing was written", code="output.exists")
+
+
+def write_new(texts: Mapping[str, str]) -> None:
+    """Write all these files or none, and replace nothing."""
+    with replacing(list(texts)) as drafts:
+        for draft, text in zip(drafts, texts.values(), strict=True):
+            draft.write_text(text, encoding="utf-8", newline="")
+        refuse_existing(texts)

@@ -7,6 +7,8 @@ from collections.abc import Iterator, Sequence
 from attrs import evolve
 
 from incql.checks.assertion import QualityAssertion
+from incql.checks.imported import QueryRule, UnsupportedRule
+from incql.checks.other_relations import other_relations
 from incql.checks.registry import condition_rule, rule_of
 from incql.checks.rules import AggregateRule, NoRowsRule, ReferringRule, RowRule, Rule, SqlRule
 from incql.checks.suite import (
@@ -19,7 +21,8 @@ from incql.checks.suite import (
 from incql.checks.templates import instances_of, selectors_of
 from incql.frame.column import ColumnExpr, col
 from incql.frame.lazy import LazyFrame
-from incql.ir.errors import IncqlError, PlanError
+from incql.frame.queries import query_frame
+from incql.ir.errors import IncqlError, PlanError, UnsupportedError
 from incql.ir.expressions import column_names
 from incql.ir.queries import SqlQuery
 from incql.ir.relations import sources_in
@@ -35,7 +38,7 @@ from incql.runtime.tasks import Job, Task
 
 def tasks_of(run: Run, jobs: Sequence[Job]) -> list[Task]:
     """Which checks a template makes is not known yet, so it stays while one could be selected."""
-    tasks = [_task(run, job, each) for job in jobs for each in job.assertions]
+    tasks = [_task(run, _job_of(each, job), each) for job in jobs for each in job.assertions]
     refuse_too_many(len(tasks))
     templates = [task for task in tasks if selectors_of(task.assertion)]
     if not all(each.startswith(RELATION_PREFIX) for each in run.options.select):
@@ -44,6 +47,20 @@ def tasks_of(run: Run, jobs: Sequence[Job]) -> list[Task]:
     if not templates:
         _refuse_unknown_labels(run, tasks)
     return tasks
+
+
+def is_query_check(assertion: QualityAssertion) -> bool:
+    return assertion.kind == "sql_check" and assertion.is_built_in
+
+
+def _job_of(assertion: QualityAssertion, job: Job) -> Job:
+    """A `sql_check` is about the result of its query, under the name of the checked relation."""
+    if not is_query_check(assertion) or len(job.frames) != 1:
+        return job
+    rule = rule_of(assertion)
+    assert isinstance(rule, QueryRule)
+    result = query_frame(rule.text, {rule.alias: job.frames[0], **rule.others})
+    return Job((evolve(result, name=job.label),), (assertion,))
 
 
 def _task(
@@ -67,20 +84,23 @@ def sources_of(run: Run, tasks: Sequence[Task], frames: Sequence[LazyFrame]) -> 
     """Those of the frames, of the selected checks, and of the relations that these refer to."""
     read: dict[int, LazyFrame] = {}
     for task in (task for task in tasks if task.selected):
-        given = (value for _, value in task.assertion.arguments if isinstance(value, LazyFrame))
-        read |= {id(frame): frame for frame in (*task.job.frames, *given)}
+        read |= {id(frame): frame for frame in (*task.job.frames, *other_relations(task.assertion))}
     return sources_in(frame.plan for frame in (*map(run.resolved, read.values()), *frames))
 
 
 def meaning_of(assertion: QualityAssertion, relations: int) -> Rule:
     """The assertion's rule, with a SQL condition parsed."""
     rule = rule_of(assertion)
-    if isinstance(rule, SqlRule):
+    if isinstance(rule, UnsupportedRule):
+        raise UnsupportedError(rule.reason)
+    if isinstance(rule, QueryRule):
+        rule = rule.of_result
+    elif isinstance(rule, SqlRule):
         from incql.sql.parse import expression_from_sql
 
         rule = condition_rule(ColumnExpr(expression_from_sql(rule.text, rule.dialect)))
-        if isinstance(rule, AggregateRule) and assertion.tolerance and not assertion.group_by:
-            raise PlanError("tolerate() does not fit an aggregate, which counts no violating rows")
+    if isinstance(rule, AggregateRule) and assertion.tolerance and not assertion.group_by:
+        raise PlanError("tolerate() does not fit an aggregate, which counts no violating rows")
     refuse_wrong_scope(rule, relations)
     return rule
 

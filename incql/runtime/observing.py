@@ -111,6 +111,9 @@ def _outcome(run: Run, task: Task) -> dict[str, Any]:
             "metrics": metrics,
             "work_truncated": True,
         }
+    if isinstance(task.error, UnsupportedError) and run.options.skip_unsupported:
+        reason = evolve(run.scrubbed(task.error).diagnostic(), severity=Severity.Warning)
+        return {"status": Status.Skipped, "diagnostics": [reason]}
     if task.error is not None:
         status = Status.Unsupported if isinstance(task.error, UnsupportedError) else Status.Errored
         return {"status": status, "diagnostics": [run.scrubbed(task.error).diagnostic()]}

@@ -176,6 +176,8 @@ class Options:
         "Run only the checks with this name or tag.")
     exclude: tuple[str, ...] = _option(_labels, (), _CALL, "NAME",
         "Skip the checks with this name or tag.")
+    skip_unsupported: bool = _option(arguments.flag, False, _CALL, None,
+        "Skip the checks that are unsupported, and let the rest decide.")
     known: str | None = _option(optional(_path), None, _CALL, "FILE",
         "Let the violations that this file lists pass.")
     update_known: bool = _option(arguments.flag, False, _CALL, None,
@@ -233,6 +235,7 @@ class RunOptions(_SharedOptions, total=False):
     whole_rows: bool | None
     select: str | Sequence[str] | None
     exclude: str | Sequence[str] | None
+    skip_unsupported: bool | None
     known: str | os.PathLike[str] | None
     update_known: bool | None
     prune_known: bool | None

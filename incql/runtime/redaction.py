@@ -8,8 +8,8 @@ from itertools import count
 
 from attrs import evolve
 
-from incql.checks.arguments import Pairs
 from incql.checks.assertion import QualityAssertion
+from incql.checks.other_relations import with_other_relations
 from incql.frame.lazy import LazyFrame
 from incql.ir.diagnostics import ExecutionDiagnostic, note
 from incql.ir.errors import IncqlError
@@ -70,15 +70,11 @@ def _stands_out(table: LoadedTable) -> bool:
 def redacted_assertion(assertion: QualityAssertion) -> QualityAssertion:
     """It names the relation that it refers to, which may be by a path."""
 
-    def shown(value: object) -> object:
-        if not isinstance(value, LazyFrame):
-            return value
-        label = without_partition_values(value.label)
-        return value if label == value.label else value.named(label)
+    def shown(frame: LazyFrame) -> LazyFrame:
+        label = without_partition_values(frame.label)
+        return frame if label == frame.label else frame.named(label)
 
-    arguments = Pairs((name, shown(value)) for name, value in assertion.arguments)
-    is_same = all(a[1] is b[1] for a, b in zip(arguments, assertion.arguments, strict=True))
-    return assertion if is_same else evolve(assertion, arguments=arguments)
+    return with_other_relations(assertion, shown)
 
 
 class HiddenNames:

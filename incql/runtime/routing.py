@@ -9,12 +9,13 @@ from typing import Literal
 
 from attrs import evolve, field, frozen
 
-from incql.checks.arguments import Pairs
 from incql.checks.assertion import QualityAssertion
 from incql.checks.enums import QualityAssertionMode
+from incql.checks.other_relations import other_relations, with_other_relations
 from incql.checks.templates import instances_of
 from incql.frame.lazy import LazyFrame
 from incql.ir.build import any_of, call, concatenated, is_true, negated, when
+from incql.ir.errors import DeclarationError
 from incql.ir.expressions import Expr
 from incql.ir.expressions import Literal as Constant
 from incql.ir.names import folded
@@ -32,7 +33,7 @@ from incql.plan.bind.times import Clock
 from incql.plan.lower.base import LoweredCheck, Planning
 from incql.plan.lowering import lower
 from incql.readers.stamps import Stamp
-from incql.runtime.expanding import meaning_of
+from incql.runtime.expanding import is_query_check, meaning_of
 
 REASONS = "failed_checks"
 _SEPARATOR = "; "
@@ -52,24 +53,15 @@ class Routed(Relation):
 
     @property
     def inputs(self) -> tuple[Relation, ...]:
-        values = (value for _, check in self.checks for _, value in check.arguments)
-        return (self.input, *(value.plan for value in values if isinstance(value, LazyFrame)))
+        others = (each for _, check in self.checks for each in other_relations(check))
+        return (self.input, *(each.plan for each in others))
 
     def with_inputs(self, change: Callable[[Relation], Relation]) -> Relation:
-        checks = tuple((name, _with_relations(check, change)) for name, check in self.checks)
+        def changed(frame: LazyFrame) -> LazyFrame:
+            return evolve(frame, plan=change(frame.plan))
+
+        checks = tuple((name, with_other_relations(check, changed)) for name, check in self.checks)
         return evolve(self, input=change(self.input), checks=checks)
-
-
-def _with_relations(
-    check: QualityAssertion, change: Callable[[Relation], Relation]
-) -> QualityAssertion:
-    if not any(isinstance(value, LazyFrame) for _, value in check.arguments):
-        return check
-    arguments = (
-        (name, evolve(value, plan=change(value.plan)) if isinstance(value, LazyFrame) else value)
-        for name, value in check.arguments
-    )
-    return evolve(check, arguments=Pairs(arguments))
 
 
 def routed_nodes(plan: Relation) -> list[Routed]:
@@ -80,6 +72,11 @@ def _named(assertions: Sequence[QualityAssertion]) -> Iterator[tuple[str, Qualit
     seen: Counter[str] = Counter()
     for assertion in assertions:
         name = assertion.name
+        if is_query_check(assertion):
+            raise DeclarationError(
+                f"`{name}` judges the rows of its query, which are not the relation's own",
+                code="check.no_rows",
+            )
         seen[name] += 1
         yield name if seen[name] == 1 else f"{name}#{seen[name]}", assertion
 

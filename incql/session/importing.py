@@ -9,14 +9,16 @@ from attrs import evolve
 
 from incql.checks.arguments import relation
 from incql.checks.assertion import QualityAssertion
+from incql.engines.registry import engine_kind
 from incql.frame.lazy import LazyFrame
 from incql.importers.formats import read_rule_file
-from incql.importers.rule_file import DATA, ImportedRule, RuleFile, Table
+from incql.importers.rule_file import ImportedRule, RuleFile, Table
 from incql.ir.errors import DeclarationError
 from incql.ir.relations import Scan
 from incql.ir.sources import FileSource
+from incql.session.scripts import Suite
 from incql.session.session import Session, runner_of
-from incql.syntax.program import Inputs, Program, replacing
+from incql.syntax.program import DATA, Inputs, Program, replacing
 
 
 def imported(path: str | os.PathLike[str], params: Mapping[str, object] | None) -> RuleFile:
@@ -47,7 +49,9 @@ def import_checks(
 def _declared(session: Session, table: Table) -> LazyFrame:
     """With no place to look, it is a name that nothing binds, and its checks say so."""
     if table.reader == "table":
-        has_tables = runner_of(session).choice.kind.has_tables and table.name != DATA
+        has_tables = (
+            engine_kind(runner_of(session).options.engine).has_tables and table.name != DATA
+        )
         return session.table(table.location or table.name) if has_tables else relation(table.name)
     if table.location is None:
         return relation(table.name)
@@ -59,7 +63,9 @@ def _given(session: Session, table: Table, frame: LazyFrame) -> LazyFrame:
     """A file with no place of its own in the rules is still read as they say."""
     match frame.plan:
         case Scan(FileSource(path)) if table.reader != "table":
-            return replacing(_declared(session, evolve(table, location=table.location or path)), frame)
+            return replacing(
+                _declared(session, evolve(table, location=table.location or path)), frame
+            )
     return frame
 
 
@@ -82,7 +88,17 @@ def add_rule_file(session: Session, file: RuleFile, inputs: Inputs, program: Pro
             frame = _declared(session, table)
         frames[table.name] = frame if table.name == DATA else frame.named(table.name)
     inputs.known_names |= frames.keys()
-    inputs.used_parameters |= file.used_parameters
     program.relations |= frames
     for name, own in checks.items():
         program.add((frames[name],), own)
+
+
+class ImportedSuite(Suite):
+    def __init__(
+        self, session: Session, file: RuleFile, data: object, params: Mapping[str, object]
+    ) -> None:
+        self._start(session, data)
+        self._params = params
+        add_rule_file(session, file, inputs := Inputs(self.relations), self.program)
+        inputs.refuse_unused()
+        self.relations |= self.program.relations

@@ -2,22 +2,15 @@
 
 from __future__ import annotations
 
-import os
 import re
-from collections.abc import Iterable
 from pathlib import PurePath
 
-from incql.ir.errors import DeclarationError, SourceError
+from incql.ir.errors import DeclarationError
 from incql.ir.printing import quote
-from incql.outputs.files import replacing
+from incql.outputs.files import refuse_existing, write_new
 from incql.session.session import Session
 from incql.storage.configs import DEFAULT_RUN_CONFIG
 from incql.storage.locations import INSTALLATION_FILE
-
-
-def _refuse_existing(paths: Iterable[str]) -> None:
-    for path in filter(os.path.lexists, paths):
-        raise SourceError(f"{path} exists already, so nothing was written", code="output.exists")
 
 
 def _suite_name(data: str) -> str:
@@ -32,7 +25,7 @@ def start_project(session: Session, data: str) -> tuple[str, str]:
     if data == "-":
         raise DeclarationError("init needs a path that later runs can read, not standard input")
     paths = (_suite_name(data), INSTALLATION_FILE)
-    _refuse_existing(paths)
+    refuse_existing(paths)
     suite = session.suggest(session.read(data))
     # A script's string is a TOML string too.
     settings = (
@@ -41,9 +34,5 @@ def start_project(session: Session, data: str) -> tuple[str, str]:
         f"checks_location = {quote(paths[0])}\n"
         "strict = true\n"
     )
-    with replacing(paths) as drafts:
-        for draft, text in zip(drafts, (suite, settings), strict=True):
-            draft.write_text(text, encoding="utf-8", newline="")
-        # Reading the data may have taken a while.
-        _refuse_existing(paths)
+    write_new(dict(zip(paths, (suite, settings), strict=True)))
     return paths

@@ -95,7 +95,7 @@ class UserQuery:
                 f"a query may nest {MAX_NESTING} levels deep at most", code="limit.nesting"
             ) from None
         except SqlglotError as error:
-            raise _unreadable(error) from None
+            raise unreadable(error) from None
         self._refuse_effects()
         self.tables = self._tables_read(relations, is_closed=is_closed)
         self._refuse_unused(relations)
@@ -186,7 +186,7 @@ class UserQuery:
                     raise _refusal(f"the table function {_function_name(table.this)}()")
             elif table.db.lower() in _FILE_FORMATS and self._dialect == "spark":
                 raise _file_refusal(f"the file `{shortened(table.name, 60)}`")
-            elif table.db or not _is_defined_above(table, name):
+            elif table.db or not is_defined_above(table, name):
                 read.add(None if table.db else name)
                 if is_closed and (table.db or name not in bound):
                     raise _unbound(".".join(part.name for part in table.parts), relations)
@@ -211,7 +211,7 @@ def _function_name(call: Any) -> str:
     return "generate_series" if isinstance(call, exp.GenerateSeries) else str(name)
 
 
-def _is_defined_above(table: Any, name: str) -> bool:
+def is_defined_above(table: Any, name: str) -> bool:
     """Whether a WITH defines the name for this place: not for its own body, unless it recurses."""
     node, within = table, None
     while node is not None:
@@ -244,7 +244,7 @@ def _unbound(name: str, relations: Collection[str]) -> DeclarationError:
     )
 
 
-def _unreadable(error: SqlglotError) -> DeclarationError:
+def unreadable(error: SqlglotError) -> DeclarationError:
     place = ""
     if isinstance(error, ParseError) and error.errors and error.errors[0].get("highlight"):
         first = error.errors[0]

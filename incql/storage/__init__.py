@@ -1,5 +1,6 @@
 """Rule sets as data: in files, in versioned tables, and in DQX's rule files."""
 
+from incql.importers.faults import CheckFault, EmptyRuleSetError, InvalidCheckError
 from incql.storage.by_location import checks_history, load_checks, save_checks
 from incql.storage.configs import (
     BaseChecksStorageConfig,
@@ -14,8 +15,18 @@ from incql.storage.configs import (
 )
 from incql.storage.databases import DatabaseChecksStorageHandler, LakebaseChecksStorageHandler
 from incql.storage.dataframes import DataFrameConverter
-from incql.importers.faults import CheckFault, EmptyRuleSetError, InvalidCheckError
-from incql.storage.errors import CheckDownloadError, DatabaseError, IntegrityError, InvalidConfigError, NotFound, OperationalError, ProgrammingError, RuleSetNotFoundError, RunConfigNotFoundError, UnsafeSqlQueryError
+from incql.storage.errors import (
+    CheckDownloadError,
+    DatabaseError,
+    IntegrityError,
+    InvalidConfigError,
+    NotFound,
+    OperationalError,
+    ProgrammingError,
+    RuleSetNotFoundError,
+    RunConfigNotFoundError,
+    UnsafeSqlQueryError,
+)
 from incql.storage.factory import (
     BaseChecksStorageHandlerFactory,
     ChecksStorageHandlerFactory,

@@ -8,9 +8,9 @@ from datetime import UTC, datetime
 from typing import Any
 
 from incql.frame.column import kind_of
+from incql.importers.faults import EmptyRuleSetError
 from incql.storage.configs import DEFAULT_RUN_CONFIG
 from incql.storage.dictionaries import Check
-from incql.importers.faults import EmptyRuleSetError
 from incql.storage.errors import InvalidConfigError
 from incql.storage.rows import (
     SAVE_COLUMNS,

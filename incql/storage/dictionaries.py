@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Any
 
 from attrs import evolve
@@ -13,11 +13,10 @@ from attrs import evolve
 import incql.checks.catalogue  # noqa: F401  (registers the built-in kinds)
 from incql.checks import arguments as sorts
 from incql.checks.assertion import QualityAssertion
+from incql.checks.other_relations import other_relations
 from incql.checks.registry import KINDS, CheckKind, definition_of
 from incql.frame.column import kind_of
-from incql.frame.lazy import LazyFrame
 from incql.importers.placed import Numeral
-from incql.syntax.printing import stated_arguments
 from incql.ir.errors import DeclarationError, IncqlError
 from incql.ir.expressions import UntypedText
 from incql.ir.names import did_you_mean
@@ -30,6 +29,7 @@ from incql.storage.values import (
     json_value,
     number_or_text,
 )
+from incql.syntax.printing import stated_arguments
 
 FORMAT_VERSION = 1
 Check = dict[str, Any]
@@ -130,8 +130,7 @@ def _is_same(before: QualityAssertion, after: QualityAssertion) -> bool:
     if before == after:
         return True
     # Another relation comes back as its name alone.
-    has_relation = any(isinstance(value, LazyFrame) for _, value in before.arguments)
-    return has_relation and dictionary_of(after) == dictionary_of(before)
+    return bool(other_relations(before)) and dictionary_of(after) == dictionary_of(before)
 
 
 class StoredRule:

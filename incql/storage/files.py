@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any, TypeVar
 
+from incql.importers.faults import EmptyRuleSetError, InvalidCheckError
 from incql.ir.errors import IncqlError
 from incql.ir.extras import import_extra
 from incql.ir.limits import MAX_SCRIPT_BYTES
@@ -21,8 +22,13 @@ from incql.storage.configs import (
     VolumeFileChecksStorageConfig,
     WorkspaceFileChecksStorageConfig,
 )
-from incql.importers.faults import EmptyRuleSetError, InvalidCheckError
-from incql.storage.errors import CheckDownloadError, ChecksFileExistsError, ChecksFileNotFoundError, NotFound, OperationalError
+from incql.storage.errors import (
+    CheckDownloadError,
+    ChecksFileExistsError,
+    ChecksFileNotFoundError,
+    NotFound,
+    OperationalError,
+)
 from incql.storage.formats import parse_rules, print_rules
 from incql.storage.handler import Store, is_meant, no_such_set
 from incql.storage.rule_sets import RuleSet

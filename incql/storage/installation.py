@@ -9,6 +9,7 @@ from typing import Any
 
 import attrs
 
+from incql.importers.documents import text_of
 from incql.ir.errors import DeclarationError
 from incql.ir.locations import Location
 from incql.ir.names import did_you_mean
@@ -17,7 +18,6 @@ from incql.runtime.options import OPTIONS, Options
 from incql.storage.configs import DEFAULT_RUN_CONFIG, RunConfig
 from incql.storage.errors import InvalidConfigError
 from incql.storage.files import read_file
-from incql.importers.documents import text_of
 from incql.storage.locations import INSTALLATION_FILE, is_table_location
 from incql.storage.rows import no_such_run_config
 

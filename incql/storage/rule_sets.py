@@ -14,11 +14,11 @@ from attrs import evolve, frozen
 from incql.checks.assertion import QualityAssertion
 from incql.checks.suite import flattened
 from incql.frame.column import ColumnExpr, kind_of
+from incql.importers.faults import CheckFault, EmptyRuleSetError, InvalidCheckError
 from incql.importers.placed import PlacedMap
 from incql.ir.diagnostics import SourceLocation
 from incql.ir.limits import MAX_ASSERTIONS, ROOM_FOR_NESTING
 from incql.storage.dictionaries import Check, StoredRule, dictionary_of
-from incql.importers.faults import CheckFault, EmptyRuleSetError, InvalidCheckError
 
 _OUTSIDE_FINGERPRINT = ("user_metadata", "format_version")
 _canonical_json = json.JSONEncoder(sort_keys=True, separators=(",", ":")).encode

@@ -5,20 +5,17 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
-from incql.checks.arguments import print_argument
 from incql.checks.assertion import QualityAssertion
-from incql.frame.column import ColumnExpr
 from incql.frame.lazy import LazyFrame
+from incql.importers.faults import CheckFault, EmptyRuleSetError, InvalidCheckError
 from incql.ir.errors import DeclarationError, ScriptError
-from incql.ir.expressions import Literal
 from incql.ir.printing import quote
 from incql.ir.relations import Scan
 from incql.ir.sources import FileSource
-from incql.syntax.printing import call_text
-from incql.importers.faults import CheckFault, EmptyRuleSetError, InvalidCheckError
 from incql.storage.rule_sets import RuleSet
 from incql.storage.values import relation_name
 from incql.syntax.interpreter import Interpreter
+from incql.syntax.printing import call_text
 from incql.syntax.program import Inputs, Program
 from incql.syntax.text import Script
 

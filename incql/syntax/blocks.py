@@ -11,6 +11,7 @@ from lark import Token
 
 from incql.checks.arguments import frozen_value, print_argument
 from incql.checks.assertion import QualityAssertion
+from incql.checks.other_relations import other_relations
 from incql.checks.suite import flattened, refuse_too_many
 from incql.frame.column import ColumnExpr, lit, value_list
 from incql.frame.lazy import LazyFrame
@@ -163,8 +164,7 @@ class _Item:
                 at if self._expression.data == "name" and not is_changed else evolve(at, text=None)
             )
         # A path that is spelled in the line may hold a password, or a partition's value.
-        others = (value for _, value in assertion.arguments if isinstance(value, LazyFrame))
-        if not all(other.label in evaluator.scope for other in others):
+        if not all(other.label in evaluator.scope for other in other_relations(assertion)):
             return at
         return evolve(at, text=shortened(evaluator.script.written(self._node), _LINE_KEPT))
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -85,6 +85,12 @@ class Lint:
         self._inputs.used_relations.add(DATA)
         self._refuse_unused_inputs()
         self._refuse_repeats()
+
+    def read_with(self, add: Callable[[Inputs, Program], None]) -> None:
+        """Checks from elsewhere, which `add` puts in the program."""
+        add(self._inputs, self.program)
+        self._inputs.used_parameters |= self._inputs.parameters.keys()
+        self._refuse_unused_inputs()
 
     def relations_by_name(self) -> dict[str, LazyFrame]:
         """Those of the relations that checks know only by name which are given."""

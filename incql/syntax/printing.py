@@ -51,11 +51,15 @@ def _printed(value: Any, relation: RelationText) -> str:
 
 def call_text(assertion: QualityAssertion, relation: RelationText) -> str:
     """One expression: the call, then its modifiers."""
-    first = assertion.arguments[0][0] if assertion.arguments else None
-    arguments = (
-        ("" if name == first else f"{name}=") + _printed(value, relation)
-        for name, value in stated_arguments(assertion).items()
-    )
+    kind, arguments = definition_of(assertion), []
+    parameters = kind.signature.parameters
+    for name, value in stated_arguments(assertion).items():
+        parameter = parameters[name]
+        is_plain = parameter.default is parameter.empty or name == next(iter(parameters))
+        is_positional = is_plain and parameter.kind is not parameter.KEYWORD_ONLY
+        is_one_field = kind.normalizers[name] is sorts.key_fields and len(value) == 1
+        text = _printed(value[0] if is_one_field else value, relation)
+        arguments.append(text if is_positional else f"{name}={text}")
     return f"{assertion.kind}({', '.join(arguments)}){assertion._print_modifiers()}"
 
 

@@ -9,6 +9,7 @@ from decimal import Decimal
 from attrs import define, evolve, field
 
 from incql.checks.assertion import QualityAssertion
+from incql.checks.other_relations import other_relations
 from incql.checks.suite import first_repeated_name, refuse_too_many
 from incql.frame.column import kind_of
 from incql.frame.lazy import LazyFrame
@@ -131,7 +132,7 @@ class Program:
     def frames(self) -> list[LazyFrame]:
         """The relations that are checked or written, and those that checks refer to."""
         checks = (check for checks in self._checks.values() for check in checks)
-        others = (v for check in checks for _, v in check.arguments if isinstance(v, LazyFrame))
+        others = (frame for check in checks for frame in other_relations(check))
         checked = (frame for frames in self._checks for frame, _ in frames)
         return [*checked, *others, *(write.frame for write in self.writes)]
 

@@ -71,10 +71,13 @@ def _makers(random):
         "has_type": lambda: [field(), "integer"],
         "close_to": lambda: [field(), random.choice([field(), col(name()), 3]), 0.01],
         "no_leakage": lambda: [col("target"), fields(), "suspicious", 0.9],
+        "no_drift": lambda: [field(), text(), 0.2, random.choice([None, "psi"])],
+        "sql_check": lambda: [text(), random.choice([None, condition()]), "t", {"o": text()}],
+        "unsupported": lambda: [text()],
         "not_after": lambda: [field(), field()],
     }
     alike = {
-        "unique_rows cross_relation_row_count_equal": list,
+        "no_rows unique_rows cross_relation_row_count_equal": list,
         "primary_key not_null not_empty": lambda: [fields()],
         "is_absent not_nan finite": lambda: [field()],
         "matches does_not_match": lambda: [field(), text(), flag()],

@@ -129,9 +129,9 @@ def test_save_history_diff_and_roll_back(incql_command):
         "  - between(.id, min=0, max=5)",
         "  + between(.id, min=0, max=9)",
         "removed not_null:id",
-        "  - not_null([.id])",
+        "  - not_null(.id)",
         "added unique:id",
-        "  + unique([.id])",
+        "  + unique(.id)",
     ]
     assert incql_command("rules", "save", DB, DB, "--fingerprint", a[:12], *named).code == 0
     lines = incql_command("rules", "history", DB, *named).out.splitlines()

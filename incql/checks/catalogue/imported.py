@@ -4,8 +4,9 @@ from collections.abc import Mapping
 from typing import Annotated
 
 from incql.checks.arguments import Pairs, Text, optional, relation, text
+from incql.checks.imported import QueryRule, UnsupportedRule
 from incql.checks.registry import check, condition_rule
-from incql.checks.rules import NoRowsRule, QueryRule, UnsupportedRule
+from incql.checks.rules import NoRowsRule
 from incql.frame.column import ColumnExpr, as_field
 from incql.ir.errors import DeclarationError
 
@@ -23,7 +24,7 @@ def sql_check(
     alias: Text = "this",
     others: Annotated[Pairs | None, optional(_named_relations), "Mapping[str, Any] | None"] = None,
 ) -> QueryRule:
-    """A SELECT gives no row, or its rows satisfy the condition. It reads the relation as `alias`."""
+    """A SELECT from `alias`, the relation, gives no row, or rows that satisfy the condition."""
     if alias in dict(others or ()):
         raise DeclarationError(f"`{alias}` names the checked relation, and one of the others too")
     of_result = NoRowsRule() if condition is None else condition_rule(condition)

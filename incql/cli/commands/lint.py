@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -33,9 +34,13 @@ def _read(session: Session, flags: Flags) -> tuple[Lint, str]:
         lint.read_scripts(session, inputs.scripts)
         return lint, counted(len(inputs.scripts), "script")
     from incql.importers.faults import InvalidCheckError
+    from incql.session.importing import add_rule_file
 
     try:
-        lint.read_rules(inputs.stored_rules(session, flags), [])
+        if (rule_file := inputs.rule_file(flags)) is None:
+            lint.read_rules(inputs.stored_rules(session, flags), [])
+        else:
+            lint.read_with(partial(add_rule_file, session, rule_file))
     except InvalidCheckError as error:
         lint.read_rules([], error.faults)
         lint.unchecked["columns, types and repeats, until the rule set loads"] = None

@@ -141,7 +141,8 @@ class Comparison:
         )
         by = tuple({c.name: c for c in (*self.groups, *parts)}.items())  # type: ignore[attr-defined]
         self.values: Relation = Aggregate(stack.of(current.node, reference.node), by, new.outputs)
-        self.cells, self.value_counts = self.values, self.counts
+        self.cells: Relation = self.values
+        self.value_counts = self.counts
         self.is_missing = is_null(self.value if is_scale else self.low)
 
     def _over_group(self, count: Expr, *, up_to_here: bool = False) -> Expr:
@@ -160,14 +161,14 @@ class Comparison:
         tenth = call("least", call("floor", call("coalesce", place, 0.0)), _PSI_BINS - 1.0)
         keys, outputs = NewColumns(self._binder), NewColumns(self._binder)
         self.groups = list(map(keys.add, self.groups))
-        tenth = keys.add(when(self.is_missing, NULL, tenth))
+        cell = keys.add(when(self.is_missing, NULL, tenth))
         self.counts = _each(outputs, [call("sum", count) for count in self.counts])
         self.group_texts = [outputs.add(call("min", text)) for text in self.group_texts]
         self.low, self.high = (
             as_text(outputs.add(call(end, self.value)), self.type) for end in ("min", "max")
         )
         self.cells = Aggregate(new.beside(self.cells), keys.outputs, outputs.outputs)
-        self.value, self.is_missing = tenth, is_null(tenth)
+        self.value, self.is_missing = cell, is_null(cell)
 
     def _add_sizes(self) -> None:
         """Give each cell the two shares that it compares: for KS, of the values up to its own."""

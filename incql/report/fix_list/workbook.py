@@ -137,7 +137,7 @@ def _finding(problem: Problem, violation: Violation) -> str:
     key = ", ".join(f"{name} {value}" for name, value in (violation.key or {}).items())
     number = _number(Place(violation.row, violation.file, violation.line))
     unit = "row" if violation.line is None else "line"
-    where = ", ".join(filter(None, [violation.file, number and f"{unit} {number}", key]))
+    where = ", ".join(filter(None, [violation.file, f"{unit} {number}" if number else None, key]))
     if number is None:
         said = figure_sentence(*parts)
     else:

@@ -1,0 +1,37 @@
+"""Running a rule file from the command line, as it is and as the scripts made from it."""
+
+import json
+import tempfile
+from pathlib import Path
+
+from incql.cli.main import run
+
+
+def observations(suite, *arguments):
+    """The observations of the JSON report, by relation and name, and the exit code."""
+    with tempfile.TemporaryDirectory() as folder:
+        report = Path(folder, "report.json")
+        code = run(["check", str(suite), *map(str, arguments), "--output", str(report)])
+        found = json.loads(report.read_text("utf-8"))["observations"]
+    return {(o["target"]["relation"], o["assertion"]["name"]): o for o in found}, code
+
+
+def _essence(found):
+    return sorted(
+        (
+            (name, o["status"], o["assertion"]["severity"], o["assertion"]["tags"], o["metrics"])
+            for (_, name), o in found.items()
+            if o["status"] != "unsupported"
+        ),
+        key=repr,
+    )
+
+
+def checked_both_ways(rule_file, *arguments):
+    """The observations of the file, once its imported scripts have given the same."""
+    direct, _ = observations(rule_file, *arguments)
+    with tempfile.TemporaryDirectory() as folder:
+        assert run(["import", str(rule_file), "--output", folder]) == 0
+        assert run(["fmt", "--check", folder]) == 0
+        assert _essence(observations(folder, *arguments)[0]) == _essence(direct)
+    return direct
