@@ -9,6 +9,9 @@ from attrs import field, frozen
 
 from incql.ir.locations import Location
 
+# What text is taken for that is no Unicode, if no encoding is named.
+GUESSED_ENCODING = "cp1252"
+
 
 class Source:
     __slots__ = ()

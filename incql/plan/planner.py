@@ -20,6 +20,7 @@ from incql.plan.bind.times import Clock
 from incql.plan.fusion import Query, fuse
 from incql.plan.lower.base import LoweredCheck, Measure, Planning
 from incql.plan.lowering import lower
+from incql.plan.spelling import refuse_unspellable
 
 # The formats in which a row has a line.
 _LINED = ("csv", "json", "excel")
@@ -119,6 +120,8 @@ def _with_stated_key(side: Planning, check: Check, settings: Settings) -> Planni
 
 
 def _planned(check: Check, binder: RelationBinder, settings: Settings) -> PlannedCheck:
+    for frame in (*check.frames, *check.others):
+        refuse_unspellable(check.assertion, frame.plan, binder.bind(frame.plan))
     sides = []
     for frame in check.frames:
         side = Planning(

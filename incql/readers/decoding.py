@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 
 from incql.ir.errors import SourceError
+from incql.ir.sources import GUESSED_ENCODING
 
-GUESSED_ENCODING = "cp1252"
 # Among more encodings than these, a small table is often taken for the wrong one.
 _ENCODINGS = (
     *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"),

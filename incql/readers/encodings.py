@@ -13,7 +13,8 @@ from attrs import evolve, frozen
 from incql.ir.diagnostics import ExecutionDiagnostic, note
 from incql.ir.errors import SourceError
 from incql.ir.limits import MAX_LINE_BYTES
-from incql.readers.decoding import GUESSED_ENCODING, UndecodableError, decoded, encoding_of
+from incql.ir.sources import GUESSED_ENCODING
+from incql.readers.decoding import UndecodableError, decoded, encoding_of
 from incql.readers.formats import CHUNK_BYTES, LocalFile, Scratch, reading, refuse_binary
 
 

@@ -15,8 +15,8 @@ from incql.ir.sources import FileSource
 from incql.readers.csv.splitting import CsvDialect, records
 from incql.readers.formats import LocalFile, data_suffix, reading
 from incql.readers.grid.headers import Header, find_header, is_comment, refuse_too_wide
-from incql.readers.grid.ranges import rows_above
 from incql.readers.grid.records import Record
+from incql.readers.ranges import rows_above
 from incql.readers.types.numbers import NumberStyle
 
 DELIMITERS = ",;\t|"

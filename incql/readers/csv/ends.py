@@ -14,7 +14,7 @@ from attrs import evolve
 from incql.ir.sources import FileSource
 from incql.readers.csv.detection import DELIMITERS
 from incql.readers.formats import LocalFile, Scratch, reading
-from incql.readers.grid.ranges import range_of
+from incql.readers.ranges import range_of
 
 _BLANK = f' "\r\n{DELIMITERS}'.encode()
 

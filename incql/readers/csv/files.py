@@ -14,10 +14,10 @@ from incql.readers.csv.splitting import records
 from incql.readers.encodings import as_utf8
 from incql.readers.formats import LocalFile, Scratch
 from incql.readers.grid.headers import Header, find_header, joined
-from incql.readers.grid.ranges import range_of
 from incql.readers.grid.records import Record
 from incql.readers.grid.suspects import escape_warnings
 from incql.readers.grid.table import Grid
+from incql.readers.ranges import range_of
 
 
 class CsvFile(Grid):
@@ -45,7 +45,7 @@ class CsvFile(Grid):
             self.note_last_row(last)
 
     def _cropped(self, record: Record) -> Record:
-        return self._range.cropped(record) if self._range else record
+        return record.cropped(self._range.columns()) if self._range else record
 
     def _header(self, source: FileSource) -> Header:
         if self._range is None:

@@ -13,7 +13,7 @@ from zipfile import ZipFile
 
 from attrs import define, field
 
-from incql.readers.grid.ranges import CellRange
+from incql.readers.ranges import CellRange
 
 # The types of the records of `.xlsb` that name a sheet and that start a table.
 _SHEET_RECORD, _TABLE_RECORD = 156, 343

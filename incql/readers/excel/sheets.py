@@ -14,9 +14,9 @@ from incql.ir.sources import FileSource
 from incql.ir.tables import BadLines
 from incql.readers.formats import LocalFile, Scratch
 from incql.readers.grid.headers import Header, find_header, joined, looks_like_data
-from incql.readers.grid.ranges import range_of, rows_above
 from incql.readers.grid.records import Record
 from incql.readers.grid.table import Grid
+from incql.readers.ranges import range_of, rows_above
 from incql.readers.types.inference import ERROR_CELLS, SAMPLE_ROWS
 
 if TYPE_CHECKING:
@@ -107,8 +107,8 @@ class Sheet(Grid):
         if footer := source.option("skip_footer"):
             rows = _without_last(rows, footer)
         if cells is not None:
-            column = sheet.first_column + 1
-            rows = ((cells.cropped(a, column), cells.cropped(b, column)) for a, b in rows)
+            inside = cells.columns(sheet.first_column + 1)
+            rows = ((a.cropped(inside), b.cropped(inside)) for a, b in rows)
         left = self._left = max(sheet.first_column, cells.left - 1 if cells else 0)
         for row in rows:
             own = row[0]

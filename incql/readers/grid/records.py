@@ -26,6 +26,9 @@ class Record(NamedTuple):
         """Without the empty cells at the end."""
         return max((place for place, cell in enumerate(self.cells, 1) if cell.strip()), default=0)
 
+    def cropped(self, columns: slice) -> Record:
+        return self._replace(cells=self.cells[columns])
+
     def touches(self, below: Record) -> bool:
         """Whether no line lies between them."""
         return self.line + self.lines == below.line

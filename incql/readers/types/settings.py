@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
-from functools import cache
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from attrs import frozen
@@ -12,7 +12,6 @@ from incql.checks.arguments import Pairs
 from incql.ir.errors import PlanError, SourceError
 from incql.ir.names import ColumnNames
 from incql.ir.sources import FileSource
-from incql.readers.options import CellOptions
 from incql.readers.types import dates
 from incql.readers.types.dates import DateLayout
 from incql.readers.types.null_markers import NULL_MARKERS
@@ -58,7 +57,8 @@ class CellSettings:
         yield from map(dates.literal_pattern, self.markers)
 
 
-def _settings(*, stores_numbers: bool, **given: Any) -> CellSettings:
+def _settings(options: Mapping[str, Any], *, stores_numbers: bool) -> CellSettings:
+    given: dict[str, Any] = defaultdict(lambda: None, options)
     styles = text_styles = tuple(number_styles(given["decimal"], given["thousands"]))
     if stores_numbers and given["thousands"] is None:
         styles = tuple(NumberStyle(s.decimal, s.thousands.replace(".", "")) for s in styles)
@@ -86,10 +86,8 @@ def settings_by_column(
     """Where the source stores numbers as such, a point never parts thousands."""
     given: dict[str, dict[str, Any]] = {name: {} for name in columns}
     names = ColumnNames(given)
-    for option in CellOptions.__annotations__:
-        value = source.option(option)
-        for own in given.values():
-            own[option] = None if isinstance(value, Pairs) else value
+    for_all = {option: value for option, value in source.options if not isinstance(value, Pairs)}
+    for option, value in source.options:
         try:
             for name, each in value if isinstance(value, Pairs) else ():
                 given[names.require(name)][option] = each
@@ -97,5 +95,8 @@ def settings_by_column(
             raise SourceError(
                 f"`{option}` does not fit {source.label}: {error}", code=error.code
             ) from None
-    shared = cache(_settings)
-    return {name: shared(stores_numbers=stores_numbers, **own) for name, own in given.items()}
+    usual = _settings(for_all, stores_numbers=stores_numbers)
+    return {
+        name: _settings(for_all | own, stores_numbers=stores_numbers) if own else usual
+        for name, own in given.items()
+    }

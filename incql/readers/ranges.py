@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 from incql.ir.errors import DeclarationError
 from incql.ir.sources import FileSource
-from incql.readers.grid.records import Record
 
 _CORNER = r"\$?([A-Z]{1,3})(?:\$?([1-9][0-9]{0,9}))?"
 
@@ -33,10 +32,9 @@ class CellRange(NamedTuple):
             raise DeclarationError("must go from the top left cell to the bottom right one")
         return cells
 
-    def cropped(self, record: Record, first_column: int = 1) -> Record:
-        """The record's cells that are inside, given the column of its first."""
-        start, end = max(self.left - first_column, 0), max(self.right - first_column + 1, 0)
-        return record._replace(cells=record.cells[start:end])
+    def columns(self, first_column: int = 1) -> slice:
+        """The cells of a row that are inside, given the column of its first."""
+        return slice(max(self.left - first_column, 0), max(self.right - first_column + 1, 0))
 
 
 def range_of(source: FileSource) -> CellRange | None:
