@@ -50,7 +50,7 @@ Cardinality = Literal["many_to_many", "many_to_one", "one_to_many", "one_to_one"
 OnError = Literal["fail", "null", "keep", "default"]
 Absence = Literal["null_or_empty", "null", "empty"]
 Direction = Literal["asc", "desc"]
-JoinType = Literal["inner", "left", "right", "full"]
+JoinType = Literal["inner", "left", "right", "full", "semi", "anti"]
 Strategy = Literal["auto", "hash", "sorted"]
 _METRICS = {"count": "count", "sum": "sum", "avg": "mean"}
 
@@ -288,6 +288,8 @@ class LazyFrame(Displayed):
     ) -> LazyFrame:
         """Pair rows whose keys are equal. A right column whose name is taken gets the prefix.
 
+        A "semi" join keeps the left rows that have a match, each once, and an "anti" join those
+        that have none. Neither adds a column.
         `validate` refuses a key that repeats on a side that it calls "one". `strategy` is a
         hint that never changes the result, and the engine is free to ignore it.
         """

@@ -7,11 +7,16 @@ spelled out in ASCII, `.` excludes only a line feed, and the anchors are `\\A` a
 from __future__ import annotations
 
 import re
+from itertools import combinations
+
+from attrs import frozen
 
 from incql.ir.errors import PlanError
 from incql.ir.limits import MAX_NESTING
 
 MAX_REPEAT = 255
+_LAST_CASED = 0x1E943
+_WORD_PART = re.compile(r"[^\\\[(]|\\[^Az]")
 _CLASSES = {"d": "0-9", "w": "0-9A-Za-z_", "s": " \\t\\n\\r\\f"}
 _CONTROLS = {"n": "\n", "r": "\r", "t": "\t", "f": "\f"}
 _REPEAT = re.compile(r"\{([0-9]{1,9})(?:,([0-9]{0,9}))?\}")
@@ -27,10 +32,58 @@ def portable(pattern: str) -> str:
     return _Translator(pattern).translate()
 
 
+@frozen
+class Extraction:
+    """A portable pattern whose one capturing group is the part to take."""
+
+    pattern: str
+    # Whether the order of its alternatives, or a lazy repeat, could choose among matches.
+    has_preference: bool
+
+
+def extraction(pattern: str, group: int | None) -> Extraction:
+    """With no `group`, the first one is taken, or the whole match where there is none."""
+    translator = _Translator(pattern, captured=1 if group is None else group)
+    translated = translator.translate()
+    if group is not None and group > translator.groups:
+        raise PlanError(f"the pattern `{pattern}` has no group {group}", code="pattern.invalid")
+    is_whole = group == 0 or not translator.groups
+    return Extraction(f"({translated})" if is_whole else translated, translator.has_preference)
+
+
+def _could_share_a_start(alternatives: list[list[str]]) -> bool:
+    """False where it is plain that no two of them match at one place."""
+    for first, second in combinations(alternatives, 2):
+        for index, (a, b) in enumerate(zip(first, second, strict=False)):
+            is_repeated = any(
+                part[0] in "*+?{"
+                for each in (first, second)
+                for part in each[index + 1 : index + 2]
+            )
+            if is_repeated or not (_WORD_PART.fullmatch(a) and _WORD_PART.fullmatch(b)):
+                return True
+            if a != b:
+                break
+        else:
+            return True
+    return False
+
+
+def _other_cases(low: str, high: str) -> str:
+    """The letters that differ only in case from one in the range, and lie outside it."""
+    inside = map(chr, range(ord(low), min(ord(high), _LAST_CASED) + 1))
+    others = {other for each in inside for other in (each.lower(), each.upper()) if len(other) == 1}
+    return "".join(sorted(other for other in others if not low <= other <= high))
+
+
 class _Translator:
-    def __init__(self, pattern: str) -> None:
+    def __init__(self, pattern: str, captured: int | None = None) -> None:
         self._pattern = pattern
         self._at = 0
+        self._captured = captured
+        self._any_case = self._take("(?i)")
+        self.groups = 0
+        self.has_preference = False
 
     def _refusal(self, reason: str) -> PlanError:
         return PlanError(
@@ -50,44 +103,69 @@ class _Translator:
         return self._pattern[self._at - 1]
 
     def translate(self) -> str:
-        parts: list[str] = []
-        depth, can_repeat = 0, False
-        while self._at < len(self._pattern):
-            character = self._next("")
-            if character in "*+?{":
-                if not can_repeat:
-                    raise self._refusal(f"`{character}` has nothing to repeat; escape it")
-                parts.append(self._repeat() if character == "{" else character)
-                self._take("?")  # A lazy repeat matches the same texts.
-            elif character == "(":
-                if not self._take("?:") and self._take("?"):
-                    raise self._refusal("lookaround, flags and named groups are not portable")
-                depth += 1
-                if depth > MAX_NESTING:
-                    raise self._refusal(f"groups nest deeper than {MAX_NESTING} levels")
-                parts.append("(?:")
-            elif character == ")":
+        return self._alternatives(0)
+
+    def _alternatives(self, depth: int) -> str:
+        """Up to the end of the pattern, or through the `)` that closes a group."""
+        alternatives: list[list[str]] = [[]]
+        can_repeat = False
+        while depth or self._at < len(self._pattern):
+            character = self._next("a `(` is never closed")
+            if character == ")":
                 if not depth:
                     raise self._refusal("`)` closes no group")
-                depth -= 1
-                parts.append(")")
+                break
+            if character == "|":
+                alternatives.append([])
+            elif character in "*+?{":
+                if not can_repeat:
+                    raise self._refusal(f"`{character}` has nothing to repeat; escape it")
+                repeat = self._repeat() if character == "{" else character
+                # A lazy repeat matches the same texts, and so matters only to what is captured.
+                is_lazy = self._take("?") and self._captured is not None
+                self.has_preference |= is_lazy
+                alternatives[-1].append(repeat + "?" * is_lazy)
             else:
-                parts.append(self._atom(character))
-            can_repeat = character not in "*+?{(|^$"
-        if depth:
-            raise self._refusal("a `(` is never closed")
-        return "".join(parts)
+                atom = self._group(depth + 1) if character == "(" else self._atom(character)
+                alternatives[-1].append(atom)
+            can_repeat = character not in "*+?{|^$"
+        if self._captured is not None:
+            self.has_preference |= _could_share_a_start(alternatives)
+        return "|".join(map("".join, alternatives))
+
+    def _group(self, depth: int) -> str:
+        outer, opener = self._any_case, "(?:"
+        if self._take("?i:"):
+            self._any_case = True
+        elif self._take("?i)"):
+            raise self._refusal("`(?i)` must start the pattern; for a part, write `(?i:…)`")
+        elif not self._take("?:"):
+            if self._take("?"):
+                raise self._refusal("lookaround, flags and named groups are not portable")
+            self.groups += 1
+            opener = "(" if self.groups == self._captured else opener
+        if depth > MAX_NESTING:
+            raise self._refusal(f"groups nest deeper than {MAX_NESTING} levels")
+        inner = self._alternatives(depth)
+        self._any_case = outer
+        return f"{opener}{inner})"
+
+    def _with_cases(self, low: str, high: str) -> str:
+        """A character or a range, as members of a class."""
+        own = escape(low) if low == high else f"{escape(low)}-{escape(high)}"
+        return own + _other_cases(low, high) if self._any_case else own
 
     def _atom(self, character: str) -> str:
         if character == "[":
             return self._class()
-        if character != "\\":
-            fixed = {".": "[^\\n]", "^": "\\A", "$": "\\z", "|": "|"}
-            return fixed.get(character) or escape(character)
-        letter = self._next("it ends in a backslash")
-        if letter in "dwsDWS":
-            return f"[{'^' if letter.isupper() else ''}{_CLASSES[letter.lower()]}]"
-        return escape(self._escaped(letter))
+        if character == "\\":
+            letter = self._next("it ends in a backslash")
+            if letter in "dwsDWS":
+                return f"[{'^' if letter.isupper() else ''}{_CLASSES[letter.lower()]}]"
+            return escape(self._escaped(letter))
+        members = self._with_cases(character, character)
+        fixed = {".": "[^\\n]", "^": "\\A", "$": "\\z"}
+        return fixed.get(character) or (members if members == escape(character) else f"[{members}]")
 
     def _escaped(self, letter: str) -> str:
         if letter in _CONTROLS:
@@ -123,11 +201,11 @@ class _Translator:
                     continue
                 low = self._escaped(letter)
             if self._pattern.startswith("-]", self._at) or not self._take("-"):
-                parts.append(escape(low))
+                parts.append(self._with_cases(low, low))
                 continue
             high = self._next(unclosed)
             high = self._escaped(self._next(unclosed)) if high == "\\" else high
             if high < low:
                 raise self._refusal(f"the range {low}-{high} is the wrong way round")
-            parts.append(f"{escape(low)}-{escape(high)}")
+            parts.append(self._with_cases(low, high))
         return "".join(parts) + "]"

@@ -32,3 +32,17 @@ def test_a_portable_pattern_matches_what_python_matches_in_ascii_mode(session):
         find = re.search if partial else re.fullmatch
         misses = sum(find(pattern, text, re.ASCII) is None for text in texts)
         assert observation.metric("violation_count") == misses, pattern
+
+
+def test_a_pattern_in_any_case_matches_what_python_matches(session):
+    random = Random(1)
+    texts = ["".join(random.choices("aAbBC1éÉ ", k=random.randint(0, 3))) for _ in range(200)]
+    forms = ["(?i)%s", "(?i:%s)b", "A(?i:%s)"]
+    stated = [random.choice(forms) % random_pattern(random) for _ in range(60)]
+    stated = [each for each in stated if not re.search(r"\\[wW]", each)]
+    observations = session.observe_quality(
+        pa.table({"s": texts}), [matches("s", each) for each in stated], max_reports=0
+    )
+    for pattern, observation in zip(stated, observations, strict=True):
+        misses = sum(re.fullmatch(pattern, text) is None for text in texts)
+        assert observation.metric("violation_count") == misses, pattern

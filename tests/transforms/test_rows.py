@@ -3,7 +3,7 @@ import random
 
 import pytest
 
-from incql import IncqlError, col, not_null, satisfies
+from incql import IncqlError, col, no_rows, not_null, satisfies
 
 SCORES = ("id,score", "1,9", "2,1000", "3,-", "4,", "5,9", "6,20")
 
@@ -219,3 +219,21 @@ def test_a_large_union_keeps_its_order(table, columns):
     size = 300_000
     stacked = table(x=list(range(size))).union(table(x=list(range(size, 2 * size))))
     assert columns(stacked.limit(4, size - 2))["x"] == list(range(size - 2, size + 2))
+
+
+@pytest.mark.parametrize("nulls_equal", [False, True])
+def test_a_semi_and_an_anti_join_part_the_left_rows(table, columns, nulls_equal):
+    left = table(id=[0, 1, 2, 3, 4], n=[1, 2, None, 1, 3])
+    right = table(n=[1, 1, None, 4], other=list("abcd"))
+    semi, anti = (
+        columns(left.join(right, "n", join_type=how, nulls_equal=nulls_equal))
+        for how in ("semi", "anti")
+    )
+    assert list(semi) == list(anti) == ["id", "n"]
+    assert (semi["id"], anti["id"]) == (([0, 2, 3], [1, 4]) if nulls_equal else ([0, 3], [1, 2, 4]))
+
+
+def test_an_anti_join_keeps_lines_and_may_be_with_itself(csv, addresses):
+    staff = csv("id,boss", "1,1", "2,9", "3,2", "4,8")
+    orphans = staff.join(staff, "boss", "id", "anti")
+    assert addresses(orphans, no_rows()) == [("t.csv", 3), ("t.csv", 5)]

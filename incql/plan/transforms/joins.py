@@ -7,13 +7,13 @@ from collections.abc import Callable, Sequence
 from attrs import evolve
 
 from incql.ir import conversions, steps, types
-from incql.ir.build import TRUE, all_of, call, when
+from incql.ir.build import TRUE, all_of, call, is_true, negated, when
 from incql.ir.diagnostics import Severity
 from incql.ir.errors import PlanError
 from incql.ir.expressions import Expr, SortKey
 from incql.ir.names import folded
 from incql.ir.printing import describe
-from incql.ir.relations import Join, Project
+from incql.ir.relations import Aggregate, Join, Project, filtered
 from incql.plan.bind.bound import Bound, listed_text
 from incql.plan.bind.expressions import Columns
 from incql.plan.bind.keys import Key, matched_keys
@@ -25,11 +25,15 @@ from incql.plan.bind.relations import (
     bind_node,
     exactness_guards,
 )
+from incql.plan.lower.joining import KeySet
 from incql.plan.transforms.columns import collision, renamed
 from incql.plan.transforms.converting import converted
 from incql.plan.transforms.ordering import numbered_by_key
 from incql.plan.transforms.places import locate_in_both, position_after
 from incql.plan.transforms.texts import respelled
+
+# The joins that only choose among the left rows.
+_KEEPS_MATCHES = {"semi": True, "anti": False}
 
 
 def _normalized(key: Bound, plan: steps.KeyJoin, timezone: str) -> Bound:
@@ -118,11 +122,38 @@ def _condition(lefts: Sequence[Expr], rights: Sequence[Expr], *, nulls_match: bo
     return all_of(call("eq", *are_known), *(call("same", a, b) for a, b in pairs))
 
 
+def _matching_rows(
+    left: BoundRelation,
+    right: BoundRelation,
+    keys: tuple[Key, Key],
+    plan: steps.KeyJoin,
+    binder: RelationBinder,
+) -> BoundRelation:
+    """The left rows of a semi or an anti join."""
+    (ours, theirs), new = keys, NewColumns(binder)
+    parts = [new.add(column) for column in theirs.columns]
+    known = filtered(right.node, theirs.is_known(nulls_equal=plan.nulls_equal))
+    members = KeySet(
+        Aggregate(known, new.outputs, ()),
+        parts,
+        ours.columns,
+        binder,
+        nulls_match=plan.nulls_equal or ours.has_details,
+    )
+    matches = is_true(all_of(ours.is_known(nulls_equal=plan.nulls_equal), members.contains))
+    kept = matches if _KEEPS_MATCHES[plan.how] else negated(matches)
+    return left.with_columns_of(filtered(members.joined_to(left.node), kept))
+
+
 @bind_node.register
 def _join(plan: steps.KeyJoin, binder: RelationBinder) -> BoundRelation:
     left, right = binder.bind(plan.left), binder.bind(plan.right)
     left_key, right_key = _keys(plan, left, right, binder)
     guards = _guards(left, 0, left_key, plan, binder) + _guards(right, 1, right_key, plan, binder)
+    diagnostics = tuple(dict.fromkeys((*left.diagnostics, *right.diagnostics)))
+    if plan.how in _KEEPS_MATCHES:
+        rows = _matching_rows(left, right, (left_key, right_key), plan, binder)
+        return evolve(rows, guards=tuple(dict.fromkeys(guards)), diagnostics=diagnostics)
     left, left_parts = _apart(left, left_key, plan, binder)
     right, right_parts = _apart(right, right_key, plan, binder)
     nulls_match = plan.nulls_equal or left_key.has_details
@@ -134,7 +165,7 @@ def _join(plan: steps.KeyJoin, binder: RelationBinder) -> BoundRelation:
         order=(*left.order, *right.order) if left.order else (),
         presorted=False,
         guards=tuple(dict.fromkeys(guards)),
-        diagnostics=tuple(dict.fromkeys((*left.diagnostics, *right.diagnostics))),
+        diagnostics=diagnostics,
     )
     of_right = position_after(left, right)
     if plan.how in ("inner", "left") or left.position is None or of_right is None:
