@@ -222,7 +222,9 @@ def is_absent(field: FieldLike) -> QualityAssertion:
 def length_between(
     field: FieldLike, min: int | None = None, max: int | None = None
 ) -> QualityAssertion:
-    """Every value has a number of characters within inclusive bounds."""
+    """Every value has a number of characters, or a list of elements, within inclusive
+    bounds.
+    """
 
 def matches(field: FieldLike, pattern: str, partial: bool = False) -> QualityAssertion:
     """Every value matches a pattern: whole, or with `partial` anywhere in it."""

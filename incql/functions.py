@@ -20,6 +20,7 @@ day = PUBLIC_FUNCTIONS["day"]
 ends_with = PUBLIC_FUNCTIONS["ends_with"]
 exp = PUBLIC_FUNCTIONS["exp"]
 floor = PUBLIC_FUNCTIONS["floor"]
+following = PUBLIC_FUNCTIONS["following"]
 greatest = PUBLIC_FUNCTIONS["greatest"]
 hour = PUBLIC_FUNCTIONS["hour"]
 if_else = PUBLIC_FUNCTIONS["if_else"]
@@ -27,6 +28,7 @@ is_blank = PUBLIC_FUNCTIONS["is_blank"]
 is_finite = PUBLIC_FUNCTIONS["is_finite"]
 is_match = PUBLIC_FUNCTIONS["is_match"]
 is_nan = PUBLIC_FUNCTIONS["is_nan"]
+json_value = PUBLIC_FUNCTIONS["json_value"]
 least = PUBLIC_FUNCTIONS["least"]
 length = PUBLIC_FUNCTIONS["length"]
 ln = PUBLIC_FUNCTIONS["ln"]
@@ -40,10 +42,14 @@ month = PUBLIC_FUNCTIONS["month"]
 now = PUBLIC_FUNCTIONS["now"]
 null_if = PUBLIC_FUNCTIONS["null_if"]
 power = PUBLIC_FUNCTIONS["power"]
+previous = PUBLIC_FUNCTIONS["previous"]
 quantile = PUBLIC_FUNCTIONS["quantile"]
 replace = PUBLIC_FUNCTIONS["replace"]
 round = PUBLIC_FUNCTIONS["round"]
+row_number = PUBLIC_FUNCTIONS["row_number"]
+running_sum = PUBLIC_FUNCTIONS["running_sum"]
 second = PUBLIC_FUNCTIONS["second"]
+split = PUBLIC_FUNCTIONS["split"]
 sqrt = PUBLIC_FUNCTIONS["sqrt"]
 starts_with = PUBLIC_FUNCTIONS["starts_with"]
 stddev = PUBLIC_FUNCTIONS["stddev"]
@@ -76,6 +82,7 @@ __all__ = [
     "ends_with",
     "exp",
     "floor",
+    "following",
     "greatest",
     "hour",
     "if_else",
@@ -83,6 +90,7 @@ __all__ = [
     "is_finite",
     "is_match",
     "is_nan",
+    "json_value",
     "least",
     "length",
     "lit",
@@ -97,10 +105,14 @@ __all__ = [
     "now",
     "null_if",
     "power",
+    "previous",
     "quantile",
     "replace",
     "round",
+    "row_number",
+    "running_sum",
     "second",
+    "split",
     "sqrt",
     "starts_with",
     "stddev",

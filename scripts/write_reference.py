@@ -104,6 +104,9 @@ SAMPLE = pa.table(
 # The arguments of each function's example; `.s`, `.m` or `.t` alone where the type decides.
 S, N, M = col("s"), col("n"), col("m")
 ARGUMENTS = {
+    "split": (functions.lit("a,b"), ","),
+    "json_value": (functions.lit('{"k": [7]}'), "$.k[0]"),
+    "row_number": (),
     "contains": (S, "d"),
     "starts_with": (S, "A"),
     "ends_with": (S, "a"),

@@ -57,6 +57,7 @@ CONSTANTS = {
     Takes.CONDITION: "bool",
 }
 NAMED_CONSTANTS = {"decimals": "int", "fraction": "float | Decimal", "pattern": "str"}
+NAMED_CONSTANTS |= {"rows": "int", "path": "str", "delimiter": "str"}
 
 
 def widened(received):

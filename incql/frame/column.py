@@ -11,11 +11,12 @@ from functools import cache
 from types import MethodType
 from typing import TYPE_CHECKING, Any, NoReturn
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from incql.frame.methods import ExpressionMethods
+from incql.ir import paths, windows
 from incql.ir.errors import DeclarationError, TruthValueError
-from incql.ir.expressions import Call, Column, Expr, Literal, UntypedText, has_aggregate
+from incql.ir.expressions import Call, Column, Expr, Literal, SortKey, UntypedText, has_aggregate
 from incql.ir.functions import (
     ARITHMETIC,
     COMPARISONS,
@@ -32,6 +33,7 @@ from incql.ir.names import did_you_mean
 from incql.ir.printing import describe, print_expression, print_field
 from incql.ir.types import MAX_PRECISION
 
+_WAYS = ("asc", "desc")
 # The methods that a higher layer gives to expressions. Each takes the expression first.
 ADDED_METHODS: dict[str, Callable[..., Any]] = {}
 
@@ -81,8 +83,38 @@ class ColumnExpr(ExpressionMethods):
     def not_in(self, values: Iterable[object]) -> ColumnExpr:
         return ~self.is_in(values)
 
+    def over(self, *fields: FieldsLike) -> ColumnExpr:
+        """Take its aggregates and windows within the groups of these fields, or of all rows."""
+        if not any(windows.outer_calls(self.node)):
+            raise DeclarationError(
+                f"over() needs an aggregate of rows or a window, and `{self}` has none"
+            )
+        groups = (each.node for each in as_fields(fields))
+        return evolve(apply("over", self.node, *groups), output_name=self.output_name)
+
+    def each(self) -> ColumnExpr:
+        """Each element of a list, which a script writes `.items[]`."""
+        return apply("each", self.node)
+
+    def field(self, name: str) -> ColumnExpr:
+        """A field of a struct, or the value of a JSON object's key."""
+        return _within_limits(paths.member(self.node, column_name(name)))
+
+    def __getitem__(self, index: int | ColumnExpr | str) -> ColumnExpr:
+        """One element of a list: 0 is the first, and -1 the last. A text is a `field`."""
+        if isinstance(index, UntypedText) and type(number := parse_number(index)) is int:
+            index = number
+        if isinstance(index, str):
+            return self.field(index)
+        node = operand(index)
+        if isinstance(node, Literal) and type(node.value) is not int:
+            raise DeclarationError(f"an index is a whole number, not {print_expression(node)}")
+        return apply("element_at", self.node, node)
+
     # Type checkers read the stub of `ExpressionMethods`, and so can tell a mistyped name.
     if not TYPE_CHECKING:
+        # Or Python would take `__getitem__` for a way to list it, which has no end.
+        __iter__ = None
 
         def __getattr__(self, name):
             methods = _methods()
@@ -184,9 +216,13 @@ FieldsLike = FieldLike | Iterable[FieldLike]
 ValueLike = ColumnExpr | bool | int | float | Decimal | str | date | time | timedelta
 
 
+def _takes_value(function: Function) -> bool:
+    return bool(function.parameters) and function.parameters[0].takes is not Takes.ORDER
+
+
 @cache
 def _function_methods() -> dict[str, Callable[..., Any]]:
-    return {name: each for name, each in PUBLIC_FUNCTIONS.items() if FUNCTIONS[name].parameters}
+    return {name: each for name, each in PUBLIC_FUNCTIONS.items() if _takes_value(FUNCTIONS[name])}
 
 
 def _methods() -> Mapping[str, Callable[..., Any]]:
@@ -229,7 +265,10 @@ def kind_of(value: object) -> str:
 
 
 def apply(function: str, *arguments: Expr) -> ColumnExpr:
-    node = Call(function, arguments)
+    return _within_limits(Call(function, arguments))
+
+
+def _within_limits(node: Expr) -> ColumnExpr:
     if node.depth > MAX_NESTING:
         raise DeclarationError(
             f"an expression may nest {MAX_NESTING} levels deep at most", code="limit.nesting"
@@ -335,12 +374,42 @@ def _argument(function: Function, index: int, value: object) -> Expr:
     return value_node(value)
 
 
+def _ordered_call(name: str, given: Mapping[str, object]) -> ColumnExpr:
+    fields = () if given["order_by"] is None else as_fields(given["order_by"])
+    direction, rows = given["direction"], given.get("rows", 1)
+    ways = [direction] * len(fields) if isinstance(direction, str) else value_list(direction)
+    if not fields and direction != "asc":
+        raise DeclarationError(f"`direction` of {name}() needs `order_by`")
+    if len(ways) != len(fields) or not all(isinstance(w, str) and w in _WAYS for w in ways):
+        raise DeclarationError(
+            f'`direction` of {name}() must be "asc" or "desc", or one of them for each field'
+        )
+    rows = parse_number(rows) if isinstance(rows, UntypedText) else rows
+    if type(rows) is not int or not 0 < rows < 2**31:
+        raise DeclarationError(f"`rows` of {name}() must be a whole number above 0")
+    value = _argument(FUNCTIONS[name], 0, given["value"]) if "value" in given else None
+    order = tuple(SortKey(f.node, way == "desc") for f, way in zip(fields, ways, strict=True))
+    return _within_limits(windows.OrderedCall(name, value, order, rows).node)
+
+
 def call_function(name: str, *values: object) -> ColumnExpr:
     """Call a row of the table. A string in first place names a column; later ones are text."""
     function = FUNCTIONS[name]
+    if function.is_ordered:
+        given = {each.name: each.default for each in function.parameters}
+        return _ordered_call(name, given | dict(zip(given, values, strict=False)))
     arguments = [_argument(function, index, value) for index, value in enumerate(values)]
     if Trait.AGGREGATE in function.traits and any(map(has_aggregate, arguments)):
-        raise DeclarationError(f"{name}() cannot take another aggregate")
+        raise DeclarationError(
+            f"{name}() cannot take another aggregate",
+            hint="say which rows the inner one is of, as in mean(.x).over(.shop) or .over()",
+        )
+    if name == "json_value":
+        text, path = arguments
+        assert isinstance(path, Literal)
+        return _within_limits(paths.json_path(text, str(path.value)))
+    if Trait.AGGREGATE in function.traits and paths.elements_in(*arguments):
+        return apply("of_elements", Call(name, tuple(arguments)))
     return apply(name, *arguments)
 
 

@@ -40,6 +40,10 @@ class ExpressionMethods(Checkable):
         """e to the power of the number."""
     def floor(self) -> ColumnExpr:
         """The largest whole number that is not above it."""
+    def following(
+        self, order_by: FieldsLike | None = None, direction: Any = "asc", rows: int = 1
+    ) -> ColumnExpr:
+        """The value in the next row, or so many `rows` on; null where there is none."""
     def greatest(self, *others: ValueLike | None) -> ColumnExpr:
         """The largest of the values that are not null."""
     def hour(self) -> ColumnExpr:
@@ -47,17 +51,19 @@ class ExpressionMethods(Checkable):
     def if_else(self, then: ValueLike | None, otherwise: ValueLike | None) -> ColumnExpr:
         """`then` where the condition is true, `otherwise` where it is false or null."""
     def is_blank(self) -> ColumnExpr:
-        """Whether the value is text that is empty or only white space."""
+        """Whether the value is an empty list, or text that is empty or only white space."""
     def is_finite(self) -> ColumnExpr:
         """Whether the number is no infinity; unknown for NaN."""
     def is_match(self, pattern: str) -> ColumnExpr:
         """Whether the whole text matches a pattern."""
     def is_nan(self) -> ColumnExpr:
         """Whether the number is NaN."""
+    def json_value(self, path: str) -> ColumnExpr:
+        """The value at a path such as `$.items[0].sku` in JSON text; null if there is none."""
     def least(self, *others: ValueLike | None) -> ColumnExpr:
         """The smallest of the values that are not null."""
     def length(self) -> ColumnExpr:
-        """The number of characters."""
+        """The number of characters, or of a list's elements."""
     def ln(self) -> ColumnExpr:
         """The natural logarithm; NaN below zero."""
     def lower(self) -> ColumnExpr:
@@ -78,14 +84,22 @@ class ExpressionMethods(Checkable):
         """Null where the two are equal."""
     def power(self, exponent: ColumnExpr | float | Decimal) -> ColumnExpr:
         """The number to a power."""
+    def previous(
+        self, order_by: FieldsLike | None = None, direction: Any = "asc", rows: int = 1
+    ) -> ColumnExpr:
+        """The value in the row before, or so many `rows` before; null where there is none."""
     def quantile(self, fraction: float | Decimal) -> ColumnExpr:
         """The value at `fraction` (0 to 1) of the order, interpolated linearly."""
     def replace(self, find: ColumnExpr | str, replacement: ColumnExpr | str) -> ColumnExpr:
         """The text with every `find` replaced."""
     def round(self, decimals: int = 0) -> ColumnExpr:
         """The number to `decimals` places; a half goes away from zero."""
+    def running_sum(self, order_by: FieldsLike | None = None, direction: Any = "asc") -> ColumnExpr:
+        """The sum of the values up to the row's own, and with it."""
     def second(self) -> ColumnExpr:
         """The whole second."""
+    def split(self, delimiter: str) -> ColumnExpr:
+        """The list of the parts between each `delimiter`."""
     def sqrt(self) -> ColumnExpr:
         """The square root; NaN below zero."""
     def starts_with(self, part: ColumnExpr | str) -> ColumnExpr:

@@ -23,7 +23,10 @@ _PARAMETER = "param."
 
 def per_row(node: Expr, place: str) -> Expr:
     if has_aggregate(node):
-        raise DeclarationError(f"{place} works row by row, so it cannot take an aggregate")
+        raise DeclarationError(
+            f"{place} works row by row, so it cannot take an aggregate",
+            hint="say which rows it is of, as in mean(.x).over(.shop), or .over() for all",
+        )
     return node
 
 

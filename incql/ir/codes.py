@@ -107,6 +107,7 @@ CODES = {
     "output.withheld": "An output was not written",
     "output.written": "An output was written",
     "pattern.invalid": "A regular expression cannot be used",
+    "plan.elements": "The elements of a list stand where one value of a row is needed",
     "plan.invalid": "An expression does not fit the relation",
     "plan.mixed_aggregate": "An expression mixes aggregates with the values of rows",
     "plan.unsupported": "It cannot be done exactly, and so is not done",
@@ -170,4 +171,5 @@ CODES = {
     "union.inexact": "`union` met numbers that the common type cannot hold exactly",
     "violations.left_out": "A sheet of the workbook is full, so some failing rows are not in it",
     "violations.no_rows": "A failed check has no rows to write",
+    "window.tie": "Rows tie in `order_by`, and their order could change the answer",
 }

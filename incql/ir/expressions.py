@@ -7,7 +7,8 @@ that knows its `type`. Equal parts are shared, so whatever walks one visits each
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from functools import cached_property
+from enum import Enum, auto
+from functools import cache, cached_property
 from operator import attrgetter
 
 from attrs import evolve, field, frozen
@@ -137,11 +138,20 @@ class SortKey:
     descending: bool = False
 
 
+class Frame(Enum):
+    """The rows that an aggregate takes in an order, from the first on."""
+
+    SO_FAR = auto()
+    BEFORE = auto()
+    THROUGH_PEERS = auto()  # To the last that ties with the row.
+
+
 @frozen(cache_hash=True)
 class Window(Expr):
     call: Call
     partition_by: tuple[Expr, ...] = ()
     order_by: tuple[SortKey, ...] = ()
+    frame: Frame | None = None
 
     @property
     def operands(self) -> tuple[Expr, ...]:
@@ -149,7 +159,8 @@ class Window(Expr):
 
     def with_operands(self, change: Callable[[Expr], Expr]) -> Expr:
         order = tuple(evolve(key, value=change(key.value)) for key in self.order_by)
-        return Window(self.call.with_operands(change), tuple(map(change, self.partition_by)), order)
+        partition = tuple(map(change, self.partition_by))
+        return Window(self.call.with_operands(change), partition, order, self.frame)
 
     @property
     def type(self) -> DataType | None:
@@ -160,8 +171,69 @@ class Window(Expr):
         return 1 + sum(map(_SIZE, self.operands))
 
 
-def walk(*roots: Expr) -> Iterator[Expr]:
-    """Each distinct node once, parents first and left to right."""
+@frozen(cache_hash=True)
+class Variable(Expr):
+    """An element of a list, or its index, by the name that a `Loop` gives it."""
+
+    name: str
+    type: DataType | None = field(default=None, eq=False, repr=False)
+
+
+@frozen(cache_hash=True)
+class Loop:
+    items: Expr
+    element: str
+    index: str
+
+
+@frozen(cache_hash=True)
+class OverElements(Expr):
+    """An aggregate of the elements of a row's nested lists, from the outermost in.
+
+    Its operands are the largest parts that are the same for all elements, so that whatever
+    moves an operand leaves each variable within its loop.
+    """
+
+    call: Call
+    loops: tuple[Loop, ...]
+
+    @property
+    def parts(self) -> tuple[Expr, ...]:
+        return (*(loop.items for loop in self.loops), *self.call.arguments)
+
+    @cached_property
+    def operands(self) -> tuple[Expr, ...]:
+        names = {name for loop in self.loops for name in (loop.element, loop.index)}
+
+        @cache
+        def varies(node: Expr) -> bool:
+            if isinstance(node, Variable):
+                return node.name in names
+            return any(map(varies, node.operands))
+
+        fixed = (
+            node for node in walk(*self.parts, stop=lambda n: not varies(n)) if not varies(node)
+        )
+        # Only what reads the row: some primitives need their constants as they are.
+        reading = (n for n in fixed if any(isinstance(p, Column | Variable) for p in walk(n)))
+        return tuple(dict.fromkeys(reading))
+
+    def with_operands(self, change: Callable[[Expr], Expr]) -> Expr:
+        changed = rewriter({operand: change(operand) for operand in self.operands}.get)
+        loops = tuple(evolve(loop, items=changed(loop.items)) for loop in self.loops)
+        return OverElements(self.call.with_operands(changed), loops)
+
+    @property
+    def type(self) -> DataType | None:
+        return self.call.type
+
+    @cached_property
+    def size(self) -> int:
+        return 1 + sum(map(_SIZE, self.parts))
+
+
+def walk(*roots: Expr, stop: Callable[[Expr], bool] | None = None) -> Iterator[Expr]:
+    """Each distinct node once, parents first and left to right, but none below a `stop`."""
     seen: set[int] = set()
     pending = list(reversed(roots))
     while pending:
@@ -169,7 +241,8 @@ def walk(*roots: Expr) -> Iterator[Expr]:
         if id(node) not in seen:
             seen.add(id(node))
             yield node
-            pending.extend(reversed(node.operands))
+            if stop is None or not stop(node):
+                pending.extend(reversed(node.operands))
 
 
 def column_names(*roots: Expr) -> tuple[str, ...]:
@@ -200,7 +273,9 @@ def calls(node: Expr, trait: Trait) -> bool:
 
 
 def has_aggregate(expression: Expr) -> bool:
-    return any(calls(node, Trait.AGGREGATE) for node in walk(expression))
+    """Whether it has one that does not say what it is taken over."""
+    free = walk(expression, stop=lambda node: calls(node, Trait.ENCLOSES))
+    return any(calls(node, Trait.AGGREGATE) for node in free)
 
 
 def is_condition(expression: Expr) -> bool | None:

@@ -30,6 +30,7 @@ class Takes(Enum):
     CONDITION = auto()
     VALUE = auto()  # Like ANY, but a string is text, not a column's name.
     CONSTANT = auto()
+    ORDER = auto()  # The fields that order rows.
 
 
 class Trait(Flag):
@@ -45,6 +46,7 @@ class Trait(Flag):
     COUNTS = auto()  # Its value comes from numbers of rows alone, and so shows no cell.
     RISES = auto()  # More rows never lower it.
     FALLS = auto()  # More rows never raise it.
+    ENCLOSES = auto()  # It says what the aggregates in its first argument are taken over.
 
 
 class Merge(Enum):
@@ -76,6 +78,11 @@ class Function:
     # None where no state of a fixed size would do, as for a quantile.
     merge: Merge | None = None
 
+    @property
+    def is_ordered(self) -> bool:
+        """Whether it takes `order_by`. `ir.windows` has the form of such a call."""
+        return any(each.takes is Takes.ORDER for each in self.parameters)
+
     def parameter(self, index: int) -> Parameter:
         return self.parameters[min(index, len(self.parameters) - 1)]
 
@@ -102,6 +109,15 @@ def _of_sum(arguments: Sequence[Any]) -> DataType | None:
     return types.of_sum(of) if of and of.is_exact else of
 
 
+def _of_element(arguments: Sequence[Any]) -> DataType | None:
+    of: DataType | None = arguments[0].type
+    return of and of.element
+
+
+def _of_collected(arguments: Sequence[Any]) -> DataType:
+    return types.list_of(arguments[0].type or types.NULL_TYPE)
+
+
 def _of_field(arguments: Sequence[Any]) -> DataType | None:
     struct, name = arguments
     fields = struct.type.fields if struct.type else ()
@@ -123,6 +139,12 @@ _CHOICE = Trait.PICKS | Trait.VARIADIC
 _EXTREME = _CHOICE | Trait.ORDERS
 _AGGREGATE = Trait.AGGREGATE | Trait.RAISES
 _COUNT = Trait.AGGREGATE | Trait.COUNTS | Trait.RISES | Trait.NEVER_NULL
+_ORDER = (
+    Parameter("order_by", Takes.ORDER, True),
+    Parameter("direction", Takes.CONSTANT, True, "asc"),
+)
+_NEIGHBOUR = (_ANY, *_ORDER, Parameter("rows", Takes.CONSTANT, True, 1))
+_SOME_ROWS = Trait.WINDOW | Trait.ENCLOSES | Trait.PICKS
 
 COMPARISONS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
 ARITHMETIC = {"add": "+", "subtract": "-", "multiply": "*", "divide": "/", "modulo": "%"}
@@ -144,7 +166,8 @@ _FOR_USERS = (
     Function("lower", _STR, _STRICT, (_TEXT,), "The text in lower case."),
     Function("upper", _STR, _STRICT, (_TEXT,), "The text in upper case."),
     Function("trim", _STR, _STRICT, (_TEXT,), "The text without white space at either end."),
-    Function("length", _INT, _STRICT, (_TEXT,), "The number of characters."),
+    Function("length", _INT, _STRICT, (_TEXT,),
+             "The number of characters, or of a list's elements."),
     Function("contains", _BOOL, _STRICT, _PART, "Whether the text holds `part`."),
     Function("starts_with", _BOOL, _STRICT, _PART, "Whether the text starts with `part`."),
     Function("ends_with", _BOOL, _STRICT, _PART, "Whether the text ends with `part`."),
@@ -157,7 +180,7 @@ _FOR_USERS = (
     Function("concat", _STR, Trait.VARIADIC, _SEVERAL,
              "The values as text, end to end; null if any is null."),
     Function("is_blank", _BOOL, _PLAIN, (_ANY,),
-             "Whether the value is text that is empty or only white space."),
+             "Whether the value is an empty list, or text that is empty or only white space."),
     Function("is_match", _BOOL, _PLAIN, _PATTERN, "Whether the whole text matches a pattern."),
     Function("contains_match", _BOOL, _PLAIN, _PATTERN, "Whether a part of the text matches."),
     Function("abs", _first, _RAISES, (_NUMBER,), "The number without its sign."),
@@ -217,6 +240,39 @@ _FOR_USERS = (
     Function("quantile", _REAL, _AGGREGATE, (_NUMBER, Parameter("fraction", Takes.CONSTANT)),
              "The value at `fraction` (0 to 1) of the order, interpolated linearly."),
 )
+_OF_OTHER_ROWS = (
+    Function("previous", _first, Trait.WINDOW | Trait.PICKS, _NEIGHBOUR,
+             "The value in the row before, or so many `rows` before; null where there is none."),
+    Function("following", _first, Trait.WINDOW | Trait.PICKS, _NEIGHBOUR,
+             "The value in the next row, or so many `rows` on; null where there is none."),
+    Function("row_number", _INT, Trait.WINDOW, _ORDER, "The row's place in the order, from 1."),
+    Function("running_sum", _of_sum, Trait.WINDOW, (_NUMBER, *_ORDER),
+             "The sum of the values up to the row's own, and with it."),
+    Function("over", _first, _SOME_ROWS),
+    # An aggregate of the rows up to this one, of those before it, and of those that do not follow.
+    *(Function(name, _first, _SOME_ROWS | Trait.VARIADIC, _SEVERAL)
+      for name in ("so_far", "before", "through_peers")),
+    *(Function(name, _first, Trait.ORDERS, (_ANY,)) for name in ("ascending", "descending")),
+    *(Function(name, _first, Trait.WINDOW) for name in ("lag", "lead")),
+)
+_OF_PARTS = (
+    Function("split", types.list_of(_STR), _STRICT, (_TEXT, Parameter("delimiter", Takes.CONSTANT)),
+             "The list of the parts between each `delimiter`."),
+    Function("json_value", _STR, Trait.PICKS, (_ANY, Parameter("path", Takes.CONSTANT)),
+             "The value at a path such as `$.items[0].sku` in JSON text; null if there is none."),
+    *(Function(name, _of_element, Trait.PICKS | _RAISES) for name in ("each", "element_at")),
+    Function("member", _of_field, Trait.PICKS),
+    Function("of_elements", _first, Trait.ENCLOSES | Trait.PICKS),
+    # The elements of a list, or the characters of any other value's text.
+    Function("size", _INT, _STRICT, (_ANY,)),
+    Function("collect", _of_collected, _AGGREGATE),
+    *(Function(name, _INT, _STRICT) for name in ("list_length", "element_index")),
+    Function("index_of", _INT),
+    *(Function(name, types.PARSED_JSON, _RAISES) for name in ("as_json", "parse_json")),
+    Function("json_member", types.PARSED_JSON),
+    Function("json_items", types.list_of(types.PARSED_JSON)),
+    Function("json_text", _STR),
+)
 # What the catalogue's checks are made of. Their rules in `plan.bind` say what they mean.
 _FOR_CHECKS = (
     Function("row_count", _INT, _COUNT, (), merge=Merge.ADD),
@@ -226,7 +282,6 @@ _FOR_CHECKS = (
     Function("measured_in", _first, _PLAIN, (_ANY, Parameter("unit", Takes.VALUE))),
     Function("one_step_on", _first, _PLAIN, (_ANY, Parameter("step", Takes.VALUE))),
     Function("is_range", _BOOL, Trait.VARIADIC, _SEVERAL),
-    Function("previous", _first, Trait.WINDOW, (_ANY,)),
 )
 _FOR_PLANS = (
     Function("same", _BOOL, Trait.NEVER_NULL),
@@ -255,8 +310,9 @@ _FOR_PLANS = (
     Function("distinct_cells", DataType(Kind.OTHER), _AGGREGATE),
     Function("cell_at", _STR),
     Function("total", _INT, _COUNT, merge=Merge.ADD),
-    Function("lag", _first, Trait.WINDOW),
-    Function("row_number", _INT, Trait.WINDOW),
 )
 # fmt: on
-FUNCTIONS = {row.name: row for row in (*_OPERATORS, *_FOR_USERS, *_FOR_CHECKS, *_FOR_PLANS)}
+FUNCTIONS = {
+    row.name: row
+    for row in (*_OPERATORS, *_FOR_USERS, *_OF_OTHER_ROWS, *_OF_PARTS, *_FOR_CHECKS, *_FOR_PLANS)
+}

@@ -7,11 +7,13 @@ import re
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 
-from incql.ir.expressions import Call, Cast, Column, Expr, Literal, Window
+from incql.ir.expressions import Call, Cast, Column, Expr, Literal, OverElements, Variable, Window
 from incql.ir.functions import ARITHMETIC, COMPARISONS, FUNCTIONS, Takes
 from incql.ir.literals import format_duration
+from incql.ir.paths import STEPS, takes_dotted_field
 from incql.ir.selectors import Selector
 from incql.ir.types import Scalar
+from incql.ir.windows import OrderedCall
 
 _OR, _AND, _NOT, _COMPARISON, _SUM, _PRODUCT, _SIGN, _ATOM = range(8)
 _INFIX = {
@@ -88,6 +90,10 @@ def _print(expression: Expr) -> tuple[str, int]:
             return text, _SIGN if text.startswith("-") else _ATOM
         case Cast(operand, target):
             return f"cast({print_expression(operand)}, {target})", _ATOM
+        case Variable(name):
+            return name, _ATOM
+        case OverElements(call):
+            return f"{print_expression(call)} over elements", _ATOM
         case Window(call):
             return f"{print_expression(call)} over rows", _ATOM
         case Call(function, arguments):
@@ -98,6 +104,10 @@ def _print(expression: Expr) -> tuple[str, int]:
 def _print_call(function: str, arguments: tuple[Expr, ...]) -> tuple[str, int]:
     if function == "one_step_on":
         return _print_call("add", arguments)
+    if function in (*STEPS, "over", "of_elements"):
+        return _print_suffix(function, *arguments), _ATOM
+    if function in FUNCTIONS and FUNCTIONS[function].is_ordered:
+        return _print_ordered(OrderedCall.of(Call(function, arguments))), _ATOM
     if function in _INFIX:
         symbol, level = _INFIX[function]
         first, *rest = arguments
@@ -121,6 +131,31 @@ def _print_call(function: str, arguments: tuple[Expr, ...]) -> tuple[str, int]:
         if names_column and isinstance(first, Literal) and isinstance(first.value, str):
             printed[0] = _lifted(first, _OR)
     return f"{function}({', '.join(printed)})", _ATOM
+
+
+def _print_suffix(function: str, value: Expr, *rest: Expr) -> str:
+    subject, given = _lifted(value, _ATOM), ", ".join(map(print_expression, rest))
+    if function == "member":
+        [name] = rest
+        assert isinstance(name, Literal)
+        is_dotted = takes_dotted_field(value)
+        return subject + (print_field(str(name.value)) if is_dotted else f".field({given})")
+    return subject + {"over": f".over({given})", "of_elements": ""}.get(function, f"[{given}]")
+
+
+def _print_ordered(asked: OrderedCall) -> str:
+    def one_or_list(texts: list[str]) -> str:
+        return texts[0] if len(texts) == 1 else f"[{', '.join(texts)}]"
+
+    given = [] if asked.value is None else [_lifted(asked.value, _OR)]
+    if asked.order:
+        given.append("order_by=" + one_or_list([_lifted(key.value, _OR) for key in asked.order]))
+    if any(key.descending for key in asked.order):
+        ways = [quote("desc" if key.descending else "asc") for key in asked.order]
+        given.append("direction=" + one_or_list(ways))
+    if asked.rows != 1:
+        given.append(f"rows={asked.rows}")
+    return f"{asked.function}({', '.join(given)})"
 
 
 def _print_test(function: str, arguments: tuple[Expr, ...], *, negated: bool) -> tuple[str, int]:

@@ -100,6 +100,19 @@ class Append(Relation):
     right: Relation
 
 
+@frozen(cache_hash=True)
+class Unnest(Relation):
+    """In a bound plan, each row once for each element of a list, with that and its index.
+
+    A row whose list has no elements comes once, with nulls.
+    """
+
+    input: Relation
+    items: Expr
+    element: str
+    index: str
+
+
 def filtered(node: Relation, condition: Expr) -> Relation:
     return node if condition == TRUE else Filter(node, condition)
 

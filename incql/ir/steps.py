@@ -79,6 +79,14 @@ class Defaults(Step):
 
 
 @frozen(cache_hash=True)
+class Explode(Step):
+    field: Expr
+    output: str
+    index: str | None
+    keep_empty: bool
+
+
+@frozen(cache_hash=True)
 class Dedupe(Relation):
     """With no keys, whole rows are compared."""
 

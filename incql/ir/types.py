@@ -50,6 +50,24 @@ class DataType:
     is_uuid: bool = field(default=False, eq=False, repr=False)
     # The zone that a column of instants is kept in.
     zone: str | None = field(default=None, eq=False, repr=False)
+    # That of a list's elements. A list is of the kind OTHER, or TEXT where it is JSON's text.
+    element: DataType | None = field(default=None, eq=False, repr=False)
+    # A text that holds a JSON value. An array has its `element`, and an object its `members`.
+    holds_json: bool = field(default=False, eq=False, repr=False)
+    members: tuple[Field, ...] = field(default=(), eq=False, repr=False)
+
+    @property
+    def is_list(self) -> bool:
+        return self.element is not None
+
+    @property
+    def is_json(self) -> bool:
+        return self.holds_json or self.native in ("json", "jsonb")
+
+    @property
+    def is_any_json(self) -> bool:
+        """Whether it may be a number in one row, and a text or a list in the next."""
+        return self.is_json and not self.is_list and not self.members
 
     @property
     def is_exact(self) -> bool:
@@ -68,9 +86,13 @@ class DataType:
         """The closest of `TYPE_NAMES`, else the kind."""
         if self.kind in (Kind.DECIMAL, Kind.FLOAT):
             return "number"
+        if self.is_list:
+            return "list"
         return "datetime" if self.kind is Kind.INSTANT else self.native or self.kind.value
 
     def __str__(self) -> str:
+        if self.element is not None:
+            return f"list of {'json' if self.element.is_json else self.element}"
         if self.kind is Kind.DECIMAL:
             return f"decimal({self.precision}, {self.scale})"
         if self.kind is Kind.FLOAT:
@@ -131,6 +153,22 @@ TIMESTAMP = DataType(Kind.TIMESTAMP)
 INSTANT = DataType(Kind.INSTANT)
 TIME = DataType(Kind.TIME)
 DURATION = DataType(Kind.DURATION)
+JSON = DataType(Kind.TEXT, holds_json=True)
+# A JSON value in an engine's own form, which only primitives read.
+PARSED_JSON = DataType(Kind.OTHER, native="parsed json")
+
+
+def list_of(element: DataType) -> DataType:
+    return DataType(Kind.OTHER, native=f"{element}[]", element=element)
+
+
+def json_type(shape: object) -> DataType:
+    """The type of JSON values that have a shape: a type, a list of one shape, or a map of them."""
+    if isinstance(shape, list):
+        return evolve(JSON, element=json_type(shape[0]))
+    if isinstance(shape, dict):
+        return evolve(JSON, members=tuple(Field(k, json_type(v)) for k, v in shape.items()))
+    return shape if isinstance(shape, DataType) else JSON
 
 
 def of_value(value: Scalar) -> DataType:

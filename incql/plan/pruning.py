@@ -8,7 +8,17 @@ from attrs import evolve
 
 from incql.ir.build import TRUE
 from incql.ir.expressions import Expr, column_names
-from incql.ir.relations import Aggregate, Append, Filter, Join, Outputs, Project, Relation, Sort
+from incql.ir.relations import (
+    Aggregate,
+    Append,
+    Filter,
+    Join,
+    Outputs,
+    Project,
+    Relation,
+    Sort,
+    Unnest,
+)
 
 Needed = frozenset[str] | None  # None is every column.
 
@@ -37,6 +47,8 @@ def prune(node: Relation, needed: Needed = None) -> Relation:
             )
         case Filter(source, condition):
             return Filter(prune(source, _reading(needed, [condition])), condition)
+        case Unnest(source, items):
+            return evolve(node, input=prune(source, _reading(needed, [items])))
         case Sort(source, order):
             return Sort(prune(source, _reading(needed, (key.value for key in order))), order)
         case Join(left, right, _, condition):

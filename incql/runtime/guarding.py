@@ -61,6 +61,17 @@ class Guarded:
             except IncqlError as error:
                 task.error = error
 
+    def confirm(self, tasks: Sequence[Task]) -> None:
+        """Take back each verdict that rests on rows which its check could not handle."""
+        for task in tasks:
+            if task.is_live and task.planned:
+                try:
+                    guards = task.planned.lowered.guards(task.values)
+                    for found in filter(None, map(self._tripped, guards)):
+                        raise SourceError(found.message, code=found.code)
+                except IncqlError as error:
+                    task.error, task.verdict = error, None
+
     def _with_warnings(self, relation: BoundRelation, label: str) -> BoundRelation:
         found = list(relation.diagnostics)
         for each in filter(None, map(self._tripped, relation.guards)):
@@ -73,6 +84,8 @@ class Guarded:
         return evolve(relation, diagnostics=tuple(diagnostics))
 
     def _first_trip(self, guard: Guard) -> ExecutionDiagnostic | None:
+        if guard.only_if is not None and self._tripped(guard.only_if) is None:
+            return None
         relation, run = guard.relation, self._run
         columns = [relation.position or NO_POSITION, guard.cell]
         found = run.fetch(

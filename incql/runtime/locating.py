@@ -18,8 +18,9 @@ from incql.runtime.run import Run
 from incql.runtime.tasks import Task
 from incql.runtime.whole_rows import with_whole_rows
 
-# For each locator, the addresses that still lack their place: the task, the index, the position.
-_Unplaced = dict[Locator, list[tuple[Task, int, int]]]
+# For each locator, the addresses that still lack a place: the task, the index, the position, and
+# whether that is of another row, which the address names.
+_Unplaced = dict[Locator, list[tuple[Task, int, int, bool]]]
 
 
 def locate(run: Run, tasks: Sequence[Task]) -> None:
@@ -43,8 +44,12 @@ def locate(run: Run, tasks: Sequence[Task]) -> None:
         _list_addresses(run, task, listings, unplaced)
     # Finding a line may mean reading the file, so all checks share one search.
     for find_places, wanted in unplaced.items():
-        places = find_places([position for _, _, position in wanted])
-        for (task, index, _), place in zip(wanted, places, strict=True):
+        places = find_places([position for _, _, position, _ in wanted])
+        for (task, index, _, is_other), place in zip(wanted, places, strict=True):
+            if is_other:
+                own = task.violations[index]
+                task.violations[index] = evolve(own, expected=f"{own.expected} at {place}")
+                continue
             found = evolve(task.violations[index], row=place.row, file=place.file, line=place.line)
             is_labelled = not (run.options.redact or run.options.key or task.assertion.key)
             task.violations[index] = _labelled(found, place) if is_labelled else found
@@ -75,10 +80,11 @@ def _list_addresses(run: Run, task: Task, listings: list[Listing], unplaced: _Un
             rows = _rows_of(run, listing)
             task.execution_ids.append(run.executions[-1].execution_id)
             for position, *row in rows[: limit - len(violations)]:
-                if position is not None:
-                    unplaced.setdefault(listing.locate, []).append(
-                        (task, len(violations), position)
-                    )
+                other = listing.other_row and listing.other_row(row)
+                for at, is_other in ((position, False), (other, True)):
+                    if at is not None:
+                        wanted = (task, len(violations), at, is_other)
+                        unplaced.setdefault(listing.locate, []).append(wanted)
                 violations.append(listing.read(row))
     except IncqlError as error:
         # The counts stand, so the check has still failed.

@@ -85,6 +85,7 @@ def run_stages(run: Run, request: Request) -> Outcome:
 
     states = measure(run, planned, live)  # I/O
     judge(run, live, states)
+    relations.confirm(live)  # I/O, and only where rows tie
     if known is not None:
         known.set_aside(live, settings)  # I/O
     locate(run, live)  # I/O

@@ -200,12 +200,13 @@ def _worded(wording: Wording, index: Any, observed: Any, bound: Any) -> list[Any
         return pa.array((None if at is None else word(at, v) for at, v in pairs), pa.string())
 
     cases = wording.cases
+    has_indexes = any(c.indexes for c in cases)
     has_bounds, has_quotients = (
         any(c.bound for c in cases),
         any(c.observed.is_quotient for c in cases),
     )
     return [
-        by_case(each.column for each in cases),
+        by_row(wording.column, bound) if has_indexes else by_case(c.column for c in cases),
         by_row(wording.expected, bound) if has_bounds else by_case(c.expected for c in cases),
         by_row(lambda at, text: cases[at].observed.read(text), observed)
         if has_quotients

@@ -8,7 +8,7 @@ from attrs import frozen
 from sqlglot import exp
 
 from incql.ir.errors import UnsupportedError
-from incql.ir.expressions import Call, Cast, Expr
+from incql.ir.expressions import Call, Cast, Expr, OverElements
 from incql.ir.types import INT64_DIGITS, DataType, Kind
 from incql.sql import nodes
 from incql.sql.nodes import Builder, Node
@@ -63,6 +63,8 @@ class Dialect:
     traits: Traits = Traits()
 
     def repeats_operands(self, node: Expr) -> bool:
+        if isinstance(node, OverElements):
+            return True
         if isinstance(node, Cast):
             return node.or_null and "try_cast" in self.repeating
         return isinstance(node, Call) and node.function in self.repeating

@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from datetime import date, time, timedelta
 from decimal import Decimal
+from functools import partial
+from typing import Any
 
 from sqlglot import ErrorLevel, exp
 from sqlglot.dialects.dialect import Dialect as SqlglotDialect
@@ -13,13 +16,28 @@ from sqlglot.errors import UnsupportedError as SqlglotUnsupportedError
 from incql.ir import relations as r
 from incql.ir import types
 from incql.ir.errors import PlanError, UnsupportedError
-from incql.ir.expressions import Call, Cast, Column, Expr, Literal, SortKey, Window, walk
+from incql.ir.expressions import (
+    Call,
+    Cast,
+    Column,
+    Expr,
+    Frame,
+    Literal,
+    OverElements,
+    SortKey,
+    Variable,
+    Window,
+    calls,
+    walk,
+)
+from incql.ir.functions import Trait
 from incql.ir.limits import MAX_EXPRESSION_TERMS, ROOM_FOR_NESTING
 from incql.ir.locations import without_partition_values
 from incql.ir.types import Scalar
 from incql.sql import nodes
 from incql.sql.dialect import Dialect
 from incql.sql.nodes import Node, identifier
+from incql.sql.primitives.lists import Loop, Reduction
 from incql.sql.sharing import Shared, with_shared_values
 
 _SOURCE, _OTHER = "t", "u"
@@ -119,6 +137,10 @@ class _Renderer:
                 select.set(
                     "joins", [exp.Join(this=other, side=side, on=self.expression(condition))]
                 )
+            case r.Unnest(source, items, element, index):
+                select = self._extending(source, "order", "limit", "offset")
+                columns = self._builder("unnest")(self.expression(items), element, index)
+                select.set("expressions", [exp.Star(), *columns])
             case r.Append(left, right):
                 a, b = (self._closed(self.select(each)) for each in (left, right))
                 select = _star_from(
@@ -164,9 +186,9 @@ class _Renderer:
         ]
         return exp.Order(expressions=ordered) if ordered else None
 
-    def _any_order(self, call: Call) -> exp.Order | None:
+    def _any_order(self, window: Window) -> exp.Order | None:
         spelled = self._dialect.any_order
-        if spelled is None or call.function not in ("row_number", "lag"):
+        if spelled is None or not (window.frame or calls(window.call, Trait.WINDOW)):
             return None
         return exp.Order(expressions=[nodes.keyword(spelled)])
 
@@ -196,7 +218,11 @@ class _Renderer:
                 return self._dialect.cast(self._dialect, self.expression(operand), target, or_null)
             case Call(function, arguments):
                 return self._primitive(function, *map(self.expression, arguments))
-            case Window(call, partition_by, order_by):
+            case Variable(name):
+                return exp.Column(this=exp.Identifier(this=name, quoted=False))
+            case OverElements():
+                return self._over_elements(value)
+            case Window(call, partition_by, order_by, frame):
                 return exp.Window(
                     this=self.expression(call),
                     partition_by=[
@@ -204,16 +230,36 @@ class _Renderer:
                         for part in partition_by
                         if not isinstance(part, Literal)
                     ],
-                    order=self._order(order_by) or self._any_order(call),
+                    order=self._order(order_by) or self._any_order(value),
+                    spec=_frame(frame),
                     over="OVER",
                 )
         raise TypeError(value)
 
+    def _over_elements(self, value: OverElements) -> Node:
+        read = {node.name for node in walk(*value.parts) if isinstance(node, Variable)}
+        loops = [
+            Loop(
+                self.expression(each.items),
+                each.element,
+                each.index if each.index in read else None,
+            )
+            for each in value.loops
+        ]
+        name, arguments = value.call.function, list(map(self.expression, value.call.arguments))
+        reduction = Reduction(name, partial(self._primitive, name), arguments, loops)
+        reduced: Node = self._builder("over_elements")(reduction)
+        return reduced
+
     def _primitive(self, name: str, *arguments: Node) -> Node:
+        built: Node = self._builder(name)(*arguments)
+        return built
+
+    def _builder(self, name: str) -> Callable[..., Any]:
         build = self._dialect.primitives.get(name, f"it has no `{name}`")
         if isinstance(build, str):
             raise self._dialect.refusal(build)
-        return build(*arguments)
+        return build
 
     def _literal(self, value: Scalar) -> Node:
         dialect = self._dialect
@@ -239,6 +285,13 @@ class _Renderer:
                 return nodes.cast(
                     nodes.string(str(value)), dialect.type_name(types.of_value(value))
                 )
+
+
+def _frame(frame: Frame | None) -> exp.WindowSpec | None:
+    if frame in (None, Frame.THROUGH_PEERS):
+        return None
+    end = {"end": "CURRENT ROW"} if frame is Frame.SO_FAR else {"end": "1", "end_side": "PRECEDING"}
+    return exp.WindowSpec(kind="ROWS", start="UNBOUNDED", start_side="PRECEDING", **end)
 
 
 def _has_window(outputs: r.Outputs) -> bool:

@@ -19,6 +19,7 @@ from incql.ir.expressions import (
     Cast,
     Column,
     Expr,
+    OverElements,
     SortKey,
     calls,
     column_names,
@@ -74,7 +75,7 @@ def _fenced(
 def may_raise(node: Expr) -> bool:
     if isinstance(node, Cast):
         return not node.or_null and node.type.kind is not Kind.TEXT
-    return calls(node, Trait.RAISES)
+    return isinstance(node, OverElements) or calls(node, Trait.RAISES)
 
 
 def _uses(node: Expr) -> Iterator[tuple[Expr, Iterable[Expr]]]:

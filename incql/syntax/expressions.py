@@ -23,6 +23,7 @@ from incql.ir.errors import DeclarationError, IncqlError, ScriptError
 from incql.ir.functions import ARITHMETIC, COMPARISONS
 from incql.ir.limits import MAX_NESTING
 from incql.ir.names import did_you_mean
+from incql.ir.paths import takes_dotted_field
 from incql.syntax import values, vocabulary
 from incql.syntax.ledger import Block, Ledger, Pending, PendingSplit, contents
 from incql.syntax.postlexer import CONSTANTS
@@ -295,18 +296,31 @@ class Evaluator:
         return result if name == "Some" else self.made(node, result, used)
 
     def _chain(self, node: Node, first: Node, *steps: Node) -> Any:
-        value, path = self.evaluate(first), first.data == "field"
+        value = self.evaluate(first)
+        path = first.data == "field" or _is_part(value)
         for step in steps:
+            if step.data == "subscript":
+                value, path = self._subscripted(node, value, step), True
+                continue
             name = step.children[1]
             assert isinstance(name, Token)
             with self.at(name):
                 if step.data == "attribute":
                     value = _attribute(value, word_or_string(name), continues_field=path)
                     continue
-                arguments, path = step.children[2], False
+                arguments = step.children[2]
                 assert not isinstance(arguments, Token)
                 value = self._invoke(node, name, self._method(value, name), arguments, value)
+                path = _is_part(value)
         return value
+
+    def _subscripted(self, node: Node, value: Any, step: Node) -> Any:
+        index: Any = step.children[1]
+        with self.at(step):
+            if not isinstance(value, ColumnExpr):
+                raise DeclarationError(f"[] takes a field that holds lists, not {kind_of(value)}")
+            given: Any = None if index is None else self._operand(index)
+            return self.made(node, value.each() if index is None else value[given], value, given)
 
     def _method(self, receiver: Any, name: str) -> Callable[..., Any]:
         allowed: Sequence[str] = vocabulary.FRAME_METHODS.get(type(receiver), ())
@@ -366,9 +380,13 @@ def _modified(assertion: QualityAssertion, name: str, positional: Any, named: An
     return method(*positional, **named)
 
 
+def _is_part(value: object) -> bool:
+    return isinstance(value, ColumnExpr) and takes_dotted_field(value.node)
+
+
 def _attribute(value: Any, name: str, *, continues_field: bool) -> Any:
     if continues_field:
-        return col(f"{value.node.name}.{name}")
+        return value.field(name)
     if isinstance(value, EnumType):
         members: dict[str, Any] = dict(value.__members__)
         if name in members:

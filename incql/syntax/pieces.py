@@ -14,9 +14,10 @@ from incql.syntax.postlexer import NEWLINE, PostLexer
 from incql.syntax.text import Script
 
 BLOCKS = {"OPEN_BLOCK": "quality {", "OPEN_QUERY": "query {"}
-_OPENERS = ("OPEN_PAREN", "OPEN_LIST", "OPEN_MAP", *BLOCKS)
+_OPENERS = ("OPEN_PAREN", "OPEN_LIST", "OPEN_SUBSCRIPT", "OPEN_MAP", *BLOCKS)
 _CLOSERS = ("RPAR", "RSQB", "RBRACE", "CLOSE_BLOCK")
 _DOTS = ("FIELD_DOT", "METHOD_DOT", "ATTRIBUTE_DOT")
+_SUFFIXES = ("COMMA", "COLON", "METHOD_DOT", "ATTRIBUTE_DOT", "OPEN_SUBSCRIPT", *_CLOSERS)
 _OPERANDS = ("NAME", "NUMBER", "STRING", "CONSTANT", "NULL", *_DOTS, *_CLOSERS)
 _UPPER = ("PREFIX", "FROM", "WHERE", "GROUP", "_BY", "FOR", "AS")
 _UPPER_IN_QUERY = ("SELECT", "ORDER", "DIRECTION", "LIMIT", "OFFSET")
@@ -165,7 +166,7 @@ def _space(words: Sequence[Word]) -> None:
     for index, word in enumerate(words):
         is_called = word.tag == "OPEN_PAREN" and before.tag in ("NAME", "METHOD_DOT")
         joins = word.text == "::" or (word.text == "=" and opened[-1:] == ["OPEN_PAREN"])
-        is_suffix = word.tag in ("COMMA", "COLON", "METHOD_DOT", "ATTRIBUTE_DOT", *_CLOSERS)
+        is_suffix = word.tag in _SUFFIXES
         word.is_spaced = not (touches or is_called or joins or is_suffix)
         is_sign = word.tag in ("PLUS", "MINUS") and before.tag not in _OPERANDS
         touches = joins or is_sign or word.tag in _OPENERS

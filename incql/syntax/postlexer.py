@@ -146,7 +146,8 @@ class PostLexer:
             yield _retagged(token, self._dot(token))
         elif token.value in _OPENERS:
             self._push(_OPENERS[token.value], token)
-            yield token
+            is_subscript = token.value == "[" and self._touches_operand(token)
+            yield _retagged(token, "OPEN_SUBSCRIPT") if is_subscript else token
         elif token.value in (")", "]", "}"):
             yield from self._close_indented(token, -1)
             yield self._close(token)
@@ -230,8 +231,11 @@ class PostLexer:
             )
         if self._is_method(-1):
             return "METHOD_DOT"
+        return "ATTRIBUTE_DOT" if self._touches_operand(token) else "FIELD_DOT"
+
+    def _touches_operand(self, token: Token) -> bool:
         touches = self._previous is not None and self._previous.end_pos == token.start_pos
-        return "ATTRIBUTE_DOT" if touches and self._follows(*_ENDS_OPERAND) else "FIELD_DOT"
+        return touches and self._follows(*_ENDS_OPERAND)
 
     def _is_between_operands(self) -> bool:
         following = self._peek()

@@ -70,7 +70,10 @@ WRITERS = {f"write_{each}": each for each in ("csv", "parquet", "json", "delta")
 SESSION_METHODS = (*READERS, *OBSERVERS, *WRITERS, "violations")
 # Those that a relation takes as methods of its own too.
 SESSION_METHODS_OF_FRAMES = ("observe_quality", "split_quality", *WRITERS, "violations")
-EXPRESSION_METHODS = ("alias", "is_null", "is_not_null", "is_in", "not_in", "between")
+EXPRESSION_METHODS = (
+    *("alias", "is_null", "is_not_null", "is_in", "not_in", "between"),
+    *("over", "each", "field"),
+)
 ASSERTION_METHODS = MODIFIERS
 FRAME_METHODS: dict[type, tuple[str, ...]] = {
     LazyFrame: (

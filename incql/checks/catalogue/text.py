@@ -67,8 +67,8 @@ def does_not_match(field: Field, pattern: Text, partial: Flag = False) -> RowRul
 
 @check
 def length_between(field: Field, min: Count = None, max: Count = None) -> RowRule:
-    """Every value has a number of characters within inclusive bounds."""
-    in_range = within(field.to_text().length(), min, max)
+    """Every value has a number of characters, or a list of elements, within inclusive bounds."""
+    in_range = within(call_function("size", field), min, max)
     return RowRule(in_range, Expectation(field, f"length {range_in_words(min, max)}"))
 
 

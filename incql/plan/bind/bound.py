@@ -9,6 +9,7 @@ from attrs import evolve, field, frozen
 from incql.ir import types
 from incql.ir.build import (
     FALSE,
+    NAN,
     NULL,
     all_of,
     any_of,
@@ -174,6 +175,31 @@ class Bound:
             return self.written
         shown = as_text(self.value, self.type)
         return call("coalesce", shown, self.fault_cell()) if self.faults() else shown
+
+    def unknown_where(self, *, nans: Sequence[Taint] = (), strays: Sequence[Taint] = ()) -> Bound:
+        """The same value, but for the rows that have one of these taints."""
+        if not (nans or strays):
+            return self
+        is_stray, is_nan = tainted(strays), tainted(nans)
+        nan = Cast(NAN, self.type) if self.is_float else NULL
+        exact, repick = self.exact, self.repick
+        if exact is not None:
+            top = when(any_of(is_stray, is_nan), NULL, exact.numerator.value)
+            exact = evolve(exact, numerator=Term(top, exact.numerator.type))
+
+        def again(convert: Conversion) -> Bound:
+            assert repick is not None
+            return repick(convert).unknown_where(nans=nans, strays=strays)
+
+        return evolve(
+            self,
+            value=case((is_stray, NULL), (is_nan, nan), otherwise=self.value),
+            nans=merged(self.nans, nans),
+            strays=merged(self.strays, strays),
+            written=None,
+            exact=exact,
+            repick=repick and again,
+        )
 
     def mapped(self, change: Callable[[Expr], Expr]) -> Bound:
         """The same, with each of its expressions changed."""

@@ -11,13 +11,13 @@ from incql.ir import conversions, types
 from incql.ir.build import FALSE, all_of, any_of, call, negated, when
 from incql.ir.diagnostics import ExecutionDiagnostic
 from incql.ir.errors import PlanError
-from incql.ir.expressions import Call, Cast, Column, Expr, Literal, calls
+from incql.ir.expressions import Call, Column, Expr, Literal, calls
 from incql.ir.functions import ARITHMETIC, COMPARISONS, FUNCTIONS, Takes, Trait
 from incql.ir.names import ColumnNames
-from incql.ir.tables import TableColumn
-from incql.ir.types import Field, Kind
+from incql.ir.printing import print_expression, shortened
+from incql.plan.bind import paths
 from incql.plan.bind.arithmetic import operate_along, unary
-from incql.plan.bind.bound import Bound, Conversion, constant, derived, of_column
+from incql.plan.bind.bound import Bound, Conversion, constant, derived
 from incql.plan.bind.coercion import as_condition
 from incql.plan.bind.comparison import compare, is_in, is_null_test
 from incql.plan.bind.scalars import bind_function
@@ -28,11 +28,16 @@ class Columns:
     """The columns of a bound relation, by the names that users know."""
 
     def __init__(
-        self, by_name: Mapping[str, Bound], hidden: Mapping[str, Bound] | None = None
+        self,
+        by_name: Mapping[str, Bound],
+        hidden: Mapping[str, Bound] | None = None,
+        computed: Mapping[Expr, Bound] | None = None,
     ) -> None:
         self.by_name = by_name
         # Those that are no data, and that only their own name finds.
         self.hidden = hidden or {}
+        # Values from other rows, which the relation's node already holds.
+        self.computed = computed or {}
         self.names = ColumnNames(by_name)
 
     def resolve(self, name: str) -> Bound:
@@ -44,25 +49,15 @@ class Columns:
             return self.hidden[name]
         for dot in reversed([i for i, character in enumerate(name) if character == "."]):
             parent = self.names.find(name[:dot])
-            if parent is not None and self.by_name[parent].type.kind is Kind.STRUCT:
-                return fields_of(self.by_name[parent], parent).resolve(name[dot + 1 :])
+            if parent is not None and paths.has_members(self.by_name[parent].type):
+                whole = evolve(self.by_name[parent], column=parent)
+                return paths.dotted_member(whole, name[dot + 1 :])
         return self.by_name[self.names.require(name)]
 
 
-def _field_value(struct: Expr, field: Field) -> Expr:
-    value = call("field", struct, field.name)
-    return Cast(value, field.type) if field.type.is_uuid or field.type.levels else value
-
-
 def fields_of(struct: Bound, path: str) -> Columns:
-    return Columns(
-        {
-            field.name: of_column(
-                TableColumn(f"{path}.{field.name}", field.type, _field_value(struct.value, field))
-            )
-            for field in struct.type.fields
-        }
-    )
+    fields = struct.type.fields
+    return Columns({f.name: paths.field_of(struct, f, f"{path}.{f.name}") for f in fields})
 
 
 def _blank_as_null(column: Bound) -> Bound:
@@ -92,7 +87,7 @@ class ExpressionBinder:
         self.clock = clock
         self.warnings = warnings
         self._blank_is_null = blank_is_null
-        self._bound: dict[Expr, Bound] = dict(known or {})
+        self._bound: dict[Expr, Bound] = {**columns.computed, **(known or {})}
         self._repicked: dict[Expr, Bound] = {}
 
     def bind(self, node: Expr) -> Bound:
@@ -141,7 +136,13 @@ class ExpressionBinder:
             return derived(negated(term.value), types.BOOLEAN, term)
         if calls(node, Trait.AGGREGATE):
             return self._aggregate(node)
+        if calls(node, Trait.WINDOW):
+            return self._window(node)
+        if calls(node, Trait.ENCLOSES):
+            return self._enclosed(node)
         operands = [self.bind(argument) for argument in node.arguments]
+        if (part := paths.bind_part(node, operands)) is not None:
+            return self.cell(part)
         if name in COMPARISONS:
             return compare(name, operands[0], operands[1], timezone)
         if name in ARITHMETIC:
@@ -157,8 +158,25 @@ class ExpressionBinder:
         return bind_function(name, operands, self.clock)
 
     def _column(self, name: str) -> Bound:
-        column = self.columns.resolve(name)
-        return _blank_as_null(column) if self._blank_is_null else column
+        return self.cell(self.columns.resolve(name))
+
+    def cell(self, value: Bound) -> Bound:
+        """A column, or a part of one, as this place reads it."""
+        return _blank_as_null(value) if self._blank_is_null else value
+
+    def _window(self, node: Call) -> Bound:
+        raise PlanError(
+            f"`{shortened(print_expression(node))}` reads other rows, which this place cannot",
+            code="plan.mixed_aggregate",
+            hint="make it a column first, with with_column()",
+        )
+
+    def _enclosed(self, node: Call) -> Bound:
+        raise PlanError(
+            f"`{shortened(print_expression(node))}` is a value of each row, so beside an "
+            "aggregate of rows it must be inside one",
+            code="plan.mixed_aggregate",
+        )
 
     def _aggregate(self, node: Call) -> Bound:
         raise PlanError(f"{node.function}() is an aggregate, and this place works row by row")

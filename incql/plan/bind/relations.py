@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import singledispatch
 
@@ -40,14 +40,19 @@ from incql.ir.relations import (
 )
 from incql.ir.sources import Source
 from incql.ir.tables import LoadedTable, Locator, locate_in
-from incql.ir.types import INTEGER, TEXT, DataType, Field, Schema, widest
+from incql.ir.types import INTEGER, TEXT, DataType, Field, Kind, Schema, widest
+from incql.ir.windows import has_window, outer_windows
 from incql.plan.bind.aggregates import AggregateBinder
 from incql.plan.bind.bound import Bound, Origin, Ratio, Taint, Term, nan_taint, of_column, tainted
-from incql.plan.bind.expressions import Columns, ExpressionBinder
+from incql.plan.bind.elements import RowBinder
+from incql.plan.bind.expressions import Columns
 from incql.plan.bind.keys import Key, key_of
+from incql.plan.bind.layers import Layers
 from incql.plan.bind.order import sort_keys
 from incql.plan.bind.precision import TOO_MANY_DIGITS
+from incql.plan.bind.ties import TIE, NullIs, Ties, may_tie, tie_message
 from incql.plan.bind.times import Clock
+from incql.plan.bind.windows import OtherRows, WindowBinder
 
 # Each source's table, or why it could not be loaded.
 Tables = Mapping[Source, LoadedTable | IncqlError]
@@ -70,6 +75,8 @@ class Guard:
     severity: Severity
     code: str
     message: str
+    # A cheaper look. Where that finds no row, neither would this.
+    only_if: Guard | None = None
 
 
 def exactness_guards(relation: BoundRelation, undecided: Expr, step: str) -> tuple[Guard, ...]:
@@ -107,11 +114,28 @@ class BoundRelation:
     diagnostics: tuple[ExecutionDiagnostic, ...] = ()
     # Every position is below this many times FILE_STRIDE.
     strides: int = 1
+    # What tells apart the rows that were made of one, and so share its key.
+    copies: tuple[SortKey, ...] = ()
 
     @property
     def schema(self) -> Schema:
         columns = self.columns.by_name.items()
         return Schema(tuple(Field(name, _stated_type(column)) for name, column in columns))
+
+    @property
+    def settled_order(self) -> tuple[SortKey, ...]:
+        """Rows with no order of their own go by their values, so that all queries agree."""
+        if self.order:
+            return self.order
+        columns = self.columns.by_name
+        by_value = tuple(
+            SortKey(part)
+            for name in self.key or columns
+            if columns[name].type.kind not in (Kind.STRUCT, Kind.OTHER)
+            for part in key_of(columns[name]).columns
+            if not isinstance(part, Literal)
+        )
+        return (*by_value, *self.copies)
 
     def in_order(self) -> Relation:
         return self.node if self.presorted or not self.order else Sort(self.node, self.order)
@@ -213,10 +237,55 @@ class RelationBinder:
     def fresh_name(self) -> str:
         return next(self._names)
 
-    def rows(self, relation: BoundRelation, *, blank_is_null: bool = False) -> ExpressionBinder:
-        return ExpressionBinder(
-            relation.columns, self.clock, self.warnings, blank_is_null=blank_is_null
+    def rows(self, relation: BoundRelation, *, blank_is_null: bool = False) -> RowBinder:
+        return RowBinder(relation.columns, self.clock, self.warnings, blank_is_null=blank_is_null)
+
+    def windows(self, relation: BoundRelation, others: OtherRows) -> WindowBinder:
+        return WindowBinder(
+            self.rows(relation),
+            relation.order,
+            relation.settled_order,
+            others,
+            Layers(self.fresh_name),
         )
+
+
+def tie_guard(
+    source: BoundRelation,
+    rows: WindowBinder,
+    roots: Sequence[Expr],
+    read: Sequence[Bound],
+    null_is: NullIs = None,
+) -> Guard:
+    """What stops the work where a tie in `order_by` could change a root. See `Ties`."""
+    decides = Ties(rows, read).decide(roots, null_is)
+    relation = source.with_columns_of(rows.layers.on(source.node, source.node))
+    return Guard(relation, decides, NO_TEXT, Severity.Error, TIE, tie_message(roots))
+
+
+def with_other_rows(
+    source: BoundRelation,
+    roots: Sequence[Expr],
+    binder: RelationBinder,
+    others: OtherRows | None = None,
+    null_is: NullIs = None,
+) -> tuple[BoundRelation, Layers]:
+    """The relation, in which what the roots read of other rows binds like a column."""
+    if not has_window(*roots):
+        return source, Layers(binder.fresh_name)
+    others = others or OtherRows()
+    rows = binder.windows(source, others)
+    computed = {node: rows.bind(node) for node in outer_windows(*roots)}
+    is_tied = may_tie(rows)
+    wider = source.with_columns_of(rows.layers.on(source.node, source.node))
+    guards = source.guards + exactness_guards(wider, any_of(*rows.undecided), "a window")
+    if rows.open_orders:
+        read = list(source.columns.by_name.values())
+        exact = tie_guard(source, binder.windows(source, others), roots, read, null_is)
+        guards += (evolve(exact, only_if=evolve(exact, relation=wider, trips=is_tied)),)
+    known = source.columns
+    columns = Columns(known.by_name, known.hidden, {**known.computed, **computed})
+    return evolve(wider, columns=columns, guards=guards), rows.layers
 
 
 @singledispatch
@@ -277,7 +346,8 @@ def _scan(plan: Scan, binder: RelationBinder) -> BoundRelation:
 
 @bind_node.register
 def _filter(plan: Filter, binder: RelationBinder) -> BoundRelation:
-    source = binder.bind(plan.input)
+    given = binder.bind(plan.input)
+    source, _ = with_other_rows(given, [plan.condition], binder, null_is=False)
     condition = binder.rows(source).condition(plan.condition)
     dropped = all_of(is_null(condition.value), tainted(condition.strays))
     guards = (*source.guards, *exactness_guards(source, condition.undecided, "filter()"))
@@ -288,7 +358,8 @@ def _filter(plan: Filter, binder: RelationBinder) -> BoundRelation:
         )
         cell = case(*((taint.when, taint.cell) for taint in condition.strays))
         guards += (Guard(source, dropped, cell, Severity.Warning, "filter.stray_cells", message),)
-    return evolve(source, node=Filter(source.node, condition.value), guards=guards)
+    node = Filter(source.node, condition.value)
+    return evolve(source, node=node, columns=given.columns, guards=guards)
 
 
 def with_columns(
@@ -318,9 +389,9 @@ def _output_name(name: str, value: Expr, source: BoundRelation) -> str:
 
 @bind_node.register
 def _project(plan: Project, binder: RelationBinder) -> BoundRelation:
-    source = binder.bind(plan.input)
+    source, _ = with_other_rows(binder.bind(plan.input), [v for _, v in plan.outputs], binder)
     rows = binder.rows(source)
-    values = {_output_name(n, v, source): rows.bind(v) for n, v in plan.outputs}
+    values = {_output_name(n, v, source): rows.column(v) for n, v in plan.outputs}
     if not plan.keep:
         return with_columns(source, values.items(), binder)
     placed = {source.columns.names.find(name) or name: value for name, value in values.items()}
@@ -383,7 +454,10 @@ def _group_key(field: Bound, value: Expr, detail: Expr = NULL) -> Bound:
 
 @bind_node.register
 def _aggregate(plan: Aggregate, binder: RelationBinder) -> BoundRelation:
-    source = binder.bind(plan.input)
+    keys = tuple(value for _, value in plan.keys)
+    source, _ = with_other_rows(binder.bind(plan.input), keys, binder)
+    read = [value for _, value in plan.outputs]
+    source, _ = with_other_rows(source, read, binder, OtherRows(groups=keys))
     rows = binder.rows(source)
     groups = grouping(source.node, {value: rows.bind(value) for _, value in plan.keys}, binder)
     aggregates = AggregateBinder(rows, keys=groups.keys, propagate=True)

@@ -299,10 +299,6 @@ def _is_range(clock: Clock, value: Bound, low: Bound, high: Bound) -> Bound:
     return constant(True)
 
 
-def _previous(_: Clock, __: Bound) -> Bound:
-    raise PlanError("previous() has a meaning only in an ordered check")
-
-
 _STRICT_TYPES = {
     "number": types.FLOAT64,
     "boolean": types.BOOLEAN,
@@ -343,5 +339,4 @@ _RULES: dict[str, Callable[..., Bound]] = {
     "measured_in": measured_in,
     "one_step_on": one_step_on,
     "is_range": _is_range,
-    "previous": _previous,
 }

@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from attrs import field, frozen
+from attrs import evolve, field, frozen
 
 from incql.checks.assertion import QualityAssertion
 from incql.checks.observation import EMPTY_SCOPE, QualityMetric, Violation
@@ -20,7 +20,7 @@ from incql.ir.tables import Locator
 from incql.plan.bind.bound import Bound
 from incql.plan.bind.expressions import Columns, ExpressionBinder
 from incql.plan.bind.keys import key_of
-from incql.plan.bind.relations import BoundRelation, RelationBinder
+from incql.plan.bind.relations import BoundRelation, Guard, RelationBinder
 from incql.plan.lower.wording import Case, Wording, key_texts
 
 Values = Mapping[str, Any]
@@ -46,6 +46,8 @@ class Listing:
     columns: Columns | None = None
     # If only some of its rows are wanted, their places in it.
     wanted: Sequence[int] | None = None
+    # From what `read` takes, the position of another row that the address names.
+    other_row: Callable[[Sequence[Any]], int | None] | None = None
 
 
 @frozen
@@ -85,9 +87,15 @@ class Planning:
     redact: bool = False
     # The rows that a budget leaves out. With any, a check fails only where that is proven.
     unseen_rows: int = 0
+    # Where `relation` was widened by windows: the columns as the rule reads them, the way to
+    # widen another node of the same rows, and what must hold of those windows.
+    rule_columns: Columns | None = None
+    prepare: Callable[[Relation], Relation] = lambda node: node
+    guards: tuple[Guard, ...] = ()
 
     def rows(self) -> ExpressionBinder:
-        return self.binder.rows(self.relation, blank_is_null=self.assertion.empty_allowed)
+        relation = evolve(self.relation, columns=self.rule_columns or self.relation.columns)
+        return self.binder.rows(relation, blank_is_null=self.assertion.empty_allowed)
 
     def labelled(self, fields: Sequence[ColumnExpr]) -> dict[str, Bound]:
         """Fields by the name that an address shows."""
@@ -104,12 +112,15 @@ class Planning:
         wording = Wording(rows.cases, key_texts(key), redact=self.redact)
         by_key = list(map(SortKey, key_of(*self.row_key().values()).columns))
         order = [SortKey(relation.position)] if relation.position else relation.order or by_key
+        order = [*order, *relation.copies]
         if any(each.blame for each in rows.cases):
             blame = case(*((each.when, Literal(int(each.blame))) for each in rows.cases))
             order = [SortKey(blame), *order]
         columns = [relation.position or NO_POSITION, *wording.columns()]
         query = first_rows(Filter(rows.node, rows.violation), order, limit, columns)
-        return Listing(query, wording.read, relation.locate, relation.columns)
+        return Listing(
+            query, wording.read, relation.locate, relation.columns, other_row=wording.other_row
+        )
 
 
 class LoweredCheck(ABC):
@@ -149,6 +160,10 @@ class LoweredCheck(ABC):
     def explained(self, rows: Marked) -> Marked:
         """The same rows with cases that cost more to tell, which only addresses need."""
         return rows
+
+    def guards(self, values: Values | None = None) -> tuple[Guard, ...]:
+        """What must hold for its answer to stand. The values of its measures can spare some."""
+        return self.planning.guards
 
     def undecided_rows(self) -> Expr:
         """True of the rows of `mark` whose outcome lost digits could change."""

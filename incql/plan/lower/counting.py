@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from abc import abstractmethod
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 
 from incql.checks.observation import QualityMetric
@@ -12,9 +13,10 @@ from incql.ir.build import FALSE, TRUE, all_of, any_of, call, count_where, total
 from incql.ir.expressions import Cast, Column, Expr, Literal
 from incql.ir.relations import Aggregate, Filter, Relation
 from incql.plan.bind.bound import Bound
+from incql.plan.bind.expressions import ExpressionBinder
 from incql.plan.bind.keys import key_of
 from incql.plan.bind.precision import refusing_rows
-from incql.plan.bind.relations import grouping
+from incql.plan.bind.relations import RelationBinder, grouping
 from incql.plan.lower.base import (
     Listing,
     LoweredCheck,
@@ -33,6 +35,20 @@ from incql.plan.lower.joining import KeySet
 from incql.plan.lower.outcome import Outcome, outcome_of, scope_of
 from incql.plan.lower.wording import Case, row_cases
 from incql.plan.metrics import States, metrics_in
+
+
+def tallied_by_group(
+    node: Relation,
+    groups: Mapping[str, Bound],
+    tallies: Sequence[Mapping[str, Expr]],
+    binder: RelationBinder,
+) -> tuple[Aggregate, list[dict[str, Expr]]]:
+    """One row for each group, and the column in it of each tally of each check."""
+    keys: dict[Expr, Bound] = {Column(name): key for name, key in groups.items()}
+    grouped = grouping(node, keys, binder)
+    values = (value for each in tallies for value in each.values())
+    states = States(metrics_in(grouped.node, values, grouped.parts))
+    return states.measured, [{n: states.finished(v) for n, v in each.items()} for each in tallies]
 
 
 class CountingCheck(LoweredCheck):
@@ -99,15 +115,12 @@ class CountingCheck(LoweredCheck):
     @cached_property
     def _by_group(self) -> tuple[Aggregate, dict[str, Expr]]:
         """One row for each group, and the column of each tally in it."""
-        binder = self.planning.binder
-        keys: dict[Expr, Bound] = {Column(name): key for name, key in self.groups.items()}
-        grouped = grouping(self.prepared(self.planning.relation.node), keys, binder)
-        tallies = self.tallies()
-        states = States(metrics_in(grouped.node, tallies.values(), grouped.parts))
-        return states.measured, {name: states.finished(value) for name, value in tallies.items()}
+        node = self.prepared(self.planning.relation.node)
+        table, [tally] = tallied_by_group(node, self.groups, [self.tallies()], self.planning.binder)
+        return table, tally
 
-    def _group_fails(self) -> Expr:
-        tally, tolerance = self._by_group[1], self.planning.assertion.tolerance
+    def _group_fails(self, tally: Mapping[str, Expr]) -> Expr:
+        tolerance = self.planning.assertion.tolerance
         violations = tally["violations"]
         if tolerance is None:
             return call("gt", violations, 0)
@@ -125,11 +138,16 @@ class CountingCheck(LoweredCheck):
         if not self.groups:
             node = self.prepared(self.planning.relation.node)
             return {name: Measure(node, value) for name, value in self.tallies().items()}
-        groups, tally = self._by_group
+        return self.totals(*self._by_group)
+
+    def totals(self, groups: Relation, tally: Mapping[str, Expr]) -> dict[str, Measure]:
+        """The measures, from a table with a row for each group and a column for each tally."""
         totals = {name: total(column) for name, column in tally.items()}
-        totals["group_count"] = count_where(call("gt", tally["in_scope"], 0))
-        totals["failing_group_count"] = count_where(self._group_fails())
-        totals["addresses"] = total(call("case", self._group_fails(), tally["violations"], 0))
+        if self.groups:
+            fails = self._group_fails(tally)
+            totals["group_count"] = count_where(call("gt", tally["in_scope"], 0))
+            totals["failing_group_count"] = count_where(fails)
+            totals["addresses"] = total(call("case", fails, tally["violations"], 0))
         return {name: Measure(groups, value) for name, value in totals.items()}
 
     def judge(self, values: Values) -> Verdict:
@@ -155,10 +173,14 @@ class CountingCheck(LoweredCheck):
         planning = self.planning
         rows = self.mark(planning.relation.node)
         if self.groups and planning.assertion.tolerance is not None:
-            groups = self._by_group[0]
+            groups, tally = self._by_group
             parts = [part for _, part in groups.keys]
             failing = KeySet(
-                Filter(groups, self._group_fails()), parts, parts, planning.binder, nulls_match=True
+                Filter(groups, self._group_fails(tally)),
+                parts,
+                parts,
+                planning.binder,
+                nulls_match=True,
             )
             violation = all_of(rows.violation, failing.contains)
             rows = Marked(failing.joined_to(groups.input), violation, rows.cases)
@@ -170,14 +192,23 @@ class RowCheck(CountingCheck):
     def __init__(self, planning: Planning, rule: RowRule) -> None:
         super().__init__(planning)
         self._rule = rule
-        self._rows = planning.rows()
-        self.predicate = self._rows.condition(rule.predicate.node)
+        self._rows = self._binder()
+        self._bind()
+
+    def _binder(self) -> ExpressionBinder:
+        return self.planning.rows()
+
+    def _bind(self) -> None:
+        self.predicate = self._rows.condition(self._rule.predicate.node)
+
+    def _in_row(self, condition: Expr) -> Expr:
+        return self._rows.condition(condition).value
 
     def shown_counts(self) -> dict[str, Expr]:
         shown = super().shown_counts()
         for name, stated in (("shown_nulls", self._rule.nulls), ("shown_nans", self._rule.nans)):
             if stated is not None:
-                shown[name] = all_of(self.scope.inside, self._rows.condition(stated.node).value)
+                shown[name] = all_of(self.scope.inside, self._in_row(stated.node))
         return shown
 
     def cases(self) -> list[Case]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from attrs import frozen
 
+from incql.checks.assertion import QualityAssertion
 from incql.ir.build import FALSE, TRUE, all_of, any_of, is_null, is_true, negated
 from incql.ir.expressions import Expr
 from incql.plan.bind.bound import Bound, tainted
@@ -34,6 +35,10 @@ def scope_of(planning: Planning) -> Scope:
     if assertion.filter is None:
         return Scope()
     condition = planning.binder.rows(planning.relation).condition(assertion.filter.node)
+    return scope_where(condition, assertion)
+
+
+def scope_where(condition: Bound, assertion: QualityAssertion) -> Scope:
     taints = violating_taints(condition, assertion)
     unknown = is_null(condition.value)
     cases = taint_cases(taints, unknown, ", to decide WHERE")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from enum import IntEnum
 from typing import Any
 
@@ -18,13 +18,14 @@ from incql.ir.build import (
     NO_TEXT,
     all_of,
     any_of,
+    call,
     case,
     is_null,
     negated,
 )
 from incql.ir.expressions import (
     Call,
-    Column,
+    Cast,
     Expr,
     Literal,
     calls,
@@ -33,7 +34,10 @@ from incql.ir.expressions import (
     walk,
 )
 from incql.ir.functions import COMPARISONS, MIRRORED, Trait
+from incql.ir.paths import elements_in, is_path
 from incql.ir.printing import print_expression, shortened
+from incql.ir.types import TEXT
+from incql.ir.windows import is_about_rows, reads_other_rows
 from incql.plan.bind.bound import Bound, Taint, merged, tainted
 from incql.plan.bind.expressions import ExpressionBinder
 
@@ -86,6 +90,24 @@ class Case:
     # The cells that went into what was computed, by their columns.
     cells: tuple[tuple[str, Expr], ...] = ()
     blame: Blame = Blame.OWN
+    # The indexes that fill each `[]` of `column`, as a text such as `2,0`.
+    indexes: Expr | None = None
+    # The position of another row, whose place the address names.
+    other_row: Expr | None = None
+
+    @property
+    def pointer(self) -> Expr | None:
+        """What it points to beside its row. No cell's value is in it, so redaction keeps it."""
+        return self.indexes or (self.other_row and Cast(self.other_row, TEXT))
+
+    def mapped(self, change: Callable[[Expr], Expr]) -> Case:
+        return evolve(
+            self,
+            when=change(self.when),
+            observed=evolve(self.observed, text=change(self.observed.text)),
+            bound=self.bound and evolve(self.bound, text=change(self.bound.text)),
+            cells=tuple((name, change(cell)) for name, cell in self.cells),
+        )
 
     def only(self, condition: Expr) -> Case:
         return evolve(self, when=all_of(condition, self.when))
@@ -104,7 +126,8 @@ def null_cases(cells: Iterable[Bound], assertion: QualityAssertion) -> list[Case
 def is_count(expression: Expr) -> bool:
     """Whether its value comes from numbers of rows alone, and so shows no cell."""
     aggregates = [node for node in walk(expression) if calls(node, Trait.AGGREGATE)]
-    return bool(aggregates) and all(calls(node, Trait.COUNTS) for node in aggregates)
+    counts = bool(aggregates) and all(calls(node, Trait.COUNTS) for node in aggregates)
+    return counts and not is_about_rows(expression)
 
 
 def taint_cases(taints: Sequence[Taint], condition: Expr, purpose: str = "") -> list[Case]:
@@ -114,11 +137,30 @@ def taint_cases(taints: Sequence[Taint], condition: Expr, purpose: str = "") -> 
     ]
 
 
+def _depth(value: Expr) -> int:
+    return len(elements_in(value))
+
+
+def _fields(term: Expr) -> list[Expr]:
+    """The columns and parts of columns that it reads in its own row or element, deepest first."""
+    found = walk(term, stop=lambda node: is_path(node) or calls(node, Trait.ENCLOSES))
+    return sorted(dict.fromkeys(filter(is_path, found)), key=_depth, reverse=True)
+
+
+def _from_elsewhere(term: Expr) -> list[Expr]:
+    """The values that it takes from other rows, or from all the elements of a list."""
+
+    def is_such(node: Expr) -> bool:
+        return reads_other_rows(node) or calls(node, Trait.ENCLOSES)
+
+    return list(dict.fromkeys(filter(is_such, walk(term, stop=is_such))))
+
+
 def subject_and_bound(term: Expr) -> tuple[Expr, str, Expr | None]:
     """What a condition is about, what it expects of that, and the value that it compares with."""
     if isinstance(term, Call) and term.function in COMPARISONS:
         left, right = term.arguments
-        if isinstance(right, Column) and not isinstance(left, Column):
+        if is_path(right) and (not is_path(left) or _depth(right) > _depth(left)):
             return right, COMPARISONS[MIRRORED[term.function]], left
         return left, COMPARISONS[term.function], right
     is_negated = isinstance(term, Call) and term.function == "not"
@@ -128,7 +170,7 @@ def subject_and_bound(term: Expr) -> tuple[Expr, str, Expr | None]:
         listed = f"in [{', '.join(map(print_expression, test.arguments[1:]))}]"
         words = {"is_null": "null", "is_blank": "blank", "in": shortened(listed)}[test.function]
         return subject, f"not {words}" if is_negated else words, None
-    if isinstance(test, Column):
+    if is_path(test):
         return test, "false" if is_negated else "true", None
     return term, shortened(print_expression(term)), None
 
@@ -150,11 +192,17 @@ def _case(
     return evolve(worded, bound=Shown.of(binder.as_used(bound)), bound_in_words=printed)
 
 
-def _with_cells(worded: Case, term: Expr, limit: Expr | None, binder: ExpressionBinder) -> Case:
+def _with_cells(
+    worded: Case, term: Expr, limit: Expr | None, binder: ExpressionBinder, *, shows_sources: bool
+) -> Case:
     """The case with the cells that its term reads, but for those that it shows already."""
     shown = (worded.column, limit and binder.bind(limit).column)
-    read = (binder.bind(Column(name)) for name in column_names(term)[:MOST_CELLS])
+    read = map(binder.bind, _fields(term)[:MOST_CELLS])
     cells = {cell.column or "": cell.text() for cell in read if cell.column not in shown}
+    for node in _from_elsewhere(term)[:MOST_CELLS] if shows_sources else ():
+        name = shortened(print_expression(node))
+        if node != limit and name != worded.column:
+            cells[name] = binder.as_used(node).text()
     return evolve(worded, cells=tuple(cells.items()))
 
 
@@ -175,12 +223,20 @@ def row_cases(
             subject, text = expectation.subject.node, expectation.text
         else:
             subject, text, limit = subject_and_bound(term)
-            if subject is term and (names := column_names(term)):
-                subject = Column(names[0])
-        own = _with_cells(_case(breaks, subject, text, limit, binder), term, limit, binder)
+            if not is_path(subject) and elements_in(term):
+                subject, text, limit = term, shortened(print_expression(term)), None
+            if subject is term and (fields := _fields(term)):
+                subject = fields[0]
+        own = _with_cells(
+            _case(breaks, subject, text, limit, binder),
+            term,
+            limit,
+            binder,
+            shows_sources=expectation is None,
+        )
         elsewhere = [t for t in taints if t.column not in (None, binder.bind(subject).column)]
         cases += [*taint_cases(elsewhere, unknown), own]
-    read = (binder.bind(Column(name)) for name in column_names(predicate))
+    read = map(binder.bind, _fields(predicate))
     return [
         *cases,
         *null_cases(read, assertion),
@@ -220,15 +276,39 @@ class Wording:
         return [
             chosen(map(Literal, range(len(cases))), NO_POSITION),
             chosen(None if hidden and not c.observes_count else c.observed.text for c in cases),
-            chosen(None if hidden or c.bound is None else c.bound.text for c in cases),
+            chosen(map(self._pointer_and_bound, cases)),
             *self._key.values(),
             *(chosen(c.cells[i][1] if c.cells[i:] else None for c in cases) for i in range(most)),
         ]
+
+    def _pointer_and_bound(self, found: Case) -> Expr | None:
+        """The bound's text, after the case's pointer and a colon if it has one."""
+        bound = None if self._redact or found.bound is None else found.bound.text
+        if (pointer := found.pointer) is None or bound is None:
+            return pointer or bound
+        rest = call("coalesce", call("concat", ":", bound), "")
+        return call("concat", call("coalesce", pointer, ""), rest)
+
+    def column(self, index: int, bound: str | None) -> str | None:
+        found = self.cases[index]
+        if found.indexes is None or found.column is None or bound is None:
+            return found.column
+        indexes = bound.partition(":")[0].split(",")
+        return ", ".join(_with_indexes(name, indexes) for name in found.column.split(", "))
+
+    def other_row(self, row: Sequence[Any]) -> int | None:
+        index, _, bound, *_ = row
+        if index is None or self.cases[index].other_row is None:
+            return None
+        position = (bound or "").partition(":")[0]
+        return int(position) if position else None
 
     def expected(self, index: int, bound: str | None) -> str:
         found = self.cases[index]
         if found.bound is None:
             return found.expected
+        if found.pointer is not None:
+            bound = bound.partition(":")[2] if bound and ":" in bound else None
         limit = found.bound_in_words if self._redact else found.bound.read(bound) or "null"
         return f"{found.expected} {limit}"
 
@@ -239,15 +319,22 @@ class Wording:
         if index is None:
             return Violation(key=key)
         found = self.cases[index]
-        names = (name for name, _ in found.cells)
+        indexes = bound.partition(":")[0].split(",") if found.indexes and bound else ()
+        names = (name if "(" in name else _with_indexes(name, indexes) for name, _ in found.cells)
         shown = found.observed.read(observed)
         return Violation(
             key=key,
-            column=found.column,
+            column=self.column(index, bound),
             expected=self.expected(index, bound and shortened(bound, CELL_LENGTH)),
             observed=shown and shortened(shown, CELL_LENGTH),
             cells=dict(zip(names, texts[len(self._key) :], strict=False)) or None,
         )
+
+
+def _with_indexes(name: str, indexes: Sequence[str]) -> str:
+    for index in indexes:
+        name = name.replace("[]", f"[{index}]", 1)
+    return name
 
 
 def key_texts(key: Mapping[str, Bound]) -> dict[str, Expr]:

@@ -13,7 +13,6 @@ from incql.ir.errors import UnsupportedError
 from incql.ir.expressions import Expr, Literal, SortKey, Window
 from incql.ir.printing import describe, shortened
 from incql.ir.relations import Filter, Limit, Relation, Sort
-from incql.ir.types import Kind
 from incql.plan.bind.coercion import with_order
 from incql.plan.bind.keys import key_of
 from incql.plan.bind.order import sort_keys
@@ -25,22 +24,6 @@ from incql.plan.bind.relations import (
     bind_node,
     exactness_guards,
 )
-
-_UNORDERED = (Kind.STRUCT, Kind.OTHER)
-
-
-def _settled_order(relation: BoundRelation) -> tuple[SortKey, ...]:
-    """Rows with no order of their own go by their values, so that every query picks the same."""
-    if relation.order:
-        return relation.order
-    columns = relation.columns.by_name
-    return tuple(
-        SortKey(part)
-        for name in relation.key or columns
-        if columns[name].type.kind not in _UNORDERED
-        for part in key_of(columns[name]).columns
-        if not isinstance(part, Literal)
-    )
 
 
 def _asked_order(
@@ -58,7 +41,7 @@ def _asked_order(
             message = f"{step}() ranks the cells of `{name}` that do not convert last"
             cell, code = value.stray_cell(), f"{step}.stray_cells"
             guards += (Guard(source, is_present(cell), cell, Severity.Warning, code, message),)
-    return tuple(dict.fromkeys((*order, *_settled_order(source)))), guards
+    return tuple(dict.fromkeys((*order, *source.settled_order))), guards
 
 
 def numbered_by_key(
@@ -83,7 +66,7 @@ def _sort(plan: Sort, binder: RelationBinder) -> BoundRelation:
 def _limit(plan: Limit, binder: RelationBinder) -> BoundRelation:
     source = binder.bind(plan.input)
     if not source.order:
-        source = evolve(source, order=_settled_order(source), presorted=False)
+        source = evolve(source, order=source.settled_order, presorted=False)
     return evolve(source, node=Limit(source.in_order(), plan.count, plan.offset))
 
 

@@ -14,7 +14,7 @@ from sqlglot import exp
 from incql.ir.types import INT64_DIGITS, Kind, widest
 from incql.sql import nodes
 from incql.sql.dialect import Dialect, Traits
-from incql.sql.dialects import shared
+from incql.sql.dialects import postgres_lists, shared
 from incql.sql.dialects.postgres_casts import postgres_cast
 from incql.sql.nodes import Builder, Node, function, identifier, infix, invoke, template
 
@@ -82,6 +82,7 @@ _quantile = template("percentile_cont(#1) WITHIN GROUP (ORDER BY #0)")
 _NO_UNICODE_LOCALE = "the server has no UTF-8 locale, which letter case needs"
 
 PRIMITIVES: dict[str, Builder | str] = {
+    **postgres_lists.PRIMITIVES,
     "same": _same,
     # sqlglot would add a cast to a double, even where the operands are single floats.
     "divide": lambda *floats: reduce(template("#0 / #1"), floats),

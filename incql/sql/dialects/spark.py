@@ -9,7 +9,7 @@ from incql.ir import types
 from incql.ir.types import DataType, Kind
 from incql.sql import nodes
 from incql.sql.dialect import Dialect, Traits, pinning, plain_cast
-from incql.sql.dialects import shared
+from incql.sql.dialects import shared, spark_lists
 from incql.sql.nodes import Builder, Node, cast, function, invoke, string, template
 
 _NAN, _INFINITY = "CAST('NaN' AS DOUBLE)", "CAST('Infinity' AS DOUBLE)"
@@ -123,6 +123,7 @@ def _sum(value: Node) -> Node:
 
 
 PRIMITIVES: dict[str, Builder | str] = {
+    **spark_lists.PRIMITIVES,
     "divide": lambda *floats: reduce(_divide, floats),
     "float_round": shared.float_round("DOUBLE"),
     "floor": _whole("floor"),

@@ -4,10 +4,10 @@ These tables fix what each one means. Another dialect overrides the rows where i
 Unless a row says otherwise, a null argument gives null.
 """
 
-from incql.sql.primitives import cells, core, shortcuts, statistics, transforms
+from incql.sql.primitives import cells, core, lists, shortcuts, statistics, transforms
 
 PRIMITIVES = {
     name: build
-    for table in (core, cells, transforms, statistics, shortcuts)
+    for table in (core, cells, lists, transforms, statistics, shortcuts)
     for name, build in table.PRIMITIVES.items()
 }
