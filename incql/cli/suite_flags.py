@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
@@ -25,6 +26,14 @@ if TYPE_CHECKING:
     from incql.storage.configs import RunConfig
     from incql.syntax.text import Script
 
+plugin_flag = partial(
+    click.option,
+    "--plugin",
+    "plugins",
+    metavar="FILE_OR_MODULE",
+    multiple=True,
+    help="Load the kinds of check that this Python code defines.",
+)
 # What names a suite and its data, for `inputs_of`.
 INPUT_FLAGS = (
     click.argument("suite", required=False),
@@ -51,6 +60,7 @@ INPUT_FLAGS = (
         callback=split_pairs,
         help="Set a parameter.",
     ),
+    plugin_flag(),
 )
 SUITE_FLAGS = (*INPUT_FLAGS, *flags_for(Place.CHECKS))
 _DOCUMENTS = (".yml", ".yaml", ".json")
@@ -94,12 +104,15 @@ class SuiteInputs(NamedTuple):
 
 def inputs_of(session: Session, flags: Flags) -> SuiteInputs:
     """A run config fills the data that the user did not give."""
+    from incql.runtime.plugins import load_plugins
     from incql.syntax.program import DATA
     from incql.syntax.suites import scripts_at
 
     installation, config = run_config_of(flags)
     location, locations = flags["suite"], {}
+    load_plugins(flags["plugins"])
     if config is not None:
+        load_plugins(config.plugins, os.path.dirname(installation or ""))
         location = config.checks_location
         locations = {**config.relations, **({DATA: config.input} if config.input else {})}
     locations |= flags["named_data"] | ({} if flags["data"] is None else {DATA: flags["data"]})

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import os
 from collections.abc import Callable
 from typing import Any, Self
 
@@ -136,3 +137,14 @@ class DeadlineError(IncqlError):
     """The run was stopped at its timeout."""
 
     code = "budget.timeout"
+
+
+def described_exception(error: BaseException, file: str) -> str:
+    """The kind of an exception in a user's code, and the last line of `file` that it passed."""
+    import traceback
+
+    own = [
+        each for each in traceback.extract_tb(error.__traceback__) if each.filename.endswith(file)
+    ]
+    place = f" at {os.path.basename(own[-1].filename)}:{own[-1].lineno}" if own else ""
+    return type(error).__name__ + place

@@ -13,12 +13,13 @@ from attrs import frozen
 
 from incql.checks.assertion import QualityAssertion
 from incql.checks.enums import QualityObservationStatus as Status
-from incql.checks.gate import SAW_NOTHING, FailOn, GateResult, QualityGateError, gate
+from incql.checks.gate import FailOn, GateResult, QualityGateError, gate
 from incql.checks.observations import Observations
 from incql.checks.suite import Checks, as_suite
 from incql.frame.column import kind_of
 from incql.frame.in_memory import is_stream
 from incql.frame.lazy import as_frame
+from incql.ir.codes import SAW_NOTHING
 from incql.ir.diagnostics import Severity
 from incql.ir.errors import DeclarationError
 from incql.ir.names import did_you_mean
@@ -186,7 +187,11 @@ def checked(
 
     guards = {name: guard_of(checks) for name, checks in given.items()}
     of_result = None if returns is None else guard_of(returns)
-    return lambda function: cast(Function, _guarded(function, guards, of_result))
+
+    def decorate(function: Function) -> Function:
+        return cast(Function, _guarded(function, guards, of_result))
+
+    return decorate
 
 
 def _signature(function: Callable[..., Any], guards: Mapping[str, _Guard]) -> inspect.Signature:

@@ -52,7 +52,7 @@ class Suite:
         names_of_data = set() if data_name is None else {DATA, data_name}
         if data_name is not None:
             self.relations[data_name] = self.relations[DATA]
-        self._params = params or {}
+        self._params: Mapping[str, object] = params or {}
         inputs = Inputs(self.relations, self._params)
         interpret(session, scripts, inputs, self.program)
         inputs.used_relations |= self.program.named_relations()
@@ -79,13 +79,13 @@ class Suite:
 
     def _start(self, session: Session, data: Any) -> None:
         self._session = session
-        self._params: Mapping[str, object] = {}
+        self._params = {}
         named = data if isinstance(data, Mapping) else {} if data is None else {DATA: data}
         frames = {name: as_frame(each) for name, each in named.items()}
-        self.relations = {
+        self.relations: dict[str, LazyFrame] = {
             name: f if name == DATA else evolve(f, name=name) for name, f in frames.items()
         }
-        self.program = Program()
+        self.program: Program = Program()
         # Those of its latest run, in the order of the observations.
         self.tasks: list[Task] = []
 

@@ -156,6 +156,8 @@ class RunConfig:
     lakebase_instance_name: str | None = None
     lakebase_client_id: str | None = None
     lakebase_port: str | int | None = None
+    # The Python files and modules that define kinds of check. Only a command loads them.
+    plugins: tuple[str, ...] = ()
     # The run options that it sets, by name.
     options: Mapping[str, Any] = field(factory=dict, repr=lambda named: repr(list(named)))
     # How to read `input` and `relations`: `session.read(config.input, **config.reader_options)`.

@@ -15,6 +15,7 @@ from incql.ir.locations import Location
 from incql.ir.names import did_you_mean
 from incql.readers.options import READER_OPTIONS, checked_options
 from incql.runtime.options import OPTIONS, Options
+from incql.runtime.plugins import plugins_beside
 from incql.storage.configs import DEFAULT_RUN_CONFIG, RunConfig
 from incql.storage.errors import InvalidConfigError
 from incql.storage.files import read_file
@@ -31,9 +32,10 @@ _READER_OPTIONS = [name for name, option in READER_OPTIONS.items() if option.has
 _SQLITE = "sqlite:///"
 
 
-def nearest_installation() -> str | None:
-    """The `incql.toml` of the working folder, or of the closest folder above it."""
-    for folder in (Path.cwd(), *Path.cwd().parents):
+def nearest_installation(start: Path | None = None) -> str | None:
+    """The closest `incql.toml` in or above a folder, by default the working one."""
+    start = start or Path.cwd()
+    for folder in (start, *start.parents):
         if (folder / INSTALLATION_FILE).is_file():
             return os.path.relpath(folder / INSTALLATION_FILE)
     return None
@@ -62,15 +64,37 @@ def _refuse_faults(entry: dict[str, Any], place: str) -> None:
         raise InvalidConfigError(f"{place} needs a `checks_location`")
 
 
+def _document(file: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text_of(read_file(file), file))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InvalidConfigError(f"{file} is not TOML: {error}") from None
+
+
+def _taken_plugins(table: dict[str, Any], file: str) -> tuple[str, ...]:
+    names = table.pop("plugins", [])
+    names = [names] if isinstance(names, str) else names
+    if not isinstance(names, list) or not all(isinstance(each, str) and each for each in names):
+        raise InvalidConfigError(f"{file}: `plugins` takes a list of Python files or modules")
+    return plugins_beside(os.path.dirname(file), names)
+
+
+def installed_plugins(file: str) -> tuple[str, ...]:
+    """Those at the top of the file, and those of its default run config."""
+    document = _document(file)
+    entries = document.get("run_configs")
+    entry = entries.get(DEFAULT_RUN_CONFIG) if isinstance(entries, dict) else None
+    own = _taken_plugins(entry, file) if isinstance(entry, dict) else ()
+    return _taken_plugins(document, file) + own
+
+
 def load_run_config(
     name: str = DEFAULT_RUN_CONFIG, path: str | os.PathLike[str] = INSTALLATION_FILE
 ) -> RunConfig:
     """A run config of an `incql.toml`, with its paths made relative to the working folder."""
     file = os.fspath(path)
-    try:
-        document = tomllib.loads(text_of(read_file(file), file))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InvalidConfigError(f"{file} is not TOML: {error}") from None
+    document = _document(file)
+    plugins = _taken_plugins(document, file)
     entries = document.pop("run_configs", {})
     # Options above the first table hold for every run config.
     shared = {key: document.pop(key) for key in (*_OPTIONS, *_READER_OPTIONS) if key in document}
@@ -80,6 +104,7 @@ def load_run_config(
     if name not in entries:
         raise no_such_run_config(file, name, list(entries))
     entry, folder = shared | entries[name], os.path.dirname(file)
+    plugins += _taken_plugins(entry, file)
     place = f"the run config `{name}` of {file}"
     options = {key: entry.pop(key) for key in _OPTIONS if key in entry}
     reader_options = {key: entry.pop(key) for key in _READER_OPTIONS if key in entry}
@@ -95,7 +120,9 @@ def load_run_config(
     entry |= {key: _beside(folder, entry[key]) for key in paths}
     entry["relations"] = {k: _beside(folder, v) for k, v in entry.get("relations", {}).items()}
     options |= {k: _beside(folder, v) for k, v in options.items() if OPTIONS[k].value == "FILE"}
-    return RunConfig(name=name, options=options, reader_options=reader_options, **entry)
+    return RunConfig(
+        name=name, plugins=plugins, options=options, reader_options=reader_options, **entry
+    )
 
 
 def _is_table(value: object) -> bool:

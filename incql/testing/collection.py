@@ -19,6 +19,7 @@ from incql.ir.diagnostics import ExecutionDiagnostic, Severity
 from incql.ir.errors import DeclarationError, IncqlError
 from incql.report.outline import Entry, Outline, remark_lines
 from incql.report.wording import inert_in_logs, printable
+from incql.runtime.plugins import load_plugins, plugins_beside
 from incql.session.guards import QualityWarning
 from incql.session.scripts import Suite
 from incql.session.session import Session
@@ -40,6 +41,18 @@ def _pairs(given: list[str], unnamed: str | None) -> dict[str, str]:
     return pairs
 
 
+def _load_plugins(root: Path, config: pytest.Config) -> None:
+    """Those of the command line, of pytest's settings, and of the suite's `incql.toml`."""
+    from incql.storage.installation import installed_plugins, nearest_installation
+
+    load_plugins(config.getoption("incql_plugin"), config.invocation_params.dir)
+    folder = str(config.inipath.parent if config.inipath else config.rootpath)
+    load_plugins(plugins_beside(folder, config.getini("incql_plugins")), folder)
+    file = nearest_installation(root)
+    if file is not None and Path(os.path.abspath(file)).is_relative_to(config.rootpath):
+        load_plugins(installed_plugins(file), os.path.dirname(file))
+
+
 class CollectedSuite:
     """Collecting declares its checks. The first test that runs reads the data, for them all."""
 
@@ -52,6 +65,7 @@ class CollectedSuite:
 
     @cached_property
     def _suite(self) -> Suite:
+        _load_plugins(self._root, self._config)
         data = _pairs(self._config.getoption("incql_data"), DATA)
         params = _pairs(self._config.getoption("incql_param"), None)
         return Suite(self._session, scripts_at(self._root), data, params)

@@ -29,6 +29,13 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         "--incql-param", action="append", default=[], metavar="NAME=VALUE", help="Set a parameter."
     )
     group.addoption(
+        "--incql-plugin",
+        action="append",
+        default=[],
+        metavar="FILE_OR_MODULE",
+        help="Load the kinds of check that this Python code defines.",
+    )
+    group.addoption(
         "--incql-fail-on",
         choices=["require", "error", "warning", "never"],
         help="The failures that fail a test. Default: error.",
@@ -38,6 +45,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group.addoption("--incql-strict", action="store_true", help=strict)
     parser.addini("incql_strict", strict, "bool", default=False)
     parser.addini("incql_suites", "Scripts, or folders of them, to collect as tests.", "paths")
+    parser.addini("incql_plugins", "Python files or modules that define kinds of check.", "args")
     parser.addini("incql_fail_on", "The failures that fail a test.", default="error")
 
 

@@ -10,13 +10,22 @@ import click
 from incql.cli.console import show
 from incql.cli.flags import Flags, with_flags
 from incql.cli.session_flags import session_of
-from incql.cli.suite_flags import spark_for
+from incql.cli.suite_flags import plugin_flag, spark_for
 
 if TYPE_CHECKING:
     from incql.storage.rule_sets import RuleSet
 
 _SESSION = "incql.session"
+
+
+def _load_plugins(_: click.Context, __: click.Parameter, names: Iterable[str]) -> None:
+    from incql.runtime.plugins import load_plugins
+
+    load_plugins(names)
+
+
 _STORE_FLAGS = (
+    plugin_flag(callback=_load_plugins, expose_value=False),
     click.option(
         "--run-config",
         metavar="NAME",
