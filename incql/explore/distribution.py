@@ -42,8 +42,9 @@ class _Groups:
 
 class Distribution:
     def __init__(
-        self, run: Run, node: Relation, subject: Subject, census: Mapping[str, Any]
+        self, run: Run, node: Relation, subject: Subject, census: Mapping[str, Any], *, bins: bool
     ) -> None:
+        self._has_bins = bins
         self._run, self._node, self._subject, self._census = run, node, subject, census
         self._count = int(census["n_finite"])
         self._is_estimated = census.get("estimate", 0) > _FEW_VALUES
@@ -118,17 +119,19 @@ class Distribution:
         of = self._subject.type
         return value_at(point, of if of.is_temporal else types.FLOAT64)
 
-    @staticmethod
+    def _edges(self, axis: Axis) -> list[Fraction]:
+        return axis.edges() if self._has_bins else [axis.low, axis.high]
+
     def _below_edges(
-        axis: Axis, number: Expr, counted: Callable[[Expr], Expr]
+        self, axis: Axis, number: Expr, counted: Callable[[Expr], Expr]
     ) -> dict[object, Expr]:
         return {
             ("below", edge): counted(call("lt", axis.place(number), axis.place_of(edge)))
-            for edge in axis.edges()[1:-1]
+            for edge in self._edges(axis)[1:-1]
         }
 
     def _bins(self, axis: Axis, found: Mapping[object, Any]) -> list[HistogramBin]:
-        edges, of = axis.edges(), self._subject.type
+        edges, of = self._edges(axis), self._subject.type
         below = [0, *(int(found["below", edge]) for edge in edges[1:-1]), self._count]
         return [
             HistogramBin(value_at(low, of), value_at(high, of), through - before)

@@ -31,7 +31,10 @@ _FROM_CELLS = ("min", "max", "mean", "stddev", "q1", "median", "q3")
 _CELL_LENGTH = 1_000
 
 
-def profile_of(run: Run, relation: BoundRelation, label: str, *, approximate: bool) -> TableProfile:
+def profile_of(
+    run: Run, relation: BoundRelation, label: str, *, approximate: bool, bins: bool = True
+) -> TableProfile:
+    """Without `bins`, which are half of the work on a small table, a histogram has one bar."""
     subjects = [Subject(name, column) for name, column in relation.columns.by_name.items()]
     if not subjects:
         raise PlanError(f"{label} has no columns to profile", code="profile.no_columns", status=410)
@@ -46,7 +49,7 @@ def profile_of(run: Run, relation: BoundRelation, label: str, *, approximate: bo
         name = column.subject.name
         run.progress(f"profiling {name}")
         profile = evolve(
-            column.profile(run, relation, found), monotonic_direction=direction.get(name)
+            column.profile(run, relation, found, bins=bins), monotonic_direction=direction.get(name)
         )
         profiles[name] = _redacted(profile) if run.options.redact else profile
     return TableProfile(
@@ -84,7 +87,9 @@ class _Column:
         is_typed_text = subject.is_text and census["may_convert"] * 2 > census["n_finite"]
         return subject.type_census() if is_typed_text else {}
 
-    def profile(self, run: Run, relation: BoundRelation, second: dict[str, Any]) -> ColumnProfile:
+    def profile(
+        self, run: Run, relation: BoundRelation, second: dict[str, Any], *, bins: bool
+    ) -> ColumnProfile:
         subject, census = self.subject, self.census
         rows, nulls, finite = census["n_rows"], census["n_null"], census["n_finite"]
         fields: dict[str, Any] = {name: census.get(name, 0) for name in _COUNTS}
@@ -102,7 +107,9 @@ class _Column:
             if fields["n_stray"]:
                 is_stray, cell = subject.strays_from(fields["main_type"]), subject.column.value
         if finite:
-            fields |= Distribution(run, relation.node, subject, census).fields(self._axis)
+            fields |= Distribution(run, relation.node, subject, census, bins=bins).fields(
+                self._axis
+            )
         if fields["n_stray"] and run.options.max_reports:
             fields["strays"] = self._strays(run, relation, is_stray, cell, fields["main_type"])
         return ColumnProfile(

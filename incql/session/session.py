@@ -390,10 +390,14 @@ class Session:
         with self._runner.run() as run:
             save_baseline(run, as_frame(data), path, columns)
 
-    def suggest(self, data: Any, *, redact: bool | None = None) -> str:
-        """The text of a quality block that passes on this data, with the evidence for each line."""
-        from incql.explore.suggest import suggest_suite
+    def suggest(self, data: Any, *, relative_to: PathLike = ".", redact: bool | None = None) -> str:
+        """The text of a quality block that passes on this data, with the evidence for each line.
+
+        For a folder of tables, or a dict of them, it is a script with a block for each and the
+        references between them. Its paths suit a script in the folder `relative_to`.
+        """
+        from incql.explore.suggest.suite import suggest_suite
         from incql.syntax.interpreter import declared_assertions
 
         with self._runner.run(redact=redact) as run:
-            return suggest_suite(run, as_frame(data), partial(declared_assertions, self))
+            return suggest_suite(run, data, partial(declared_assertions, self), relative_to)

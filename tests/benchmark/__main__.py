@@ -9,7 +9,7 @@ from pathlib import Path
 from statistics import median
 
 import incql
-from tests.benchmark import data
+from tests.benchmark import data, suggesting
 from tests.benchmark.timing import in_turns, run
 
 HERE = Path(__file__).parent
@@ -17,7 +17,7 @@ CONTENDERS = HERE / "contenders"
 INCQL = [sys.executable, "-m", "incql"]
 # pointblank imports importlib_resources without declaring it.
 PEERS = {"pointblank": ["pointblank[pl]", "importlib_resources"], "dataframely": ["dataframely"]}
-PARTS = ("files", "large", "in-process", "growth", "flights")
+PARTS = ("files", "large", "in-process", "growth", "flights", "suggest")
 
 
 def peer_python(folder, peer):
@@ -176,6 +176,9 @@ def main(arguments=None):
         growth(options, round(100_000 * options.scale))
     if "flights" in options.only:
         suggested_suite(options)
+    if "suggest" in options.only:
+        suggesting.print_typos()
+        suggesting.print_growth()
 
 
 if __name__ == "__main__":

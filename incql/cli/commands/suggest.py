@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import Any
 
 import click
@@ -17,12 +18,12 @@ from incql.cli.session_flags import SESSION_FLAGS
 @click.option("--output", metavar="FILE", help="Also write the suite to this file.")
 @with_flags(EXPLORE_FLAGS, READER_FLAGS, SESSION_FLAGS)
 def command(**flags: Any) -> int:
-    """Propose a suite that passes on a table, to edit and keep."""
+    """Propose a suite that passes on a table, or on a folder of tables, to edit and keep."""
     from incql.outputs.files import write_text
     from incql.report.explore_json import explore_json
 
     with exploring(flags) as (session, data):
-        suite = session.suggest(data)
+        suite = session.suggest(data, relative_to=Path(flags["output"] or ".").parent)
         if flags["output"] is not None:
             write_text(flags["output"], suite)
     show(explore_json({"relation": data.label, "suite": suite}) if wants_json(flags) else suite)

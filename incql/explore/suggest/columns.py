@@ -1,47 +1,34 @@
-"""The rules that a profile hints at. They are guesses until the engine has tried them."""
+"""The rules that one column's profile hints at."""
 
 from __future__ import annotations
 
 import math
-import re
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator
 from datetime import date
 from decimal import Decimal
 from fractions import Fraction
-from itertools import combinations, groupby
+from itertools import combinations
 
-from attrs import frozen
-
-from incql.checks.catalogue.text import FORMATS
 from incql.explore.axes import round_step
 from incql.explore.records import ColumnProfile, TableProfile
+from incql.explore.suggest.proposal import (
+    DIRT_SHARE,
+    ROWS_FOR_A_PATTERN,
+    Proposal,
+    counted,
+    is_near,
+)
+from incql.explore.suggest.roles import Role, calendar_range, role_of, words_of
+from incql.explore.suggest.spellings import Spellings
+from incql.explore.suggest.text import formats, is_closed, one_of, value_set
 from incql.ir.printing import print_field, print_value, quote
 
-# A rule that more than this share of rows breaks is no rule, unless they are this few.
-_NEAR_SHARE, _NEAR_ROWS = Fraction(1, 50), 3
-_ROWS_FOR_A_PATTERN = 20
 _ROWS_FOR_A_MEAN = 100
-_ROWS_FOR_EACH_VALUE = 3
-_LONGEST_SET_MEMBER = 40
-_KEY_NAME = re.compile(r"(?i:(?:^|[ _.-])(?:id|uuid|guid|no|sku)|key)$|[a-z](?:Id|ID)$")
-_SHAPE_CLASSES = ("[0-9]", "[A-Z]", "[a-z]")
-
-
-@frozen
-class Proposal:
-    """One line of a block, and why."""
-
-    rule: str
-    evidence: str
-
-
-def is_near(violations: int, rows: int) -> bool:
-    return violations <= rows * _NEAR_SHARE or (violations <= _NEAR_ROWS and violations * 2 < rows)
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" + ("" if count == 1 else "s")
+_MOST_INTEGERS_IN_A_SET = 5
+# More values than this, of which none ends in 60 to 99, are not so by chance.
+_VALUES_FOR_A_CLOCK = 30
+# Reads them from the table, so it is called only for a column that needs them.
+Spelled = Callable[[ColumnProfile], Spellings]
 
 
 def _digits(number: Fraction) -> str:
@@ -49,19 +36,13 @@ def _digits(number: Fraction) -> str:
 
 
 def _seen(value: object) -> str:
+    if isinstance(value, Decimal):
+        return f"{value.normalize():f}"
     return f"{value:.6g}" if isinstance(value, float) else str(value)
 
 
 def _outward(low: Fraction, high: Fraction, step: Fraction) -> tuple[Fraction, Fraction]:
     return math.floor(low / step) * step, math.ceil(high / step) * step
-
-
-def _is_identifier(column: ColumnProfile) -> bool:
-    """Whether its values name things, so that tomorrow's will be others."""
-    if column.type not in ("integer", "string"):
-        return False
-    counts_up = bool(column.monotonic_direction) and column.n_finite >= _ROWS_FOR_A_PATTERN
-    return bool(_KEY_NAME.search(column.name)) or counts_up
 
 
 def _presence(column: ColumnProfile, field: str) -> Iterator[Proposal]:
@@ -77,84 +58,17 @@ def _presence(column: ColumnProfile, field: str) -> Iterator[Proposal]:
             yield Proposal(f"null_rate({field}, {_digits(limit)})", evidence)
 
 
-def _may_be_key(column: ColumnProfile, is_first: bool) -> bool:
+def may_be_key(column: ColumnProfile, *, is_first: bool) -> bool:
     repeats = column.n_finite - column.n_distinct_finite
     if column.n_finite < 2 or not is_near(repeats, column.n_finite):
         return False
-    if _is_identifier(column) or (is_first and column.type != "number"):
+    if role_of(column) is Role.KEY or (is_first and column.type != "number"):
         return True
     # Amounts and sentences are often all different by chance; codes and addresses by design.
     are_words = column.type == "string" and all(
         each.value is not None and " " not in each.value for each in column.most_common
     )
-    return are_words and column.n_finite >= _ROWS_FOR_A_PATTERN
-
-
-def _value_set(column: ColumnProfile, field: str) -> Proposal | None:
-    common, distinct = column.most_common, column.n_distinct_finite
-    seen_once = sum(each.count == 1 for each in common)
-    # The share of values seen once estimates the chance that the next row brings a new one.
-    is_closed = (
-        column.n_finite >= _ROWS_FOR_EACH_VALUE * distinct and seen_once * 10 <= column.n_finite
-    )
-    if len(common) != distinct or not is_closed or _is_identifier(column):
-        return None
-    values = sorted(each.value for each in common)
-    if column.main_type == "string":
-        fits = max(map(len, values)) <= _LONGEST_SET_MEMBER
-    else:
-        fits = column.type == "integer" and 1 < distinct <= 5
-    if not fits:
-        return None
-    evidence = f"{counted(distinct, 'value')}, the rarest in {counted(common[-1].count, 'row')}"
-    return Proposal(f"one_of({field}, [{', '.join(map(print_value, values))}])", evidence)
-
-
-def _shape(text: str) -> tuple[tuple[str, int], ...]:
-    """Runs of digits, capitals or small letters, and each other character as itself."""
-
-    def sort_of(character: str) -> str:
-        known = (each for each in _SHAPE_CLASSES if re.fullmatch(each, character))
-        return next(known, character)
-
-    return tuple((sort, len(list(run))) for sort, run in groupby(text, sort_of))
-
-
-def _pattern(values: Sequence[str], has_one_length: bool) -> str | None:
-    """The pattern of codes such as ORD-0042, if nearly all of the values share one."""
-    shapes = [_shape(value) for value in values]
-    [(sorts, count)] = Counter(tuple(sort for sort, _ in shape) for shape in shapes).most_common(1)
-    is_code = "[0-9]" in sorts or (sorts == ("[A-Z]",) and has_one_length)
-    is_plain = all(sort in _SHAPE_CLASSES or sort in "-_/.:#+" for sort in sorts)
-    if count * 5 < len(values) * 4 or not is_code or not is_plain or len(sorts) > 8:
-        return None
-    alike = [shape for shape in shapes if tuple(sort for sort, _ in shape) == sorts]
-    parts = []
-    for runs in zip(*alike, strict=True):
-        (sort, length), is_fixed = runs[0], len(set(runs)) == 1
-        # A counter grows a digit, unless it is padded or all values are equally long.
-        is_fixed &= has_one_length or sort != "[0-9]"
-        atom = f"[{sort}]" if sort in ".+" else sort
-        parts.append(atom + ("+" if not is_fixed else "" if length == 1 else f"{{{length}}}"))
-    return "".join(parts)
-
-
-def _format(column: ColumnProfile, field: str) -> Iterator[Proposal]:
-    values = [each.value for each in column.most_common if each.value is not None]
-    evidence = f"all {counted(column.n_finite, 'value')}"
-    for name, pattern in FORMATS.items():
-        fitting = sum(len(v) <= 300 and bool(re.fullmatch(pattern, v)) for v in values)
-        if fitting * 2 > len(values):
-            yield Proposal(f"has_format({field}, {quote(name)})", evidence)
-            return
-    if column.n_finite < _ROWS_FOR_A_PATTERN:
-        return
-    has_one_length = column.min_length == column.max_length
-    if values and (shared := _pattern(values, has_one_length)):
-        yield Proposal(f"matches({field}, {quote(shared)})", evidence)
-    elif has_one_length:
-        length = column.min_length
-        yield Proposal(f"length_between({field}, {length}, {length})", evidence)
+    return are_words and column.n_finite >= ROWS_FOR_A_PATTERN
 
 
 def _bounds(column: ColumnProfile) -> tuple[Fraction, Fraction]:
@@ -181,15 +95,55 @@ def _bounds(column: ColumnProfile) -> tuple[Fraction, Fraction]:
     return lower, upper
 
 
-def _range(column: ColumnProfile, field: str) -> Iterator[Proposal]:
-    seen = f"seen {_seen(column.min)} to {_seen(column.max)}"
+def _extremes(column: ColumnProfile) -> str:
+    return f"seen {_seen(column.min)} to {_seen(column.max)}"
+
+
+def _is_clock_time(column: ColumnProfile, spelled: Spelled) -> bool:
+    """Whether it is written as 1745 for a quarter to six."""
+    if "time" not in words_of(column.name) or not (column.min >= 0 and 100 <= column.max <= 2400):
+        return False
+    parts = (value.partition(".") for value in spelled(column).values)
+    minutes = [(int(whole) % 100, rest.strip("0")) for whole, _, rest in parts if whole.isdecimal()]
+    return len(minutes) > _VALUES_FOR_A_CLOCK and all(m < 60 and not rest for m, rest in minutes)
+
+
+def _numbers(column: ColumnProfile, field: str, spelled: Spelled) -> Iterator[Proposal]:
+    role, seen = role_of(column), _extremes(column)
     nan = ".allow_nan()" if column.n_nan else ""
     if column.n_nan or column.n_pos_inf or column.n_neg_inf:
         yield Proposal(f"finite({field})", "no NaN or infinity")
-    if _is_identifier(column):
-        if column.min >= 0:
-            yield Proposal(f"{field} >= {min(column.min, 1)}", seen)
-        return
+    counts = {each.value: each.count for each in column.most_common}
+    is_set = column.type == "integer" and 1 < len(counts) <= _MOST_INTEGERS_IN_A_SET
+    if role is Role.KEY and column.min >= 0:
+        yield Proposal(f"{field} >= {min(int(column.min), 1)}", seen)
+    elif role is Role.DATE_PART and (limits := calendar_range(column)):
+        yield Proposal(f"between({field}, {limits[0]}, {limits[1]}){nan}", seen)
+    elif role is Role.FLAG and len(counts) == 2:
+        yield Proposal(f"one_of({field}, [0, 1]){nan}", "a flag")
+    elif role in (Role.AMOUNT, Role.CODE) and is_set and is_closed(counts):
+        yield one_of(field, counts)
+    elif role is Role.CODE and column.type == "integer":
+        yield from formats(column, field, spelled(column))
+    elif role is Role.AMOUNT and _is_clock_time(column, spelled):
+        yield Proposal(f"between({field}, 0, 2400){nan}", "times of day, as hhmm")
+    elif role is Role.AMOUNT:
+        yield from _range(column, field, nan)
+
+
+def _texts(column: ColumnProfile, field: str, spelled: Spelled) -> Iterator[Proposal]:
+    role = role_of(column)
+    if column.main_type == "string" or (column.main_type == "integer" and role is Role.CODE):
+        spellings = spelled(column)
+        members = value_set(field, spellings) if role is not Role.KEY else None
+        yield from [members] if members else ()
+        # Where the set will be a comment, a pattern may still hold.
+        if members is None or column.n_distinct_finite > len(column.most_common):
+            yield from formats(column, field, spellings)
+
+
+def _range(column: ColumnProfile, field: str, nan: str) -> Iterator[Proposal]:
+    seen = _extremes(column)
     if column.n_negative and is_near(column.n_negative, column.n_finite):
         yield Proposal(f"{field} >= 0", seen)
     low, high = _bounds(column)
@@ -223,7 +177,9 @@ def _earliest(column: ColumnProfile, field: str) -> Proposal:
     return Proposal(f"{field} >= {print_value(date(year, 1, 1))}", seen)
 
 
-def column_proposals(column: ColumnProfile, *, is_first: bool) -> Iterator[Proposal]:
+def column_proposals(
+    column: ColumnProfile, spelled: Spelled, *, is_first: bool
+) -> Iterator[Proposal]:
     """A redacted profile has no values, and so gives no value set, range or format."""
     field = print_field(column.name)
     if column.n_null == column.n_rows:
@@ -231,17 +187,15 @@ def column_proposals(column: ColumnProfile, *, is_first: bool) -> Iterator[Propo
     yield from _presence(column, field)
     if column.n_stray or column.main_type != column.type:
         rule = f"has_type({field}, {quote(column.main_type)})"
-        yield Proposal(rule, f"all {counted(column.n_finite, 'value')}")
-    if _may_be_key(column, is_first):
+        yield Proposal(rule, f"all {counted(column.n_finite, 'value')}", DIRT_SHARE)
+    if may_be_key(column, is_first=is_first):
         yield Proposal(f"unique({field})", f"{column.n_finite:,} values, all different")
     if column.min is None:
         return
-    if value_set := _value_set(column, field):
-        yield value_set
-    elif column.main_type == "string":
-        yield from _format(column, field)
+    if column.type == "string":
+        yield from _texts(column, field, spelled)
     elif column.type in ("integer", "number"):
-        yield from _range(column, field)
+        yield from _numbers(column, field, spelled)
     elif column.type in ("date", "datetime"):
         yield _earliest(column, field)
 

@@ -1,0 +1,1 @@
+"""A first suite for some tables: proposed from their profiles, then tried on the tables."""

@@ -1,0 +1,69 @@
+"""How a column's cells are written: its commonest values, and the shapes of all of them."""
+
+from __future__ import annotations
+
+import string
+from collections import Counter
+
+from attrs import frozen
+
+from incql.explore.records import ColumnProfile
+from incql.ir.build import call, is_present, total
+from incql.ir.expressions import Expr, SortKey
+from incql.ir.relations import Aggregate, Filter, Relation, first_rows
+from incql.plan.bind.relations import BoundRelation, NewColumns
+from incql.plan.finite import text_if_doubted
+from incql.runtime.run import Run
+
+_MOST_VALUES, _MOST_SHAPES = 2_000, 200
+# No code, address or member of a set is longer.
+LONGEST = 300
+_CHARACTERS = string.digits + string.ascii_uppercase + string.ascii_lowercase
+_SORTS = "9" * 10 + "A" * 26 + "a" * 26
+_TO_SHAPE = str.maketrans(_CHARACTERS, _SORTS)
+
+
+@frozen
+class Spellings:
+    """The rows of each text, commonest first. `rows` includes those of texts too rare to list."""
+
+    values: dict[str, int]
+    shapes: dict[str, int]
+    rows: int
+
+
+def shape_of(text: str) -> str:
+    """`Ab-12` has the shape `Aa-99`."""
+    return text.translate(_TO_SHAPE)
+
+
+def _grouped(run: Run, node: Relation, text: Expr, size: Expr) -> tuple[Relation, Expr, Expr]:
+    keys, outputs = NewColumns(run.binder), NewColumns(run.binder)
+    key, rows = keys.add(text), outputs.add(size)
+    return Filter(Aggregate(node, keys.outputs, outputs.outputs), is_present(key)), key, rows
+
+
+def _commonest(run: Run, node: Relation, text: Expr, rows: Expr, limit: int) -> dict[str, int]:
+    order = (SortKey(rows, descending=True), SortKey(text))
+    found = run.fetch(first_rows(node, order, limit, [text, rows]))
+    return {text: int(n) for text, n in sorted(found, key=lambda row: (-row[1], row[0]))}
+
+
+def spellings_of(run: Run, relation: BoundRelation, column: ColumnProfile) -> Spellings:
+    if column.type == "string" and len(column.most_common) == column.n_distinct_finite:
+        values = {each.value: each.count for each in column.most_common}
+    else:
+        text = text_if_doubted(relation.columns.by_name[column.name]).text()
+        cut = call("by_code_point", call("substring", text, 1, LONGEST + 1))
+        node, text, rows = _grouped(run, relation.node, cut, call("count"))
+        values = _commonest(run, node, text, rows, _MOST_VALUES)
+        if len(values) == _MOST_VALUES:
+            by_shape = _grouped(
+                run, node, call("translate", text, _CHARACTERS, _SORTS), total(rows)
+            )
+            shapes = _commonest(run, *by_shape, _MOST_SHAPES)
+            return Spellings(values, shapes, column.n_rows - column.n_null)
+    counts: Counter[str] = Counter()
+    for value, count in values.items():
+        counts[shape_of(value)] += count
+    return Spellings(values, dict(counts.most_common()), counts.total())
