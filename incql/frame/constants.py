@@ -15,6 +15,12 @@ def _parsed(text: object, parse: Callable[[str], object], example: str) -> objec
     if value is None:
         given = f"`{text}`" if isinstance(text, str) else kind_of(text)
         raise DeclarationError(f'expected text such as "{example}", not {given}')
+    # Nines to the end say "the last moment", which the last microsecond says as well.
+    if literals.has_nanoseconds(str(text)) and ".9999999" not in str(text):
+        raise DeclarationError(
+            f"`{text}` is finer than a microsecond",
+            hint="write it as a plain string to keep it exact",
+        )
     return value
 
 

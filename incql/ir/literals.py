@@ -14,6 +14,8 @@ from incql.ir.errors import DeclarationError
 from incql.ir.expressions import UntypedText
 from incql.ir.types import DataType, Scalar
 
+# The digits of a time that lie past its microseconds, up to the last that is not 0.
+FINER_DIGITS = ":[0-9]{2}[.,][0-9]{6}([0-9]*[1-9])"
 _MAX_EXPONENT = 400
 _UNITS = {
     "w": timedelta(weeks=1),
@@ -110,6 +112,11 @@ def parse_moment(text: str) -> Scalar:
     except (ValueError, OverflowError):
         pass
     return None
+
+
+def has_nanoseconds(text: str) -> bool:
+    """Whether it is a time with more digits than Python's values keep."""
+    return re.search(FINER_DIGITS, text) is not None
 
 
 def parse_time(text: str) -> time | None:

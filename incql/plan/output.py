@@ -26,7 +26,8 @@ def _needs_text(column: Bound) -> Expr | None:
     # A reader has seen every stray of its own columns, but not whether a float holds each number.
     if column.is_float and column.exact_term is not None and not column.strays:
         return call("gt", call("abs", column.exact_term.value), _LAST_WHOLE_FLOAT)
-    return None
+    is_fine = column.type.is_temporal and column.rounded != FALSE and not column.strays
+    return column.rounded if is_fine else None
 
 
 def _is_lost(column: Bound) -> Expr:

@@ -103,7 +103,8 @@ def _transcoded(file: LocalFile, encoding: str, scratch: Scratch) -> LocalFile:
         except UndecodableError as error:
             if error.is_truncated:
                 raise SourceError(
-                    f"{file.label} is truncated: it ends within a character of {encoding}",
+                    f"{file.label} is truncated: line {error.line} ends within a character "
+                    f"of {encoding}",
                     code="source.damaged",
                 ) from None
             raise SourceError(

@@ -35,3 +35,27 @@ def observe(session):
         return session.observe_quality(frame, parse_quality(block), **options)
 
     return observations
+
+
+@pytest.fixture
+def answer(session, observe):
+    """A check's status or, if it failed on rows, the lines of its addresses."""
+
+    def of(path, check, **options):
+        [seen] = observe(session.read(path, **options), check)
+        lines = sorted(each.line for each in seen.violations if each.line)
+        return lines or seen.status.value
+
+    return of
+
+
+@pytest.fixture
+def said(session, observe):
+    """The warnings and errors about a check, as one text."""
+
+    def of(path, check="row_count(0)", **options):
+        found = observe(session.read(path, **options), check)
+        diagnostics = dict.fromkeys((*found[0].diagnostics, *found.diagnostics))
+        return "\n".join(each.message for each in diagnostics if each.severity != "info")
+
+    return of

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from datetime import datetime
 from decimal import Decimal
 
 from attrs import evolve
@@ -27,7 +28,17 @@ from incql.ir.errors import PlanError
 from incql.ir.expressions import Call, Cast, Expr, Literal, calls
 from incql.ir.functions import Trait
 from incql.ir.types import Kind
-from incql.plan.bind.bound import Bound, Ratio, Taint, Term, merged, null_of, tainted
+from incql.plan.bind.bound import (
+    Bound,
+    Meant,
+    Ratio,
+    Taint,
+    Term,
+    may_be_rounded,
+    merged,
+    null_of,
+    tainted,
+)
 from incql.plan.bind.coercion import (
     as_condition,
     as_float,
@@ -37,6 +48,7 @@ from incql.plan.bind.coercion import (
 )
 from incql.plan.bind.expressions import ExpressionBinder
 from incql.plan.bind.keys import key_of
+from incql.plan.bind.meanings import on_its_own_scale
 from incql.plan.bind.order import level_at, ordered
 from incql.plan.bind.precision import FLOAT_DIGITS, LARGE, is_large
 
@@ -44,6 +56,8 @@ from incql.plan.bind.precision import FLOAT_DIGITS, LARGE, is_large
 _EVERYDAY_PLACES = 6
 # A smaller spread of rounded integers, as a share of their size, has too few true digits.
 _SPREAD_OF_NOISE = 1e-9
+# Any span of a file leads from here to a year of four digits.
+_FAR_DAY = datetime(5000, 1, 1)
 
 
 class AggregateBinder(ExpressionBinder):
@@ -94,12 +108,11 @@ class AggregateBinder(ExpressionBinder):
         operand = self._rows.bind(node.arguments[0])
         if name != "count_if" and calls(node, Trait.COUNTS):
             # A cell is counted whatever it holds, but not what was computed from a stray one.
-            read = Bound(operand.value, types.NULL_TYPE, strays=operand.strays)
+            unknown = operand.strays if operand.written is None else operand.errors
+            read = Bound(operand.value, types.NULL_TYPE, strays=unknown)
             result = self._counted(name, operand)
             self.undecided.append(operand.undecided)
-            return (
-                self._reading(read, result) if operand.written is None and read.strays else result
-            )
+            return self._reading(read, result) if unknown else result
         if name == "count_if":
             condition = as_condition(operand)
             return self._reading(condition, Bound(self._count(condition.value), types.INTEGER))
@@ -144,7 +157,26 @@ class AggregateBinder(ExpressionBinder):
         is_noise = largest.cancelled_in(spread, _SPREAD_OF_NOISE)
         return evolve(result, undecided=any_of(result.undecided, is_noise), rounded=largest.rounded)
 
+    def _picked_by_meaning(self, name: str, meant: Meant) -> Bound:
+        """An amount is picked as a number. A time or a percentage stays text that means one."""
+        value = on_its_own_scale(meant)
+        extreme = self._picked(name, value)
+        if value.type == types.DURATION:
+            # Times in one format are in order as texts, so each can carry its cell behind it.
+            place = Cast(call("add", _FAR_DAY, value.value), types.TEXT)
+            marked = call("by_code_point", call("concat", place, "!", value.text()))
+            text = call("regexp_group", self._over(name, marked), "!(.*)", 1)
+        elif meant.value.doubt:
+            text = call("concat", extreme.text(), meant.unit)
+        else:
+            return extreme
+        text = when(is_present(extreme.value), text)
+        meaning = evolve(meant, cell=text, value=evolve(extreme, doubt=meant.value.doubt))
+        return Bound(text, types.TEXT, strays=extreme.strays, meant=meaning)
+
     def _picked(self, name: str, operand: Bound) -> Bound:
+        if operand.meaning is not None:
+            return self._picked_by_meaning(name, operand.meaning)
         extreme = self._reading(operand, self._extreme(name, operand))
         if operand.type != types.TEXT:
             return extreme
@@ -216,7 +248,7 @@ class AggregateBinder(ExpressionBinder):
     def _reading(self, operand: Bound, result: Bound) -> Bound:
         self.inputs.append(operand)
         self.undecided.append(operand.undecided)
-        if result.is_float:
+        if may_be_rounded(result.type):
             rounded = any_of(result.rounded, self._in_any_row(operand.rounded))
             if result.exact is not None and operand.digits is not None:
                 # One cell with an exponent leaves the aggregate with no exact value.

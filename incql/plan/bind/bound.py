@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
+from decimal import Decimal
 
 from attrs import evolve, field, frozen
 
@@ -18,11 +19,13 @@ from incql.ir.build import (
     concatenated,
     is_null,
     is_present,
+    negated,
     when,
 )
 from incql.ir.diagnostics import ExecutionDiagnostic, warning
 from incql.ir.errors import PlanError
 from incql.ir.expressions import Cast, Expr, Literal
+from incql.ir.literals import FINER_DIGITS
 from incql.ir.tables import FileSchema, Original, TableColumn
 from incql.ir.types import DataType, Kind, Scalar
 from incql.plan.bind.precision import is_large, loses_digits
@@ -43,6 +46,12 @@ class Taint:
 
     def only(self, condition: Expr) -> Taint:
         return evolve(self, when=all_of(condition, self.when))
+
+
+class ErrorCell(Taint):
+    """An error such as `#REF!`. Unlike other strays, it does not even serve as text or a key."""
+
+    __slots__ = ()
 
 
 @frozen
@@ -76,6 +85,23 @@ class Origin:
         return evolve(self, value=change(self.value), original=original)
 
 
+@frozen(eq=False)
+class Meant:
+    """The number or span that a bound value stands for, for as long as it is this `cell`."""
+
+    cell: Expr
+    value: Bound
+    unit: str
+    scale: Decimal
+
+    def mapped(self, change: Callable[[Expr], Expr]) -> Meant:
+        return evolve(self, cell=change(self.cell), value=self.value.mapped(change))
+
+    def is_like(self, other: Meant) -> bool:
+        are_alike = self.value.type.is_number == other.value.type.is_number
+        return are_alike and (self.unit, self.scale) == (other.unit, other.scale)
+
+
 @frozen
 class Bound:
     """A taint explains a value that is null or NaN; beside any other value it means nothing."""
@@ -90,9 +116,9 @@ class Bound:
     # The column that it is, if it is no more than one.
     column: str | None = None
     doubt: ExecutionDiagnostic | None = None
-    # True where a float stands for an exact number that has more digits than were kept.
+    # True where a float or a time stands for an exact one that has more digits than were kept.
     rounded: Expr = FALSE
-    # The text that has all those digits, where the value is no more than that text as a number.
+    # The text that has all those digits, where the value is no more than that text, converted.
     digits: Expr | None = None
     # Whether it is one of several given values, which an output must hand on as it was.
     is_picked: bool = False
@@ -101,6 +127,16 @@ class Bound:
     # For a text that was picked from several: the pick made again, of each one converted.
     repick: Callable[[Conversion], Bound] | None = field(default=None, eq=False)
     scanned: Origin | None = field(default=None, eq=False)
+    meant: Meant | None = field(default=None, eq=False)
+
+    @property
+    def meaning(self) -> Meant | None:
+        """What cells such as `$9.50` and `9:00` stand for, if no step has changed them."""
+        return self.meant if self.meant and self.meant.cell == self.value else None
+
+    @property
+    def errors(self) -> tuple[Taint, ...]:
+        return tuple(taint for taint in self.strays if isinstance(taint, ErrorCell))
 
     @property
     def origin(self) -> Origin | None:
@@ -227,6 +263,7 @@ class Bound:
             digits=self.digits and change(self.digits),
             undecided=flag(self.undecided),
             repick=None,
+            meant=self.meaning and self.meaning.mapped(change),
             scanned=self.origin and self.origin.mapped(change),
         )
 
@@ -263,12 +300,21 @@ def tainted(taints: Iterable[Taint]) -> Expr:
     return any_of(*(taint.when for taint in taints))
 
 
+def may_be_rounded(of: DataType) -> bool:
+    return of.kind in (Kind.FLOAT, Kind.TIMESTAMP, Kind.INSTANT, Kind.TIME, Kind.DURATION)
+
+
+def finely_written(moment: Bound, text: Expr) -> Bound:
+    """A time whose text may have more digits than its microseconds."""
+    return evolve(moment, rounded=call("search", text, FINER_DIGITS), digits=text)
+
+
 def derived(value: Expr, of: DataType, *operands: Bound, exact: Ratio | None = None) -> Bound:
     """A value computed from operands, which inherits their taints."""
     keeps_nan = of.kind is Kind.FLOAT
     nans = merged(*(operand.nans if keeps_nan else operand.all_nans() for operand in operands))
     strays = merged(*(operand.strays for operand in operands))
-    rounded = any_of(*(operand.rounded for operand in operands)) if keeps_nan else FALSE
+    rounded = any_of(*(operand.rounded for operand in operands)) if may_be_rounded(of) else FALSE
     undecided = any_of(*(operand.undecided for operand in operands))
     return Bound(value, of, nans, strays, exact=exact, rounded=rounded, undecided=undecided)
 
@@ -285,6 +331,20 @@ def null_of(of: DataType) -> Bound:
 
 
 def of_column(column: TableColumn) -> Bound:
+    bound = _typed(column)
+    if column.has_nanoseconds:
+        bound = finely_written(bound, bound.text())
+    if column.is_error is not None:
+        error = ErrorCell(column.is_error, column.name, bound.text(), "a value, not an error")
+        value = bound.value if bound.written else when(negated(column.is_error), bound.value)
+        bound = evolve(bound, value=value, strays=(error, *bound.strays))
+    if (meaning := column.meaning) is None:
+        return bound
+    value_meant = of_column(evolve(meaning.column, name=column.name, is_error=column.is_error))
+    return evolve(bound, meant=Meant(bound.value, value_meant, meaning.unit, meaning.scale))
+
+
+def _typed(column: TableColumn) -> Bound:
     value, name = column.value, column.name
     has_strays = column.has_strays and column.written is not None
     spelled = column.written if column.type.kind is Kind.FLOAT else None

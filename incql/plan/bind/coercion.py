@@ -10,8 +10,8 @@ from uuid import UUID
 
 from attrs import evolve
 
-from incql.ir import conversions, literals, types
-from incql.ir.build import FALSE, any_of, call, when
+from incql.ir import clocks, conversions, literals, types
+from incql.ir.build import FALSE, any_of, call, negated, when
 from incql.ir.errors import PlanError
 from incql.ir.expressions import Cast, Expr, Literal, UntypedText
 from incql.ir.printing import quote
@@ -22,10 +22,12 @@ from incql.plan.bind.bound import (
     Term,
     constant,
     derived,
+    finely_written,
     merged,
     nan_taint,
     null_of,
     stray_taint,
+    tainted,
 )
 from incql.plan.bind.precision import LARGE, can_be_large, is_large, loses_digits
 
@@ -48,7 +50,22 @@ def wrong_type(operand: Bound, wanted: str) -> PlanError:
 def as_written(operand: Bound) -> Bound:
     """A typed column of a text file, as the text that it was."""
     assert operand.written is not None
-    return Bound(operand.written, types.TEXT, column=operand.column)
+    text = when(negated(tainted(operand.errors)), operand.written)
+    return Bound(text, types.TEXT, strays=operand.errors, column=operand.column)
+
+
+def _meant_as(operand: Bound, target: DataType) -> Bound | None:
+    """What cells such as `$9.50` and `9:00` are, if that is of the target's kind."""
+    if operand.meaning is None:
+        return None
+    value = operand.meaning.value
+    if value.type.is_number:
+        return value.trusted() if target.is_number else None
+    if target != types.TIME:
+        return value if target == types.DURATION else None
+    time = clocks.time_of_day(value.value)
+    stray = stray_taint(value.text(), time, value.column, target)
+    return evolve(value, value=time, type=target, strays=(stray,))
 
 
 def convert_text(operand: Bound, target: DataType, timezone: str) -> Bound:
@@ -58,7 +75,10 @@ def convert_text(operand: Bound, target: DataType, timezone: str) -> Bound:
         if value is None:
             wanted = "number" if target.is_number else target.name
             raise PlanError(f"{quote(operand.constant)} is not a {wanted}", code="type.mismatch")
-        return constant(value)
+        is_fine = literals.has_nanoseconds(operand.constant)
+        return finely_written(constant(value), operand.value) if is_fine else constant(value)
+    if (meant := _meant_as(operand, target)) is not None:
+        return meant
     if operand.repick is not None:
         return operand.repick(
             lambda each: convert_text(each, target, timezone) if each.type == types.TEXT else each
@@ -69,12 +89,15 @@ def convert_text(operand: Bound, target: DataType, timezone: str) -> Bound:
         exact = Ratio(Term(conversions.from_text(text, _EXACT_TEXT), _EXACT_TEXT))
     elif target.is_temporal:
         result = types.INSTANT
-    elif target.kind in (Kind.BOOLEAN, Kind.TIME):
+    elif target.kind in (Kind.BOOLEAN, Kind.TIME, Kind.DURATION):
         result = target
     else:
         raise wrong_type(operand, f"a {target.name}")
-    value_of_text = conversions.from_text(text, result, timezone)
-    return Bound(
+    is_span = result == types.DURATION
+    value_of_text = (
+        clocks.span_of(text) if is_span else conversions.from_text(text, result, timezone)
+    )
+    converted = Bound(
         value_of_text,
         result,
         nans=merged(operand.nans, [nan_taint(value_of_text, operand.column)] if exact else []),
@@ -84,6 +107,7 @@ def convert_text(operand: Bound, target: DataType, timezone: str) -> Bound:
         rounded=loses_digits(text, _EXACT_TEXT) if exact else FALSE,
         digits=text if exact else None,
     )
+    return converted if exact or result == types.BOOLEAN else finely_written(converted, text)
 
 
 def _typed_null(operand: Bound, target: DataType) -> Bound:
@@ -93,7 +117,7 @@ def _typed_null(operand: Bound, target: DataType) -> Bound:
 
 def _as(operand: Bound, fits: bool, target: DataType, wanted: str, timezone: str = "UTC") -> Bound:
     if fits:
-        return operand.trusted()
+        return _meant_as(operand, target) or operand.trusted()
     if operand.type.kind is Kind.NULL:
         return _typed_null(operand, target)
     if operand.type.kind is Kind.TEXT:
@@ -208,7 +232,7 @@ def retimed(operand: Bound, target: DataType, timezone: str) -> Bound:
     if target.kind is Kind.INSTANT:
         value = call("to_instant", value, timezone)
     elif target.kind is Kind.DATE:
-        value = Cast(value, types.DATE)
+        value, operand = Cast(value, types.DATE), evolve(operand, rounded=FALSE, digits=None)
     return evolve(operand, value=value, type=target)
 
 

@@ -12,8 +12,10 @@ from incql.ir.expressions import Cast, Expr, Literal, UntypedText
 from incql.ir.functions import MIRRORED
 from incql.ir.types import Kind
 from incql.plan.bind.arithmetic import ratio_of, scaled
-from incql.plan.bind.bound import Bound, Term, derived
+from incql.plan.bind.bound import Bound, Term, derived, tainted
 from incql.plan.bind.coercion import as_written, beside_floats, is_float_exactly, is_text, unify
+from incql.plan.bind.meanings import as_meant
+from incql.plan.bind.nanoseconds import compared_finely
 from incql.plan.bind.order import category_of, ordered, rank
 from incql.plan.bind.precision import can_be_large, is_large, too_close, whole_value
 
@@ -74,6 +76,9 @@ def _by_value(function: str, left: Bound, right: Bound, timezone: str) -> Bound:
         call(function, ordered(a) if orders else a.comparable(), b.comparable()),
     ]
     result = derived(call("coalesce", *tests) if tests[1:] else tests[0], types.BOOLEAN, a, b)
+    if not common.is_number:
+        value, undecided = compared_finely(function, a, b, result.value)
+        return evolve(result, value=value, undecided=any_of(result.undecided, undecided))
     # Only a whole number is compared exactly with a float, and no quotient.
     a, b = (x if x.exact_term else y for x, y in zip((a, b), beside_floats([a, b]), strict=True))
     undecided = all_of(too_close(a.value, b.value), any_of(a.rounded, b.rounded))
@@ -81,6 +86,24 @@ def _by_value(function: str, left: Bound, right: Bound, timezone: str) -> Bound:
 
 
 def compare(function: str, left: Bound, right: Bound, timezone: str) -> Bound:
+    meant = as_meant(left, right)
+    if meant is None or function not in ("eq", "ne"):
+        return _as_typed(function, *(meant or (left, right)), timezone)
+    if any(is_text(side) and not side.meaning for side in (left, right)):
+        return _as_typed(function, left, right, timezone)
+    if any(side.type != types.TEXT and side.written is None for side in (left, right)):
+        return _as_typed(function, *meant, timezone)
+    # Two cells are equal as what they stand for, and failing that as they are written.
+    as_text = _as_typed(function, left, right, timezone)
+    a, b = left.meaning, right.meaning
+    if a and b and (len({a.unit, b.unit} - {""}) > 1 or all(side.doubt for side in meant)):
+        return as_text
+    return evolve(
+        as_text, value=call("coalesce", _as_typed(function, *meant, timezone).value, as_text.value)
+    )
+
+
+def _as_typed(function: str, left: Bound, right: Bound, timezone: str) -> Bound:
     orders = function not in ("eq", "ne")
     for typed, other in ((left, right), (right, left)):
         if not _means_written_text(typed, other, orders=orders):
@@ -130,6 +153,9 @@ def _tests(subject: Bound, members: Sequence[Bound], timezone: str) -> list[Boun
 
 def is_null_test(operand: Bound) -> Bound:
     """A cell is there or not. What was computed from a stray cell or NaN is unknown."""
+    if operand.errors and operand.written is not None:
+        known = negated(tainted(operand.errors))
+        return Bound(when(known, operand.missing()), types.BOOLEAN, strays=operand.errors)
     if operand.written is not None or not operand.faults():
         return Bound(operand.missing(), types.BOOLEAN)
     known = any_of(is_present(operand.value), operand.missing())

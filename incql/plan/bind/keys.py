@@ -28,6 +28,7 @@ from incql.ir.types import Kind
 from incql.plan.bind.arithmetic import scaled
 from incql.plan.bind.bound import Bound, Taint, Term, as_text, merged, tainted
 from incql.plan.bind.coercion import as_written, unify
+from incql.plan.bind.nanoseconds import finer_digits
 from incql.plan.bind.precision import is_another_number, nearest_float
 
 # What two spellings of one number may differ in: a sign and zeros before it, and zeros after it.
@@ -82,11 +83,11 @@ def matched_keys(left: Sequence[Bound], right: Sequence[Bound], timezone: str) -
 
 
 def _key(fields: Sequence[Bound], parts: Sequence[KeyPart]) -> Key:
-    computed = (each for each in fields if each.written is None)
+    unknown = ((each, each.strays if each.written is None else each.errors) for each in fields)
     return Key(
         tuple(parts),
         any_of(*(each.missing() for each in fields)),
-        merged(taint.only(is_null(each.value)) for each in computed for taint in each.strays),
+        merged(taint.only(is_null(each.value)) for each, taints in unknown for taint in taints),
         any_of(*(any_of(f.undecided, FALSE if f.digits else f.rounded) for f in fields)),
     )
 
@@ -98,12 +99,17 @@ def _part(field: Bound, *, beside_float: bool = False) -> KeyPart:
     value = _nearest(field)
     details = [(is_null(field.value), field.fault_cell())] if field.faults() else []
     if field.digits is not None:
-        details.append((field.rounded, _digits_of(field.digits)))
+        digits = _digits_of(field.digits) if field.type.is_number else _with_finer_digits(field)
+        details.append((field.rounded, digits))
     if (term := field.exact_term) is not None:
         differs = is_another_number(value, term.value, term.type, only_large=beside_float)
         details.append((differs, _digits_of(as_text(term.value, term.type))))
     detail = case(*details)
     return KeyPart(value, None if detail == NULL else detail)
+
+
+def _with_finer_digits(moment: Bound) -> Expr:
+    return call("concat", as_text(moment.value, moment.type), " ", finer_digits(moment))
 
 
 def _is_too_wide(field: Bound) -> bool:

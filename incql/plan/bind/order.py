@@ -13,6 +13,8 @@ from incql.ir.expressions import Cast, Expr, Literal, SortKey
 from incql.ir.printing import print_value, shortened
 from incql.ir.types import DataType, Kind
 from incql.plan.bind.bound import Bound, Taint, constant, derived, merged
+from incql.plan.bind.meanings import by_meaning
+from incql.plan.bind.nanoseconds import finer_digits
 
 
 def category_of(operands: Sequence[Bound]) -> DataType | None:
@@ -78,5 +80,7 @@ def ordered(value: Bound) -> Expr:
 
 
 def sort_keys(value: Bound, *, descending: bool = False) -> list[SortKey]:
+    value = by_meaning(value)
     keys = [ordered(value), *([value.exact_term.value] if value.exact_term else [])]
+    keys += [] if value.type.is_number else [finer_digits(value)]
     return [SortKey(key, descending) for key in keys if not isinstance(key, Literal)]

@@ -39,7 +39,7 @@ from incql.ir.relations import (
     Sort,
 )
 from incql.ir.sources import Source
-from incql.ir.tables import LoadedTable, Locator, locate_in
+from incql.ir.tables import LoadedTable, Locator, TableColumn, locate_in
 from incql.ir.types import INTEGER, TEXT, DataType, Field, Kind, Schema, widest
 from incql.ir.windows import has_window, outer_windows
 from incql.plan.bind.aggregates import AggregateBinder
@@ -301,6 +301,19 @@ def named_column(bound: Bound, name: str) -> Bound:
     return evolve(bound, column=name, nans=nans)
 
 
+def _scanned(column: TableColumn, new: NewColumns, name: str | None = None) -> TableColumn:
+    """The column with each of its expressions as a new one."""
+    meaning = column.meaning
+    return evolve(
+        column,
+        value=new.add(column.value, name, column.type),
+        written=column.written and new.add(column.written, of=TEXT),
+        exact=column.exact and (new.add(column.exact[0], of=column.exact[1]), column.exact[1]),
+        meaning=meaning and evolve(meaning, column=_scanned(meaning.column, new)),
+        is_error=column.is_error and new.add(column.is_error),
+    )
+
+
 @bind_node.register
 def _scan(plan: Scan, binder: RelationBinder) -> BoundRelation:
     table = binder.tables[plan.source]
@@ -320,15 +333,10 @@ def _scan(plan: Scan, binder: RelationBinder) -> BoundRelation:
         keeps_name = _PORTABLE_NAME.fullmatch(column.name) and not lowered.startswith(_GENERATED)
         name = column.name if keeps_name and lowered not in taken else None
         taken.add(lowered)
-        scanned = evolve(
-            column,
-            value=new.add(column.value, name, column.type),
-            written=column.written and new.add(column.written, of=TEXT),
-            exact=column.exact and (new.add(column.exact[0], of=column.exact[1]), column.exact[1]),
-        )
+        bound = of_column(_scanned(column, new, name))
         original = column.original and evolve(column.original, cell=new.add(column.original.cell))
-        origin = Origin(scanned.value, column.name, place, table.schemas, original)
-        bound = evolve(of_column(scanned), scanned=origin)
+        origin = Origin(bound.value, column.name, place, table.schemas, original)
+        bound = evolve(bound, scanned=origin)
         (hidden if column.is_hidden else columns)[column.name] = bound
     position = table.position and new.add(table.position, of=INTEGER)
     return BoundRelation(
@@ -433,12 +441,27 @@ def grouping(node: Relation, fields: Mapping[Expr, Bound], binder: RelationBinde
     return Grouping(new.beside(node), tuple(parts.items()), key, columns, keys)
 
 
+def _in_group(value: Bound) -> Bound:
+    """A value that is the same in all rows of a group."""
+    unknown = is_null(call("min", value.value))
+    strays = tuple(
+        evolve(
+            t, when=all_of(unknown, call("gt", count_where(t.when), 0)), cell=call("min", t.cell)
+        )
+        for t in value.strays
+    )
+    return Bound(
+        call("min", value.value), value.type, (), strays, column=value.column, doubt=value.doubt
+    )
+
+
 def _group_key(field: Bound, value: Expr, detail: Expr = NULL) -> Bound:
     """What is no column of the key is the same number in the whole group, so any row's serves."""
     if field.doubt is not None and field.written is not None:
         return Bound(value, TEXT, column=field.column)
     is_stray = all_of(is_null(value), is_present(detail))
     strays = tuple(Taint(is_stray, field.column, detail, t.wanted) for t in field.faults()[:1])
+    meant = field.meaning
     term, is_rounded = field.exact_term, call("gt", count_where(field.rounded), 0)
     return Bound(
         value,
@@ -449,6 +472,7 @@ def _group_key(field: Bound, value: Expr, detail: Expr = NULL) -> Bound:
         column=field.column,
         rounded=FALSE if field.rounded == FALSE else is_rounded,
         digits=field.digits and call("min", field.digits),
+        meant=meant and evolve(meant, cell=value, value=_in_group(meant.value)),
     )
 
 

@@ -18,7 +18,9 @@ from incql.plan.lower.base import LoweredCheck, Measure, Planning, Values, Verdi
 def _facts(name: str, column: Bound) -> ColumnFacts:
     fields = fields_of(column, name).by_name
     nested = tuple(_facts(f"{name}.{field}", each) for field, each in fields.items())
-    return ColumnFacts(name, column.type, column.written is not None, bool(column.strays), nested)
+    # An error cell is a stray for the checks of rows, but its text fits a column of text.
+    has_strays = bool(column.strays) and column.strays != column.errors
+    return ColumnFacts(name, column.type, column.written is not None, has_strays, nested)
 
 
 def _stated_facts(name: str, of: DataType, column: FileColumn) -> ColumnFacts:

@@ -121,6 +121,8 @@ def converted(operand: Bound, type_name: str, timezone: str) -> Bound:
     if type_name == "string":
         return coercion.text_of(operand)
     target = _TYPES[type_name]
+    if target.is_number and operand.meaning and operand.meaning.value.type.is_number:
+        operand = operand.meaning.value
     text = operand.value if operand.type == types.TEXT else operand.written
     typed = _from_value(operand, target, timezone)
     if typed is None and text is not None:
@@ -141,7 +143,9 @@ def converted(operand: Bound, type_name: str, timezone: str) -> Bound:
 
 def _plain(value: Bound) -> Bound:
     """The value alone, so that a cell that did not convert is null."""
-    return evolve(value, nans=(), strays=(), written=None, column=None, doubt=None, repick=None)
+    return evolve(
+        value, nans=(), strays=(), written=None, column=None, doubt=None, repick=None, meant=None
+    )
 
 
 def _guard(relation: BoundRelation, value: Bound, message: str) -> Guard:
@@ -152,7 +156,7 @@ def _guard(relation: BoundRelation, value: Bound, message: str) -> Guard:
 def _inexact_guards(relation: BoundRelation, operand: Bound, number: Bound) -> tuple[Guard, ...]:
     """A number that the result cannot hold is good data, so no `on_error` may replace it."""
     text = operand.value if operand.type == types.TEXT else operand.written
-    if text is None or not (number.is_float or operand.strays):
+    if text is None or operand.meaning or not (number.is_float or operand.strays):
         return ()
     if number.is_float:
         trips, kind = rounds_text(text, number.value), "integer"

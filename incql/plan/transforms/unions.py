@@ -85,8 +85,14 @@ def _stacked(name: str, left: Bound, right: Bound, stack: StackedColumns, timezo
     def flag(of_left: Expr, of_right: Expr) -> Expr:
         return FALSE if of_left == of_right == FALSE else stack.add(of_left, of_right)
 
+    value, meant, upper, lower = stack.add(*values), None, a.meaning, b.meaning
+    if upper and lower and upper.is_like(lower):
+        first, second = (evolve(side.value, doubt=None) for side in (upper, lower))
+        both = _stacked(name, first, second, stack, timezone)
+        doubt = upper.value.doubt or lower.value.doubt
+        meant = evolve(upper, cell=value, value=evolve(both, doubt=doubt))
     return Bound(
-        stack.add(*values),
+        value,
         common,
         nans=_stacked_taints(name, a.nans, b.nans, stack),
         strays=_stacked_taints(name, a.strays, b.strays, stack),
@@ -96,6 +102,7 @@ def _stacked(name: str, left: Bound, right: Bound, stack: StackedColumns, timezo
         rounded=flag(a.rounded, b.rounded),
         digits=stack.add(a.text(), b.text()) if a.digits or b.digits else None,
         undecided=flag(a.undecided, b.undecided),
+        meant=meant,
     )
 
 

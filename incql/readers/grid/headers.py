@@ -113,6 +113,7 @@ def _header_below_details(filled: Sequence[Record], start: int) -> int | None:
         if all(_is_labelled(each) for each in details if each.filled > 1):
             is_table = is_wider or not rows or looks_like_data(rows[0])
         elif not last.touches(header):
+            is_wider = header.filled > details[0].filled
             is_table = is_wider and header.filled == header.width and _fills(rows, header)
         else:
             # With nothing between them, the details could be the rows of a narrow table.

@@ -160,5 +160,6 @@ def meaning_of(
 ) -> Meaning | None:
     """`text` is null where the cell is."""
     if summary.count(re.compile(clocks.CLOCK_SHAPE).fullmatch) * 2 > summary.cells:
-        return Meaning(TableColumn(summary.name, types.DURATION, clocks.span_of(text), text, True))
+        spans = TableColumn(summary.name, types.DURATION, clocks.span_of(text), text, True)
+        return Meaning(evolve(spans, has_nanoseconds=summary.has_nanoseconds))
     return _as_amounts(summary, settings, text, comma_is_likely=comma_is_likely)

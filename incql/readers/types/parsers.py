@@ -21,8 +21,6 @@ from incql.readers.types.dates import DateLayout
 from incql.readers.types.numbers import NumberStyle, is_code, is_ip_address, number_type
 from incql.readers.types.settings import CellSettings
 
-_MICROSECOND_DIGITS = 6
-
 Convert = Callable[[Expr], Expr]
 # For each conversion the cells that it takes, and the cells on which two of them disagree.
 Trial = Callable[[Sequence[Convert]], tuple[list[int], int]]
@@ -63,6 +61,10 @@ class CellSummary:
         for example, times in self.examples.items():
             counts[example.strip(WHITESPACE)] += times
         return counts
+
+    @property
+    def has_nanoseconds(self) -> bool:
+        return any(re.search(":[0-9]{2}[.,][0-9]{7}", example) for example in self.examples)
 
     def fitting(self, fits: Callable[[str], object]) -> dict[str, int]:
         return {cell: times for cell, times in self.trimmed.items() if fits(cell)}
@@ -240,8 +242,7 @@ def as_moments(summary: CellSummary, settings: CellSettings, clock: Clock) -> Pa
         counts[best],
         keeps_plain,
         found=(("date_format", choices[best].name),),
-        has_nanoseconds=of != types.DATE
-        and any(len(each.get("fraction", "")) > _MICROSECOND_DIGITS for each in parts),
+        has_nanoseconds=of != types.DATE and summary.has_nanoseconds,
     )
     is_tied = len(counts) > 1 and counts[0] == counts[1]
     if layout is dates.DAY_FIRST and any(map(dates.hides_its_year, summary.trimmed)):
