@@ -272,9 +272,19 @@ def calls(node: Expr, trait: Trait) -> bool:
     return isinstance(node, Call) and trait in FUNCTIONS[node.function].traits
 
 
+def is_last_run(node: Expr) -> bool:
+    """To the run that asks, it is a constant."""
+    return isinstance(node, Call) and node.function == "last_run"
+
+
+def last_runs(*roots: Expr) -> list[Expr]:
+    """The metrics of which these expressions ask for `last_run`."""
+    return list(dict.fromkeys(node.operands[0] for node in walk(*roots) if is_last_run(node)))
+
+
 def has_aggregate(expression: Expr) -> bool:
     """Whether it has one that does not say what it is taken over."""
-    free = walk(expression, stop=lambda node: calls(node, Trait.ENCLOSES))
+    free = walk(expression, stop=lambda node: calls(node, Trait.ENCLOSES) or is_last_run(node))
     return any(calls(node, Trait.AGGREGATE) for node in free)
 
 

@@ -9,7 +9,17 @@ from collections.abc import Collection, Iterator, Sequence
 
 from attrs import frozen
 
-from incql.ir.expressions import Call, Column, Expr, Literal, SortKey, calls, rewriter, walk
+from incql.ir.expressions import (
+    Call,
+    Column,
+    Expr,
+    Literal,
+    SortKey,
+    calls,
+    is_last_run,
+    rewriter,
+    walk,
+)
 from incql.ir.functions import Trait
 
 _DIRECTIONS = ("ascending", "descending")
@@ -71,7 +81,7 @@ def row_operands(node: Expr) -> tuple[Expr, ...]:
     """The operands, passing over the aggregate of a call that says what it is taken over."""
     if calls(node, Trait.ENCLOSES) and not is_over(node):
         return (*node.operands[0].operands, *node.operands[1:])
-    return node.operands
+    return () if is_last_run(node) else node.operands
 
 
 def has_window(*roots: Expr) -> bool:
@@ -97,6 +107,8 @@ def with_groups_stated(value: Expr, groups: Sequence[Expr]) -> Expr:
     """The value with an `over` directly around each call that reads other rows, and no other."""
 
     def stated(node: Expr) -> Expr | None:
+        if is_last_run(node):
+            return node
         if is_over(node):
             inner, *fields = node.operands
             return with_groups_stated(inner, list(map(rewritten, fields)))
