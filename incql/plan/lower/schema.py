@@ -15,9 +15,9 @@ from incql.plan.bind.expressions import fields_of
 from incql.plan.lower.base import LoweredCheck, Measure, Planning, Values, Verdict, counts
 
 
-def _facts(name: str, column: Bound) -> ColumnFacts:
+def facts_of(name: str, column: Bound) -> ColumnFacts:
     fields = fields_of(column, name).by_name
-    nested = tuple(_facts(f"{name}.{field}", each) for field, each in fields.items())
+    nested = tuple(facts_of(f"{name}.{field}", each) for field, each in fields.items())
     # An error cell is a stray for the checks of rows, but its text fits a column of text.
     has_strays = bool(column.strays) and column.strays != column.errors
     return ColumnFacts(name, column.type, column.written is not None, has_strays, nested)
@@ -37,11 +37,11 @@ def _in_files(
     for name, column in columns.items():
         origin = column.origin
         if origin is None or origin.schemas is not schemas:
-            found.append(_facts(name, column))
+            found.append(facts_of(name, column))
         elif origin.name in own:
             place, stated = own[origin.name]
             of = stated.type
-            found.append(_facts(name, column) if of is None else _stated_facts(name, of, stated))
+            found.append(facts_of(name, column) if of is None else _stated_facts(name, of, stated))
             united_places.append(origin.place)
             places.append(place)
     if len(places) < len(found) or united_places != sorted(united_places):
@@ -51,7 +51,7 @@ def _in_files(
 
 def _faults(columns: Mapping[str, Bound], rule: SchemaRule) -> list[tuple[SchemaFault, str | None]]:
     """Each fault with the file that has it, or with None where it is that of them all."""
-    of_all = rule.find_faults([_facts(*each) for each in columns.items()])
+    of_all = rule.find_faults([facts_of(*each) for each in columns.items()])
     origins = (column.origin for column in columns.values())
     of_some: list[tuple[SchemaFault, str | None]] = []
     for schemas in {id(o.schemas): o.schemas for o in origins if o and o.schemas}.values():
