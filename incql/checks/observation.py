@@ -13,6 +13,7 @@ from attrs import field, frozen
 
 from incql.checks.assertion import QualityAssertion
 from incql.checks.enums import QualityObservationStatus
+from incql.checks.trends import Trend
 from incql.ir.diagnostics import ExecutionDiagnostic, SemanticTarget
 
 # The diagnostic of a check that had no row to look at.
@@ -98,6 +99,8 @@ class QualityObservation:
     redacted: bool = False
     redacted_sample_refs: list[str] = field(factory=list)
     evidence_refs: list[str] = field(factory=list)
+    # Of a check on anomalies: the latest periods, for the groups that fail and the largest.
+    trends: list[Trend] = field(factory=list, repr=False)
 
     @property
     def passed(self) -> bool:

@@ -17,6 +17,7 @@ from incql.report.html_parts import as_text, table
 from incql.report.html_rows import rows_of
 from incql.report.outline import Entry, Outline, remark_lines
 from incql.report.titles import Title, titles, written_text
+from incql.report.trend_plot import trend_plots
 from incql.report.wording import STATUS_ORDER, counted, diagnostic_text, status_counts
 
 _LONGEST_TITLE = 200
@@ -69,6 +70,7 @@ def _body(entry: Entry, bar: Bar | None, queries: Mapping[str, int]) -> Iterator
     if entry.advice:
         yield f'<p class="advice"><b>Advice:</b> {as_text(entry.advice)}</p>'
     yield from (f'<p class="note">{as_text(diagnostic_text(note))}</p>' for note in entry.notes)
+    yield trend_plots(entry.observation.trends)
     if entry.violations:
         yield rows_of(entry)
     if bar and bar.noun:

@@ -6,7 +6,7 @@ import json
 import os
 import re
 from collections.abc import Callable, Mapping
-from datetime import date, datetime
+from datetime import datetime
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
@@ -25,6 +25,7 @@ from incql.checks.enums import (
 from incql.checks.gate import GateResult
 from incql.checks.observation import QualityMetric, QualityObservation, Violation
 from incql.checks.observations import Observations, RunRecord
+from incql.checks.trends import Period, Trend, period_from
 from incql.ir.diagnostics import (
     ExecutionDiagnostic,
     ExecutionObservation,
@@ -111,15 +112,16 @@ def _observation(saved: Json) -> Any:
         metrics=_each(lambda metric: _record(QualityMetric, metric)),
         diagnostics=_each(_diagnostic),
         violations=_each(lambda violation: _record(Violation, violation)),
+        trends=_each(lambda trend: _record(Trend, trend, periods=_each(_period))),
     )
 
 
-def _period(text: str) -> date:
-    return datetime.fromisoformat(text) if "T" in text else date.fromisoformat(text)
+def _period(saved: Json) -> Any:
+    return _record(Period, saved, period=period_from)
 
 
 def _run(saved: Json) -> Any:
-    return _record(RunRecord, saved, started=datetime.fromisoformat, period=_period)
+    return _record(RunRecord, saved, started=datetime.fromisoformat, period=period_from)
 
 
 def _outline(saved: Json) -> Outline:
