@@ -10,6 +10,7 @@ from attrs import evolve, field, frozen
 
 from incql.checks.assertion import QualityAssertion
 from incql.checks.observation import EMPTY_SCOPE, QualityMetric, Violation
+from incql.checks.trends import Trend
 from incql.frame.column import ColumnExpr, col, output_name
 from incql.ir.build import FALSE, NO_POSITION, case
 from incql.ir.diagnostics import ExecutionDiagnostic, warning
@@ -21,7 +22,9 @@ from incql.plan.bind.bound import Bound
 from incql.plan.bind.expressions import Columns, ExpressionBinder
 from incql.plan.bind.keys import key_of
 from incql.plan.bind.relations import BoundRelation, Guard, RelationBinder
+from incql.plan.breakdown import Breakdown
 from incql.plan.lower.wording import Case, Wording, key_texts
+from incql.plan.past import Memo, Past
 
 Values = Mapping[str, Any]
 NO_ROWS = warning("aggregate.no_rows", "the aggregate was taken over no rows")
@@ -62,6 +65,8 @@ class Verdict:
     is_skipped: bool = False
     # Where the addresses are not the first of the check's own listings.
     listings: Sequence[Listing] | None = None
+    trends: list[Trend] = field(factory=list)
+    memo: Memo | None = None
 
 
 @frozen(eq=False)
@@ -87,6 +92,7 @@ class Planning:
     redact: bool = False
     # The rows that a budget leaves out. With any, a check fails only where that is proven.
     unseen_rows: int = 0
+    past: Past | None = None
     # Where `relation` was widened by windows: the columns as the rule reads them, the way to
     # widen another node of the same rows, and what must hold of those windows.
     rule_columns: Columns | None = None
@@ -133,6 +139,10 @@ class LoweredCheck(ABC):
     @abstractmethod
     def measures(self) -> dict[str, Measure]:
         """What the engine must compute."""
+
+    def breakdown(self) -> Breakdown | None:
+        """What the engine must compute of each group, for `judge` to see them all."""
+        return None
 
     @abstractmethod
     def judge(self, values: Values) -> Verdict:
