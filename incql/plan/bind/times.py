@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from datetime import UTC, datetime, timedelta, tzinfo
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
@@ -10,6 +11,7 @@ from attrs import evolve, frozen
 from incql.ir import types
 from incql.ir.build import call
 from incql.ir.diagnostics import ExecutionDiagnostic, SemanticTarget, warning
+from incql.ir.expressions import Expr
 from incql.plan.bind import coercion
 from incql.plan.bind.arithmetic import operate
 from incql.plan.bind.bound import Bound, derived
@@ -22,6 +24,8 @@ _PROBES = [datetime(y, m, 15, tzinfo=UTC) for y in (2000, 2012, 2024) for m in r
 class Clock:
     now: datetime
     timezone: str
+    # What `last_run` gives of a metric, given how to bind the keys of a group.
+    last_run: Callable[[Expr, Callable[[Expr], Bound]], Bound] | None = None
 
 
 def _offsets(zone: str) -> list[timedelta | None]:
