@@ -78,8 +78,11 @@ def gate(
     names = _names(observed)
     failed = (f"{_listed(failures, names)} failed",) if failures else ()
     incomplete = tuple(_incomplete(observed, names))
+    of_run = getattr(observations, "diagnostics", ())
+    # Later runs would be judged without this one, and nobody would know.
+    incomplete += tuple(each.message for each in of_run if each.code == "history.store")
     if arguments.flag(strict):
-        incomplete += tuple(unproven(observed, getattr(observations, "diagnostics", ())))
+        incomplete += tuple(unproven(observed, of_run))
     if incomplete:
         return GateResult("errored", fail_on, failures, incomplete + failed, strict)
     if failures:
