@@ -11,7 +11,7 @@ from attrs import field, frozen
 from incql.checks.gate import gate
 from incql.checks.observation import QualityObservation, report_names
 from incql.ir.diagnostics import ExecutionDiagnostic, ExecutionObservation
-from incql.ir.display import VIEWS, Displayed
+from incql.ir.display import VIEWS, as_html, as_pretty
 from incql.ir.errors import IncqlError
 from incql.ir.names import did_you_mean
 
@@ -37,13 +37,16 @@ class RunRecord:
     params: Mapping[str, str] = field(factory=dict, hash=False)
 
 
-class Observations(list[QualityObservation], Displayed):
+class Observations(list[QualityObservation]):
     """One observation for each assertion, with what the run as a whole has to say.
 
     `executions` are the queries that the observations name, `diagnostics` concern a relation
     or the run, and `sources` has what each file's reader detected. `run` is None only where no
     run started, or for a saved report of the first release.
     """
+
+    _repr_html_ = as_html
+    _repr_pretty_ = as_pretty
 
     def __init__(
         self,

@@ -115,7 +115,7 @@ def _as_arrow(data: Any) -> tuple[str, Any, Origin]:
         given = data.clone()
         frame = given if is_frame else given.to_frame(data.name or UNNAMED)
         kind = f"Polars {'DataFrame' if is_frame else 'Series'}"
-        return kind, frame.to_arrow(), PolarsOrigin(frame, None if is_frame else given)
+        return kind, _from_polars(frame), PolarsOrigin(frame, None if is_frame else given)
     if library == "pyarrow" and is_column:
         table = pa.table([data], names=[UNNAMED])
         return "Arrow array", table, ArrowOrigin(table, data)
@@ -186,6 +186,28 @@ def _from_series(series: Any) -> Any:
         return array
     # Categories such as the intervals of `cut`, which only pandas knows, go by their labels.
     return pa.array(series.cat.rename_categories(str), from_pandas=True)
+
+
+def _from_polars(frame: Any) -> Any:
+    """Arrow has no 128-bit integers, and would get an object's address. Both become text."""
+    import polars as pl
+
+    def as_text(series: Any) -> Any:
+        texts = [None if each is None else str(each) for each in series.to_list()]
+        return pl.Series(series.name, texts, pl.String)
+
+    odd = [name for name, of in frame.schema.items() if str(of) in ("Int128", "UInt128", "Object")]
+    return frame.with_columns([as_text(frame[name]) for name in odd]).to_arrow()
+
+
+def is_dict_of_columns(data: Mapping[Any, Any]) -> bool:
+    """Else its values are relations, such as paths, frames or lists of dicts."""
+
+    def is_column(values: Any) -> bool:
+        is_listed = isinstance(values, list | tuple | range) or type(values).__name__ == "ndarray"
+        return is_listed and not all(isinstance(each, Mapping) for each in values)
+
+    return any(map(is_column, data.values()))
 
 
 def _from_pandas(frame: Any) -> Any:

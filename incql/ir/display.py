@@ -18,6 +18,11 @@ def as_bundle(record: object, include: object = None, exclude: object = None) ->
     return {"text/plain": VIEWS["text"](record)}
 
 
+def as_pretty(record: object, printer: Any, cycle: bool) -> None:
+    """For a list or tuple, whose own printer IPython would prefer to a bundle."""
+    printer.text(VIEWS["text"](record))
+
+
 class Displayed:
     __slots__ = ()
 

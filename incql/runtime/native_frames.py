@@ -17,7 +17,7 @@ from incql.plan.bind.bound import Bound
 from incql.plan.bind.expressions import Columns
 from incql.plan.bind.relations import BoundRelation
 from incql.plan.output import as_deliverable, output_query
-from incql.readers.arrow.types import in_own_zone
+from incql.readers.arrow.types import as_given
 from incql.runtime.routing import unused_name
 from incql.runtime.run import Run
 from incql.runtime.stages import Request, run_stages
@@ -92,5 +92,5 @@ def _fetched(run: Run, relation: BoundRelation, columns: dict[str, Bound]) -> An
 
     chosen = as_deliverable(evolve(relation, columns=Columns(columns)), run.fetch)
     table = run.execute(output_query(chosen), run.engine.fetch_arrow)
-    zoned = map(in_own_zone, table.columns, (column.type for column in columns.values()))
+    zoned = map(as_given, table.columns, (column.type for column in columns.values()))
     return pa.table(list(zoned), names=list(columns))

@@ -14,6 +14,7 @@ from incql.checks.gate import GateResult
 from incql.checks.observations import Observations
 from incql.checks.suite import Checks, as_suite
 from incql.frame.column import kind_of
+from incql.frame.in_memory import is_dict_of_columns
 from incql.frame.lazy import LazyFrame, as_frame
 from incql.ir.errors import DeclarationError
 from incql.ir.relations import Relation, Scan
@@ -80,7 +81,8 @@ class Suite:
     def _start(self, session: Session, data: Any) -> None:
         self._session = session
         self._params = {}
-        named = data if isinstance(data, Mapping) else {} if data is None else {DATA: data}
+        is_named = isinstance(data, Mapping) and not is_dict_of_columns(data)
+        named = data if is_named else {} if data is None else {DATA: data}
         frames = {name: as_frame(each) for name, each in named.items()}
         self.relations: dict[str, LazyFrame] = {
             name: f if name == DATA else evolve(f, name=name) for name, f in frames.items()

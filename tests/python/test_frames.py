@@ -121,6 +121,26 @@ def test_polars(session, lazy):
     assert_same_polars(session.to_native(split.quarantined), kind(expected))
 
 
+def test_polars_types_that_arrow_lacks(session):
+    frame = pl.DataFrame(
+        {"n": pl.Series([2**100, -1], dtype=pl.Int128), "o": pl.Series([{1}, {1}], dtype=pl.Object)}
+    )
+    assert session.observe_quality(frame, unique("o"))[0].metric("violation_count") == 2
+    found = session.to_native(session.violations(frame, POSITIVE))
+    assert (found.schema, found["n"].to_list()) == (frame.schema, [-1])
+
+
+def test_a_span_comes_back_as_one(session):
+    frame = pd.DataFrame({"wait": pd.to_timedelta(["25h"])})
+    assert list(session.to_native(session.read(frame).union(frame)).wait) == [frame.wait[0]] * 2
+
+
+def test_a_script_takes_a_dict_of_columns_or_of_relations(tmp_path):
+    (tmp_path / "a.incql").write_text("quality { .n > 0 }")
+    for data in ({"n": [1, -1]}, {"n": np.array([1, -1])}, {"DATA": [{"n": 1}, {"n": -1}]}):
+        assert incql.run_script(tmp_path / "a.incql", data)[0].violations[0].row == 1
+
+
 @pytest.mark.parametrize("kind", [pa.table, pa.record_batch])
 def test_arrow(session, kind):
     table = kind({"n": pa.array([1, -2], pa.int8()), "d": pa.array("xy").dictionary_encode()})

@@ -84,8 +84,18 @@ def declared(of: DataType, arrow: Any, chunks: Sequence[Any] | None = ()) -> Dat
     return of
 
 
-def in_own_zone(cells: Any, of: DataType) -> Any:
-    """Engines give instants in UTC, whatever zone their source stated."""
+def as_duration(interval: Any) -> int | None:
+    """In microseconds. A month is 30 days, as in DuckDB."""
+    if interval is None:
+        return None
+    days = interval.months * 30 + interval.days
+    return int(days * 86_400_000_000 + interval.nanoseconds // 1000)
+
+
+def as_given(cells: Any, of: DataType) -> Any:
+    """Engines give instants in UTC, whatever zone their source stated, and spans as intervals."""
+    if pa.types.is_interval(cells.type):
+        return pa.array(map(as_duration, cells.to_pylist()), pa.duration("us"))
     if of.zone is None or not pa.types.is_timestamp(cells.type):
         return cells
     return cells.cast(pa.timestamp(cells.type.unit, of.zone))
