@@ -8,7 +8,7 @@ from incql.checks.catalogue.drift import no_drift
 from incql.checks.catalogue.imported import sql_check, unsupported
 from incql.checks.catalogue.keys import determines, primary_key, references, unique, unique_rows
 from incql.checks.catalogue.leakage import no_leakage, no_overlap, not_after
-from incql.checks.catalogue.order import fresh, monotonic, no_gaps
+from incql.checks.catalogue.order import disjoint_ranges, fresh, monotonic, no_gaps
 from incql.checks.catalogue.pairs import (
     cross_relation_equal,
     cross_relation_row_count_equal,
@@ -22,6 +22,7 @@ from incql.checks.catalogue.values import (
     close_to,
     finite,
     has_type,
+    no_outliers,
     none_of,
     not_between,
     not_nan,
@@ -122,6 +123,7 @@ __all__ = [
     "cross_relation_rows_equal",
     "define_check",
     "determines",
+    "disjoint_ranges",
     "does_not_match",
     "finite",
     "fresh",
@@ -140,6 +142,7 @@ __all__ = [
     "no_drift",
     "no_gaps",
     "no_leakage",
+    "no_outliers",
     "no_overlap",
     "no_rows",
     "none_of",

@@ -103,6 +103,7 @@ __all__ = [
     "cross_relation_rows_equal",
     "define_check",
     "determines",
+    "disjoint_ranges",
     "does_not_match",
     "finite",
     "fresh",
@@ -121,6 +122,7 @@ __all__ = [
     "no_drift",
     "no_gaps",
     "no_leakage",
+    "no_outliers",
     "no_overlap",
     "no_rows",
     "none_of",
@@ -182,6 +184,12 @@ def cross_relation_rows_equal(key: FieldsLike | None = None) -> QualityAssertion
 
 def determines(field: FieldsLike, dependent: FieldsLike) -> QualityAssertion:
     """Rows that share a key agree on the dependent fields, wherever those are not null."""
+
+def disjoint_ranges(start: FieldLike, end: FieldLike, gaps: bool = True) -> QualityAssertion:
+    """No two ranges overlap, and unless `gaps` is true each starts where another ends.
+
+    A range has its start but not its end, and a null end is open.
+    """
 
 def does_not_match(field: FieldLike, pattern: str, partial: bool = False) -> QualityAssertion:
     """No value matches the pattern."""
@@ -262,6 +270,13 @@ def no_leakage(
 ) -> QualityAssertion:
     """No feature is a copy or an affine image of the target. One that cannot be judged
     fails.
+    """
+
+def no_outliers(field: FieldLike, threshold: float | Decimal = ...) -> QualityAssertion:
+    """No number is more than `threshold` deviations from the median.
+
+    The deviation is 1.4826 times the median absolute deviation (MAD). Where that is 0,
+    it is 1.2533 times the mean absolute deviation. An infinity is an outlier.
     """
 
 def no_overlap(key: FieldsLike, other: Any) -> QualityAssertion:

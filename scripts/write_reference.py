@@ -81,6 +81,8 @@ CHECKS = {
     "cross_relation_rows_equal": "cross_relation_rows_equal(key=.id)",
     "no_leakage": "no_leakage(.total, [.price])",
     "not_after": "not_after(.ordered, .due)",
+    "disjoint_ranges": "disjoint_ranges(.ordered, .due) GROUP BY .id",
+    "no_outliers": "no_outliers(.quantity)",
     "no_overlap": "no_overlap(.id, archive)",
     "sql_check": 'sql_check("SELECT id, due FROM this WHERE due < ordered")',
     "unsupported": 'unsupported("a Python macro has no counterpart")',

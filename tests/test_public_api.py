@@ -17,17 +17,15 @@ NAMES = {
         LazyFrame LeakageReport LeakageVerdict Observations PlanError QualityAssertion
         QualityAssertionKind QualityAssertionMode QualityAssertionScope QualityAssertionSeverity
         QualityGateError QualityMetric QualityObservation QualityObservationStatus QualitySplit
-        QualityWarning
-        QuarantineError ScriptError SemanticTarget Session SourceError TableProfile TimingReport
-        UnsupportedError ValueCount Violation between checked close_to col columns
-        cross_relation_equal
-        cross_relation_row_count_equal cross_relation_rows_equal define_check determines
-        does_not_match finite fresh gate group_row_count has_columns has_format has_schema
-        has_type import_checks is_absent length_between lit matches monotonic no_drift no_gaps
-        no_leakage no_overlap no_rows none_of not_after not_between not_empty not_nan not_null
-        null_rate
-        one_of parse_quality primary_key references render_report row_count run_script satisfies
-        sql_check sql_condition unique unique_rows unsupported validate
+        QualityWarning QuarantineError ScriptError SemanticTarget Session SourceError TableProfile
+        TimingReport UnsupportedError ValueCount Violation between checked close_to col columns
+        cross_relation_equal cross_relation_row_count_equal cross_relation_rows_equal define_check
+        determines disjoint_ranges does_not_match finite fresh gate group_row_count has_columns
+        has_format has_schema has_type import_checks is_absent length_between lit matches
+        monotonic no_drift no_gaps no_leakage no_outliers no_overlap no_rows none_of not_after
+        not_between not_empty not_nan not_null null_rate one_of parse_quality primary_key
+        references render_report row_count run_script satisfies sql_check sql_condition unique
+        unique_rows unsupported validate
     """,
     "incql.functions": """
         abs ceil coalesce col concat contains contains_match count count_distinct count_if date
@@ -57,8 +55,8 @@ MEMBERS = {
         suggest table to_native violations write_csv write_delta write_json write_parquet
     """,
     "LazyFrame": """
-        aggregate clean concat convert dedupe defaults derive drop filter group_by join label
-        limit name named plan rename replace select sort split union with_column
+        aggregate clean concat convert dedupe defaults derive drop explode filter group_by join
+        label limit name named plan rename replace select sort split union with_column
     """,
 }
 DOCS = Path(__file__).parent.parent / "docs"

@@ -24,9 +24,11 @@ from incql.frame.lazy import LazyFrame, label_in_ids, row_condition
 from incql.frame.methods import Checkable
 from incql.ir.diagnostics import QualityAssertionSeverity, SemanticTarget, SourceLocation
 from incql.ir.errors import DeclarationError
+from incql.ir.expressions import has_aggregate
 from incql.ir.identity import digest, identity_text
 from incql.ir.literals import Hours, scalar
 from incql.ir.printing import quote
+from incql.ir.windows import is_about_rows
 
 Member = TypeVar("Member", bound=StrEnum)
 
@@ -94,6 +96,11 @@ class QualityAssertion(Checkable, NotAValue):
         has_own = self.kind is QualityAssertionKind.GroupRowCount
         return self.group_by[len(dict(self.arguments)["group_by"]) if has_own else 0 :]
 
+    def is_about_groups(self, condition: ColumnExpr) -> bool:
+        """Whether the condition reads nothing beside its aggregates but the keys of the groups."""
+        keys = [each.node for each in self.group_by]
+        return has_aggregate(condition.node) and not is_about_rows(condition.node, keys)
+
     def with_mode(
         self, mode: QualityAssertionMode | Literal["observe", "require", "quarantine"]
     ) -> QualityAssertion:
@@ -126,7 +133,11 @@ class QualityAssertion(Checkable, NotAValue):
         self._refuse("grouped_by", is_pair, "compares two whole relations")
         added = _checked("grouped_by", arguments.key_fields, fields)
         group_by = _checked("grouped_by", arguments.key_fields, (*self.group_by, *added))
-        return evolve(self, group_by=group_by, scope=QualityAssertionScope.Group)
+        grouped = evolve(self, group_by=group_by, scope=QualityAssertionScope.Group)
+        condition = dict(self.arguments).get("condition")
+        if isinstance(condition, ColumnExpr) and grouped.is_about_groups(condition):
+            return evolve(grouped, shape=Shape.Aggregate)
+        return grouped
 
     def tolerate(
         self, *, percent: float | Decimal | None = None, rows: int | None = None

@@ -27,6 +27,7 @@ from incql.ir.expressions import (
     is_condition,
 )
 from incql.ir.printing import describe, print_expression, shortened
+from incql.ir.windows import has_window, is_about_rows
 
 # What the first release refused as the name of a user's check. No later name may join these.
 _TAKEN = """
@@ -179,7 +180,7 @@ def rule_of(assertion: QualityAssertion) -> Rule:
 
 
 def condition_rule(condition: ColumnExpr) -> Rule:
-    """A row check, or an aggregate check where the condition has an aggregate."""
+    """A row check, or an aggregate check where the condition reads rows only in aggregates."""
     node = condition.node
     printed = shortened(print_expression(node))
     if is_condition(node) is False:
@@ -187,9 +188,9 @@ def condition_rule(condition: ColumnExpr) -> Rule:
             f"`{printed}` is not a condition: it states no bound; "
             f"compare it, as in `{printed} >= 1`"
         )
-    if has_aggregate(node):
+    if has_aggregate(node) and not is_about_rows(node):
         return AggregateRule(condition)
-    if not column_names(node):
+    if not column_names(node) and not has_window(node):
         raise DeclarationError(
             f"`{printed}` reads no column, so it checks nothing; a field starts with a dot, "
             'as in .total or ."Unit Price"'

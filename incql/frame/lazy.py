@@ -27,7 +27,8 @@ from incql.frame.step_arguments import per_row as per_row
 from incql.ir import steps
 from incql.ir.display import Displayed
 from incql.ir.errors import DeclarationError
-from incql.ir.expressions import Expr, has_aggregate, is_condition
+from incql.ir.expressions import Column, Expr, has_aggregate, is_condition
+from incql.ir.paths import elements_in
 from incql.ir.printing import print_expression
 from incql.ir.relations import (
     Aggregate,
@@ -193,6 +194,29 @@ class LazyFrame(Displayed):
             given.flag("trim_parts", trim_parts),
         )
         return self._then(step)
+
+    def explode(
+        self,
+        field: FieldLike,
+        output: FieldLike | None = None,
+        index: FieldLike | None = None,
+        keep_empty: bool = False,
+    ) -> LazyFrame:
+        """A row for each element of a list, which takes the list's place or the name `output`.
+
+        `index` names a column for its index. With `keep_empty`, a row with no element stays.
+        """
+        given, value = Arguments("explode"), as_field(field)
+        if output is None and not isinstance(value.node, Column):
+            raise given.refusal("output", f"is needed to name the elements of `{value}`")
+        names = given.new_names(
+            "index", [n for n in (value if output is None else output, index) if n is not None]
+        )
+        each = per_row((value if elements_in(value.node) else value.each()).node, "explode()")
+        place = None if index is None else names[1]
+        return self._then(
+            steps.Explode(self.plan, each, names[0], place, given.flag("keep_empty", keep_empty))
+        )
 
     def concat(
         self, fields: FieldsLike, output: FieldLike, separator: str = "", skip_empty: bool = False

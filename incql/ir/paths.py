@@ -13,6 +13,8 @@ from incql.ir.expressions import Call, Column, Expr, Literal, calls, walk
 from incql.ir.functions import Trait
 
 STEPS = ("each", "element_at", "member")
+# The `native` type of a list's elements that an engine holds as the texts of numbers.
+SPELLED_NUMBER = "number as text"
 # A key, an index, or None for each element.
 JsonStep = str | int | None
 _JSON_STEP = re.compile(

@@ -7,16 +7,22 @@ from collections.abc import Sequence
 from incql.checks import rules
 from incql.checks.drift import DriftRule
 from incql.checks.leakage import LeakageRule, TimingRule
+from incql.checks.ranges import RangeRule
 from incql.ir.errors import UnsupportedError
+from incql.ir.paths import elements_in
+from incql.ir.windows import outer_calls
 from incql.plan.lower.aggregated import AggregateCheck, GroupedAggregateCheck
 from incql.plan.lower.base import LoweredCheck, Planning
 from incql.plan.lower.counting import RowCheck
+from incql.plan.lower.elementwise import ElementCheck, ElementKeyCheck, reads_elements
 from incql.plan.lower.keyed import KeyCheck, LookupCheck
 from incql.plan.lower.no_rows import NoRowsCheck
 from incql.plan.lower.ordered import OrderCheck
 from incql.plan.lower.paired import PairCheck
+from incql.plan.lower.ranges import RangeCheck
 from incql.plan.lower.same_rows import SameRowsCheck
 from incql.plan.lower.schema import SchemaCheck
+from incql.plan.lower.windowed import WindowCheck, widened
 
 
 def refuse_wrong_scope(rule: rules.Rule, relations: int) -> None:
@@ -31,6 +37,7 @@ def refuse_wrong_scope(rule: rules.Rule, relations: int) -> None:
 
 def lower(rule: rules.Rule, sides: Sequence[Planning]) -> LoweredCheck:
     """`sides` has one planning for each relation that the rule is about."""
+    sides = [widened(side, rule) for side in sides]
     planning = sides[0]
     match rule:
         case TimingRule() | LeakageRule():
@@ -41,6 +48,10 @@ def lower(rule: rules.Rule, sides: Sequence[Planning]) -> LoweredCheck:
             from incql.plan.drift.check import DriftCheck
 
             return DriftCheck(planning, rule)
+        case rules.RowRule(predicate) if reads_elements(planning, predicate):
+            return ElementCheck(planning, rule)
+        case rules.RowRule(predicate) if any(outer_calls(predicate.node)):
+            return WindowCheck(planning, rule)
         case rules.RowRule():
             return RowCheck(planning, rule)
         case rules.AggregateRule() if planning.assertion.group_by:
@@ -53,6 +64,10 @@ def lower(rule: rules.Rule, sides: Sequence[Planning]) -> LoweredCheck:
             return DependencyCheck(planning, rule)
         case rules.NoRowsRule():
             return NoRowsCheck(planning)
+        case RangeRule():
+            return RangeCheck(planning, rule)
+        case rules.KeyRule(keys) if keys and elements_in(*(key.node for key in keys)):
+            return ElementKeyCheck(planning, rule, keys)
         case rules.KeyRule():
             return KeyCheck(planning, rule)
         case rules.LookupRule():

@@ -19,6 +19,7 @@ from incql.plan.bind.relations import BoundRelation, RelationBinder, Tables
 from incql.plan.bind.times import Clock
 from incql.plan.fusion import Query, fuse
 from incql.plan.lower.base import LoweredCheck, Measure, Planning
+from incql.plan.lower.windowed import shared_measures
 from incql.plan.lowering import lower
 from incql.plan.spelling import refuse_unspellable
 
@@ -95,6 +96,10 @@ def plan(
             planned.append(_planned(check, binder, settings))
         except IncqlError as error:
             planned.append(error)
+    shared = shared_measures(each.lowered for each in planned if isinstance(each, PlannedCheck))
+    for index, each in enumerate(planned):
+        if isinstance(each, PlannedCheck) and each.lowered in shared:
+            planned[index] = evolve(each, measures=shared[each.lowered])
     measures = ((i, c.measures) for i, c in enumerate(planned) if isinstance(c, PlannedCheck))
     return Plan(relations, planned, fuse(measures, settings.max_columns))
 

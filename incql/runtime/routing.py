@@ -119,10 +119,10 @@ def lowered_on(
 
 def marked_by(check: LoweredCheck, rows: BoundRelation) -> tuple[BoundRelation, Expr]:
     """The rows with what the check needs beside them, and what is true of those that violate it."""
-    marked = check.mark(rows.node)
+    marked = check.mark(check.planning.prepare(rows.node))
     rows = rows.with_columns_of(marked.node)
     guards = exactness_guards(rows, check.undecided_rows(), check.planning.assertion.name)
-    guards += check.other.guards if check.other else ()
+    guards += (*check.guards(), *(check.other.guards if check.other else ()))
     return evolve(rows, guards=rows.guards + guards), marked.violation
 
 

@@ -79,7 +79,7 @@ FRAME_METHODS: dict[type, tuple[str, ...]] = {
     LazyFrame: (
         *("named", "filter", "select", "with_column", "group_by", "rename", "derive", "convert"),
         *("clean", "replace", "split", "concat", "join", "defaults", "limit", "dedupe", "sort"),
-        *("aggregate", "union", "drop"),
+        *("aggregate", "union", "drop", "explode"),
     ),
     GroupedFrame: ("agg",),
 }

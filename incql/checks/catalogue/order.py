@@ -3,6 +3,7 @@
 from typing import Annotated
 
 from incql.checks.arguments import Field, Flag, OptionalFields, Span, Step, choice
+from incql.checks.ranges import RangeRule
 from incql.checks.registry import check
 from incql.checks.rules import AggregateRule, OrderRule
 from incql.frame.column import call_function, combine, lit
@@ -33,6 +34,15 @@ def no_gaps(field: Field, step: Step) -> OrderRule:
         before + step if is_elapsed else call_function("one_step_on", before, lit(step))
     )
     return OrderRule(value, follows, (value,), prefix_proves=False)
+
+
+@check
+def disjoint_ranges(start: Field, end: Field, gaps: Flag = True) -> RangeRule:
+    """No two ranges overlap, and unless `gaps` is true each starts where another ends.
+
+    A range has its start but not its end, and a null end is open.
+    """
+    return RangeRule(start, end, gaps)
 
 
 @check

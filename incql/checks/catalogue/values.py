@@ -1,5 +1,6 @@
 """Checks on the value of each cell."""
 
+from decimal import Decimal
 from typing import Annotated
 
 from incql.checks.arguments import (
@@ -11,15 +12,20 @@ from incql.checks.arguments import (
     TypeName,
     Values,
     choice,
+    margin,
     print_argument,
 )
 from incql.checks.catalogue.bounds import within
 from incql.checks.registry import check
 from incql.checks.rules import Expectation, RowRule
-from incql.frame.column import ColumnExpr, call_function, combine, lit
+from incql.frame.column import ColumnExpr, apply, call_function, combine, lit
 from incql.ir.errors import DeclarationError
+from incql.ir.paths import elements_in
 from incql.ir.printing import shortened
 
+Threshold = Annotated[Decimal, margin, "float | Decimal"]
+# What makes each deviation of normal data an estimate of its standard deviation.
+_PER_MAD, _PER_MEAN_DEVIATION = Decimal("1.4826"), Decimal("1.2533")
 Closed = Annotated[str, choice("both", "lower", "upper", "none")]
 
 
@@ -95,6 +101,32 @@ def close_to(
     # Equal infinities are close, and an infinity is close to nothing else.
     is_close = (left == right) | (gap.is_finite() & combine("or", *near))
     return RowRule(is_close, Expectation(field, f"within {' or '.join(margins)} of", lit(other)))
+
+
+def _of_column(function: str, value: ColumnExpr) -> ColumnExpr:
+    """An aggregate that, unlike a user's, may hold another of the same rows."""
+    return (
+        call_function(function, value) if elements_in(value.node) else apply(function, value.node)
+    )
+
+
+@check
+def no_outliers(field: Field, threshold: Threshold = Decimal("3.5")) -> RowRule:
+    """No number is more than `threshold` deviations from the median.
+
+    The deviation is 1.4826 times the median absolute deviation (MAD). Where that is 0, it is
+    1.2533 times the mean absolute deviation. An infinity is an outlier.
+    """
+    number = field.to_number()
+    finite = number.is_finite().if_else(number, None)
+    centre = _of_column("median", finite)
+    distance = abs(finite - centre)
+    mad = _of_column("median", distance)
+    deviation = (mad > 0).if_else(
+        mad * _PER_MAD, _of_column("mean", distance) * _PER_MEAN_DEVIATION
+    )
+    reach = deviation * threshold
+    return RowRule(field.is_finite() & (field >= centre - reach) & (field <= centre + reach))
 
 
 @check

@@ -40,7 +40,8 @@ def data_type(native: Any) -> DataType:
     if name == "StructType":
         fields = (Field(field.name, data_type(field.dataType)) for field in native.fields)
         return DataType(Kind.STRUCT, fields=tuple(fields))
-    return _TYPES.get(name) or DataType(Kind.OTHER, native=native.simpleString())
+    element = data_type(native.elementType) if name == "ArrayType" else None
+    return _TYPES.get(name) or DataType(Kind.OTHER, native=native.simpleString(), element=element)
 
 
 def _value(cell: Column, native: Any) -> Expr:

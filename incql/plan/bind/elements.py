@@ -110,9 +110,9 @@ class Elements:
     def list_strays(self) -> tuple[Taint, ...]:
         """The row's stray cells that stand for one of the lists."""
         return merged(
-            self.lifted(taint.only(is_null(level.items.value)), depth)
+            self.lifted(taint, depth)
             for depth, level in enumerate(self.levels)
-            for taint in level.items.whole.faults()
+            for taint in level.items.strays
         )
 
     def _in_lists(self, value: Bound) -> Bound:

@@ -15,7 +15,7 @@ from incql.ir.build import NULL, all_of, call, is_null, is_present, when
 from incql.ir.errors import PlanError
 from incql.ir.expressions import Call, Cast, Expr
 from incql.ir.names import ColumnNames
-from incql.ir.paths import json_steps
+from incql.ir.paths import SPELLED_NUMBER, json_steps
 from incql.ir.printing import print_expression, shortened
 from incql.ir.tables import TableColumn
 from incql.ir.types import DataType, Field, Kind
@@ -132,6 +132,11 @@ class Items:
         self.value = self.whole.value
 
     @property
+    def strays(self) -> tuple[Taint, ...]:
+        """The cells that stand where the list should be."""
+        return merged(taint.only(is_null(self.value)) for taint in self.whole.faults())
+
+    @property
     def held_type(self) -> DataType | None:
         """That of an element as the engine holds it."""
         return types.PARSED_JSON if self._value.type.is_json else self._value.type.element
@@ -143,6 +148,9 @@ class Items:
             return _of_json(held, of.element or types.JSON, label)
         if of.element is None or of.element.kind is Kind.NULL:
             return Bound(NULL, types.NULL_TYPE, column=label)
+        if of.element.native == SPELLED_NUMBER:
+            text = Bound(held, types.TEXT, column=label)
+            return evolve(convert_text(text, types.FLOAT64, "UTC"), written=held)
         return _stored(held, of.element, label)
 
 

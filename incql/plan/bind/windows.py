@@ -114,20 +114,23 @@ class WindowBinder(RowBinder):
         if calls(inner, Trait.AGGREGATE):
             keys = list(map(self.key, fields))
             groups = self.groups(keys)
-            value = self._aggregated(inner, lambda part: self.layers.of_group(part, groups))
+            value = self._aggregated(
+                inner, lambda part: self.layers.of_group(part, groups), skips=self.others.is_check
+            )
         else:
             value = self._ordered(OrderedCall.of(inner), fields)
         # A key that was computed from a stray cell is of no known group.
         return value.unknown_where(strays=key_of(*map(self.key, fields)).strays)
 
-    def _aggregated(self, node: Expr, column: Callable[[Expr], Expr]) -> Bound:
+    def _aggregated(self, node: Expr, column: Callable[[Expr], Expr], *, skips: bool) -> Bound:
+        """If it `skips` NaN and strays, only their own rows are unknown, and else all that read one."""
         others = self.others
-        aggregates = AggregateBinder(self, propagate=not others.is_check)
+        aggregates = AggregateBinder(self, propagate=not skips)
 
         def finished(result: Bound) -> Bound:
             value = result.mapped(column)
             self.undecided += aggregates.undecided
-            if others.is_check:
+            if skips:
                 read = aggregates.inputs
                 nans = unknowns([e for e in read if e.type != types.NULL_TYPE or e.column])[0]
                 strays = merged(t.only(is_null(each.value)) for each in read for t in each.strays)
@@ -157,7 +160,11 @@ class WindowBinder(RowBinder):
                     return layers.windowed(part, rows, frame)
                 return None
 
-            value = self._aggregated(aggregate, rewriter(windowed))
+            # A sum that skipped a cell would be wrong for every later row.
+            is_sum = isinstance(aggregate, Call) and aggregate.function == "sum"
+            value = self._aggregated(
+                aggregate, rewriter(windowed), skips=self.others.is_check and not is_sum
+            )
         nans, strays = unknowns([self.key(each.value) for each in asked.order])
         return value.unknown_where(nans=nans, strays=strays)
 
