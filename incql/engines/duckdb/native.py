@@ -59,7 +59,9 @@ def data_type(native: Any) -> DataType:
         )
     if native.id == "enum":
         return types.ordered_as(types.TEXT, dict(native.children)["values"])
-    return _TYPES.get(native.id) or DataType(Kind.OTHER, native=str(native).lower())
+    element = data_type(native.children[0][1]) if native.id in ("list", "array") else None
+    other = DataType(Kind.OTHER, native=str(native).lower(), element=element)
+    return _TYPES.get(native.id) or other
 
 
 def native_columns(

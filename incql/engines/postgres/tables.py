@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 import psycopg
+from attrs import evolve
 
 from incql.engines.postgres.snapshot import Snapshot
 from incql.engines.protocol import ReadContext
@@ -15,6 +16,7 @@ from incql.ir.catalog import CatalogTable
 from incql.ir.errors import SourceError
 from incql.ir.expressions import Cast, Column
 from incql.ir.names import did_you_mean
+from incql.ir.paths import SPELLED_NUMBER
 from incql.ir.relations import Table
 from incql.ir.tables import Description, LoadedTable, TableColumn, Wanted, too_wide_column
 from incql.ir.types import MAX_PRECISION, DataType, Kind
@@ -57,6 +59,11 @@ _TYPE_NAMES = """
         WHERE enumtypid = t.oid ORDER BY enumsortorder
     )
     FROM pg_catalog.pg_type AS t WHERE t.oid = ANY(%s::oid[])
+"""
+_ELEMENT_TYPES = """
+    SELECT a.oid, a.typelem, e.typtype = 'c'
+    FROM pg_catalog.pg_type AS a JOIN pg_catalog.pg_type AS e ON e.oid = a.typelem
+    WHERE a.oid = ANY(%s::oid[]) AND a.typcategory = 'A'
 """
 
 
@@ -142,6 +149,22 @@ def _stored_type(
     return _TYPES.get(name) or DataType(Kind.OTHER, native=spelled)
 
 
+def _as_text(cell: str, spelled: str = "TEXT") -> str:
+    """Under its own collation or type, `a` could equal `A`; and JSON has no equality."""
+    return f'CAST({cell} AS {spelled}) COLLATE "C"'
+
+
+def _array(cell: str, name: str, element: DataType, *, of_rows: bool) -> tuple[str, DataType]:
+    """How to read an array, given its elements' type and that type's name, and what that gives."""
+    if of_rows or element.is_json:
+        of = DataType(Kind.OTHER, native="jsonb", element=types.JSON)
+        return _as_text(f"to_jsonb({cell})"), of
+    if name == "numeric":
+        # Any may hold NaN, or more digits than a decimal.
+        element = DataType(Kind.OTHER, native=SPELLED_NUMBER)
+    return cell if name in _TYPES else _as_text(cell, "TEXT[]"), types.list_of(element)
+
+
 def describe_table(snapshot: Snapshot, source: CatalogTable, context: ReadContext) -> Description:
     oid, table = _find(snapshot, source)
     # This waits for the table's lock, under the run's deadline.
@@ -160,14 +183,22 @@ def describe_rows(
         fault = f"two columns named `{repeated[0]}`" if repeated else "no columns"
         raise SourceError(f"{label} has {fault}")
     codes = [column.type_code for column in described]
+    arrays = {code: rest for code, *rest in snapshot.fetch(_ELEMENT_TYPES, codes)}
+    codes += [element for element, _ in arrays.values()]
     natives = {code: rest for code, *rest in snapshot.fetch(_TYPE_NAMES, codes)}
     stored = {c.name: _stored_type(c, *natives[c.type_code]) for c in described}
     selected = []
     for index, column in enumerate(described):
         read = _quoted(column.name)
-        if natives[column.type_code][0] not in (*_TYPES, "numeric"):
-            # Under its own collation or type, `a` could equal `A`; and JSON has no equality.
-            read = f'CAST({read} AS TEXT) COLLATE "C"'
+        if column.type_code in arrays:
+            code, of_rows = arrays[column.type_code]
+            element = _stored_type(column, *natives[code])
+            read, of = _array(read, natives[code][0], element, of_rows=of_rows)
+            stored[column.name] = (
+                of if of.is_json else evolve(stored[column.name], element=of.element)
+            )
+        elif natives[column.type_code][0] not in (*_TYPES, "numeric"):
+            read = _as_text(read)
         selected.append(f"{read} AS c{index}")
     node = Table(f"(SELECT {', '.join(selected)} FROM {table}) AS t", label)
 

@@ -123,7 +123,7 @@ class WindowBinder(RowBinder):
         return value.unknown_where(strays=key_of(*map(self.key, fields)).strays)
 
     def _aggregated(self, node: Expr, column: Callable[[Expr], Expr], *, skips: bool) -> Bound:
-        """If it `skips` NaN and strays, only their own rows are unknown, and else all that read one."""
+        """If it `skips` NaN and strays, only their own rows are unknown, and not all readers."""
         others = self.others
         aggregates = AggregateBinder(self, propagate=not skips)
 
