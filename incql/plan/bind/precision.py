@@ -31,7 +31,10 @@ def loses_digits(text: Expr, exact: DataType | None) -> Expr:
 
 
 def is_large(value: Expr, limit: float = LARGE) -> Expr:
-    return call("ge", call("abs", value), limit)
+    """NaN is not, though engines rank it above every number."""
+    size = call("abs", value)
+    is_float = value.type is not None and value.type.kind is types.Kind.FLOAT
+    return call("ge", call("without_nan", size) if is_float else size, limit)
 
 
 def can_be_large(of: DataType) -> bool:
