@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from incql.checks import rules
 from incql.checks.drift import DriftRule
 from incql.checks.leakage import LeakageRule, TimingRule
+from incql.checks.python_checks import PythonRule
 from incql.checks.ranges import RangeRule
 from incql.ir.errors import UnsupportedError
 from incql.ir.paths import elements_in
@@ -19,6 +20,7 @@ from incql.plan.lower.keyed import KeyCheck, LookupCheck
 from incql.plan.lower.no_rows import NoRowsCheck
 from incql.plan.lower.ordered import OrderCheck
 from incql.plan.lower.paired import PairCheck
+from incql.plan.lower.python import PythonCheck
 from incql.plan.lower.ranges import RangeCheck
 from incql.plan.lower.same_rows import SameRowsCheck
 from incql.plan.lower.schema import SchemaCheck
@@ -52,6 +54,8 @@ def lower(rule: rules.Rule, sides: Sequence[Planning]) -> LoweredCheck:
             return ElementCheck(planning, rule)
         case rules.RowRule(predicate) if any(outer_calls(predicate.node)):
             return WindowCheck(planning, rule)
+        case PythonRule():
+            return PythonCheck(planning, rule)
         case rules.RowRule():
             return RowCheck(planning, rule)
         case rules.AggregateRule() if planning.assertion.group_by:

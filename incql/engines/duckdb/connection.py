@@ -84,7 +84,10 @@ class Connection:
 
     def _connect(self) -> None:
         self.db, self._is_broken = duckdb.connect(config=self._config), False
-        self.fetch("SET GLOBAL TimeZone = 'UTC'; SET enable_progress_bar = false")
+        self.fetch("SET GLOBAL TimeZone = 'UTC'")
+        # In Jupyter without ipywidgets it is off already, and DuckDB refuses to set it at all.
+        if self.fetch("SELECT current_setting('enable_progress_bar')") == [(True,)]:
+            self.fetch("SET enable_progress_bar = false")
 
     def memory_and_threads(self) -> tuple[int, int]:
         [(allowed, threads)] = self.fetch(
