@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from contextlib import AbstractContextManager
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
@@ -34,6 +34,9 @@ class ReadContext:
     # Runs SQL under the run's deadline, and records it as an execution.
     fetch: Callable[[str], Rows]
     now: datetime = field(factory=lambda: datetime.now(UTC))
+    # Given a table of some columns, the positions of the rows that the run's filters may keep.
+    # None where the run reads the source with no filter.
+    choose_rows: Callable[[LoadedTable], Container[int]] | None = None
 
 
 @frozen
@@ -44,6 +47,8 @@ class Output:
     format: str
     names: Sequence[str]
     is_sorted: bool = False
+    # The columns that hold JSON text already, and null to leave their key out.
+    verbatim: frozenset[str] = frozenset()
 
 
 class Engine(ABC):

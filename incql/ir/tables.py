@@ -48,7 +48,10 @@ def locate_in(files: Sequence[str] = ()) -> Locator:
 
 @frozen
 class Original:
-    """A cell as its source has it, for an output in the same format."""
+    """A cell as its source has it, for an output in the same format.
+
+    In JSON it is the value's JSON text, and null where the record lacks the key.
+    """
 
     format: str
     cell: Expr
@@ -166,6 +169,10 @@ class LoadedTable:
 
 class Wanted(Protocol):
     """The columns that a run may read. Any other needs only its name."""
+
+    @property
+    def keeps_originals(self) -> bool:
+        """Whether the run may write the rows, which must then go out as they came."""
 
     def __contains__(self, name: object, /) -> bool: ...
 

@@ -46,6 +46,10 @@ def _ordered_names(value: Expr, *, is_ordered: bool) -> Iterator[str]:
 class _Shown:
     needs: Needs
 
+    @property
+    def keeps_originals(self) -> bool:
+        return self.needs.keeps_originals
+
     def __contains__(self, name: object) -> bool:
         return True
 
@@ -65,7 +69,7 @@ class Needs:
         self._asked_for: set[str] = set()
         self._ordered: set[str] = set()
         self._typed: set[str] = set()
-        self._everything = self._has_steps = False
+        self._everything = self._has_steps = self.keeps_originals = False
 
     def __contains__(self, name: object) -> bool:
         return self._everything or (isinstance(name, str) and folded(name) in self._names)

@@ -11,7 +11,7 @@ from urllib.parse import unquote
 from incql.ir.diagnostics import ExecutionDiagnostic, Severity, with_hint
 from incql.ir.errors import SourceError
 from incql.ir.locations import Location
-from incql.ir.names import did_you_mean
+from incql.ir.names import did_you_mean, folded
 from incql.ir.sources import FileSource
 from incql.readers.formats import data_suffix, named_format, reading
 from incql.readers.options import FORMAT_NAMES
@@ -22,6 +22,12 @@ _HIDDEN = (".", "_", "~$")
 # What lies beside the data as often as not: a README, a manifest.
 _SIDECARS = (".txt", ".json")
 _NAMES_SHOWN = 5
+# An option that is added where partitions were left out: the types that all of them give.
+PARTITION_TYPES = "partition_types"
+
+
+class StoredPartitionError(Exception):
+    """A file stores a column that is named like its folder, whose name then proves nothing."""
 
 
 def is_remote(path: str) -> bool:
@@ -32,8 +38,17 @@ def is_delta_table(path: str) -> bool:
     return os.path.isdir(os.path.join(path, "_delta_log"))
 
 
+def is_hidden(name: str) -> bool:
+    return name.startswith(_HIDDEN)
+
+
 def _visible(names: Iterable[str]) -> list[str]:
-    return [n for n in names if not any(part.startswith(_HIDDEN) for part in PurePath(n).parts)]
+    return [name for name in names if not any(map(is_hidden, name.split(os.sep)))]
+
+
+def some_of(names: Sequence[str]) -> str:
+    more = len(names) - _NAMES_SHOWN
+    return ", ".join(names[:_NAMES_SHOWN]) + f" and {more:,} more" * (more > 0)
 
 
 def passed_over(names: Sequence[str], source: FileSource) -> list[ExecutionDiagnostic]:
@@ -41,9 +56,7 @@ def passed_over(names: Sequence[str], source: FileSource) -> list[ExecutionDiagn
     left = sorted(set(_visible(names)) - set(data_files(names, source)))
     if not left:
         return []
-    more = len(left) - _NAMES_SHOWN
-    listed = ", ".join(left[:_NAMES_SHOWN]) + f" and {more:,} more" * (more > 0)
-    said = f"{source.label}: not read, as the name shows no data like the rest: {listed}"
+    said = f"{source.label}: not read, as the name shows no data like the rest: {some_of(left)}"
     return [ExecutionDiagnostic(Severity.Warning, "source.skipped_files", said)]
 
 
@@ -82,7 +95,8 @@ def names_in(folder: str) -> list[str]:
         is_new = (real := os.path.realpath(parent)) not in visited
         visited.add(real)
         folders[:] = sorted(name for name in folders if is_new and not name.startswith(_HIDDEN))
-        names += (os.path.relpath(os.path.join(parent, name), folder) for name in listed if is_new)
+        below = os.path.relpath(parent, folder)
+        names += (os.path.normpath(os.path.join(below, name)) for name in listed if is_new)
     return names
 
 
@@ -127,3 +141,16 @@ def hive_partitions(path: str) -> dict[str, str | None]:
         for name, sign, value in pairs
         if name and sign
     }
+
+
+def unstored_partitions(
+    source: FileSource, path: str, stored: Iterable[str]
+) -> dict[str, str | None]:
+    """The columns that a file gets from its folders. One that it stores is its own."""
+    if not source.option("hive_partitioning"):
+        return {}
+    found, taken = hive_partitions(path), set(map(folded, stored))
+    own = {name: value for name, value in found.items() if folded(name) not in taken}
+    if len(own) < len(found) and source.option(PARTITION_TYPES) is not None:
+        raise StoredPartitionError
+    return own

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from functools import cache
+from functools import cache, partial
 
 from attrs import evolve
 
@@ -11,6 +11,7 @@ from incql.checks.arguments import Pairs
 from incql.checks.assertion import QualityAssertion
 from incql.checks.enums import QualityAssertionScope, Shape, kind_named
 from incql.checks.observation import QualityMetric, Violation
+from incql.checks.other_relations import other_relations
 from incql.engines.protocol import ReadContext
 from incql.frame.lazy import LazyFrame
 from incql.ir.build import call
@@ -28,8 +29,9 @@ from incql.plan.planner import Settings, plan
 from incql.readers.scratch import temporary_space
 from incql.readers.stamps import is_local, refuse_changed, stamp_of
 from incql.runtime.guarding import Guarded
+from incql.runtime.partitions import rows_in_use, uses_of
 from incql.runtime.redaction import redacted_table
-from incql.runtime.run import Run
+from incql.runtime.run import Run, Uses
 from incql.runtime.tasks import Job, Task
 
 Described = Mapping[Source, Description | LoadedTable | IncqlError]
@@ -41,7 +43,7 @@ def _announce(run: Run, source: Source) -> None:
     run.progress(f"reading {run.shown(source.label)}")
 
 
-def _described(run: Run, source: Source) -> Description | IncqlError:
+def _described(run: Run, source: Source, uses: Uses) -> Description | IncqlError:
     if isinstance(source, NamedRelation):
         return PlanError(
             f"no relation is named `{source.name}`",
@@ -53,19 +55,41 @@ def _described(run: Run, source: Source) -> Description | IncqlError:
         return PlanError("the query's relations are not loaded")
     if isinstance(source, FileSource) and is_local(source):
         run.stamps[source] = stamp_of(source)
+    context = ReadContext(run.clock.timezone, run.fetch_sql, run.clock.now)
+    run.filtered_by.pop(source, None)
+    if uses and all(uses):
+        run.filtered_by[source] = uses
+        context = evolve(context, choose_rows=partial(rows_in_use, run, source, uses))
     try:
         _announce(run, source)
         with temporary_space():
-            return run.engine.describe(
-                source, ReadContext(run.clock.timezone, run.fetch_sql, run.clock.now)
-            )
+            return run.engine.describe(source, context)
     except IncqlError as error:
         return error.reworded(Location(source.text).hidden_in)
 
 
-def describe(run: Run, sources: Sequence[Source]) -> Described:
-    """A source that the run has loaded already stays as it was, so that all its work agrees."""
-    return {source: run.tables.get(source) or _described(run, source) for source in sources}
+def plans_of(run: Run, tasks: Sequence[Task], frames: Sequence[LazyFrame]) -> list[Relation]:
+    """The plans of the frames, of the selected checks, and of the relations that these name."""
+    read: dict[int, LazyFrame] = {}
+    for task in (task for task in tasks if task.selected):
+        read |= {id(frame): frame for frame in (*task.job.frames, *other_relations(task.assertion))}
+    return [frame.plan for frame in (*map(run.resolved, read.values()), *frames)]
+
+
+def describe(run: Run, plans: Sequence[Relation]) -> Described:
+    """A source that the run has loaded already stays as it was, so that all its work agrees.
+
+    Only one that lacks partitions which these plans need is read again.
+    """
+
+    def described(source: Source) -> Description | LoadedTable | IncqlError:
+        is_partitioned = isinstance(source, FileSource) and source.option("hive_partitioning")
+        uses = uses_of(source, plans) if is_partitioned else frozenset()
+        if source in run.tables and uses <= run.filtered_by.get(source, uses):
+            return run.tables[source]
+        return _described(run, source, uses)
+
+    return {source: described(source) for source in sources_in(plans)}
 
 
 def _loaded(run: Run, description: Description, needs: Needs) -> LoadedTable:

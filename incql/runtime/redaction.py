@@ -47,12 +47,20 @@ def redacted_table(table: LoadedTable, label: str) -> LoadedTable:
             for line in bad_lines[0].first
         ]
         bad_lines = (BadLines(bad_lines[0].count, first), bad_lines[1])
+
+    def quoted(said: ExecutionDiagnostic) -> list[str]:
+        return [file for file in table.files if file in said.message]
+
     notes = (
-        evolve(each, message=without_partitions_in(each.message, [label]))
+        evolve(each, message=without_partitions_in(each.message, [label, *quoted(each)]))
         for each in table.diagnostics
     )
+    schemas = tuple(
+        evolve(each, files=tuple(map(without_partition_values, each.files)))
+        for each in table.schemas
+    )
     return without_markers(
-        evolve(table, locate=locate, bad_lines=bad_lines, diagnostics=tuple(notes))
+        evolve(table, locate=locate, bad_lines=bad_lines, diagnostics=tuple(notes), schemas=schemas)
     )
 
 
@@ -133,7 +141,9 @@ class HiddenNames:
             "if they are names, say so with header=true (--header)",
         )
         notes = (each for each in table.diagnostics if not _names_columns(each))
-        return evolve(table, columns=columns, detected=detected, diagnostics=(*notes, said))
+        return evolve(
+            table, columns=columns, detected=detected, diagnostics=(*notes, said), schemas=()
+        )
 
 
 def _names_columns(diagnostic: ExecutionDiagnostic) -> bool:

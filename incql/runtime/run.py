@@ -23,6 +23,7 @@ from incql.frame.column import kind_of
 from incql.frame.lazy import LazyFrame
 from incql.ir.diagnostics import ExecutionObservation
 from incql.ir.errors import IncqlError, PlanError
+from incql.ir.expressions import Expr
 from incql.ir.identity import digest
 from incql.ir.limits import ROOM_FOR_NESTING
 from incql.ir.locations import Location, without_partition_values
@@ -43,6 +44,8 @@ from incql.sql.dialect import DUCKDB
 from incql.sql.render import render
 
 Result = TypeVar("Result")
+# For each place where a source is read, the conditions that every row there meets.
+Uses = frozenset[tuple[Expr, ...]]
 
 
 def _clock(options: Options) -> Clock:
@@ -77,6 +80,8 @@ class Run:
         self.tables: dict[Source, LoadedTable | IncqlError] = {}
         # Each local source as it was before it was first read.
         self.stamps: dict[Source, Stamp] = {}
+        # For a source of which only some partitions were read, the filters that chose those.
+        self.filtered_by: dict[Source, Uses] = {}
         self.hidden_names = HiddenNames()
         self.cleanup = ExitStack()
         self._optimizer = Optimizer(engine.probe(self._run_plan, self.binder.fresh_name))

@@ -18,6 +18,7 @@ from incql.ir.display import as_bundle, as_html
 from incql.ir.errors import IncqlError
 from incql.ir.relations import Project, Relation, Sort, sources_in
 from incql.ir.steps import Step, Union
+from incql.ir.tables import LoadedTable
 from incql.readers.stamps import is_local
 from incql.runtime.observing import observations_of
 from incql.runtime.routing import Routed, parts_of, routed_nodes
@@ -74,11 +75,25 @@ def why_it_stops(task: Task, observation: QualityObservation) -> str | None:
     return f"the split of {task.job.label} is stopped: {task.assertion.name} {fault}"
 
 
+def _lost_lines(run: Run, plan: Relation) -> Iterator[str]:
+    """A line that is no row could go to neither part, and so stops the split."""
+    for source in sources_in([plan]):
+        table = run.tables.get(source)
+        if isinstance(table, LoadedTable) and table.bad_lines is not None:
+            lines, first = table.bad_lines[0], table.bad_lines[0].first[0]
+            yield (
+                f"the split of {run.shown(source.label)} is stopped: {lines.count:,} of its lines "
+                f"cannot be read as rows, and would be in neither part; mend them, starting with "
+                f"{first.file}:{first.line}"
+            )
+
+
 def split(run: Run, job: Job) -> tuple[LazyFrame, LazyFrame, Observations]:
     """The accepted rows and the quarantined ones, which hold while the input stays as it is."""
     outcome = run_stages(run, Request([job]))
     observations = observations_of(run, outcome)
-    for reason in filter(None, map(why_it_stops, outcome.tasks, observations)):
+    reasons = map(why_it_stops, outcome.tasks, observations)
+    for reason in filter(None, (*_lost_lines(run, run.resolved(job.frames[0]).plan), *reasons)):
         raise QuarantineError(reason, observations)
     parts = parts_of(job.frames[0], job.assertions, run.clock, tuple(run.stamps.values()))
     accepted, quarantined = map(run.resolved, parts)
@@ -146,6 +161,8 @@ class Publication:
 
     def _stops(self) -> Iterator[ExecutionDiagnostic]:
         for routed in (node for write in self._writes for node in routed_nodes(write.frame.plan)):
+            for lost in () if routed.part == "violating" else _lost_lines(self._run, routed.input):
+                yield ExecutionDiagnostic(Severity.Error, QuarantineError.code, lost)
             for name, answers in self._of(routed):
                 unseen = f"a split is stopped: this run does not observe its check {name}"
                 for reason in [why_it_stops(*answer) for answer in answers] or [unseen]:

@@ -12,13 +12,14 @@ from incql.frame.lazy import LazyFrame
 from incql.ir.diagnostics import ExecutionDiagnostic
 from incql.plan.bind.relations import BoundRelation
 from incql.plan.planner import Plan, Settings, plan
-from incql.runtime.expanding import expand, instantiate, sources_of, tasks_of
+from incql.runtime.expanding import expand, instantiate, tasks_of
 from incql.runtime.forecasting import forecast
 from incql.runtime.guarding import Guarded
 from incql.runtime.loading import (
     count_rows,
     describe,
     load,
+    plans_of,
     refuse_changed_inputs,
     unreadable_lines,
 )
@@ -58,8 +59,9 @@ def run_stages(run: Run, request: Request) -> Outcome:
     options, frames = run.options, list(map(run.resolved, request.frames))
     tasks = tasks_of(run, request.jobs)
 
-    described = describe(run, sources_of(run, tasks, frames))  # I/O
+    described = describe(run, plans_of(run, tasks, frames))  # I/O
     needs = expand(run, tasks, frames, request.fields, described)
+    needs.keeps_originals = request.fields is None
     if request.fields == () and not (frames or request.plans_only):
         described = forecast(run, described, tasks)
     tables = load(run, described, needs)  # I/O

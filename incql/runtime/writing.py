@@ -5,8 +5,9 @@ from __future__ import annotations
 import gzip
 import os
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
 from attrs import frozen
@@ -19,9 +20,11 @@ from incql.ir.errors import DeclarationError, EngineError, SourceError
 from incql.ir.expressions import Cast, Expr
 from incql.ir.locations import Location
 from incql.ir.relations import Project, Sort, nodes, numbered
+from incql.ir.tables import Original
 from incql.ir.types import Kind
 from incql.outputs.delta import DELTA_MODES, DeltaOutput
 from incql.outputs.files import refuse_irreplaceable, refuse_overlap, replacing, scratch_beside
+from incql.outputs.parquet import copy_as
 from incql.plan.bind.bound import Bound
 from incql.plan.bind.coercion import with_room
 from incql.plan.bind.relations import BoundRelation
@@ -96,13 +99,17 @@ def _for_a_table(column: Bound) -> Expr:
 
 
 def write_rows(
-    run: Run, relation: BoundRelation, columns: Mapping[str, Expr], path: Path, file_format: str
+    run: Run,
+    relation: BoundRelation,
+    columns: Mapping[str, Expr],
+    path: Path,
+    file_format: str,
+    verbatim: Collection[str] = (),
 ) -> None:
     # ORDER BY would take a true name for the engine's own column of that name, so they come last.
     query = Project(relation.in_order(), numbered(list(columns.values())))
-    output = Output(
-        str(path), file_format, list(columns), any(isinstance(n, Sort) for n in nodes(query))
-    )
+    is_sorted = any(isinstance(node, Sort) for node in nodes(query))
+    output = Output(str(path), file_format, list(columns), is_sorted, frozenset(verbatim))
     run.execute(query, lambda sql: run.engine.write(sql, output))
 
 
@@ -142,21 +149,32 @@ def warnings_of(relations: Sequence[tuple[Write, BoundRelation]]) -> list[Execut
     return [each for each in found if each.severity is Severity.Warning]
 
 
+def _originals(relation: BoundRelation, file_format: str) -> dict[str, Original]:
+    """The columns that come from a file of this format, and that no step has changed."""
+    found = {name: c.origin and c.origin.original for name, c in relation.columns.by_name.items()}
+    return {name: each for name, each in found.items() if each and each.format == file_format}
+
+
 def _draft(run: Run, write: Write, relation: BoundRelation, draft: Path) -> None:
     """For Delta, the draft is Parquet that has yet to be committed."""
+    originals = _originals(relation, write.format)
     relation = as_deliverable(relation, run.fetch)
     _refuse_lost_names(relation, write.path)
     cell = {"csv": as_it_came, "delta": _for_a_table}.get(write.format, delivered)
     columns = {name: cell(column) for name, column in relation.columns.by_name.items()}
+    columns |= {name: each.cell for name, each in originals.items()}
+    verbatim = originals.keys() if write.format == "json" else ()
     file_format = "parquet" if write.format == "delta" else write.format
     run.progress(f"writing {write.path}")
     try:
-        if write.path.lower().endswith(".gz"):
+        stored_as = {name: each.stored_as() for name, each in originals.items() if each.stored_as}
+        finish = partial(copy_as, arrow_types=stored_as) if stored_as else _compress
+        if stored_as or write.path.lower().endswith(".gz"):
             with scratch_beside(write.path) as plain:
-                write_rows(run, relation, columns, plain, file_format)
-                _compress(plain, draft)
+                write_rows(run, relation, columns, plain, file_format, verbatim)
+                finish(plain, draft)
         else:
-            write_rows(run, relation, columns, draft, file_format)
+            write_rows(run, relation, columns, draft, file_format, verbatim)
     except (EngineError, SourceError) as error:
         raise error.within(f"{write.path} cannot be written: ") from error
 

@@ -4,21 +4,30 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any
 
 from attrs import evolve
 
 from incql.engines.duckdb.connection import Connection
 from incql.engines.duckdb.in_memory import load_arrow, load_stream
+from incql.engines.duckdb.uniting import Part, united
 from incql.engines.protocol import ReadContext
 from incql.ir.build import call
 from incql.ir.errors import EngineError, IncqlError, SourceError
 from incql.ir.extras import import_extra
+from incql.ir.relations import Table
 from incql.ir.sources import FileSource
-from incql.ir.tables import FILE_STRIDE, LoadedTable, locate_in
+from incql.ir.tables import FILE_STRIDE, Description, LoadedTable, locate_in
+from incql.readers.arrow.pandas_index import PandasIndex, pandas_index
+from incql.readers.files import is_remote
 from incql.readers.formats import LocalFile, first_bytes
+from incql.readers.s3 import delta_options
+from incql.readers.schemas import with_missing_columns
+from incql.sql.dialect import DUCKDB
+from incql.sql.render import render_expression
 
-_SHIFT = "incql_shift"
+_SHIFT, _POSITION = "incql_shift", "incql_position"
 
 
 def _read_ipc(file: LocalFile) -> Any:
@@ -60,26 +69,58 @@ def _in_files(opened: LoadedTable, labels: tuple[str, ...]) -> LoadedTable:
     )
 
 
-def load_ipc(connection: Connection, source: FileSource, files: Sequence[LocalFile]) -> LoadedTable:
+def _with_index(table: Any) -> tuple[Any, PandasIndex]:
     import pyarrow as pa
 
-    tables, labels = [_read_ipc(file) for file in files], tuple(file.label for file in files)
-    detected = {"format": "arrow"}
+    index = pandas_index((table.schema.metadata or {}).get(b"pandas"), table.num_rows)
+    if (named := index.range) and named.name not in table.schema.names:
+        values = pa.arange(named.start, named.start + named.step * table.num_rows, named.step)
+        table = table.append_column(named.name, values)
+    return table, index
+
+
+def _loaded(connection: Connection, table: Any, index: PandasIndex, label: str) -> LoadedTable:
+    loaded = load_arrow(connection, table, label)
+    columns = (evolve(each, is_hidden=each.name in index.unnamed) for each in loaded.columns)
+    return evolve(loaded, columns=tuple(columns))
+
+
+def _part(
+    connection: Connection,
+    source: FileSource,
+    members: dict[int, tuple[str, Any]],
+    index: PandasIndex,
+) -> Part:
+    import pyarrow as pa
+
+    numbered = (
+        table.add_column(
+            0, _POSITION, pa.arange(place * FILE_STRIDE, place * FILE_STRIDE + len(table))
+        )
+        for place, (_, table) in members.items()
+    )
+    loaded = _loaded(connection, pa.concat_tables(numbered), index, source.label)
+    assert isinstance(loaded.node, Table)
+    position, *columns = loaded.columns
+    labels = tuple(label for label, _ in members.values())
+    return Part(labels, loaded.node.sql, tuple(columns), render_expression(position.value, DUCKDB))
+
+
+def describe_ipc(
+    connection: Connection, source: FileSource, files: Sequence[LocalFile]
+) -> Description:
+    tables, labels = [_with_index(_read_ipc(file)) for file in files], tuple(f.label for f in files)
     if len(tables) == 1:
-        opened = load_arrow(connection, tables[0], source.label)
-        return evolve(opened, locate=locate_in(labels), detected=detected)
-    shifted, rows = [], 0
-    for index, table in enumerate(tables):
-        shifted.append(_shifted(table, index, rows))
-        rows += table.num_rows
-    try:
-        united = pa.concat_tables(shifted, promote_options="permissive")
-    except pa.ArrowException as error:
-        raise SourceError(
-            f"the files of {source.label} disagree on the type of a column", detail=str(error)
-        ) from error
-    opened = _in_files(load_arrow(connection, united, source.label), labels)
-    return evolve(opened, detected=detected)
+        table = evolve(_loaded(connection, *tables[0], source.label), locate=locate_in(labels))
+    else:
+        alike: dict[tuple[Any, PandasIndex], dict[int, tuple[str, Any]]] = {}
+        for place, (rows, index) in enumerate(tables):
+            key = tuple(rows.schema), evolve(index, range=None)
+            alike.setdefault(key, {})[place] = labels[place], rows
+        parts = [_part(connection, source, some, index) for (_, index), some in alike.items()]
+        table = united(connection, parts, labels, source.label)
+    table = evolve(table, detected={"format": "arrow"})
+    return evolve(Description.of(table), loader=partial(with_missing_columns, table))
 
 
 def _load_delta_files(
@@ -87,10 +128,13 @@ def _load_delta_files(
 ) -> LoadedTable:
     """File after file, in the order of their names."""
     import pyarrow as pa
+    from pyarrow import dataset as datasets
     from pyarrow import fs
 
     folder = fs.SubTreeFileSystem(os.path.abspath(source.path), fs.LocalFileSystem())
-    dataset = table.to_pyarrow_dataset(filesystem=folder)
+    # In nanoseconds, Spark's timestamps of the year 9999 would overflow.
+    options = datasets.ParquetReadOptions(coerce_int96_timestamp_unit="us")
+    dataset = table.to_pyarrow_dataset(filesystem=folder, parquet_read_options=options)
     fragments = sorted(dataset.get_fragments(), key=lambda fragment: fragment.path)
 
     def batches() -> Iterator[Any]:
@@ -127,7 +171,8 @@ def _is_plain(table: Any) -> bool:
 def load_delta(connection: Connection, source: FileSource, context: ReadContext) -> LoadedTable:
     deltalake = import_extra("deltalake", "delta", "reading Delta tables")
     try:
-        table = deltalake.DeltaTable(source.path, version=source.option("version"))
+        options = delta_options() if is_remote(source.path) else None
+        table = deltalake.DeltaTable(source.path, source.option("version"), options)
         by_file = os.path.isdir(source.path) and _is_plain(table)
         read = _load_delta_files if by_file else _load_delta_scan
         opened = read(connection, source, table, context)

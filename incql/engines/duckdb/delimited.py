@@ -2,75 +2,36 @@
 
 from __future__ import annotations
 
+import csv
 import os
-from collections.abc import Sequence
-
-from sqlglot import exp
+from array import array
+from collections.abc import Iterator, Sequence
+from heapq import merge
 
 from incql.engines.duckdb.connection import Connection
-from incql.engines.duckdb.parquet import path_literal
-from incql.engines.duckdb.staging import Stage, Staged, describe_parts
+from incql.engines.duckdb.csv_scan import USUAL_LINE_BYTES, csv_scan
+from incql.engines.duckdb.staging import describe_parts
+from incql.engines.duckdb.text_parts import Stage, Staged
 from incql.engines.protocol import ReadContext
 from incql.ir import types
 from incql.ir.build import all_of, call
 from incql.ir.errors import EngineError, SourceError
 from incql.ir.expressions import Cast, Column, Expr
-from incql.ir.relations import Table
 from incql.ir.sources import FileSource
 from incql.ir.tables import BadLines, Description
 from incql.readers.csv.files import CsvFile
+from incql.readers.csv.lines import other_lines
 from incql.readers.csv.splitting import CsvDialect
 from incql.readers.encodings import count_blank_rows
 from incql.readers.excel.sheets import Sheet, with_declarations
-from incql.readers.formats import LocalFile
+from incql.readers.formats import LocalFile, reading
 from incql.readers.grid.clean_copy import CleanCopy
 from incql.readers.grid.table import Grid
-from incql.sql import nodes
-from incql.sql.dialect import DUCKDB
-from incql.sql.render import to_sql
 
-# A file with a longer line is cleaned first.
-_USUAL_LINE_BYTES = 2_000_000
-# The rows of a buffer that fills no row group are copied twice, but each thread holds several.
-_SMALL_BUFFER, _LARGE_BUFFER, _BUFFERS_PER_THREAD = 8_000_000, 32_000_000, 16
 _BYTES_PER_CHARACTER = 4
-
-
-def _scan(
-    connection: Connection,
-    path: str,
-    width: int,
-    dialect: CsvDialect,
-    *,
-    first_line: int = 1,
-    line_end: str = "\n",
-    line_bytes: int = _USUAL_LINE_BYTES,
-) -> Table:
-    columns = [
-        exp.PropertyEQ(this=nodes.string(f"c{i}"), expression=nodes.string("VARCHAR"))
-        for i in range(width)
-    ]
-    is_large = os.path.getsize(path) > _SMALL_BUFFER
-    memory, threads = connection.memory_and_threads() if is_large else (0, 1)
-    has_room = memory // threads >= _LARGE_BUFFER * _BUFFERS_PER_THREAD
-    buffer_bytes = _LARGE_BUFFER if has_room else _SMALL_BUFFER
-    # DuckDB's sniffer drops and rounds data in silence, so every choice is spelled out.
-    options = {
-        "auto_detect": exp.false(),
-        "compression": nodes.string("none"),
-        "header": exp.false(),
-        "skip": nodes.number(first_line - 1),
-        "new_line": nodes.string(line_end.encode("unicode_escape").decode()),
-        "delim": nodes.string(dialect.delimiter),
-        "quote": nodes.string(dialect.quote),
-        "escape": nodes.string(dialect.quote),
-        "hive_partitioning": exp.false(),
-        "max_line_size": nodes.number(line_bytes),
-        "buffer_size": nodes.number(max(buffer_bytes, line_bytes)),
-        "columns": exp.Struct(expressions=columns),
-    }
-    named = (nodes.named_argument(name, value) for name, value in options.items())
-    return Table(to_sql(nodes.invoke("read_csv", path_literal(path), *named), DUCKDB), path)
+_SMALL_FILE_BYTES = 16_000
+# Where more of the rows span lines, the scan counts those lines faster than Python does.
+_FEW_LONG_ROWS = 0.03
 
 
 def _line_feeds(cells: Sequence[Expr]) -> Expr:
@@ -86,13 +47,18 @@ def _line_feeds(cells: Sequence[Expr]) -> Expr:
 
 
 def _staged_from_copy(connection: Connection, grid: Grid, copy: CleanCopy, stage: Stage) -> Staged:
-    line_bytes = max(_USUAL_LINE_BYTES, copy.longest * _BYTES_PER_CHARACTER + 1)
-    scan = _scan(connection, str(copy.path), copy.width + 1, CsvDialect(), line_bytes=line_bytes)
+    line_bytes = max(USUAL_LINE_BYTES, copy.longest * _BYTES_PER_CHARACTER + 1)
+    scan = csv_scan(connection, str(copy.path), copy.width + 1, CsvDialect(), line_bytes=line_bytes)
     cells = [Column(f"c{place + 1}") for place in range(len(grid.names))]
     table, rows, _, _ = stage(scan, cells, Cast(Column("c0"), types.INTEGER))
     if rows != copy.rows:
         raise SourceError(f"only {rows:,} of the {copy.rows:,} rows of {grid.label} were read")
     return Staged(table, rows, None, has_marks=True)
+
+
+def _rows_of(copy: CleanCopy) -> Iterator[list[str]]:
+    with reading(str(copy.path)), open(copy.path, encoding="utf-8", newline="") as lines:
+        yield from csv.reader(lines)
 
 
 class _Sheet(Sheet):
@@ -105,6 +71,13 @@ class _Sheet(Sheet):
     def staged(self, stage: Stage) -> Staged:
         return _staged_from_copy(self._connection, self, self.clean_copy(), stage)
 
+    @property
+    def is_small(self) -> bool:
+        return os.path.getsize(self.clean_copy().path) < _SMALL_FILE_BYTES
+
+    def small_rows(self) -> Iterator[list[str]]:
+        return _rows_of(self.clean_copy())
+
 
 class _DelimitedFile(CsvFile):
     def __init__(
@@ -113,6 +86,17 @@ class _DelimitedFile(CsvFile):
         super().__init__(source, file, connection.scratch_path, bad_lines)
         self._connection = connection
 
+    @property
+    def is_small(self) -> bool:
+        return os.path.getsize(self.text.file.path) < _SMALL_FILE_BYTES
+
+    def small_rows(self) -> Iterator[list[str]]:
+        return _rows_of(self.clean_copy())
+
+    @property
+    def _minds_blanks(self) -> bool:
+        return self.width == 1 or bool(self.source.option("keep_blank_rows"))
+
     def _looks_regular(self) -> bool:
         survey, dialect = self.text.survey, self.dialect
         # DuckDB skips records, not lines, and takes a blank line for a row of one column.
@@ -120,13 +104,14 @@ class _DelimitedFile(CsvFile):
         has_plain_top = all(row.lines == 1 for row in above) and not (
             dialect.quote and any(dialect.quote in line for line in self.layout.lines_above)
         )
-        minds_blanks = self.width == 1 or self.source.option("keep_blank_rows")
+        # It skips an empty line, but not one of spaces or of empty cells.
+        blanks = [row for row in self.layout.sample if row.line >= self.first_line and row.is_blank]
         return (
             survey.line_end is not None
             and has_plain_top
-            and not (dialect.padded or dialect.escape or self.layout.has_gaps)
+            and not (dialect.padded or dialect.escape or any(row.text for row in blanks))
             and self.source.option("range") is None
-            and not (minds_blanks and survey.blank_lines_at_end)
+            and not (self._minds_blanks and (blanks or survey.blank_lines_at_end))
             and dialect.delimiter != " "
             and (dialect.delimiter + dialect.quote).isascii()
         )
@@ -134,7 +119,7 @@ class _DelimitedFile(CsvFile):
     def _staged_directly(self, stage: Stage) -> Staged | None:
         """None unless every line is accounted for, as a row or a line end within a cell."""
         survey, file = self.text.survey, self.text.file
-        scan = _scan(
+        scan = csv_scan(
             self._connection,
             file.path,
             self.width,
@@ -145,22 +130,25 @@ class _DelimitedFile(CsvFile):
         cells = [Column(f"c{place}") for place in range(self.width)]
         ends = dict.fromkeys((cells[0], cells[-1]))
         may_be_blank = all_of(*(call("lt", call("coalesce", cell, ""), "!") for cell in ends))
-        lines = survey.lines - survey.blank_lines_at_end - self.first_line + 1
-        has_long_cells = any(row.lines > 1 for row in self.header.rows)
-        for counts_feeds in (True,) if has_long_cells else (False, True):
-            mark = _line_feeds(cells) if counts_feeds else None
-            table, rows, feeds, flagged = stage(scan, cells, mark, may_be_blank)
-            is_whole = rows + feeds == lines
-            has_gaps = (flagged or not is_whole) and survey.blank_lines_at_end < count_blank_rows(
-                file, self.first_line, self.dialect.delimiter + self.dialect.quote
-            )
-            if is_whole and not has_gaps:
-                self.blank_rows = survey.blank_lines_at_end
-                return Staged(table, rows, self.first_line, has_marks=bool(feeds))
+        long_rows = sum(row.lines > 1 for row in self.header.rows)
+        mark = _line_feeds(cells) if long_rows > len(self.header.rows) * _FEW_LONG_ROWS else None
+        table, rows, feeds, flagged = stage(scan, cells, mark, may_be_blank)
+        lines, blanks = survey.lines - self.first_line + 1, survey.blank_lines_at_end
+        skipped: list[int] = []
+        if rows + feeds + blanks != lines and (
+            others := other_lines(file, self.dialect, self.first_line)
+        ):
+            blanks = len(others.empty)
+            skipped = list(merge(others.empty, others.continued if mark is None else ()))
+        is_whole = rows + feeds + (len(skipped) or blanks) == lines
+        punctuation = self.dialect.delimiter + self.dialect.quote
+        has_blank_rows = flagged and blanks < count_blank_rows(file, self.first_line, punctuation)
+        if not is_whole or has_blank_rows or (blanks and self._minds_blanks):
             self._connection.fetch(f"DROP TABLE {table.sql}")
-            if has_gaps:
-                break
-        return None
+            return None
+        self.blank_rows = blanks
+        gaps = array("q", (line - above for above, line in enumerate(skipped)))
+        return Staged(table, rows, self.first_line, bool(feeds), gaps)
 
     def staged(self, stage: Stage) -> Staged:
         if not self.is_copied and self._looks_regular():

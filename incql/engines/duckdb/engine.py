@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -29,6 +30,16 @@ if TYPE_CHECKING:
 
 _SORT_BYTES = 800_000_000
 _SORT_BYTES_PER_THREAD = 100_000_000
+
+
+def _json_object(output: Output) -> str:
+    def member(name: str) -> str:
+        key = to_sql(nodes.string(f"{json.dumps(name, ensure_ascii=False)}:"), DUCKDB)
+        value = to_sql(nodes.identifier(name), DUCKDB)
+        as_json = f"coalesce(CAST(to_json({value}) AS VARCHAR), 'null')"
+        return f"{key} || {value if name in output.verbatim else as_json}"
+
+    return f"'{{' || concat_ws(',', {', '.join(map(member, output.names))}) || '}}'"
 
 
 class DuckDBEngine(Engine):
@@ -67,7 +78,12 @@ class DuckDBEngine(Engine):
     def write(self, sql: str, output: Output) -> None:
         target = to_sql(nodes.string(os.path.abspath(output.path)), DUCKDB)
         names = ", ".join(to_sql(nodes.identifier(name), DUCKDB) for name in output.names)
-        copy = f"COPY (FROM ({sql}) AS t({names})) TO {target} (FORMAT {output.format})"
+        rows = f"FROM ({sql}) AS t({names})"
+        copy = f"COPY ({rows}) TO {target} (FORMAT {output.format})"
+        if output.verbatim:
+            # DuckDB's own writer would round long numbers, and write null for an absent key.
+            as_lines = "FORMAT csv, HEADER false, QUOTE '', ESCAPE '', COMPRESSION none"
+            copy = f"COPY (SELECT {_json_object(output)} {rows}) TO {target} ({as_lines})"
         if self._has_memory_limit or not output.is_sorted or not self._ran_frugally(copy):
             self.fetch(copy)
 

@@ -12,6 +12,7 @@ from attrs import frozen
 from incql.engines.protocol import Rows
 from incql.ir.types import MAX_PRECISION, DataType, Kind, Scalar
 from incql.plan.passes.base import ColumnStatistics
+from incql.readers.arrow.pandas_index import PandasIndex, pandas_index
 
 # A dictionary index of a few bits for each row, and little else, is the mark of few values.
 _MAX_BYTES_PER_ROW = 1.5
@@ -71,13 +72,23 @@ _SURVEY = f"""
         ),
         list_bool_or([
             contains(CAST(c.value AS VARCHAR), 'ordered\\x22: true') FOR c IN parquet_kv_metadata
-        ])
+        ]),
+        md5(CAST([
+            (c.name, c.type, c.type_length, c.num_children, c.converted_type, c.logical_type,
+                c.precision, c.scale, c.repetition_type = 'REPEATED')
+            FOR c IN parquet_schema
+        ] AS VARCHAR)),
+        parquet_file_metadata[1].num_rows,
+        [c.value FOR c IN parquet_kv_metadata IF c.key = 'pandas'][1]
     FROM parquet_full_metadata({{files}})
 """
 
 
 @frozen
 class FileFooter:
+    # It is the same for files that have the same columns.
+    schema: str
+    index: PandasIndex
     # Its statistics come from a writer with known faults, or contradict themselves.
     is_untrusted: bool
     has_wide_decimals: bool
@@ -88,7 +99,10 @@ class FileFooter:
 
 def survey_footers(fetch: Callable[[str], Rows], files: str) -> list[FileFooter]:
     """`files` is a list in SQL."""
-    return [FileFooter(*map(bool, row)) for row in fetch(_SURVEY.replace("{files}", files))]
+    return [
+        FileFooter(schema, pandas_index(pandas, rows), *map(bool, flags))
+        for *flags, schema, rows, pandas in fetch(_SURVEY.replace("{files}", files))
+    ]
 
 
 @frozen

@@ -13,17 +13,26 @@ from sqlglot import exp
 from incql.checks.arguments import Pairs
 from incql.engines.duckdb.connection import Connection
 from incql.engines.duckdb.parquet import path_literal
-from incql.engines.duckdb.staging import Stage, Staged, describe_parts
+from incql.engines.duckdb.staging import describe_parts
+from incql.engines.duckdb.text_parts import Stage, Staged
 from incql.engines.protocol import ReadContext
 from incql.ir import types
-from incql.ir.build import call, is_present, when
+from incql.ir.build import NO_TEXT, call, is_present, when
 from incql.ir.diagnostics import ExecutionDiagnostic, Severity
 from incql.ir.errors import EngineError, SourceError
 from incql.ir.expressions import Cast, Column, Expr, Literal
 from incql.ir.limits import MAX_LINE_BYTES
 from incql.ir.relations import Table
 from incql.ir.sources import FileSource
-from incql.ir.tables import BadLines, Description, LoadedTable, TableColumn, Wanted
+from incql.ir.tables import (
+    BadLines,
+    Description,
+    FileColumn,
+    FileSchema,
+    LoadedTable,
+    TableColumn,
+    Wanted,
+)
 from incql.ir.types import DataType, Field, Kind
 from incql.readers.encodings import as_utf8
 from incql.readers.formats import LocalFile, data_suffix
@@ -86,6 +95,8 @@ def _with_overflow(text: str) -> str:
 
 
 class _JsonFile:
+    is_small = False
+
     def __init__(
         self,
         connection: Connection,
@@ -119,7 +130,7 @@ class _JsonFile:
             self.diagnostics += nested_record_warnings(file)
         self.names = [value.name for value in self.values]
         first = self._fetch(f"SELECT * FROM {self._scan().sql} LIMIT {SAMPLE_ROWS}")
-        self.sample = [list(row) for row in first]
+        self.sample = [list(row[: 2 * len(self.names) : 2]) for row in first]
 
     def _load(self, file: LocalFile, layout: str, outputs: str = "json") -> None:
         size = min(max(os.path.getsize(file.path), _SMALLEST_BUFFER), MAX_LINE_BYTES)
@@ -193,18 +204,26 @@ class _JsonFile:
         record = f"regexp_replace(json, '{_FRACTION}', '\\1{_OVERFLOW}\\2', 'g')"
         line = ", line" * self._has_marks
         cells = ", ".join(
-            f"replace(cells[{i + 1}], '{_OVERFLOW}', '') AS c{i}" for i in range(len(self.values))
+            f"replace(cells[{i + 1}], '{_OVERFLOW}', '') AS c{i}, "
+            f"replace(CAST(originals[{i + 1}] AS VARCHAR), '{_OVERFLOW}', '') AS o{i}"
+            for i in range(len(self.values))
         )
         return Table(
             f"(SELECT {cells}{line} FROM (SELECT json_extract_string({record}, {pointers}) "
-            f"AS cells{line} FROM {self._records}))",
+            f"AS cells, json_extract({record}, {pointers}) AS originals{line} "
+            f"FROM {self._records}))",
             self.label,
         )
 
     def staged(self, stage: Stage) -> Staged:
         cells = [Column(f"c{place}") for place in range(len(self.values))]
-        table, rows, _, _ = stage(self._scan(), cells, Column("line") if self._has_marks else None)
+        originals = [NO_TEXT if _STEP in n else Column(f"o{i}") for i, n in enumerate(self.names)]
+        mark = Column("line") if self._has_marks else None
+        table, rows, _, _ = stage(self._scan(), cells, mark, originals=originals)
         return Staged(table, rows, self._first_line, self._has_marks)
+
+    def small_rows(self) -> Iterable[list[str]]:
+        raise TypeError("only DuckDB parses JSON")
 
 
 def _as_field(column: TableColumn) -> tuple[Expr, DataType]:
@@ -228,9 +247,27 @@ def _nested(columns: Sequence[TableColumn], structs: set[str]) -> tuple[TableCol
         pairs = (part for key, (value, _) in fields.items() for part in (Literal(key), value))
         of = DataType(Kind.STRUCT, fields=tuple(Field(k, t) for k, (_, t) in fields.items()))
         value = when(is_present(column.value), call("struct_of", *pairs))
-        return TableColumn(column.name, of, value)
+        return TableColumn(column.name, of, value, original=column.original)
 
     return tuple(map(whole, children[None]))
+
+
+def _nested_schema(schema: FileSchema, columns: Sequence[TableColumn]) -> FileSchema:
+    """With each struct as the fields of it that these files have."""
+    names, whole = {c.name for c in schema.columns}, {c.name: c.type for c in columns}
+
+    def present(path: str, of: DataType) -> DataType:
+        inner = ((f"{path}{_STEP}{field.name}", field) for field in of.fields)
+        return evolve(
+            of, fields=tuple(Field(f.name, present(p, f.type)) for p, f in inner if p in names)
+        )
+
+    own = (
+        FileColumn(c.name, present(c.name, whole[c.name])) if whole[c.name].fields else c
+        for c in schema.columns
+        if c.name in whole
+    )
+    return evolve(schema, columns=tuple(own))
 
 
 def _dotted(text: str) -> str:
@@ -268,9 +305,11 @@ def describe_json(
         found = table.detected["columns"]
         assert isinstance(found, Mapping)
         leaves = {_dotted(name): each for name, each in found.items() if name not in structs}
+        columns = _nested(table.columns, structs)
         return evolve(
             table,
-            columns=_nested(table.columns, structs),
+            columns=columns,
+            schemas=tuple(_nested_schema(each, columns) for each in table.schemas),
             diagnostics=tuple(map(_with_dots, table.diagnostics)),
             detected={**table.detected, "columns": leaves},
         )
@@ -289,6 +328,10 @@ class _WithFields:
     """The wanted columns, and all that is nested in them."""
 
     wanted: Wanted
+
+    @property
+    def keeps_originals(self) -> bool:
+        return self.wanted.keeps_originals
 
     def orders(self, name: str) -> bool:
         return True

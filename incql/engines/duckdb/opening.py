@@ -6,8 +6,9 @@ import os
 import shutil
 import stat
 import sys
-from collections.abc import Sequence
-from contextlib import nullcontext
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext, suppress
+from functools import partial
 
 from attrs import evolve
 
@@ -22,6 +23,7 @@ from incql.ir.locations import STANDARD_INPUT
 from incql.ir.sources import FileSource, InMemoryTable, Source
 from incql.ir.tables import Description, LoadedTable
 from incql.readers.files import (
+    StoredPartitionError,
     files_of,
     is_delta_table,
     is_remote,
@@ -53,21 +55,29 @@ def _drained(connection: Connection, path: str) -> LocalFile:
     return LocalFile(label, connection.drained[path])
 
 
-def _local_files(
+def _as_local(labels: Sequence[str]) -> list[LocalFile]:
+    return [LocalFile(label, label) for label in labels]
+
+
+def _listed(
     connection: Connection, source: FileSource, notes: list[ExecutionDiagnostic]
-) -> list[LocalFile] | None:
-    """None for a Delta table, whose log says which files count. It adds to `notes`."""
+) -> tuple[list[str], Callable[[Sequence[str]], list[LocalFile]]] | None:
+    """The files' names, and the way to a local file for each. It adds to `notes`.
+
+    None for a Delta table, whose log says which files count.
+    """
     if source.format == "delta":
         return None
     if source.path == STANDARD_INPUT:
-        return [_drained(connection, source.path)]
+        return [source.path], lambda _: [_drained(connection, source.path)]
     if is_remote(source.path):
         from incql.readers.s3 import Bucket
 
-        bucket = Bucket(source)
-        fetched = None if bucket.is_delta() else bucket.fetched(connection.scratch_path)
+        if (bucket := Bucket(source)).is_delta():
+            return None
+        urls = bucket.listed()
         notes += bucket.notes
-        return fetched
+        return urls, partial(bucket.fetched, scratch=connection.scratch_path)
     if is_delta_table(source.path):
         return None
     files = files_of(source)
@@ -75,11 +85,11 @@ def _local_files(
         with reading(source.path):
             notes += passed_over(names_in(source.path), source)
     if os.path.isfile(files[0]):
-        return [LocalFile(file, file) for file in files]
+        return files, _as_local
     with reading(files[0]):
         if not stat.S_ISFIFO(os.stat(files[0]).st_mode):
             raise SourceError(f"{files[0]} is no file, folder or pipe")
-    return [_drained(connection, files[0])]
+    return files[:1], lambda _: [_drained(connection, files[0])]
 
 
 def _one_format(source: FileSource, files: Sequence[LocalFile]) -> str:
@@ -92,23 +102,29 @@ def _one_format(source: FileSource, files: Sequence[LocalFile]) -> str:
     return next(iter(examples))
 
 
-def _describe_files(
-    connection: Connection, source: FileSource, files: list[LocalFile] | None, context: ReadContext
+# Each reader is imported when it is needed, so that a run starts fast.
+def _describe_delta(
+    connection: Connection, source: FileSource, context: ReadContext
 ) -> Description:
-    # Each reader is imported when it is needed, so that a run starts fast.
-    if files is None:
-        from incql.engines.duckdb.arrow_sources import load_delta
+    from incql.engines.duckdb.arrow_sources import load_delta
 
-        if source.format not in (None, "delta"):
-            raise SourceError(
-                f"{source.label} is a Delta table, whose files also hold deleted rows; "
-                "use read_delta()",
-                code="source.wrong_format",
-            )
-        refuse_unused_options(source, "delta")
-        return Description.of(load_delta(connection, source, context))
-    file_format = _one_format(source, files)
-    refuse_unused_options(source, file_format)
+    if source.format not in (None, "delta"):
+        raise SourceError(
+            f"{source.label} is a Delta table, whose files also hold deleted rows; "
+            "use read_delta()",
+            code="source.wrong_format",
+        )
+    refuse_unused_options(source, "delta")
+    return Description.of(load_delta(connection, source, context))
+
+
+def _describe_as(
+    file_format: str,
+    connection: Connection,
+    source: FileSource,
+    files: list[LocalFile],
+    context: ReadContext,
+) -> Description:
     if file_format == "parquet":
         return describe_parquet(connection, source, files)
     if file_format == "duckdb":
@@ -118,9 +134,9 @@ def _describe_files(
             raise SourceError(f"{source.label} names several databases; give one")
         return Description.of(load_database(connection, source, files[0]))
     if file_format == "arrow":
-        from incql.engines.duckdb.arrow_sources import load_ipc
+        from incql.engines.duckdb.arrow_sources import describe_ipc
 
-        return Description.of(load_ipc(connection, source, files))
+        return describe_ipc(connection, source, files)
     if file_format == "json":
         from incql.engines.duckdb.json_files import describe_json
 
@@ -139,12 +155,25 @@ def describe_source(connection: Connection, source: Source, context: ReadContext
         advice = "table() needs Spark or PostgreSQL, which --engine or engine= chooses"
         raise foreign_source(source, DUCKDB_NAME, advice)
     notes: list[ExecutionDiagnostic] = []
-    files = _local_files(connection, source, notes)
-    files = files and [unpacked(file, connection.scratch_path) for file in files]
-    described = _describe_files(connection, source, files, context)
-    if files and described.drafter and os.path.getsize(files[0].path) < LARGE_FILE_BYTES:
-        described = evolve(described, drafter=None)
-    return described.then(lambda table: _with_notes(table, notes))
+    if (listed := _listed(connection, source, notes)) is None:
+        return _describe_delta(connection, source, context)
+    labels, local_files = listed
+
+    def describe(chosen: Sequence[str], typed: FileSource) -> Description:
+        files = [unpacked(file, connection.scratch_path) for file in local_files(chosen)]
+        file_format = _one_format(source, files)
+        refuse_unused_options(source, file_format)
+        described = _describe_as(file_format, connection, typed, files, context)
+        if os.path.getsize(files[0].path) < LARGE_FILE_BYTES:
+            described = evolve(described, drafter=None)
+        return described.then(lambda table: _with_notes(table, notes))
+
+    if context.choose_rows and source.option("hive_partitioning"):
+        from incql.engines.duckdb.partitions import chosen_files
+
+        with suppress(StoredPartitionError):
+            return describe(*chosen_files(connection, source, labels, context))
+    return describe(labels, source)
 
 
 def _with_notes(table: LoadedTable, notes: list[ExecutionDiagnostic]) -> LoadedTable:

@@ -6,13 +6,13 @@ the notable rows: those with a cell that is not plain, or in which a check's con
 
 from __future__ import annotations
 
-import json
 from collections.abc import Callable, Collection, Mapping, Sequence
 from decimal import Decimal
 
 from attrs import evolve, frozen
 
 from incql.engines.duckdb.connection import Connection
+from incql.engines.duckdb.csv_scan import table_of_cells
 from incql.engines.protocol import Rows
 from incql.ir import types
 from incql.ir.build import TRUE, all_of, any_of, call, count_where, is_true, negated, when
@@ -23,9 +23,8 @@ from incql.ir.tables import Demand, LoadedTable, TableColumn
 from incql.ir.types import DataType, Kind
 from incql.plan.passes.notable import Ordinary, Sieve, SievedTable
 from incql.readers.types.census import Cells, Proven, lax_value, plain_example, split_cells
-from incql.sql import nodes
 from incql.sql.dialect import DUCKDB
-from incql.sql.render import render, render_expression, to_sql
+from incql.sql.render import render, render_expression
 from incql.sql.sharing import may_raise
 
 # A column or a condition that makes more of the first rows notable is kept for every row.
@@ -98,12 +97,7 @@ class Sieving:
             name: _Proof(cells, Column(f"text_{place}"))
             for place, (name, cells) in enumerate(columns.items())
         }
-        head = Table(connection.staging_table(), label)
-        rows = to_sql(nodes.string(json.dumps(sample)), DUCKDB)
-        connection.fetch(
-            f"CREATE TEMP TABLE {head.sql} AS "
-            f"SELECT unnest(from_json({rows}, '[[\"VARCHAR\"]]')) AS cells"
-        )
+        head = table_of_cells(connection, label, sample)
         texts = [without_nulls(n, call("cell_at", _CELLS, at)) for at, n in enumerate(columns, 1)]
         self._head = self._typed(head, texts, {})
         self._proofs = self._likely_proofs()
@@ -130,15 +124,15 @@ class Sieving:
         return isinstance(count, int) and count <= len(self._sample) * _RARE
 
     def _likely_proofs(self) -> dict[str, _Proof]:
-        asked = []
+        asked: list[Expr] = []
         for proof in self._proofs.values():
             size = when(proof.is_plain, proof.value) if proof.type.is_number else Literal(0)
             fails = count_where(negated(is_true(proof.holds(self._pattern))))
             asked += fails, call("min", size), call("max", size)
         found, proofs = self._in_head(asked), {}
         for place, (name, proof) in enumerate(self._proofs.items()):
-            fails, least, most = found[place * 3 : place * 3 + 3]
-            if self._is_rare(fails):
+            failing, least, most = found[place * 3 : place * 3 + 3]
+            if self._is_rare(failing):
                 of = proof.cells.plain_type
                 proofs[name] = evolve(proof, example=plain_example(of, least, most) if of else "")
         return proofs

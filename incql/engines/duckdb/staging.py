@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
-from bisect import bisect_right
-from collections.abc import Callable, Collection, Container, Mapping, Sequence
-from functools import partial
-from itertools import groupby
-from typing import TYPE_CHECKING, Any, Protocol
+import csv
+import json
+from collections.abc import Callable, Collection, Container, Iterable, Mapping, Sequence
+from functools import cached_property, partial
+from itertools import accumulate, groupby
+from typing import TYPE_CHECKING, Any
 
-from attrs import evolve, frozen
+from attrs import evolve
 
 from incql.engines.duckdb.connection import Connection
+from incql.engines.duckdb.csv_scan import csv_scan
+from incql.engines.duckdb.text_parts import Stage, Staged, TextPart, locator
 from incql.engines.protocol import ReadContext
 from incql.ir import types
 from incql.ir.build import FALSE, NO_POSITION, NO_TEXT, NULL, call, is_null, when
-from incql.ir.diagnostics import ExecutionDiagnostic
 from incql.ir.expressions import Call, Cast, Column, Expr, Literal, column_names, walk
 from incql.ir.names import folded
 from incql.ir.relations import Project, Relation, Table
@@ -25,14 +27,18 @@ from incql.ir.tables import (
     Demand,
     Description,
     Draft,
+    FileColumn,
+    FileSchema,
     LoadedTable,
-    Place,
+    Original,
     TableColumn,
     Wanted,
 )
 from incql.plan.bind.times import Clock
-from incql.readers.files import hive_partitions
+from incql.readers.csv.splitting import CsvDialect
+from incql.readers.files import unstored_partitions
 from incql.readers.grid.headers import refuse_too_wide
+from incql.readers.schemas import schemas_of, united_names, with_missing_columns
 from incql.readers.types.census import Cells, lax_value, looks_repetitive, odd_cell
 from incql.readers.types.inference import Batch, TypedColumns, TypeInferrer
 from incql.sql.dialect import DUCKDB
@@ -48,63 +54,6 @@ _ROWID = Column("rowid")
 _MOST_STORED_CONVERSIONS = 32
 # From here on, a pattern for every cell of a column costs more than one more query.
 _MANY_ROWS = 100_000
-
-
-@frozen
-class Staged:
-    """One file's rows. Row `n` is on line `first_line + n`, plus the `mark`s of the rows above.
-
-    With no `first_line`, a row's `mark` is its line.
-    """
-
-    table: Table
-    rows: int
-    first_line: int | None
-    has_marks: bool
-    # For each blank line that the scan skipped, in order, the row that follows it.
-    gaps: Sequence[int] = ()
-
-
-class Stage(Protocol):
-    def __call__(
-        self, scan: Table, cells: Sequence[Expr], mark: Expr | None = None, flag: Expr = FALSE
-    ) -> tuple[Table, int, int, int]:
-        """Store the scan, which has a cell for each name of the file.
-
-        Gives the table, and its numbers of rows, of marks in all, and of rows with the flag.
-        """
-
-
-class TextPart(Protocol):
-    """One file, which is ready to be scanned."""
-
-    label: str
-    names: list[str]
-    sample: list[list[str | None]]
-    detected: dict[str, object]
-
-    @property
-    def diagnostics(self) -> list[ExecutionDiagnostic]:
-        """They are complete once it has been staged."""
-
-    def staged(self, stage: Stage) -> Staged: ...
-
-
-def _united(parts: Sequence[TextPart]) -> list[list[str]]:
-    """For each file, the names that its columns have in the whole: the first spelling wins."""
-    spellings: dict[str, str] = {}
-    known: set[str] = set()
-    renamed = []
-    for part in parts:
-        own, names = set(part.names), []
-        for name in part.names:
-            earlier = spellings.get(folded(name), name)
-            names.append(name if name in known or earlier in own else earlier)
-            own.add(names[-1])
-        known.update(names)
-        spellings = {folded(name): name for name in reversed(names)} | spellings
-        renamed.append(names)
-    return renamed
 
 
 def _every_cell(
@@ -129,6 +78,23 @@ def _every_cell(
     return plan
 
 
+def _original(place: int) -> Column:
+    return Column(f"original_{place}", types.TEXT)
+
+
+def _with_places(table: Table, files: Sequence[tuple[int, int, int]]) -> str:
+    """Each file is its index, what turns a rowid of the whole into a position, and its rows."""
+    if len(files) == 1:
+        [(index, shift, _)] = files
+        return f"SELECT *, {index} AS file, CAST({shift} AS BIGINT) AS shift FROM {table.sql}"
+    listed = f"from_json('{json.dumps(files)}', '[[\"BIGINT\"]]')"
+    places = f"SELECT unnest(repeat([own], own[3])) AS own FROM unnest({listed}) AS files(own)"
+    return (
+        f"SELECT * EXCLUDE (own), own[1] AS file, own[2] AS shift "
+        f"FROM {table.sql} POSITIONAL JOIN ({places})"
+    )
+
+
 class _Stager:
     def __init__(
         self,
@@ -139,45 +105,83 @@ class _Stager:
         delimiter: str | None,
         strings: Container[str],
     ) -> None:
+        self._delimiter, self.keeps_originals = delimiter, False
         self._connection, self._source, self._parts = connection, source, parts
         self._fetch, self._strings = context.fetch, strings
-        self._names = _united(parts)
-        is_hive = source.option("hive_partitioning")
-        self._constants = [hive_partitions(part.label) if is_hive else {} for part in parts]
-        sample: dict[str, list[str | None]] = {}
-        for part, names in zip(parts, self._names, strict=True):
-            for place, name in enumerate(names):
-                if not sample.setdefault(name, []):
-                    sample[name] = [row[place] for row in part.sample if place < len(row)]
-        for name, value in (pair for each in self._constants for pair in each.items()):
-            sample.setdefault(name, [value])
+        partitions = [unstored_partitions(source, part.label, part.names) for part in parts]
+        headers = ([*part.names, *own] for part, own in zip(parts, partitions, strict=True))
+        # For each file its own columns, and then its partitions, whose values `_constants` has.
+        self._names = united_names(headers, folded)
+        self._constants = [list(own.values()) for own in partitions]
+        self._sample = sample = self._sample_of(range(len(parts)))
         refuse_too_wide(source.label, len(sample))
         self.columns = list(sample)
         self._repetitive = {name for name, cells in sample.items() if looks_repetitive(cells)}
-        clock = Clock(context.now, context.timezone)
-        self.inferrer = TypeInferrer(source, sample, self.fetch, clock, delimiter)
+        self._clock = Clock(context.now, context.timezone)
+        self.inferrer = TypeInferrer(source, sample, self.fetch, self._clock, delimiter)
+
+    def _sample_of(self, files: Iterable[int]) -> dict[str, list[str | None]]:
+        """The first cells of each column that these files have, with the partitions last."""
+        sample: dict[str, list[str | None]] = {}
+        constants: dict[str, list[str | None]] = {}
+        for index in files:
+            part, names = self._parts[index], self._names[index]
+            for place, name in enumerate(names[: len(part.names)]):
+                if not sample.setdefault(name, []):
+                    sample[name] = [row[place] for row in part.sample if place < len(row)]
+            for name, value in zip(names[len(part.names) :], self._constants[index], strict=True):
+                constants.setdefault(name, [value])
+        return sample | {name: cells for name, cells in constants.items() if name not in sample}
 
     def fetch(self, plan: Relation) -> Sequence[Sequence[Any]]:
         return self._fetch(render(plan, DUCKDB))
 
+    def _store(
+        self,
+        scan: Table,
+        columns: Mapping[str, Cells],
+        texts: Mapping[str, Expr],
+        extra: Mapping[str, Expr],
+        select: _Select | None = None,
+    ) -> Table:
+        select = select or partial(_every_cell, list(columns.values()))
+        chosen = [self.inferrer.without_nulls(n, texts.get(n, NO_TEXT)) for n in columns]
+        if self._keeps_stated_nulls:
+            pairs = enumerate(zip(columns, chosen, strict=True))
+            nulls = {
+                _original(i).name: when(is_null(c), texts.get(n, NO_TEXT)) for i, (n, c) in pairs
+            }
+            extra = {**extra, **nulls}
+        table = Table(self._connection.staging_table(), self._source.label)
+        query = render(select(scan, chosen, extra), DUCKDB)
+        with self._connection.keeping_order():
+            self._fetch(f"CREATE TEMP TABLE {table.sql} AS {query}")
+        return table
+
+    @property
+    def _keeps_stated_nulls(self) -> bool:
+        """The cells that `null_values` names are stored as nulls."""
+        return bool(self.keeps_originals and self._delimiter and self._source.option("null_values"))
+
     def _stage_of(
         self, index: int, columns: Mapping[str, Cells], select: _Select | None = None
     ) -> Stage:
-        select = select or partial(_every_cell, list(columns.values()))
-
         def stage(
-            scan: Table, cells: Sequence[Expr], mark: Expr | None = None, flag: Expr = FALSE
+            scan: Table,
+            cells: Sequence[Expr],
+            mark: Expr | None = None,
+            flag: Expr = FALSE,
+            originals: Sequence[Expr] = (),
         ) -> tuple[Table, int, int, int]:
-            own = {k: Literal(v) for k, v in self._constants[index].items() if v is not None}
-            texts = {**own, **dict(zip(self._names[index], cells, strict=True))}
-            chosen = [self.inferrer.without_nulls(n, texts.get(n, NO_TEXT)) for n in columns]
+            constants = (NO_TEXT if v is None else Literal(v) for v in self._constants[index])
+            texts = dict(zip(self._names[index], (*cells, *constants), strict=True))
             extra = {"flag": flag} | ({} if mark is None else {"mark": mark})
             if len(self._parts) > 1:
                 extra = {"flag": flag, "mark": Cast(mark or NO_POSITION, types.INTEGER)}
-            table = Table(self._connection.staging_table(), self._source.label)
-            query = render(select(scan, chosen, extra), DUCKDB)
-            with self._connection.keeping_order():
-                self._fetch(f"CREATE TEMP TABLE {table.sql} AS {query}")
+            if originals and self.keeps_originals:
+                own = dict(zip(self._names[index], originals, strict=False))
+                extra |= {_original(i).name: own.get(n, NO_TEXT) for i, n in enumerate(columns)}
+            table = self._store(scan, columns, texts, extra, select)
             marks = "0" if mark is None else "coalesce(sum(mark), 0)"
             [(rows, marked, flagged)] = self._fetch(
                 f"SELECT count(*), {marks}, count(CASE WHEN flag THEN 1 END) FROM {table.sql}"
@@ -185,6 +189,24 @@ class _Stager:
             return table, rows, marked, flagged
 
         return stage
+
+    def _stage_small(self, indexes: Iterable[int], columns: Mapping[str, Cells]) -> list[Staged]:
+        """Many small files in one scan, of a file that has all their rows."""
+        path, counts = self._connection.scratch_path(), []
+        with path.open("w", encoding="utf-8", newline="") as copy:
+            writer = csv.writer(copy, quoting=csv.QUOTE_ALL, lineterminator="\n")
+            for index in indexes:
+                places = {name: place for place, name in enumerate(self._names[index], 1)}
+                pick = [0, *(places.get(name, -1) for name in columns)]
+                width, rest = len(self._parts[index].names) + 1, [*self._constants[index], None]
+                rows = [row[:width] + rest for row in self._parts[index].small_rows()]
+                writer.writerows([row[place] for place in pick] for row in rows)
+                counts.append(len(rows))
+        scan = csv_scan(self._connection, str(path), len(columns) + 1, CsvDialect())
+        texts = {name: Column(f"c{place}") for place, name in enumerate(columns, 1)}
+        extra = {"flag": FALSE, "mark": Cast(Column("c0"), types.INTEGER)}
+        table = self._store(scan, columns, texts, extra)
+        return [Staged(table, count, None, has_marks=True) for count in counts]
 
     def _cells(self, names: Sequence[str]) -> dict[str, Cells]:
         columns = {}
@@ -215,9 +237,8 @@ class _Stager:
         from incql.engines.duckdb.sieving import Sieving
 
         [part], [own], [constants] = self._parts, self._names, self._constants
-        rows = (
-            constants | dict(zip(own, r, strict=True)) for r in part.sample if len(r) == len(own)
-        )
+        whole = (row for row in part.sample if len(row) == len(part.names))
+        rows = (dict(zip(own, (*row, *constants), strict=True)) for row in whole)
         sample = [[row[name] for name in names] for row in rows]
         texts = (self.inferrer.without_nulls, self.inferrer.pattern)
         return Sieving(self._connection, self._source.label, self._cells(names), sample, *texts)
@@ -255,16 +276,77 @@ class _Stager:
         if len(self._parts) == 1:
             return [self._parts[0].staged(self._stage_of(0, columns))]
         whole = Table(self._connection.staging_table(), self._source.label)
-        files, rows = [], 0
-        for index, part in enumerate(self._parts):
-            staged = part.staged(self._stage_of(index, columns))
-            into = f"INSERT INTO {whole.sql}" if index else f"CREATE TEMP TABLE {whole.sql} AS"
-            shift = f"CAST({index * FILE_STRIDE - rows} AS BIGINT) AS shift"
-            self._fetch(f"{into} SELECT *, {shift} FROM {staged.table.sql}")
-            self._connection.fetch(f"DROP TABLE {staged.table.sql}")
-            files.append(evolve(staged, table=whole))
-            rows += staged.rows
+        files: list[Staged] = []
+        rows = 0
+
+        def add(staged: Sequence[Staged]) -> None:
+            """These files are the next ones, and have one table."""
+            nonlocal rows
+            starts = list(accumulate((file.rows for file in staged), initial=rows))
+            places = (
+                (index, index * FILE_STRIDE - start, file.rows)
+                for index, (file, start) in enumerate(zip(staged, starts, strict=False), len(files))
+            )
+            into = f"INSERT INTO {whole.sql}" if files else f"CREATE TEMP TABLE {whole.sql} AS"
+            self._fetch(f"{into} {_with_places(staged[0].table, list(places))}")
+            self._connection.fetch(f"DROP TABLE {staged[0].table.sql}")
+            files.extend(evolve(file, table=whole) for file in staged)
+            rows = starts[-1]
+
+        for are_small, indexes in groupby(
+            range(len(self._parts)), lambda i: self._parts[i].is_small
+        ):
+            if are_small:
+                add(self._stage_small(indexes, columns))
+            for index in () if are_small else indexes:
+                add([self._parts[index].staged(self._stage_of(index, columns))])
         return files
+
+    def _typed_alone(self, files: Sequence[int], batch: Batch) -> TypedColumns:
+        """As if the source were only these files."""
+        own = self._sample_of(files)
+        sample = {name: own.get(name, []) for name in self._sample}
+        delimiter = self._delimiters[files[0]]
+        inferrer = TypeInferrer(self._source, sample, self.fetch, self._clock, delimiter)
+        return inferrer.typed(batch, lambda _: (batch[0], {}))
+
+    @cached_property
+    def _delimiters(self) -> list[str | None]:
+        return [self._delimiter and str(part.detected["delimiter"]) for part in self._parts]
+
+    def by_file(
+        self, batch: Batch, whole: TypedColumns, wanted: Wanted
+    ) -> tuple[TypedColumns, tuple[FileSchema, ...]]:
+        """The columns with each file's own conventions, and what columns each file has."""
+        if len(self._parts) == 1:
+            return whole, ()
+        from incql.readers.types.by_file import Folder, types_by_file, with_own_conventions
+
+        folder = Folder(*batch, self._delimiters, self._typed_alone, self.fetch)
+        typed = with_own_conventions(folder, whole, self._sample)
+        asked = (c for c in typed.columns if c.name in folder.cells and wanted.asks_type(c.name))
+        stated = {column.name: types_by_file(folder, column) for column in asked}
+        untyped = {name: FileColumn(name) for name in self.columns}
+        return typed, schemas_of(
+            (part.label, tuple(stated[n][index] if n in stated else untyped[n] for n in names))
+            for index, (part, names) in enumerate(zip(self._parts, self._names, strict=True))
+        )
+
+    def with_originals(
+        self, columns: Sequence[TableColumn], batch: Batch
+    ) -> tuple[TableColumn, ...]:
+        file_format, originals = self._parts[0].detected["format"], {}
+        partitions = {
+            n for p, own in zip(self._parts, self._names, strict=True) for n in own[len(p.names) :]
+        }
+        for place, (name, cells) in enumerate(batch[1].items() if self.keeps_originals else ()):
+            stored, text = _original(place), cells.joined(cells.odd)
+            if file_format == "json" and name not in partitions:
+                originals[name] = Original("json", stored)
+            elif file_format == "csv":
+                cell = call("coalesce", text, stored) if self._keeps_stated_nulls else text
+                originals[name] = Original("csv", cell)
+        return tuple(evolve(column, original=originals.get(column.name)) for column in columns)
 
     def stored(self, table: Table, columns: Sequence[TableColumn]) -> tuple[TableColumn, ...]:
         """Store the values that take a pattern for every cell, so that each pass need not."""
@@ -283,47 +365,6 @@ class _Stager:
                 column = evolve(column, value=Column(name))
             result.append(column)
         return tuple(result)
-
-
-def _lines(
-    connection: Connection, file: Staged, start: int, rows: Sequence[int]
-) -> dict[int, int | None]:
-    """`start` is the rowid of the file's first row."""
-    first = file.first_line
-    if not file.has_marks:
-        return {row: None if first is None else first + row for row in rows}
-    is_wanted = f"rowid IN (SELECT unnest({[start + row for row in rows]}))"
-    query = f"SELECT rowid, mark FROM {file.table.sql} WHERE {is_wanted}"
-    if first is not None:
-        query = (
-            f"SELECT rowid, {first - start} + rowid + sum(mark) OVER (ORDER BY rowid) - mark "
-            f"FROM {file.table.sql} WHERE rowid BETWEEN {start} AND {start + max(rows)} "
-            f"AND (mark > 0 OR {is_wanted}) QUALIFY {is_wanted}"
-        )
-    return {rowid - start: line for rowid, line in connection.fetch(query)}
-
-
-def _below_gaps(file: Staged, row: int, lines: Mapping[int, int | None]) -> int | None:
-    line = lines.get(row)
-    return line and line + bisect_right(file.gaps, row)
-
-
-def _locator(
-    connection: Connection, labels: Sequence[str], files: Sequence[Staged]
-) -> Callable[[Sequence[int]], list[Place]]:
-    starts = [0]
-    for file in files:
-        starts.append(starts[-1] + file.rows)
-
-    def locate(positions: Sequence[int]) -> list[Place]:
-        split = [divmod(int(position), FILE_STRIDE) for position in positions]
-        lines = {
-            index: _lines(connection, files[index], starts[index], [row for _, row in group])
-            for index, group in groupby(sorted(set(split)), key=lambda pair: pair[0])
-        }
-        return [Place(row, labels[i], _below_gaps(files[i], row, lines[i])) for i, row in split]
-
-    return locate
 
 
 def describe_parts(
@@ -346,7 +387,7 @@ def describe_parts(
             table,
             typed.columns,
             call("add", _ROWID, Column("shift")) if is_several else _ROWID,
-            _locator(connection, labels, files),
+            locator(connection, labels, files),
             tuple(labels) if is_several else (),
             diagnostics=(*(d for part in parts for d in part.diagnostics), *typed.diagnostics),
             detected={**detected, "columns": typed.detected},
@@ -354,9 +395,12 @@ def describe_parts(
         )
 
     def load(wanted: Wanted) -> LoadedTable:
+        stager.keeps_originals = wanted.keeps_originals
         batch, files = stager.stage([name for name in stager.columns if name in wanted])
-        table, typed = files[0].table, stager.typed(batch)
-        return loaded(table, evolve(typed, columns=stager.stored(table, typed.columns)), files)
+        typed, schemas = stager.by_file(batch, stager.typed(batch), wanted)
+        columns = stager.with_originals(stager.stored(files[0].table, typed.columns), batch)
+        table = loaded(files[0].table, evolve(typed, columns=columns), files)
+        return with_missing_columns(evolve(table, schemas=schemas), wanted)
 
     def draft(wanted: Wanted) -> Draft:
         sieving = stager.sieving([name for name in stager.columns if name in wanted])

@@ -144,7 +144,15 @@ def converted(operand: Bound, type_name: str, timezone: str) -> Bound:
 def _plain(value: Bound) -> Bound:
     """The value alone, so that a cell that did not convert is null."""
     return evolve(
-        value, nans=(), strays=(), written=None, column=None, doubt=None, repick=None, meant=None
+        value,
+        nans=(),
+        strays=(),
+        written=None,
+        column=None,
+        doubt=None,
+        repick=None,
+        scanned=None,
+        meant=None,
     )
 
 

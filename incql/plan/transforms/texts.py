@@ -70,7 +70,7 @@ def respelled(column: Bound, change: Callable[[Expr], Expr], timezone: str) -> B
     if column.written is None:
         return evolve(derived(written, types.TEXT, text), column=column.column)
     if not column.strays:
-        return evolve(column, written=written)
+        return evolve(column, written=written, scanned=None)
     value = call("coalesce", column.value, conversions.from_text(written, column.type, timezone))
     stray = stray_taint(written, value, column.column, column.type)
     strays = (evolve(column.strays[0], when=stray.when, cell=written),)

@@ -30,8 +30,6 @@ _DECIMAL_COMMA = NumberStyle.of(",", None)
 class CsvLayout:
     dialect: CsvDialect
     header: Header
-    # Whether the sample has a blank row with a filled one below it.
-    has_gaps: bool
     lines_above: Sequence[str]
     sample: Sequence[Record]
 
@@ -98,10 +96,8 @@ class _LayoutDetector:
             raise SourceError(f"{self._file.label} is empty{below}", code="source.empty")
         if not dialect.padded and _is_padded(header, dialect):
             return self._tried(evolve(dialect, padded=True))
-        last = header.rows[-1].line if header.rows else 0
-        has_gaps = any(header.first.line < each.line < last for each in sample if each.is_blank)
         above = [*self._above, *self._head[: header.first.line - self._skipped - 1]]
-        return CsvLayout(dialect, header, has_gaps, above, sample)
+        return CsvLayout(dialect, header, above, sample)
 
     def _with_delimiter(self, delimiter: str) -> CsvLayout:
         quote = self._source.option("quote")

@@ -13,9 +13,10 @@ from attrs import evolve
 
 from incql.ir.diagnostics import ExecutionDiagnostic, SemanticTarget, warning
 from incql.ir.errors import SourceError
-from incql.ir.types import MAX_PRECISION, DataType, Field, Kind, ordered_as
+from incql.ir.types import MAX_PRECISION, DataType, Kind
 from incql.readers.arrow.types import declared, is_ordered, is_wide_decimal, narrowed
 from incql.readers.formats import LocalFile, reading
+from incql.readers.schemas import with_both_orders
 
 
 @contextmanager
@@ -81,13 +82,6 @@ def _first_levels(file: LocalFile, name: str, of: DataType) -> list[Any] | None:
         return [next(opened.iter_batches(1, columns=[name]))[0]]
 
 
-def _with_both_orders(a: DataType, b: DataType) -> DataType:
-    pairs = zip(a.fields, b.fields, strict=True)
-    fields = tuple(Field(x.name, _with_both_orders(x.type, y.type)) for x, y in pairs)
-    both = ordered_as(a, a.levels, b.levels) if a.levels or b.levels else b
-    return evolve(both, fields=fields, zone=a.zone or b.zone)
-
-
 def declared_types(
     files: Sequence[LocalFile], columns: Mapping[str, DataType]
 ) -> tuple[dict[str, DataType], list[ExecutionDiagnostic]]:
@@ -106,7 +100,7 @@ def declared_types(
                 arrow = pa.dictionary(pa.int32(), pa.string(), ordered=True)
             if not of.is_number and arrow.num_fields == len(of.fields):
                 chunks = _first_levels(file, name, of) if is_ordered(arrow) else ()
-                found[name] = _with_both_orders(found[name], declared(of, arrow, chunks))
+                found[name] = with_both_orders(found[name], declared(of, arrow, chunks))
     return found, list(said.values())
 
 
@@ -117,3 +111,27 @@ def _numbers_as_categories(name: str) -> ExecutionDiagnostic:
         "so they compare as numbers",
     )
     return evolve(said, target=SemanticTarget(fields=(name,)))
+
+
+def _has_durations(of: Any) -> bool:
+    inner = (of.field(index).type for index in range(of.num_fields))
+    return bool(pa.types.is_duration(of)) or any(map(_has_durations, inner))
+
+
+def duration_types(files: Sequence[LocalFile]) -> dict[str, set[Any]]:
+    """The types of the columns that hold durations, by their names in lower case."""
+    found: dict[str, set[Any]] = {}
+    for file in files:
+        with _opened(file) as opened:
+            for field in opened.schema_arrow:
+                found.setdefault(field.name.lower(), set()).add(field.type)
+    return {name: of - {pa.null()} for name, of in found.items() if any(map(_has_durations, of))}
+
+
+def one_type(name: str, found: set[Any]) -> Any:
+    if len(found) > 1:
+        raise SourceError(
+            f"the files keep `{name}` in different units of time; write them apart",
+            code="source.mixed_types",
+        )
+    return next(iter(found))
