@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from incql.checks import rules
 from incql.checks.drift import DriftRule
+from incql.checks.history import AnomalyRule, SchemaChangeRule, last_runs_of
 from incql.checks.leakage import LeakageRule, TimingRule
 from incql.checks.python_checks import PythonRule
 from incql.checks.ranges import RangeRule
@@ -40,12 +41,28 @@ def refuse_wrong_scope(rule: rules.Rule, relations: int) -> None:
 def lower(rule: rules.Rule, sides: Sequence[Planning]) -> LoweredCheck:
     """`sides` has one planning for each relation that the rule is about."""
     sides = [widened(side, rule) for side in sides]
+    if last_runs_of(sides[0].assertion):
+        from incql.plan.history.last_run import LastRunCheck
+
+        return LastRunCheck(rule, sides, _by_rule)
+    return _by_rule(rule, sides)
+
+
+def _by_rule(rule: rules.Rule, sides: Sequence[Planning]) -> LoweredCheck:
     planning = sides[0]
     match rule:
         case TimingRule() | LeakageRule():
             from incql.plan.leakage.checks import lower_leakage
 
             return lower_leakage(planning, rule)
+        case AnomalyRule():
+            from incql.plan.history.anomalies import ColumnAnomalyCheck, RunAnomalyCheck
+
+            return (RunAnomalyCheck if rule.by is None else ColumnAnomalyCheck)(planning, rule)
+        case SchemaChangeRule():
+            from incql.plan.history.schema import SchemaChangeCheck
+
+            return SchemaChangeCheck(planning)
         case DriftRule():
             from incql.plan.drift.check import DriftCheck
 

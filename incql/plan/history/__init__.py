@@ -1,0 +1,1 @@
+"""The checks that set a metric or a schema beside its past. They are imported when met."""
