@@ -17,10 +17,12 @@ import pyarrow as pa
 from incql import Session, col, functions, parse_quality
 from incql.checks.arguments import print_argument
 from incql.checks.registry import KINDS
+from incql.cli import reader_flags
 from incql.cli.option_flags import spelling_of
 from incql.frame.lazy import as_frame
 from incql.ir.codes import CODES, ROWS_IN_DOUBT, SAW_NOTHING
 from incql.ir.functions import FUNCTIONS, Trait
+from incql.readers.options import FORMAT_OPTIONS, READER_OPTIONS
 from incql.runtime.options import OPTIONS, Place
 
 DOCS = Path(__file__).parents[1] / "docs"
@@ -298,6 +300,18 @@ def options_part(session, page):
     return table(["Option", "Given to", "Flag", "Meaning of the flag"], rows)
 
 
+def reader_options_part(session, page):
+    def formats(name):
+        return ", ".join(each for each, taken in FORMAT_OPTIONS.items() if name in taken)
+
+    def flag(name, option):
+        spelled = [f"`{reader_flags.spelling_of(name, option)}`", option.value]
+        return " ".join(filter(None, spelled)) * option.has_flag
+
+    rows = [[f"`{n}`", flag(n, o), formats(n), o.help] for n, o in READER_OPTIONS.items()]
+    return table(["Option", "Flag", "Formats", "Meaning"], rows)
+
+
 def codes_part(session, page):
     def in_strict_run(code):
         return (
@@ -313,6 +327,7 @@ PAGES = {
     "checks.md": checks_part,
     "codes.md": codes_part,
     "functions.md": functions_part,
+    "reading.md": reader_options_part,
 }
 
 

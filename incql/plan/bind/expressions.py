@@ -66,7 +66,8 @@ def _blank_as_null(column: Bound) -> Bound:
         return column
     filled = call("ne", conversions.trimmed(text), "")
     if column.type == types.TEXT:
-        return evolve(column, value=when(filled, text))
+        value, meant = when(filled, text), column.meaning
+        return evolve(column, value=value, meant=meant and evolve(meant, cell=value))
     strays = tuple(taint.only(filled) for taint in column.strays)
     return evolve(column, written=when(filled, text), strays=strays)
 

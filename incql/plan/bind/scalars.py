@@ -46,6 +46,7 @@ from incql.plan.bind.bound import (
     tainted,
 )
 from incql.plan.bind.comparison import compare
+from incql.plan.bind.meanings import as_meant
 from incql.plan.bind.order import category_of, level_at, rank
 from incql.plan.bind.rounding import round_number, whole_number
 from incql.plan.bind.times import Clock, measured_in, one_step_on
@@ -175,7 +176,7 @@ def _chosen(
 
 def _coalesce(clock: Clock, *operands: Bound) -> Bound:
     options, of = _alternatives(operands, clock.timezone)
-    if not any(option.nans or option.strays or option.exact for option in options):
+    if not any(o.nans or o.strays or o.exact or o.rounded != FALSE for o in options):
         value: Expr = call("coalesce", *(option.value for option in options))
         return Bound(Cast(value, of) if of.is_exact else value, of)
     # A stray cell is not null, so no default may replace it.
@@ -209,6 +210,8 @@ def _null_if(clock: Clock, operand: Bound, other: Bound) -> Bound:
 def _extreme(function: str, clock: Clock, *operands: Bound) -> Bound:
     if (category := category_of(operands)) is not None:
         return level_at(_extreme(function, clock, *(rank(o, category) for o in operands)), category)
+    if all(each.meaning and each.meaning.value.type.is_number for each in operands):
+        operands = tuple(map(coercion.as_number, operands))
     options, of = coercion.unify(operands, clock.timezone)
     options = coercion.beside_floats(options)
     values = [call("by_code_point", o.value) if of == types.TEXT else o.value for o in options]
@@ -237,6 +240,10 @@ def _to_number(_: Clock, number: Bound) -> Bound:
 
 
 def _converts_to(clock: Clock, operand: Bound, name: Bound) -> Bound:
+    if operand.errors and operand.written is not None:
+        fits = _converts_to(clock, evolve(operand, strays=()), name)
+        value = when(negated(tainted(operand.errors)), fits.value)
+        return evolve(fits, value=value, strays=operand.errors)
     wanted, of = name.constant, operand.type
     text = operand.value if of.kind is Kind.TEXT else operand.written
     present = is_present(text or operand.value)
@@ -244,7 +251,7 @@ def _converts_to(clock: Clock, operand: Bound, name: Bound) -> Bound:
         return Bound(
             when(present, TRUE if text else FALSE),
             types.BOOLEAN,
-            strays=() if text else operand.strays,
+            strays=operand.errors if text else operand.strays,
         )
     by_type: Expr = FALSE
     if of.name == wanted or (wanted, True) in (
@@ -293,6 +300,12 @@ def _on_grid(clock: Clock, operand: Bound, decimals: Bound) -> Bound:
 def _is_range(clock: Clock, value: Bound, low: Bound, high: Bound) -> Bound:
     """Two texts can be a range in a category's order and none in their own, or the reverse."""
     category = category_of([value, low, high])
+    if value.meaning is not None:
+        low, high = ((as_meant(value, end) or (value, end))[1] for end in (low, high))
+        if low.type.is_number != high.type.is_number or (low.type == types.TEXT) != (
+            high.type == types.TEXT
+        ):
+            return constant(True)
     ends = [(rank(end, category) if category else end).constant for end in (low, high)]
     if ends[0] > ends[1]:  # type: ignore[operator]
         raise PlanError(empty_range(low.constant, high.constant), status=421)

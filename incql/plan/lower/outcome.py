@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from incql.checks.assertion import QualityAssertion
 from incql.ir.build import FALSE, TRUE, all_of, any_of, is_null, is_true, negated
-from incql.ir.expressions import Expr
-from incql.plan.bind.bound import Bound, tainted
+from incql.ir.expressions import Expr, column_names
+from incql.plan.bind.bound import Bound, Taint, merged, tainted
 from incql.plan.lower.base import Planning
 from incql.plan.lower.wording import Case, taint_cases, violating_taints
 
 
 @frozen
 class Scope:
-    """`doubt` is true where a NaN or a stray cell leaves the WHERE unknown: a violation."""
+    """`doubt` is true where a NaN or a stray cell leaves the WHERE unknown, or the row has
+    an error cell that the check reads: a violation."""
 
     inside: Expr = TRUE
     doubt: Expr = FALSE
@@ -31,11 +32,24 @@ class Scope:
 
 
 def scope_of(planning: Planning) -> Scope:
+    assertion, scope = planning.assertion, Scope()
+    if assertion.filter is not None:
+        condition = planning.binder.rows(planning.relation).condition(assertion.filter.node)
+        scope = scope_where(condition, assertion)
+    if not (errors := _error_cells(planning)):
+        return scope
+    doubt = any_of(scope.doubt, all_of(scope.inside, tainted(errors)))
+    return evolve(scope, doubt=doubt, cases=(*scope.cases, *taint_cases(errors, scope.inside)))
+
+
+def _error_cells(planning: Planning) -> tuple[Taint, ...]:
+    """They violate a check that reads their column, even where the rest of the row settles it."""
     assertion = planning.assertion
-    if assertion.filter is None:
-        return Scope()
-    condition = planning.binder.rows(planning.relation).condition(assertion.filter.node)
-    return scope_where(condition, assertion)
+    read = {*assertion.target.fields, *column_names(*(each.node for each in assertion.group_by))}
+    columns = planning.relation.columns
+    faulty = {name: column.errors for name, column in columns.by_name.items() if column.errors}
+    found = map(columns.names.find, sorted(read) if faulty else ())
+    return merged(*(faulty[name] for name in found if name in faulty))
 
 
 def scope_where(condition: Bound, assertion: QualityAssertion) -> Scope:
