@@ -135,6 +135,10 @@ class ExpressionBinder:
         if name == "not":
             term = self.condition(node.arguments[0])
             return derived(negated(term.value), types.BOOLEAN, term)
+        if name == "last_run":
+            if self.clock.last_run is None:
+                raise PlanError("last_run() has a value only in a check that is observed")
+            return self.clock.last_run(node.arguments[0], self.bind)
         if calls(node, Trait.AGGREGATE):
             return self._aggregate(node)
         if calls(node, Trait.WINDOW):
