@@ -9,6 +9,7 @@ from attrs import frozen
 
 from incql.checks.observation import QualityObservation, Violation
 from incql.ir.names import folded
+from incql.plan.lower.dependency import OTHERS_DIFFER
 from incql.report.wording import address_parts
 
 
@@ -70,7 +71,7 @@ def failing_row(observation: QualityObservation, violation: Violation) -> Failin
     return FailingRow(
         place,
         cells,
-        blamed,
+        () if (violation.expected or "").endswith(OTHERS_DIFFER) else blamed,
         "" if is_in_the_row else label,
         expected.partition(" ")[2],
         "" if is_said else "null" if violation.observed is None else violation.observed,

@@ -52,7 +52,7 @@ def test_each_row_is_listed_once_in_file_order_with_its_bad_cells_marked(fixes):
         'zip,email,total\n0213,a,1\n02134,"two\nlines",2\n02134,,-1.50\nx,b,twelve\n',
     )
     assert book.sheetnames == ["Summary", "t.csv"]
-    pattern = "but must match the pattern \\d{5}."
+    pattern = "but must be 5 digits."
     assert values(book["t.csv"]) == [
         ["Line", "What is wrong", "What to do", "zip", "email", "total"],
         [2, f"zip is 0213, {pattern}", "Use five digits.", "!0213", "a", "1"],
@@ -108,6 +108,37 @@ def test_no_cell_is_a_formula_a_link_or_markup(fixes):
     assert b"=2+2" in content and b"<f>" not in content and b"<hyperlink" not in content
 
 
+@pytest.mark.parametrize(
+    ("corner", "flags", "cell"),
+    [("A1", [], "B3"), ("C4", [], "D6"), ("Z2", ["--range", "AA2:AB9"], "AA4")],
+)
+def test_a_workbook_s_cells_are_named_by_their_references(fixes, corner, flags, cell):
+    book = openpyxl.Workbook()
+    book.active.title = "Stock"
+    for down, row in enumerate([["id", "total", "note"], [1, 5, "a"], [2, -5, "b"]]):
+        for across, value in enumerate(row):
+            book.active[corner].offset(down, across).value = value
+    book.save("in.xlsx")
+    listed = fixes(".total > 0", None, "in.xlsx", *flags)
+    head, row = values(listed["in.xlsx"])
+    assert (head[:2], row[1], book.active[cell].value) == (["Row", "Cell"], cell, -5)
+    assert "in.xlsx (sheet Stock)" in said(listed)
+
+
+@pytest.mark.parametrize(
+    ("check", "sentence"),
+    [
+        ('matches(.b, "[A-Z]{2}-[0-9]+")', 'must be 2 capital letters, then "-", then digits.'),
+        ('matches(.b, "(A|B)+")', "must match the pattern (A|B)+."),
+        ('matches(.b, "AB+")', "must match the pattern AB+."),
+        ('.a > 1.5 or .b == ".c > 1"', 'must be such that a is more than 1.5 or b is ".c > 1".'),
+        ("mean(.a) > 4", "The average of a is 1.0, but must be more than 4."),
+    ],
+)
+def test_patterns_and_conditions_are_put_in_words(fixes, check, sentence):
+    assert sentence in said(fixes(check, "a,b\n1,x\n"))
+
+
 def test_past_the_size_of_a_sheet_it_says_what_was_left_out(fixes, monkeypatch):
     monkeypatch.setattr(workbook, "SHEET_ROWS", 4)
     book = fixes(".a % 2 == 0\n.a < 3", "a\n" + "".join(f"{n}\n" for n in range(10)))
@@ -130,7 +161,7 @@ def test_the_summary_has_what_no_row_shows(fixes):
         "This list may not be complete",
         "This could not be checked: there is no column `nope`",
         "The column price is missing, but must be present.",
-        "is 1, but must be at least 5.",
+        "The number of rows is 1, but must be at least 5.",
         "t.csv, line 3: expected a row",
     ):
         assert words in said(book)

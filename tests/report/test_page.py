@@ -217,3 +217,11 @@ def test_a_check_from_python_shows_as_a_script_would_have_it(orders, session, op
         'one_of(.status, ["new", "shipped"])',
         "unique(.email) WHERE .id > 1 GROUP BY .status",
     ]
+
+
+def test_rows_with_their_group_s_commonest_value_are_not_marked(opened):
+    Path("t.csv").write_text("zip,city\n1,Bonn\n1,Bonn\n1,Bon\n")
+    Path("s.incql").write_text('quality { FROM read("t.csv")\n determines(.zip, .city) }')
+    page = opened(run_script("s.incql", whole_rows=True))
+    assert page.locator(".rows tbody tr").count() == 3
+    assert page.locator("mark").all_text_contents() == ["Bon"]

@@ -140,6 +140,8 @@ def _texts(column: ColumnProfile, field: str, spelled: Spelled) -> Iterator[Prop
         # Where the set will be a comment, a pattern may still hold.
         if members is None or column.n_distinct_finite > len(column.most_common):
             yield from formats(column, field, spellings)
+    elif column.main_type == "datetime":
+        yield from formats(column, field, spelled(column))
 
 
 def _range(column: ColumnProfile, field: str, nan: str) -> Iterator[Proposal]:

@@ -76,7 +76,7 @@ def formats(column: ColumnProfile, field: str, spellings: Spellings) -> Iterator
     if column.n_finite < ROWS_FOR_A_PATTERN:
         return
     patterns = list(patterns_of(spellings))
-    if column.main_type != "string":
+    if column.main_type == "integer":
         # That it is a number is said already. That it has five digits is not.
         patterns = [each for each in patterns if re.fullmatch(r"\[0-9\]\{\d+\}", each)]
     for pattern in patterns:

@@ -17,6 +17,9 @@ from incql.plan.lower.joining import KeySet
 from incql.plan.lower.keyed import KeyCheck
 from incql.plan.lower.wording import Blame, Case, Shown
 
+# It ends what is expected of a row that has its group's commonest value, and so is not at fault.
+OTHERS_DIFFER = "; other rows differ"
+
 
 class DependencyCheck(KeyCheck):
     """Every row of a group that disagrees is a violation. Only the wording and order differ."""
@@ -67,8 +70,6 @@ class DependencyCheck(KeyCheck):
             *own_faults,
             *odd,
             evolve(disagrees, when=any_of(*tied), blame=Blame.SHARED),
-            evolve(
-                disagrees, expected=f"{disagrees.expected}; other rows differ", blame=Blame.NONE
-            ),
+            evolve(disagrees, expected=f"{disagrees.expected}{OTHERS_DIFFER}", blame=Blame.NONE),
         ]
         return Marked(node, rows.violation, cases)

@@ -91,7 +91,8 @@ class Sheet(Grid):
             filled += not row[0].is_blank
         super().__init__(source, file.label, self._header(source), scratch, bad_lines)
         self.clean_copy()
-        self.detected = {"format": "excel", "sheet": self._sheet.name, **self.detected}
+        place = {"sheet": self._sheet.name, "first_column": self._left + 1}
+        self.detected = {"format": "excel", **place, **self.detected}
         for line in self._totals:
             said = f"{self.label}, line {line}: the totals row of a table is left out"
             self.notes.append(note("source.totals_row", said))

@@ -46,16 +46,88 @@ _DEMANDS = [
         r"a boolean(.*)": r"be true or false\1",
         r"not (after .+)": r"not be \1",
         r"(an? .+|within .+|true|false)": r"be \1",
-        r"(.+)": r"satisfy \1",
     }.items()
 ]
 _NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 _LONGEST_CELL = 80
+_TESTS = {
+    "==": "is",
+    "!=": "is not",
+    ">=": "is at least",
+    "<=": "is at most",
+    ">": "is more than",
+    "<": "is less than",
+    "is not null": "is filled in",
+    "is null": "is empty",
+}
+_QUOTED = r'"(?:[^"\\]|\\.)*"'
+_SYMBOL = re.compile(
+    rf"(?<![\w)])\.(?P<field>{_QUOTED}|[^\W\d]\w*)|{_QUOTED}|(?P<test>{'|'.join(_TESTS)})"
+)
+_CHARACTERS = {
+    r"\d": "digit",
+    "[0-9]": "digit",
+    "[A-Z]": "capital letter",
+    "[a-z]": "small letter",
+    "[A-Za-z]": "letter",
+}
+_RUN = re.compile(
+    rf"(?P<sort>{'|'.join(map(re.escape, _CHARACTERS))})"
+    r"(?:\{(?P<times>\d+(?:,\d+)?)\}|(?P<many>\+))?"
+    r"|(?P<text>[\w /:#@-]+)"
+)
+_FIGURES = {
+    "mean": "The average of",
+    "median": "The median of",
+    "sum": "The sum of",
+    "min": "The lowest",
+    "max": "The highest",
+    "count": "The number of filled cells in",
+    "count_distinct": "The number of different values in",
+    "null_rate": "The share of empty cells in",
+}
+
+
+def _without_symbols(expression: str) -> str:
+    def word(found: re.Match[str]) -> str:
+        return found["field"].strip('"') if found["field"] else _TESTS.get(found["test"], found[0])
+
+    return _SYMBOL.sub(word, expression)
+
+
+def _spelled_out(pattern: str) -> str | None:
+    """`[A-Z]{2}-[0-9]+` is `2 capital letters, then "-", then digits`. Most patterns are not so."""
+    pattern = pattern.removeprefix("^").removesuffix("$")
+    runs = list(_RUN.finditer(pattern))
+    if not runs or "".join(run[0] for run in runs) != pattern:
+        return None
+
+    def words(run: re.Match[str]) -> str:
+        if run["text"]:
+            return f'"{run["text"]}"'
+        noun, times = _CHARACTERS[run["sort"]], (run["times"] or "1").replace(",", " to ")
+        return f"{noun}s" if run["many"] else f"{times} {noun}{'s' * (times != '1')}"
+
+    return ", then ".join(map(words, runs))
 
 
 def _demand(expected: str) -> str:
+    if expected.startswith("to match ") and (runs := _spelled_out(expected[len("to match ") :])):
+        return f"be {runs}"
     found = ((pattern.fullmatch(expected), words) for pattern, words in _DEMANDS)
-    return next(match.expand(words) for match, words in found if match)
+    known = next((match.expand(words) for match, words in found if match), None)
+    return known or f"be such that {_without_symbols(expected)}"
+
+
+def _figure(label: str | None, kind: str) -> str:
+    if label is None:
+        return "The number of rows" if "row_count" in kind else "The result"
+    if label in ("row_count()", "count()"):
+        return "The number of rows"
+    call = re.fullmatch(r"(\w+)\(([^()]+)\)", label)
+    if call and call[1] in _FIGURES:
+        return f"{_FIGURES[call[1]]} {_without_symbols(call[2])}"
+    return label
 
 
 def _value(text: str | None) -> str:
@@ -76,10 +148,12 @@ def schema_sentence(column: str | None, expected: str | None, observed: str | No
     return f"The column {column} is {observed}, but must be {expected}."
 
 
-def figure_sentence(label: str | None, expected: str | None, observed: str | None) -> str:
-    """For what is measured of many rows."""
+def figure_sentence(
+    kind: str, label: str | None, expected: str | None, observed: str | None
+) -> str:
+    """For what a check of that kind measured of many rows."""
     if not expected:
         return ""
     if observed is None:
-        return f"{label or 'The result'} has no value, but must {_demand(expected)}."
-    return f"{label or 'The result'} is {_value(observed)}, but must {_demand(expected)}."
+        return f"{_figure(label, kind)} has no value, but must {_demand(expected)}."
+    return f"{_figure(label, kind)} is {_value(observed)}, but must {_demand(expected)}."

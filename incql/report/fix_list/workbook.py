@@ -139,7 +139,7 @@ def _finding(problem: Problem, violation: Violation) -> str:
     unit = "row" if violation.line is None else "line"
     where = ", ".join(filter(None, [violation.file, f"{unit} {number}" if number else None, key]))
     if number is None:
-        said = figure_sentence(*parts)
+        said = figure_sentence(problem.entry.observation.assertion.kind, *parts)
     else:
         about = f"{violation.column}: " if violation.column else ""
         said = f"{about}expected {violation.expected}; found {violation.observed or 'nothing'}."
@@ -181,9 +181,16 @@ def _write_summary(
     rows = sum(count for _, count in sheets.values())
     is_clean = not problems and outline.gate.outcome == "passed"
     sheet.add([("Nothing to fix" if is_clean else "What to fix", "title")])
-    read = ", ".join(observations.sources or dict.fromkeys(e.relation for e in outline.entries))
+    sources = [
+        label + (f" (sheet {detected['sheet']})" if "sheet" in detected else "")
+        for label, detected in observations.sources.items()
+    ]
+    read = ", ".join(sources or dict.fromkeys(entry.relation for entry in outline.entries))
     when = f" on {observations.run.started:%Y-%m-%d at %H:%M} UTC" if observations.run else ""
-    lines = [f"Checked{when}: {read}.", f"{passed:,} of {counted(len(observations), 'rule')} hold."]
+    lines = [
+        f"Checked{when}: {read}.",
+        f"{passed:,} of {counted(len(observations), 'rule')} passed.",
+    ]
     if rows:
         lines[-1] += f" The other sheets list {counted(rows, 'row')} to look at."
         lines.append("A red cell must be fixed. A yellow one is a warning.")
