@@ -26,6 +26,7 @@ nav:
       - Run on PostgreSQL: postgresql.md
       - Define a check: custom-checks.md
       - Migrate: migrating.md
+      - Come from pandera: pandera.md
   - Reference:
       - Language: language.md
       - Checks: checks.md

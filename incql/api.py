@@ -38,6 +38,7 @@ from incql.checks.gate import GateResult, QualityGateError, gate
 from incql.checks.leakage import FeatureLeakage, LeakageVerdict
 from incql.checks.observation import QualityMetric, QualityObservation, Violation
 from incql.checks.observations import Observations
+from incql.checks.python_checks import python_check
 from incql.checks.registry import define_check
 from incql.explore.records import (
     ColumnProfile,
@@ -155,6 +156,7 @@ __all__ = [
     "one_of",
     "parse_quality",
     "primary_key",
+    "python_check",
     "references",
     "render_report",
     "row_count",

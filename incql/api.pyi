@@ -18,6 +18,7 @@ from incql.checks.gate import GateResult, QualityGateError, gate
 from incql.checks.leakage import FeatureLeakage, LeakageVerdict
 from incql.checks.observation import QualityMetric, QualityObservation, Violation
 from incql.checks.observations import Observations
+from incql.checks.python_checks import python_check
 from incql.checks.registry import define_check
 from incql.explore.records import (
     ColumnProfile,
@@ -135,6 +136,7 @@ __all__ = [
     "one_of",
     "parse_quality",
     "primary_key",
+    "python_check",
     "references",
     "render_report",
     "row_count",

@@ -24,6 +24,7 @@ NAMES = {
         has_format has_schema has_type import_checks is_absent length_between lit matches
         monotonic no_drift no_gaps no_leakage no_outliers no_overlap no_rows none_of not_after
         not_between not_empty not_nan not_null null_rate one_of parse_quality primary_key
+        python_check
         references render_report row_count run_script satisfies sql_check sql_condition unique
         unique_rows unsupported validate
     """,

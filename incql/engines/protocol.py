@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Callable, Container, Generator, Iterable, Sequence
 from contextlib import AbstractContextManager
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
@@ -59,6 +59,8 @@ class Engine(ABC):
 
     name: str
     dialect: Dialect
+    # How much `lend` may be given; None where it stays on this machine's disk.
+    most_lent_bytes: int | None = 64 << 20
 
     @abstractmethod
     def run_scope(self) -> AbstractContextManager[None]:
@@ -89,6 +91,14 @@ class Engine(ABC):
 
     @abstractmethod
     def close(self) -> None: ...
+
+    def batches(self, sql: str) -> Generator[pa.RecordBatch, None, None]:
+        """A query's rows, some at a time. There is at least one batch, which may be empty."""
+        raise self.dialect.refusal("it streams no rows")
+
+    def lend(self, texts: Iterable[pa.RecordBatch]) -> str:
+        """The FROM item of one column of texts, until the run ends. No SQL may quote them."""
+        raise self.dialect.refusal("it cannot take the answers of a Python check")
 
     def has_ended(self) -> bool:
         """Whether it can run nothing more, so that the next run must start another."""

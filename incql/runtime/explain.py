@@ -14,6 +14,8 @@ from incql.ir.printing import shortened
 from incql.ir.relations import Project
 from incql.plan.explanation import plan_lines
 from incql.plan.output import delivered
+from incql.plan.pruning import prune
+from incql.runtime.answering import has_questions
 from incql.runtime.collect import whole_relation
 from incql.runtime.run import Run
 from incql.runtime.stages import Request, run_stages
@@ -31,7 +33,9 @@ class Explanation:
 
 def _section(run: Run, title: str, frame: LazyFrame) -> str:
     ran, dialect = len(run.executions), run.engine.dialect
-    plan, passes = run.optimized(frame.plan)
+    # Explaining calls no Python check, and the passes would need its answers.
+    is_asking = has_questions(frame.plan)
+    plan, passes = (prune(frame.plan), []) if is_asking else run.optimized(frame.plan)
     steps = "\n".join(plan_lines(with_shared_values(plan, dialect)))
     parts = [
         "\n".join(f"pass {each.name}: {each.precondition}" for each in passes),

@@ -81,4 +81,6 @@ def judge(run: Run, tasks: Sequence[Task], states: Mapping[Metric, State]) -> No
             task.values = {
                 n: v.value if isinstance(v, Literal) else computed[v] for n, v in values.items()
             }
-            task.verdict = task.planned.lowered.judge(task.values)
+            task.error = run.answering.disagreement(task.planned.lowered, task.values)
+            if task.error is None:
+                task.verdict = task.planned.lowered.judge(task.values)

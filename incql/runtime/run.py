@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 import threading
 import time
 import uuid
@@ -37,7 +38,9 @@ from incql.plan.passes.base import Pass
 from incql.plan.passes.optimizer import Optimizer
 from incql.plan.pruning import prune
 from incql.readers.stamps import Stamp
+from incql.runtime.answering import Answering, has_questions
 from incql.runtime.deadline import Deadline
+from incql.runtime.moves import Moves
 from incql.runtime.options import Options
 from incql.runtime.redaction import WITHHELD_SQL, HiddenNames, redact_error
 from incql.sql.dialect import DUCKDB
@@ -84,6 +87,8 @@ class Run:
         self.filtered_by: dict[Source, Uses] = {}
         self.hidden_names = HiddenNames()
         self.cleanup = ExitStack()
+        self.moves = Moves(sys.maxsize)
+        self.answering = Answering()
         self._optimizer = Optimizer(engine.probe(self._run_plan, self.binder.fresh_name))
 
     def note_parameters(self, parameters: Mapping[str, object]) -> None:
@@ -103,13 +108,14 @@ class Run:
 
     def optimized(self, plan: Relation) -> tuple[Relation, list[Pass]]:
         """The plan as it will run, and the passes that changed it. A pass may run a query."""
+        plan = self.answering.filled(plan, self)
         rewritten, fired = self._optimizer.optimized(plan) if self.options.optimize else (plan, [])
         return prune(rewritten), fired
 
     def expect_listings(self, listings: Iterable[tuple[Relation, int]]) -> None:
         """Let address queries share a pass. Each comes with its number of violations."""
         if self.options.optimize:
-            self._optimizer.expect_listings(listings)
+            self._optimizer.expect_listings(e for e in listings if not has_questions(e[0]))
 
     def fetch(self, plan: Relation) -> Rows:
         """The rows of a query whose size does not grow with the data."""

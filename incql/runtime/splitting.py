@@ -14,7 +14,7 @@ from incql.checks.observation import QualityObservation
 from incql.checks.observations import Observations
 from incql.frame.lazy import LazyFrame
 from incql.ir.diagnostics import ExecutionDiagnostic, Severity
-from incql.ir.display import as_bundle, as_html
+from incql.ir.display import as_html, as_pretty
 from incql.ir.errors import IncqlError
 from incql.ir.relations import Project, Relation, Sort, sources_in
 from incql.ir.steps import Step, Union
@@ -42,8 +42,8 @@ class QualitySplit(NamedTuple):
     def _repr_html_(self) -> str:
         return as_html(self)
 
-    def _repr_mimebundle_(self, **_: object) -> dict[str, str]:
-        return as_bundle(self)
+    def _repr_pretty_(self, printer: object, cycle: bool) -> None:
+        as_pretty(self, printer, cycle)
 
 
 class QuarantineError(IncqlError):

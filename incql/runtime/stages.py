@@ -94,7 +94,7 @@ def run_stages(run: Run, request: Request) -> Outcome:
     refuse_changed_inputs(run, live)  # I/O
     said = known.close() if known is not None else []  # I/O
     tasks += unreadable_lines(run, tasks, relations)
-    return Outcome(tasks, planned, live, relations, said)
+    return Outcome(tasks, planned, live, relations, [*said, *run.moves.notes()])
 
 
 def _known_violations(run: Run, tasks: Sequence[Task]) -> KnownViolations | None:

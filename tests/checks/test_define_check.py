@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -86,10 +87,18 @@ def test_a_kind_that_this_process_lacks_is_errored(session):
     assert observation.status == "errored" and "not defined" in observation.diagnostics[0].message
 
 
-def test_the_example_runs():
-    example = Path(__file__).parents[2] / "examples" / "custom_check" / "price_rules.py"
-    assert subprocess.check_output([sys.executable, example], text=True).splitlines() == [
-        "failed multiple_of:price",
-        "  line 4: {'item': 'juice'}",
-        "passed multiple_of:pack_size",
-    ]
+@pytest.mark.parametrize(
+    "arguments", ["price_rules.py", "-m incql check prices.incql --plugin price_rules.py"]
+)
+def test_the_example_gates(arguments):
+    root = Path(__file__).parents[2]
+    done = subprocess.run(
+        [sys.executable, "-B", *arguments.split()],
+        cwd=root / "examples" / "custom_check",
+        env=os.environ | {"PYTHONPATH": str(root)},
+        capture_output=True,
+        encoding="utf-8",
+    )
+    assert done.returncode == 1, done.stderr
+    assert 'prices.csv:4  item="juice"' in done.stdout
+    assert "2 passed, 1 failed" in done.stdout

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import sqlglot
 
@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 
     from incql.sql.queries import RenderedQuery
 
+_BATCH_ROWS = 65_536
 _SORT_BYTES = 800_000_000
 _SORT_BYTES_PER_THREAD = 100_000_000
 
@@ -42,9 +43,21 @@ def _json_object(output: Output) -> str:
     return f"'{{' || concat_ws(',', {', '.join(map(member, output.names))}) || '}}'"
 
 
+def batches_of(relation: Any) -> Generator[pa.RecordBatch, None, None]:
+    import pyarrow as pa
+
+    with relation.to_arrow_reader(_BATCH_ROWS) as reader:
+        yield pa.RecordBatch.from_pylist([], reader.schema)
+        try:
+            yield from reader
+        except (OSError, pa.ArrowException) as error:
+            raise EngineError("DuckDB could not run the query", detail=str(error)) from error
+
+
 class DuckDBEngine(Engine):
     name = "duckdb"
     dialect = DUCKDB
+    most_lent_bytes = None
 
     def __init__(self, *, threads: int | None, memory_limit: str | None) -> None:
         # Connecting leaves Python free, and sqlglot takes about as long to load its dialect.
@@ -75,6 +88,16 @@ class DuckDBEngine(Engine):
         with self.connection.running():
             return self.connection.db.sql(sql).to_arrow_table()
 
+    def batches(self, sql: str) -> Generator[pa.RecordBatch, None, None]:
+        with self.connection.running():
+            yield from batches_of(self.connection.db.sql(sql))
+
+    def receive(self, batches: Iterable[pa.RecordBatch]) -> str:
+        """The FROM item of rows from elsewhere, which last until the run ends."""
+        from incql.engines.duckdb.spool import spool
+
+        return spool(batches, self.connection.scratch_path())
+
     def write(self, sql: str, output: Output) -> None:
         target = to_sql(nodes.string(os.path.abspath(output.path)), DUCKDB)
         names = ", ".join(to_sql(nodes.identifier(name), DUCKDB) for name in output.names)
@@ -101,6 +124,9 @@ class DuckDBEngine(Engine):
         finally:
             self.fetch(f"SET memory_limit = '{allowed}B'")
         return True
+
+    def lend(self, texts: Iterable[pa.RecordBatch]) -> str:
+        return self.receive(texts)
 
     def interrupt(self) -> None:
         self.connection.db.interrupt()

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing, contextmanager
 from typing import TYPE_CHECKING
 
@@ -40,6 +40,7 @@ class PostgresEngine(Engine):
     def __init__(self, server: Server) -> None:
         self.dialect = POSTGRES
         self._server = server
+        self._lent = 0
         self._current: Snapshot | EngineError | None = None
 
     @contextmanager
@@ -105,6 +106,24 @@ class PostgresEngine(Engine):
                     writer.write_batch(batch)
             scan = to_sql(nodes.invoke("read_parquet", nodes.string(staged)), local.dialect)
             local.write(f"SELECT * FROM {scan}", output)
+
+    def batches(self, sql: str) -> Generator[pa.RecordBatch, None, None]:
+        import pyarrow as pa
+
+        from incql.engines.postgres.arrow import batches, schema_of
+
+        schema = schema_of(self._snapshot, sql)
+        yield pa.RecordBatch.from_pylist([], schema)
+        yield from batches(self._snapshot, sql, schema)
+
+    def lend(self, texts: Iterable[pa.RecordBatch]) -> str:
+        """A read-only transaction can make no table, but it can have a setting of its own."""
+        given = list(texts)
+        values = [value for batch in given for value in batch.column(0).to_pylist()]
+        self._lent += 1
+        setting = f"incql.lent_{self._lent}"
+        self._snapshot.fetch("SELECT set_config(%s, %s::text[]::text, true) > ''", setting, values)
+        return f"unnest(current_setting('{setting}')::text[]) AS t({given[0].schema.names[0]})"
 
     def interrupt(self) -> None:
         if isinstance(current := self._current, Snapshot):

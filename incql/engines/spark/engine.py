@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import secrets
 import shutil
+from collections.abc import Generator, Iterable
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -90,6 +91,20 @@ class SparkEngine(Engine):
     def fetch_arrow(self, sql: str) -> pa.Table:
         with self._link.query(sql) as frame:
             return frame.toArrow()
+
+    def batches(self, sql: str) -> Generator[pa.RecordBatch, None, None]:
+        from incql.engines.spark.streaming import batches_of
+
+        with self._link.query(sql) as frame:
+            yield from batches_of(frame)
+
+    def lend(self, texts: Iterable[pa.RecordBatch]) -> str:
+        import pyarrow as pa
+
+        table = pa.Table.from_batches(texts)
+        table = table.cast(pa.schema([(table.column_names[0], pa.string())]))
+        with translated_errors():
+            return self._link.view(self._link.spark.createDataFrame(table))
 
     def has_ended(self) -> bool:
         return self._is_ours and self._link.is_lost()
