@@ -17,10 +17,12 @@ from incql.ir.relations import Aggregate, Filter, Project, Relation, Scan, nodes
 from incql.ir.tables import LoadedTable
 from incql.plan.bind.relations import BoundRelation, RelationBinder, Tables
 from incql.plan.bind.times import Clock
+from incql.plan.breakdown import BreakdownQuery, fuse_breakdowns
 from incql.plan.fusion import Query, fuse
 from incql.plan.lower.base import LoweredCheck, Measure, Planning
 from incql.plan.lower.windowed import shared_measures
 from incql.plan.lowering import lower
+from incql.plan.past import Past
 from incql.plan.spelling import refuse_unspellable
 
 # The formats in which a row has a line.
@@ -36,6 +38,7 @@ class Check:
     frames: tuple[LazyFrame, ...]
     # The key that another check of the relation states, for the addresses of rows with no line.
     primary_key: tuple[ColumnExpr, ...] = ()
+    past: Past | None = None
 
     @property
     def others(self) -> tuple[LazyFrame, ...]:
@@ -75,7 +78,7 @@ class Plan:
     relations: Mapping[Relation, BoundRelation | IncqlError]
     checks: Sequence[PlannedCheck | IncqlError]
     # They name their checks by their index.
-    queries: Sequence[Query]
+    queries: Sequence[Query | BreakdownQuery]
 
 
 def plan(
@@ -101,7 +104,9 @@ def plan(
         if isinstance(each, PlannedCheck) and each.lowered in shared:
             planned[index] = evolve(each, measures=shared[each.lowered])
     measures = ((i, c.measures) for i, c in enumerate(planned) if isinstance(c, PlannedCheck))
-    return Plan(relations, planned, fuse(measures, settings.max_columns))
+    lowered = ((i, c.lowered) for i, c in enumerate(planned) if isinstance(c, PlannedCheck))
+    breakdowns = fuse_breakdowns((index, each.breakdown()) for index, each in lowered)
+    return Plan(relations, planned, [*fuse(measures, settings.max_columns), *breakdowns])
 
 
 def bind_plan(root: Relation, binder: RelationBinder) -> BoundRelation:
@@ -139,7 +144,7 @@ def _planned(check: Check, binder: RelationBinder, settings: Settings) -> Planne
                 side = evolve(
                     side, relation=side.relation.prefix(budget), unseen_rows=size - budget
                 )
-        sides.append(_with_stated_key(side, check, settings))
+        sides.append(_with_stated_key(evolve(side, past=check.past), check, settings))
     with binder.warning_apart() as warnings:
         lowered = lower(check.rule, sides)
         return PlannedCheck(lowered, lowered.measures(), tuple(dict.fromkeys(warnings)))

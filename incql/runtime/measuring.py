@@ -10,6 +10,7 @@ from incql.ir.errors import DeadlineError, IncqlError
 from incql.ir.expressions import Expr, Literal
 from incql.ir.relations import Project, numbered
 from incql.plan.bind.precision import explained
+from incql.plan.breakdown import GROUPS, BreakdownQuery
 from incql.plan.fusion import Query, halves
 from incql.plan.metrics import ONE_ROW, Metric, State, known_value
 from incql.plan.planner import Plan
@@ -36,10 +37,10 @@ def measure(run: Run, plan: Plan, tasks: Sequence[Task]) -> dict[Metric, State]:
     """`tasks` are those of the plan's checks, in its order."""
     states: dict[Metric, State] = {}
 
-    def fetch(query: Query, chosen: Sequence[int]) -> None:
+    def fetch(query: Query | BreakdownQuery, chosen: Sequence[int]) -> None:
         part, ran = query.only(set(chosen)), len(run.executions)
         try:
-            [row] = run.fetch(part.frame.plan)
+            rows = run.fetch(part.frame.plan)
         except IncqlError as error:
             if len(chosen) > 1 and not isinstance(error, DeadlineError):
                 ran = len(run.executions)  # Its halves will answer for it.
@@ -47,7 +48,11 @@ def measure(run: Run, plan: Plan, tasks: Sequence[Task]) -> dict[Metric, State]:
         finally:
             for index in chosen:
                 tasks[index].execution_ids += [each.execution_id for each in run.executions[ran:]]
-        states.update(part.states.read(row))
+        if isinstance(part, Query):
+            states.update(part.states.read(rows[0]))
+        else:
+            for index, groups in part.read(rows).items():
+                tasks[index].values = {GROUPS: groups}
 
     for number, query in enumerate(plan.queries, 1):
         run.progress(f"checking, query {number} of {len(plan.queries)}")
@@ -79,7 +84,10 @@ def judge(run: Run, tasks: Sequence[Task], states: Mapping[Metric, State]) -> No
     for index, values in known.items():
         if (task := tasks[index]).is_live and task.planned:
             task.values = {
-                n: v.value if isinstance(v, Literal) else computed[v] for n, v in values.items()
+                **task.values,
+                **{
+                    n: v.value if isinstance(v, Literal) else computed[v] for n, v in values.items()
+                },
             }
             task.error = run.answering.disagreement(task.planned.lowered, task.values)
             if task.error is None:
