@@ -71,6 +71,8 @@ class Reporter:
 
         if (known := self._flags.get("known")) is not None:
             inputs = [*inputs, known]
+        if (history := self._flags.get("history")) is not None:
+            inputs = [*inputs, history.removeprefix("sqlite:///")]
         self._taken = (inputs, outputs)
         refuse_overlap([*outputs, *self._paths], inputs)
 
@@ -117,12 +119,14 @@ class Reporter:
         if not self._flags.get("notify"):
             return
         from incql.ir.errors import IncqlError
-        from incql.report.alerts import alert_body, post
+        from incql.report.alerts import alert_body, is_news, post
 
+        if not is_news(outline):
+            return
         try:
             options = Options(**options_in(self._flags, Place.REPORT))
             url = str(options.notify)
-            body = alert_body(outline, url, options.notify_format, ())
+            body = alert_body(outline, url, options.notify_format)
             post(url, without_quoted_passwords(body))
         except IncqlError as error:
             say(f"the alert was not sent: {error}")

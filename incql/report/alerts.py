@@ -26,9 +26,20 @@ class AlertError(IncqlError):
     code = "notify.failed"
 
 
-def _lines(outline: Outline, changes: Sequence[str]) -> list[str]:
+def _changes(outline: Outline) -> list[str]:
+    return [each.message for each in outline.remarks if each.code == "history.changed"]
+
+
+def is_news(outline: Outline) -> bool:
+    """A run that was recorded is posted only for a changed outcome, or a fault of its own."""
+    is_recorded = any(each.code == "history.recorded" for each in outline.remarks)
+    has_fault = any(each.severity == "error" for each in outline.remarks)
+    return not is_recorded or has_fault or bool(_changes(outline))
+
+
+def _lines(outline: Outline) -> list[str]:
     """Names and counts, and no address: a chat is no place for cells."""
-    lines = list(changes) or [
+    lines = _changes(outline) or [
         f"{entry.status}: {entry.name} on {entry.relation}"
         + (f" ({entry.finding})" if entry.status is Status.Failed and entry.finding else "")
         for entry in outline.worst_first
@@ -54,12 +65,12 @@ def _as_card(title: str, lines: Sequence[str]) -> object:
     return {"type": "message", "attachments": [attachment]}
 
 
-def alert_body(outline: Outline, url: str, form: str | None, changes: Sequence[str]) -> str:
+def alert_body(outline: Outline, url: str, form: str | None) -> str:
     if form == "json":
         return rendered(outline, "json")
     is_teams = form == "teams" if form else (urlsplit(url).hostname or "").endswith(_TEAMS_HOSTS)
     title = f"IncQL: gate {outline.gate.outcome}; {outline.summary}"
-    return json.dumps((_as_card if is_teams else _as_text)(title, _lines(outline, changes)))
+    return json.dumps((_as_card if is_teams else _as_text)(title, _lines(outline)))
 
 
 def post(url: str, body: str) -> None:
