@@ -75,6 +75,8 @@ def _finding(observation: QualityObservation) -> str:
     if metric("group_count") is not None:
         groups, failing = counted(metric("group_count"), "group"), metric("failing_group_count")
         return f"{failing or 0:,} of {groups} failing"
+    if (metric("period_count") or 0) > 1:
+        return f"{metric('anomaly_count'):,} of {counted(metric('period_count'), 'period')} unusual"
     if metric("distance") is not None and metric("limit") is not None:
         return f"distance {metric('distance'):.3f}, limit {metric('limit'):.3f}"
     if metric("checked_count") is not None:
