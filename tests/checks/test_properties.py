@@ -56,7 +56,7 @@ def test_the_generators_cover_the_catalogue():
         for name, kind in registry.KINDS.items()
         if kind.define.__module__.startswith("incql.checks.catalogue.")
         # These have an oracle of their own, beside the feature that offers them.
-        and not kind.define.__module__.endswith((".leakage", ".drift", ".imported"))
+        and not kind.define.__module__.endswith((".history", ".leakage", ".drift", ".imported"))
     }
     assert {*KINDS, *PAIR_KINDS} == built_in
 
