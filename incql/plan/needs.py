@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 import attrs
 
 from incql.checks.assertion import QualityAssertion
+from incql.checks.ranges import RangeRule
 from incql.checks.rules import KeyRule, OrderRule, Rule, SameRowsRule, SchemaRule
 from incql.frame.column import ColumnExpr
 from incql.frame.lazy import LazyFrame
@@ -120,7 +121,7 @@ class Needs:
                 self._add_plan(part)
             else:
                 self.add_names(column_names(part))
-                is_ordered = isinstance(rule, OrderRule)
+                is_ordered = isinstance(rule, OrderRule | RangeRule)
                 self._ordered.update(map(folded, _ordered_names(part, is_ordered=is_ordered)))
 
     def _add_plan(self, plan: Relation) -> None:

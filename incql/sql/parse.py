@@ -22,7 +22,7 @@ from incql.ir.expressions import Expr, Literal, calls
 from incql.ir.functions import Trait
 from incql.ir.limits import MAX_NESTING, ROOM_FOR_NESTING
 from incql.ir.printing import shortened
-from incql.sql import parse_casts, parse_functions
+from incql.sql import parse_casts, parse_functions, parse_lists, parse_windows
 from incql.sql.parse_functions import refusal
 
 DIALECTS = ("duckdb", "spark")
@@ -112,10 +112,12 @@ class _Translator:
             return _RULES[kind](self, node)
         if kind in _OPERATORS:
             return combine(_OPERATORS[kind], *map(self.value, _operands(node)))
+        if kind in parse_lists.RULES:
+            return parse_lists.RULES[kind](node, self.value)
         if isinstance(node, exp.Func):
             return parse_functions.translate(node, self.value, self._dialect)
         if isinstance(node, exp.Window):
-            raise refusal("a window function")
+            return parse_windows.translate(node, self.value)
         raise refusal(f"`{shortened(node.sql(self._dialect), 60)}`")
 
     def literal(self, node: Any) -> ColumnExpr:

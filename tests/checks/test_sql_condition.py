@@ -162,7 +162,7 @@ def test_spark_sql(session, sql, rows):
         ("length(read_text('notes.txt')) > a", "file function read_text()"),
         ("lenght(s) > 0", "did you mean `length`"),
         ("random() < a", "rand"),
-        ("sum(a) OVER () > 0", "window"),
+        ("sum(a) OVER (ORDER BY a ROWS 2 PRECEDING) > 0", "frame"),
         ("sum(DISTINCT a) > 0", "DISTINCT"),
         ("regexp_matches(s, 'a', 'i')", "these arguments"),
         ("ltrim(s) = s", "these arguments"),

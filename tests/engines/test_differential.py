@@ -25,7 +25,11 @@ def observed(host, seed, size):
 
 def facts(observation, *, has_order):
     # With no order, which of two tied rows comes first is open.
-    is_open = not has_order and observation.assertion.kind in ("monotonic", "no_gaps")
+    is_open = not has_order and observation.assertion.kind in (
+        "monotonic",
+        "no_gaps",
+        "disjoint_ranges",
+    )
     if is_open:
         return observation.metric("row_count"), observation.metric("checked_count")
     addresses = [

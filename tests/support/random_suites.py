@@ -185,6 +185,8 @@ KINDS = {
     "monotonic": _monotonic,
     "no_gaps": lambda r: incql.no_gaps(*r.choice([("n", 2), ("m", 0.3), ("x", 0.25), ("d", "2d")])),
     "fresh": lambda r: incql.fresh("d", r.choice(["1h", "1d", "3d"])),
+    "disjoint_ranges": lambda r: incql.disjoint_ranges(*r.sample("knmx", 2), r.random() < 0.5),
+    "no_outliers": lambda r: incql.no_outliers(r.choice("nmx"), r.choice([0.5, 1, 3.5])),
 }
 PAIR_KINDS = {
     "cross_relation_row_count_equal": lambda r: incql.cross_relation_row_count_equal(),

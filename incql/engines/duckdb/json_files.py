@@ -37,6 +37,7 @@ from incql.ir.types import DataType, Field, Kind
 from incql.readers.encodings import as_utf8
 from incql.readers.formats import LocalFile, data_suffix
 from incql.readers.grid.headers import refuse_too_wide
+from incql.readers.json import shapes
 from incql.readers.json.layout import broken_line, json_layout, numbered_copy, plain_start
 from incql.readers.json.records import nested_record_warnings, records_copy
 from incql.readers.types.inference import SAMPLE_ROWS
@@ -63,6 +64,8 @@ class _Value:
     pointer: str
     # DuckDB's word for its type in all records, or `OBJECT`.
     kind: str
+    # What DuckDB tells of it, where it stays JSON text.
+    structure: object = None
 
 
 def _is_struct(shape: object, depth: int) -> bool:
@@ -83,7 +86,7 @@ def _values(shape: Mapping[str, object], parent: _Value | None = None) -> Iterat
             yield (value := _Value(name, pointer, "OBJECT"))
             yield from _values(inner, value)
         else:
-            yield _Value(name, pointer, inner if isinstance(inner, str) else "VARCHAR")
+            yield _Value(name, pointer, inner if isinstance(inner, str) else "VARCHAR", inner)
 
 
 def _listed(texts: Iterable[str]) -> str:
@@ -182,6 +185,22 @@ class _JsonFile:
             raise SourceError(f"{self.label} is empty: no record has a key", code="source.empty")
         return keys
 
+    def shapes(self) -> dict[str, object]:
+        """Those of the values that stay JSON text, and that are an array or an object at times."""
+        found = {
+            value.name: shapes.of_structure(value.structure)
+            for value in self.values
+            if isinstance(value.structure, list | dict)
+        }
+        if mixed := [value for value in self.values if value.structure == "JSON"]:
+            kinds = f"json_type(json, {_listed(value.pointer for value in mixed)}) AS kinds"
+            asked = (f"bool_or(kinds[{i + 1}] IN ('ARRAY', 'OBJECT'))" for i in range(len(mixed)))
+            [row] = self._fetch(
+                f"SELECT {', '.join(asked)} FROM (SELECT {kinds} FROM {self._records})"
+            )
+            found |= {value.name: None for value, nests in zip(mixed, row, strict=True) if nests}
+        return found
+
     def _repeated_keys(self) -> list[ExecutionDiagnostic]:
         objects = _listed(["", *(v.pointer for v in self.values if v.kind == "OBJECT")])
         repeats = f"list_filter(json_keys(json, {objects}), lambda k: len(k) > list_unique(k))"
@@ -270,6 +289,14 @@ def _nested_schema(schema: FileSchema, columns: Sequence[TableColumn]) -> FileSc
     return evolve(schema, columns=tuple(own))
 
 
+def _shapes(parts: Sequence[_JsonFile]) -> dict[str, object]:
+    by_file = [(part.shapes(), {v.name for v in part.values if v.kind != "NULL"}) for part in parts]
+    return {
+        name: shapes.common(*(found.get(name) for found, names in by_file if name in names))
+        for name in {name for found, _ in by_file for name in found}
+    }
+
+
 def _dotted(text: str) -> str:
     return text.replace(_STEP, ".")
 
@@ -301,7 +328,7 @@ def describe_json(
     structs = {name for name, found in kinds.items() if found == {"OBJECT"}}
 
     def load(wanted: Wanted) -> LoadedTable:
-        table = flat.loader(_WithFields(wanted))
+        table = shapes.with_shapes(flat.loader(_WithFields(wanted)), _shapes(parts))
         found = table.detected["columns"]
         assert isinstance(found, Mapping)
         leaves = {_dotted(name): each for name, each in found.items() if name not in structs}

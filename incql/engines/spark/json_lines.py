@@ -14,6 +14,7 @@ from incql.engines.spark.text import ON_DUCKDB, TextFiles
 from incql.ir.errors import SourceError
 from incql.ir.limits import MAX_COLUMNS
 from incql.ir.tables import Description
+from incql.readers.json.shapes import of_variant_schema, with_shapes
 
 _IS_ROW = r"rlike(record, '\\S')"
 _MEMBERS = "try_cast(try_parse_json(record) AS MAP<STRING, VARIANT>)"
@@ -27,8 +28,10 @@ def describe_json_lines(link: Link, files: Files, context: ReadContext) -> Descr
     text.cut()
     text.counted(f"{_IS_ROW} AND {_MEMBERS} IS NULL", "it is no JSON object with distinct keys")
     is_text = "rlike(schema_of_variant(value), '^(STRING|VOID|OBJECT|ARRAY)')"
+    is_nested = "rlike(schema_of_variant(value), '^(OBJECT|ARRAY)')"
     keys = text.fetch(
-        f"SELECT key, bool_and({is_text}) FROM (SELECT explode({_MEMBERS}) "
+        f"SELECT key, bool_and({is_text}), bool_or({is_nested}), "
+        f"schema_of_variant_agg(value) FROM (SELECT explode({_MEMBERS}) "
         f"FROM {text.records} WHERE {_IS_ROW}) GROUP BY key ORDER BY key LIMIT {MAX_COLUMNS + 1}"
     )
     are_strings = {row[0]: row[1] for row in keys}
@@ -42,6 +45,9 @@ def describe_json_lines(link: Link, files: Files, context: ReadContext) -> Descr
     cells = {key: f"CAST(parsed[{literal(key)}] AS STRING)" for key in (*seen, *are_strings)}
     strings = {key for key, is_string in are_strings.items() if is_string}
     described = text.described(_MEMBERS, cells, _IS_ROW, strings=strings)
+    shapes = {row[0]: of_variant_schema(row[3]) for row in keys if row[2]}
     return described.then(
-        lambda table: evolve(table, detected={"format": "json", **table.detected})
+        lambda table: evolve(
+            with_shapes(table, shapes), detected={"format": "json", **table.detected}
+        )
     )

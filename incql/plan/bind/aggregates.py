@@ -34,6 +34,7 @@ from incql.plan.bind.bound import (
     Ratio,
     Taint,
     Term,
+    as_text,
     may_be_rounded,
     merged,
     null_of,
@@ -50,12 +51,14 @@ from incql.plan.bind.expressions import ExpressionBinder
 from incql.plan.bind.keys import key_of
 from incql.plan.bind.meanings import on_its_own_scale
 from incql.plan.bind.order import level_at, ordered
+from incql.plan.bind.paths import as_json_number
 from incql.plan.bind.precision import FLOAT_DIGITS, LARGE, is_large
 
 # A decimal type with more places than these is mostly padding.
 _EVERYDAY_PLACES = 6
 # A smaller spread of rounded integers, as a share of their size, has too few true digits.
 _SPREAD_OF_NOISE = 1e-9
+_WITHOUT_PADDING = r"^(-?[0-9]+(?:\.[0-9]*[1-9])?)"
 # Any span of a file leads from here to a year of four digits.
 _FAR_DAY = datetime(5000, 1, 1)
 
@@ -190,6 +193,8 @@ class AggregateBinder(ExpressionBinder):
             return level_at(Bound(self._over(name, ordered(operand)), types.INTEGER), of)
         if of == types.BOOLEAN:
             return Bound(call("eq", self._over(name, Cast(value, types.INTEGER)), 1), of)
+        if of.is_any_json:
+            return Bound(self._json_extreme(name, operand), of)
         if of == types.TEXT:
             return Bound(self._over(name, ordered(operand)), of)
         term = operand.exact_term
@@ -197,6 +202,17 @@ class AggregateBinder(ExpressionBinder):
         if term is not None:
             exact = Ratio(Term(self._if_exact(operand, self._over(name, term.value)), term.type))
         return Bound(self._over(name, value), of, exact=exact)
+
+    def _json_extreme(self, name: str, operand: Bound) -> Expr:
+        """Among JSON values that are all numbers, 9 is less than 10."""
+        number = as_json_number(operand)
+        extreme = self._extreme(name, number)
+        assert extreme.exact_term is not None
+        digits = as_text(extreme.exact_term.value, extreme.exact_term.type)
+        exact = call("regexp_group", digits, _WITHOUT_PADDING, 1)
+        has_text = self._in_any_row(all_of(is_present(operand.value), is_null(number.value)))
+        of_numbers = call("coalesce", exact, extreme.text())
+        return when(has_text, self._over(name, ordered(operand)), of_numbers)
 
     def _in_any_row(self, condition: Expr) -> Expr:
         return FALSE if condition == FALSE else call("gt", self._count(condition), 0)
@@ -233,15 +249,21 @@ class AggregateBinder(ExpressionBinder):
     def _quantile(self, number: Bound, fraction: Decimal) -> Bound:
         value = self._over("quantile", as_float(number).comparable(), Literal(float(fraction)))
         places = number.type.scale - int(fraction.as_tuple().exponent)
+        exact = None
         if number.type.is_exact and places < FLOAT_DIGITS:
             # The true result has no more places than these, so rounding removes the float's noise.
             small = call("lt", call("abs", value), float(10 ** (FLOAT_DIGITS - places)))
+            of = types.decimal(FLOAT_DIGITS + 1, places)
+            exact = Ratio(Term(when(small, Cast(value, of)), of))
             value = when(small, call("float_round", value, places), value)
         rough = as_float(number)
         if rough.exact_term is not None:
             limit = LARGE / 10 ** min(number.type.scale, _EVERYDAY_PLACES)
             return Bound(
-                value, types.FLOAT64, rounded=self._in_any_row(is_large(rough.comparable(), limit))
+                value,
+                types.FLOAT64,
+                exact=exact,
+                rounded=self._in_any_row(is_large(rough.comparable(), limit)),
             )
         return Bound(value, types.FLOAT64)
 

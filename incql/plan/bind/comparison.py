@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from attrs import evolve
 
 from incql.ir import literals, types
-from incql.ir.build import FALSE, NULL, all_of, any_of, call, is_present, negated, when
+from incql.ir.build import FALSE, NULL, all_of, any_of, call, is_present, is_true, negated, when
 from incql.ir.expressions import Cast, Expr, Literal, UntypedText
 from incql.ir.functions import MIRRORED
 from incql.ir.types import Kind
@@ -17,6 +17,7 @@ from incql.plan.bind.coercion import as_written, beside_floats, is_float_exactly
 from incql.plan.bind.meanings import as_meant
 from incql.plan.bind.nanoseconds import compared_finely
 from incql.plan.bind.order import category_of, ordered, rank
+from incql.plan.bind.paths import as_json_number
 from incql.plan.bind.precision import can_be_large, is_large, too_close, whole_value
 
 _UNKNOWN = Cast(NULL, types.BOOLEAN)
@@ -48,7 +49,7 @@ def _exactly_if_large(function: str, left: Bound, right: Bound) -> list[Expr]:
         term = exact.exact_term
         if term and _may_round(term) and _is_float_at_times(rough) and rough.type == types.FLOAT64:
             is_tie = all_of(is_large(rough.comparable()), too_close(exact.value, rough.value))
-            tests.append(when(is_tie, call(test, term.value, whole_value(rough.value))))
+            tests.append(when(is_true(is_tie), call(test, term.value, whole_value(rough.value))))
     return tests
 
 
@@ -105,6 +106,12 @@ def compare(function: str, left: Bound, right: Bound, timezone: str) -> Bound:
 
 def _as_typed(function: str, left: Bound, right: Bound, timezone: str) -> Bound:
     orders = function not in ("eq", "ne")
+    if left.type.is_any_json and right.type.is_any_json:
+        # Nothing else says what they are, so two JSON numbers compare as numbers.
+        numbers = _by_value(function, as_json_number(left), as_json_number(right), timezone)
+        texts = _by_value(function, left, right, timezone)
+        value = call("coalesce", numbers.value, texts.value)
+        return evolve(texts, value=value, undecided=any_of(texts.undecided, numbers.undecided))
     for typed, other in ((left, right), (right, left)):
         if not _means_written_text(typed, other, orders=orders):
             continue

@@ -15,6 +15,7 @@ from incql.ir.types import DataType, Kind
 from incql.plan.bind.bound import Bound, Taint, constant, derived, merged
 from incql.plan.bind.meanings import by_meaning
 from incql.plan.bind.nanoseconds import finer_digits
+from incql.plan.bind.paths import as_json_number
 
 
 def category_of(operands: Sequence[Bound]) -> DataType | None:
@@ -81,6 +82,9 @@ def ordered(value: Bound) -> Expr:
 
 def sort_keys(value: Bound, *, descending: bool = False) -> list[SortKey]:
     value = by_meaning(value)
+    if value.type.is_any_json:
+        numbers = sort_keys(as_json_number(value), descending=descending)
+        return [*numbers, SortKey(ordered(value), descending)]
     keys = [ordered(value), *([value.exact_term.value] if value.exact_term else [])]
     keys += [] if value.type.is_number else [finer_digits(value)]
     return [SortKey(key, descending) for key in keys if not isinstance(key, Literal)]

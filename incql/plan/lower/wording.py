@@ -43,6 +43,8 @@ from incql.plan.bind.expressions import ExpressionBinder
 
 CELL_LENGTH = 1_000
 MOST_CELLS = 20
+# A computed value whose name is longer explains nothing.
+_LONGEST_NAME = 70
 
 
 @frozen
@@ -200,8 +202,8 @@ def _with_cells(
     read = map(binder.bind, _fields(term)[:MOST_CELLS])
     cells = {cell.column or "": cell.text() for cell in read if cell.column not in shown}
     for node in _from_elsewhere(term)[:MOST_CELLS] if shows_sources else ():
-        name = shortened(print_expression(node))
-        if node != limit and name != worded.column:
+        name = print_expression(node)
+        if node != limit and name != worded.column and len(name) <= _LONGEST_NAME:
             cells[name] = binder.as_used(node).text()
     return evolve(worded, cells=tuple(cells.items()))
 

@@ -2,7 +2,10 @@
 
 import datetime as dt
 import ipaddress
+import math
+import operator
 import re
+import statistics
 import uuid
 from collections import defaultdict
 from fractions import Fraction
@@ -192,7 +195,36 @@ def _no_gaps(rows, other, field, step):
     return _in_order(rows, field, [field], lambda a, b: b - a <= of_cell(step).known)
 
 
+def _disjoint_ranges(rows, other, start, end, gaps):
+    outcomes, ranges = [], []
+    for index, row in enumerate(rows):
+        low, high = in_row(start.node, row), in_row(end.node, row)
+        high = Value(math.inf) if high.is_null else high
+        outcomes.append(computed(operator.le, low, high))
+        if computed(operator.lt, low, high).known:
+            ranges.append((low.known, high.known, index))
+    for mine in ranges:
+        ends = [each[1] for each in ranges if each < mine]
+        is_joined = gaps or not ends or mine[0] in ends
+        outcomes[mine[2]] = Value(is_joined and all(each <= mine[0] for each in ends))
+    return outcomes
+
+
+def _no_outliers(rows, other, field, threshold):
+    values = [in_row(field.node, row) for row in rows]
+    known = [value.known for value in values if value.known is not None]
+    if not known:
+        return values
+    centre = statistics.median(known)
+    distances = [abs(each - centre) for each in known]
+    deviation = statistics.median(distances) * Fraction("1.4826")
+    reach = Fraction(threshold) * (deviation or statistics.mean(distances) * Fraction("1.2533"))
+    return [computed(lambda number: abs(number - centre) <= reach, value) for value in values]
+
+
 AMONG_ROWS = {
+    "disjoint_ranges": _disjoint_ranges,
+    "no_outliers": _no_outliers,
     "unique": _unique,
     "primary_key": lambda rows, other, field: _by_key(
         rows, lambda row: cells(field, row), _is_alone, False

@@ -26,6 +26,8 @@ class Value:
 
 
 def of_cell(cell):
+    if isinstance(cell, Value):
+        return cell
     if isinstance(cell, Stray):
         return Value(None, frozenset([STRAY]))
     if cell != cell:
