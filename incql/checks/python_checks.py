@@ -37,6 +37,12 @@ class RowFunction:
     def name(self) -> str:
         return self.function.__name__
 
+    @property
+    def takes_floats(self) -> list[bool]:
+        """For each of `parameters`. An exact decimal would not mix with the function's floats."""
+        own = inspect.signature(self.function).parameters
+        return [_stated_type(own[name]) == "float" for name in self.parameters]
+
     def prepared(self) -> Callable[..., Any]:
         """The function of the row's values alone, which it takes in order."""
         own = inspect.signature(self.function).parameters
@@ -66,6 +72,12 @@ def _stated_type(parameter: inspect.Parameter) -> str:
     stated = parameter.annotation
     name = stated.__name__ if isinstance(stated, type) else str(stated)
     return name.removesuffix(" | None").rpartition(".")[2]
+
+
+def _as_stated(value: ColumnExpr, parameter: inspect.Parameter) -> ColumnExpr:
+    """Else what a function gets from a text file would depend on the other cells of the column."""
+    stated = _stated_type(parameter)
+    return value.to_text() if stated == "str" else value.to_number() if stated == "float" else value
 
 
 def _thawed(value: object, stated: str = "") -> object:
@@ -108,8 +120,7 @@ def _kind_of(function: Callable[..., Any], *, elementwise: bool) -> Declare:
     @functools.wraps(function)
     def define(**given: object) -> PythonRule:
         fields = {
-            # Else a code such as 01234 in a text file would arrive as a number.
-            name: each.to_text() if _stated_type(own[name]) == "str" else each
+            name: _as_stated(each, own[name])
             for name, each in given.items()
             if isinstance(each, ColumnExpr)
         }

@@ -22,6 +22,13 @@ def outcomes(
     of: RowFunction, function: Callable[..., Any], columns: Sequence[Any], deadline: Deadline
 ) -> Any:
     """A boolean array with one outcome for each row."""
+    columns = [
+        # Arrow's own cast of a decimal does not give the nearest float.
+        each.cast(pa.string()).cast(pa.float64())
+        if is_float and not pa.types.is_floating(each.type)
+        else each
+        for each, is_float in zip(columns, of.takes_floats, strict=True)
+    ]
     rows, parts = len(columns[0]), []
     step = _CALLS if of.elementwise else rows
     for start in range(0, rows, step):

@@ -99,6 +99,20 @@ def test_cells_of_a_text_file(session, tmp_path):
     assert [(v.line, v.observed) for v in found.violations] == [(3, "0.25"), (4, "n/k")]
 
 
+def test_a_parameter_annotated_float_gets_floats(session, tmp_path):
+    seen = []
+
+    @python_check(elementwise=True)
+    def is_light(weight: float):
+        seen.append(weight)
+        return weight * 1.5 < 9
+
+    (tmp_path / "a.csv").write_text("a,b\n1.10,1.1\n0.07,x\n7,y\n")
+    found = session.observe_quality(tmp_path / "a.csv", [is_light("a"), is_light("b")])
+    assert [[v.observed for v in each.violations] for each in found] == [["7"], ["x", "y"]]
+    assert list(map(repr, seen)) == ["1.1", "0.07", "7.0", "1.1"]
+
+
 def test_values_that_would_read_alike_stay_apart(session):
     @python_check(elementwise=True)
     def is_first(a, b):
