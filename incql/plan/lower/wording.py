@@ -31,6 +31,7 @@ from incql.ir.expressions import (
     calls,
     column_names,
     conjuncts,
+    is_last_run,
     walk,
 )
 from incql.ir.functions import COMPARISONS, MIRRORED, Trait
@@ -155,7 +156,8 @@ def _from_elsewhere(term: Expr) -> list[Expr]:
     def is_such(node: Expr) -> bool:
         return reads_other_rows(node) or calls(node, Trait.ENCLOSES)
 
-    return list(dict.fromkeys(filter(is_such, walk(term, stop=is_such))))
+    found = walk(term, stop=lambda node: is_such(node) or is_last_run(node))
+    return list(dict.fromkeys(filter(is_such, found)))
 
 
 def subject_and_bound(term: Expr) -> tuple[Expr, str, Expr | None]:
