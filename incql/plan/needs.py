@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 import attrs
 
 from incql.checks.assertion import QualityAssertion
+from incql.checks.history import SchemaChangeRule
 from incql.checks.ranges import RangeRule
 from incql.checks.rules import KeyRule, OrderRule, Rule, SameRowsRule, SchemaRule
 from incql.frame.column import ColumnExpr
@@ -70,7 +71,7 @@ class Needs:
         self._asked_for: set[str] = set()
         self._ordered: set[str] = set()
         self._typed: set[str] = set()
-        self._everything = self._has_steps = self.keeps_originals = False
+        self._everything = self._all_types = self._has_steps = self.keeps_originals = False
 
     def __contains__(self, name: object) -> bool:
         return self._everything or (isinstance(name, str) and folded(name) in self._names)
@@ -84,7 +85,7 @@ class Needs:
         return self._everything or self._has_steps or folded(name) in self._ordered
 
     def asks_type(self, name: str) -> bool:
-        return folded(name) in self._typed
+        return self._all_types or folded(name) in self._typed
 
     def with_the_rest(self) -> Wanted:
         """Every column, though the others are only shown."""
@@ -112,6 +113,8 @@ class Needs:
     def add_check(self, assertion: QualityAssertion, rule: Rule) -> None:
         if isinstance(rule, SameRowsRule) or (isinstance(rule, KeyRule) and rule.keys is None):
             self.add_everything()
+        if isinstance(rule, SchemaChangeRule):
+            self._everything = self._all_types = True
         if isinstance(rule, SchemaRule):
             self.add_names(rule.typed_columns)
             self._typed.update(map(folded, rule.typed_columns))
