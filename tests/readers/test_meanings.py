@@ -230,3 +230,16 @@ def test_digits_for_true_and_false_leave_other_numbers_alone(read):
 def test_an_option_for_a_column_that_is_not_there(read):
     with pytest.raises(IncqlError, match=r"`decimal` does not fit .* did you mean `price`"):
         read("price\n1\n", decimal={"prise": ","})
+
+
+def test_checks_of_order_blame_the_cell_that_has_no_value(table, answer):
+    path = table(
+        pay=["$9", "free", "$10", "$100"],
+        net=["(3)", "1", "2", "3"],
+        at=["9:00", "10:00", "11:30 AM", "x"],
+    )
+    assert answer(path, "monotonic(.pay)") == [3]
+    assert answer(path, "monotonic(.net)") == "passed"
+    assert answer(path, "monotonic(.net, order_by=.at)") == [5]
+    assert answer(path, 'no_gaps(.at, "1h")') == [4, 5]
+    assert answer(path, "hour(.at) >= 10 and minute(.at) == 0") == [2, 4, 5]

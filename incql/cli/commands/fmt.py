@@ -24,8 +24,9 @@ def _format_input(*, only_checks: bool) -> int:
 
 
 def _format_file(path: Path, *, only_checks: bool) -> int:
+    from incql.ir.sources import GUESSED_ENCODING
     from incql.outputs.files import write_text
-    from incql.readers.decoding import GUESSED_ENCODING, encoding_of
+    from incql.readers.decoding import encoding_of
     from incql.report.wording import printable
     from incql.syntax.formatting import formatted
     from incql.syntax.text import Script

@@ -25,6 +25,7 @@ from incql.plan.bind.coercion import (
     retimed,
     unify,
 )
+from incql.plan.bind.meanings import meant_span
 
 # A product with more decimals than this would overflow for everyday values.
 _MAX_PRODUCT_SCALE = 24
@@ -160,12 +161,6 @@ def _is_timely(operand: Bound) -> bool:
     return operand.type.is_temporal or operand.type == types.DURATION
 
 
-def _as_span(operand: Bound) -> Bound:
-    """A clock time is computed with as the time since midnight."""
-    meant = operand.meaning
-    return meant.value if meant and meant.value.type == types.DURATION else operand
-
-
 def _time_operation(operator: str, left: Bound, right: Bound, timezone: str) -> Bound:
     if operator == "add" and right.type.is_temporal:
         left, right = right, left
@@ -199,7 +194,7 @@ def _time_operation(operator: str, left: Bound, right: Bound, timezone: str) -> 
 
 
 def operate(operator: str, left: Bound, right: Bound, timezone: str) -> Bound:
-    left, right = _as_span(left), _as_span(right)
+    left, right = meant_span(left) or left, meant_span(right) or right
     if _is_timely(left) or _is_timely(right):
         if Kind.NULL in (left.type.kind, right.type.kind):
             return derived(NULL, types.NULL_TYPE, left, right)

@@ -3,14 +3,19 @@
 from __future__ import annotations
 
 import re
+from datetime import datetime
 from decimal import Decimal
 
 from attrs import evolve
 
 from incql.ir import clocks, literals, types
+from incql.ir.build import call
 from incql.ir.conversions import WHITESPACE
 from incql.ir.tables import PERCENT
-from incql.plan.bind.bound import Bound, Meant, constant
+from incql.plan.bind.bound import Bound, Meant, constant, derived
+
+# Any span of a file leads from here to a year of four digits.
+SOME_MIDNIGHT = datetime(5000, 1, 1)
 
 
 def on_its_own_scale(meant: Meant) -> Bound:
@@ -24,6 +29,17 @@ def on_its_own_scale(meant: Meant) -> Bound:
 def by_meaning(operand: Bound) -> Bound:
     """What the operand is ordered by."""
     return on_its_own_scale(operand.meaning) if operand.meaning else operand
+
+
+def meant_span(operand: Bound) -> Bound | None:
+    """A clock time is computed with as the time since midnight."""
+    meant = operand.meaning
+    return meant.value if meant and meant.value.type == types.DURATION else None
+
+
+def on_some_day(span: Bound) -> Bound:
+    """A span as a datetime, for what engines can do only with those."""
+    return derived(call("add", SOME_MIDNIGHT, span.value), types.TIMESTAMP, span)
 
 
 def _constant_beside(text: str, meant: Meant) -> tuple[Bound, Bound] | None:

@@ -46,7 +46,7 @@ from incql.plan.bind.bound import (
     tainted,
 )
 from incql.plan.bind.comparison import compare
-from incql.plan.bind.meanings import as_meant
+from incql.plan.bind.meanings import as_meant, meant_span, on_some_day
 from incql.plan.bind.order import category_of, level_at, rank
 from incql.plan.bind.rounding import round_number, whole_number
 from incql.plan.bind.times import Clock, measured_in, one_step_on
@@ -56,6 +56,8 @@ def bind_function(name: str, operands: Sequence[Bound], clock: Clock) -> Bound:
     function = FUNCTIONS[name]
     if name == "abs":  # It takes a span of time too.
         return unary("abs", operands[0])
+    if name in ("hour", "minute", "second") and (span := meant_span(operands[0])):
+        operands = [on_some_day(span)]
     given = [
         _coerced(operand, function.parameter(index).takes, clock.timezone)
         for index, operand in enumerate(operands)
@@ -241,9 +243,9 @@ def _to_number(_: Clock, number: Bound) -> Bound:
 
 def _converts_to(clock: Clock, operand: Bound, name: Bound) -> Bound:
     if operand.errors and operand.written is not None:
-        fits = _converts_to(clock, evolve(operand, strays=()), name)
-        value = when(negated(tainted(operand.errors)), fits.value)
-        return evolve(fits, value=value, strays=operand.errors)
+        typed = _converts_to(clock, evolve(operand, strays=()), name)
+        value = when(negated(tainted(operand.errors)), typed.value)
+        return evolve(typed, value=value, strays=operand.errors)
     wanted, of = name.constant, operand.type
     text = operand.value if of.kind is Kind.TEXT else operand.written
     present = is_present(text or operand.value)

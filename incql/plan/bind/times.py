@@ -15,6 +15,7 @@ from incql.ir.expressions import Expr
 from incql.plan.bind import coercion
 from incql.plan.bind.arithmetic import operate
 from incql.plan.bind.bound import Bound, derived
+from incql.plan.bind.meanings import meant_span
 
 # Zones are taken for the same if they agree in the middle of every month of these years.
 _PROBES = [datetime(y, m, 15, tzinfo=UTC) for y in (2000, 2012, 2024) for m in range(1, 13)]
@@ -55,7 +56,7 @@ def zone_warnings(moment: Bound, what: str, clock: Clock) -> list[ExecutionDiagn
 def measured_in(clock: Clock, operand: Bound, unit: Bound) -> Bound:
     """Text as a time where the unit is a span, else as a number; any other value as it is."""
     if unit.type == types.DURATION:
-        return coercion.as_moment(operand, clock.timezone)
+        return meant_span(operand) or coercion.as_moment(operand, clock.timezone)
     return operand if operand.type.is_temporal else coercion.as_number(operand)
 
 

@@ -26,6 +26,7 @@ from incql.plan.bind.bound import Bound, merged
 from incql.plan.bind.coercion import with_order
 from incql.plan.bind.expressions import ExpressionBinder
 from incql.plan.bind.keys import key_of
+from incql.plan.bind.meanings import by_meaning
 from incql.plan.bind.order import sort_keys
 from incql.plan.bind.relations import NewColumns
 from incql.plan.lower.base import Planning, Values, Verdict
@@ -45,7 +46,7 @@ class OrderCheck(CountingCheck):
                 "the relation's rows have no order of their own; give order_by=",
                 code="check.no_order",
             )
-        read = [value, *order_by]
+        read = list(map(by_meaning, (value, *order_by)))
         usable = all_of(*(is_present(each.comparable()) for each in read))
         # Rows that are skipped get a partition of their own, so that no row follows one.
         takes_part = is_true(all_of(self.scope.inside, usable))
