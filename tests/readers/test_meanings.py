@@ -243,3 +243,10 @@ def test_checks_of_order_blame_the_cell_that_has_no_value(table, answer):
     assert answer(path, "monotonic(.net, order_by=.at)") == [5]
     assert answer(path, 'no_gaps(.at, "1h")') == [4, 5]
     assert answer(path, "hour(.at) >= 10 and minute(.at) == 0") == [2, 4, 5]
+
+
+def test_spans_add_up(table, answer):
+    path = table(worked=["7:30", "41:00:30", "-0:30", ""], who="abcd")
+    assert answer(path, 'sum(.worked) == duration("48h30s")') == "passed"
+    assert answer(path, 'mean(.worked) == duration("16h10s")') == "passed"
+    assert answer(table(worked=["7:30", "8:00", "ill"]), 'sum(.worked) < duration("99h")') == [4]

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from datetime import datetime
 from decimal import Decimal
 
 from attrs import evolve
@@ -49,7 +48,7 @@ from incql.plan.bind.coercion import (
 )
 from incql.plan.bind.expressions import ExpressionBinder
 from incql.plan.bind.keys import key_of
-from incql.plan.bind.meanings import on_its_own_scale
+from incql.plan.bind.meanings import SOME_MIDNIGHT, meant_span, on_its_own_scale, on_some_day
 from incql.plan.bind.order import level_at, ordered
 from incql.plan.bind.paths import as_json_number
 from incql.plan.bind.precision import FLOAT_DIGITS, LARGE, is_large
@@ -59,8 +58,6 @@ _EVERYDAY_PLACES = 6
 # A smaller spread of rounded integers, as a share of their size, has too few true digits.
 _SPREAD_OF_NOISE = 1e-9
 _WITHOUT_PADDING = r"^(-?[0-9]+(?:\.[0-9]*[1-9])?)"
-# Any span of a file leads from here to a year of four digits.
-_FAR_DAY = datetime(5000, 1, 1)
 
 
 class AggregateBinder(ExpressionBinder):
@@ -121,6 +118,8 @@ class AggregateBinder(ExpressionBinder):
             return self._reading(condition, Bound(self._count(condition.value), types.INTEGER))
         if calls(node, Trait.PICKS):
             return self._picked(name, with_order(operand))
+        if name in ("sum", "mean") and (span := meant_span(operand)):
+            return self._reading(span, self._total_span(name, span))
         number = as_number(operand)
         if name in ("sum", "mean", "stddev"):
             number = evolve(number, undecided=any_of(number.undecided, number.unfit_for_sums()))
@@ -166,9 +165,9 @@ class AggregateBinder(ExpressionBinder):
         extreme = self._picked(name, value)
         if value.type == types.DURATION:
             # Times in one format are in order as texts, so each can carry its cell behind it.
-            place = Cast(call("add", _FAR_DAY, value.value), types.TEXT)
+            place = Cast(on_some_day(value).value, types.TEXT)
             marked = call("by_code_point", call("concat", place, "!", value.text()))
-            text = call("regexp_group", self._over(name, marked), "!(.*)", 1)
+            text: Expr = call("regexp_group", self._over(name, marked), "!(.*)", 1)
         elif meant.value.doubt:
             text = call("concat", extreme.text(), meant.unit)
         else:
@@ -223,6 +222,14 @@ class AggregateBinder(ExpressionBinder):
         assert term is not None
         inexact = self._count(all_of(is_present(number.comparable()), is_null(term.value)))
         return when(call("eq", inexact, 0), result)
+
+    def _total_span(self, name: str, span: Bound) -> Bound:
+        end, start = (
+            call("epoch_microseconds", at) for at in (on_some_day(span).value, SOME_MIDNIGHT)
+        )
+        count = self._over(name, call("subtract", end, start))
+        lost = self._in_any_row(span.rounded)
+        return Bound(call("microseconds", Cast(count, types.INTEGER)), span.type, undecided=lost)
 
     def _total(self, name: str, number: Bound) -> Bound:
         term = Term(number.value, number.type) if number.type.is_exact else number.exact_term
