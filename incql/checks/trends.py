@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+from contextlib import suppress
 from datetime import date, datetime
 
 from attrs import frozen
@@ -25,10 +27,17 @@ class Period:
 
 @frozen
 class Trend:
-    """The latest periods of a metric, oldest first. `group` names its group, or is empty."""
+    """The latest periods of a metric, oldest first. `group` tells it from the check's others."""
 
     group: str
     periods: list[Period]
+
+
+def plotted(text: str | None) -> float | None:
+    """A metric's text as a period's value. Only a finite number has one."""
+    with suppress(ValueError):
+        return number if math.isfinite(number := float(text or "")) else None
+    return None
 
 
 def period_from(text: str) -> date:

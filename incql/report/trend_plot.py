@@ -38,7 +38,8 @@ def _ticks(low: float, high: float) -> dict[float, str]:
     unit = 10.0 ** math.floor(math.log10(rough))
     step = next(unit * n for n in (1, 2, 5, 10) if unit * n >= rough)
     sizes = ((1e9, "G"), (1e6, "M"), (1e3, "k"))
-    size, suffix = next((each for each in sizes if each[0] <= step * 10 < each[0] * 1e4), (1, ""))
+    largest = max(abs(low), abs(high))
+    size, suffix = next((each for each in sizes if 5 <= largest / each[0] < 1e5), (1, ""))
     values = (n * step for n in range(math.ceil(low / step), math.floor(high / step) + 1))
     return {value: f"{value / size:.6g}{suffix * bool(value)}" for value in values}
 

@@ -26,7 +26,7 @@ from incql.plan.breakdown import Breakdown
 from incql.plan.history.calendar import Calendar, usual_step
 from incql.plan.history.figures import Figures, refuse_remembering
 from incql.plan.history.forecast import WEEKLY, Rhythm
-from incql.plan.history.naming import periods_recalled, series_name
+from incql.plan.history.naming import PERIODS_PLOTTED, periods_recalled, series_name
 from incql.plan.history.series import NO_ROWS, Entry, judged_periods, numbers_to_judge
 from incql.plan.lower.base import (
     Listing,
@@ -43,7 +43,7 @@ from incql.plan.lower.outcome import Scope
 from incql.plan.lower.wording import is_count, taint_cases
 from incql.plan.past import Alarm, Memo, Past, Reading
 
-_GROUPS_PLOTTED, _PERIODS_PLOTTED, _LEVELS_SAID = 12, 90, 5
+_GROUPS_PLOTTED, _LEVELS_SAID = 12, 5
 
 
 class _Series(NamedTuple):
@@ -207,6 +207,8 @@ class _AnomalyCheck(LoweredCheck):
         if self._shows_values:
             expected = "from {} to {}".format(*_band(period))
             observed = None if period.value is None else _text(period.value)
+            if period.value == 0 and (period.lower or 0) <= 0 <= (period.upper or 0):
+                expected = "rows, as in the periods before"
         return Violation(
             key=series.key | self.period_key(period.period),
             column=shortened(print_expression(self.rule.metric.node)),
@@ -224,7 +226,7 @@ class _AnomalyCheck(LoweredCheck):
 
         trends = []
         for each in sorted(series, key=rank)[:_GROUPS_PLOTTED]:
-            periods = list(each.periods[-max(last, _PERIODS_PLOTTED, self.rhythm.cycle) :])
+            periods = list(each.periods[-max(last, PERIODS_PLOTTED, self.rhythm.cycle) :])
             if not self._shows_values:
                 periods = [evolve(p, value=None, lower=None, upper=None) for p in periods]
             hidden = f"group {each.group[:6]}" if each.group else ""

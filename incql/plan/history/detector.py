@@ -56,6 +56,7 @@ _LEAST_SPREAD_ELSE = 0.01
 _CHANCE, _LEAST_CHANCE = 0.5, 0.16
 # Zeros in a row are an outage once they are less likely than e to the minus this.
 _SURPRISE = 7.5
+_TOO_LUCKY = 0.01
 # A count below this share of what was expected is an outage too.
 _TRICKLE = 0.05
 _VOLUMES = (Nature.COUNT, Nature.SUM)
@@ -222,6 +223,8 @@ class _Levels:
         if not is_outside:
             by_luck = math.exp(-usual) if self._nature is Nature.COUNT else 0.0
             has_any = any(is_zero for _, is_zero in self._zeros)
+            if not has_any and (1 - by_luck) ** len(like) < _TOO_LUCKY:
+                by_luck = 0.0  # Chance would have left a zero by now: the count is kept steady.
             chance = max(chance, by_luck, 0.05 * has_any)
         self._surprise += -math.log(chance) if chance else _SURPRISE
         self._is_out |= self._surprise >= _SURPRISE or (is_outside and not is_usual)

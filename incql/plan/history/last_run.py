@@ -10,6 +10,7 @@ from attrs import evolve
 from incql.checks.history import AnomalyRule, last_runs_of
 from incql.checks.observation import QualityMetric, Violation
 from incql.checks.rules import AggregateRule, Rule
+from incql.checks.trends import Period, Trend, plotted
 from incql.frame.column import apply
 from incql.ir import literals
 from incql.ir.build import NO_TEXT, all_of, call, case, is_true, negated
@@ -155,11 +156,20 @@ class LastRunCheck(LoweredCheck):
             metrics = [QualityMetric.count("row_count", rows)]
             return Verdict(True, metrics, [said], is_skipped=True, memo=Memo(readings))
         verdict = evolve(self._inner.judge(self._of_inner(values)), memo=Memo(readings))
+        if not (self.planning.assertion.group_by or self.planning.unseen_rows):
+            verdict.trends.extend(self._trends(readings))
         if new := len(present.keys() - self._known):
             fault = f"no earlier run gives last_run() a value in {new:,} of the groups"
             verdict.diagnostics.append(warning("history.too_short", fault))
         gone = [g for g in self._known if g not in present and values.get(f"gone {g}")]
         return self._with_gone(verdict, gone) if gone and not self.planning.unseen_rows else verdict
+
+    def _trends(self, readings: Mapping[str, Readings]) -> Iterator[Trend]:
+        past = self.planning.past
+        for metric, name in self._names.items():
+            if past and self._figures.metrics[metric].type.is_number:
+                runs = (*past.readings[name], (past.period, readings[name]))
+                yield Trend(name, [Period(at, plotted(each[""].value)) for at, each in runs])
 
     def _with_gone(self, verdict: Verdict, groups: Sequence[str]) -> Verdict:
         assert self._condition is not None

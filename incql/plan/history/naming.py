@@ -18,6 +18,7 @@ SCHEMA = "schema"
 ROW_COUNT = "row_count()"
 # How many periods an anomaly is judged against, at most: two years of days, 12 weeks of hours.
 _MOST_PERIODS, _MOST_HOURS = 731, 2016
+PERIODS_PLOTTED = 90
 
 
 def periods_recalled(every: str | None) -> int:
@@ -55,4 +56,5 @@ def wanted_by(assertion: QualityAssertion, rule: Rule) -> dict[str, int]:
         return {series_name(rule, assertion): periods_recalled(rule.every) * (rule.by is None)}
     if isinstance(rule, SchemaChangeRule):
         return {SCHEMA: 1}
-    return {metric_name(metric, assertion): 1 for metric in last_runs_of(assertion)}
+    periods = 1 if assertion.group_by else PERIODS_PLOTTED
+    return {metric_name(metric, assertion): periods for metric in last_runs_of(assertion)}

@@ -20,6 +20,7 @@ _NATURES = {"sum": Nature.SUM, "null_rate": Nature.SHARE, "max": Nature.GREATEST
 _FLAGGED_SIDES = {"both": (-1, 1), "up": (1,), "down": (-1,)}
 # A rerun whose value is further than this share from the accepted one is judged anew.
 _ACCEPTED_WITHIN = 0.1
+_LARGEST = 1e60
 NO_ROWS = Reading("0", 0)
 
 
@@ -62,6 +63,13 @@ def _value(reading: Reading, nature: Nature) -> float:
     return float(reading.value)
 
 
+def _workable(value: float) -> float:
+    """The detector squares ratios. A number too large for that is flagged, as an infinity is."""
+    if abs(value) > _LARGEST:
+        return math.copysign(math.inf, value)
+    return 0.0 if abs(value) < 1 / _LARGEST else value
+
+
 def judged_periods(
     entries: Sequence[Entry], rhythm: Rhythm, rule: AnomalyRule, accepted: Mapping[date, float]
 ) -> list[Period]:
@@ -71,7 +79,7 @@ def judged_periods(
         Point(
             each.step,
             each.step % rhythm.cycle,
-            value,
+            _workable(value),
             each.reading.rows,
             each.stretch,
             math.isclose(value, accepted.get(each.period, math.nan), rel_tol=_ACCEPTED_WITHIN),
