@@ -5,11 +5,12 @@ import compileall
 import json
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 from statistics import median
 
 import incql
-from tests.benchmark import data, suggesting
+from tests.benchmark import data, suggesting, text_files
 from tests.benchmark.timing import in_turns, run
 
 HERE = Path(__file__).parent
@@ -17,7 +18,7 @@ CONTENDERS = HERE / "contenders"
 INCQL = [sys.executable, "-m", "incql"]
 # pointblank imports importlib_resources without declaring it.
 PEERS = {"pointblank": ["pointblank[pl]", "importlib_resources"], "dataframely": ["dataframely"]}
-PARTS = ("files", "large", "in-process", "growth", "flights", "suggest")
+PARTS = ("files", "text", "large", "in-process", "growth", "flights", "suggest")
 
 
 def peer_python(folder, peer):
@@ -162,6 +163,8 @@ def main(arguments=None):
     if columns:
         print("Whole processes: the ratio to the tuned SQL, and peak MiB.\n")
         print_table(columns)
+    if "text" in options.only:
+        text_files.report(options, table, partial(check, HERE / "suite.incql"), violation_counts)
     if "in-process" in options.only:
         for name, path in files.items():
             ratio = in_process(path, options.rounds)

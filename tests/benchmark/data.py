@@ -85,6 +85,12 @@ def as_csv(table, rows):
         )
 
 
+def as_json_lines(table, rows):
+    with _connect(table.parent) as db:
+        target = table.with_name(f"{table.stem}-{rows}.jsonl")
+        return _copy(db, f"FROM {quoted(table)} LIMIT {rows}", target)
+
+
 def planted_counts(path):
     """The violations in a file, counted from how they were planted. The other checks have none."""
     repeats = "SELECT count(*) AS n FROM rows GROUP BY l_orderkey, l_linenumber HAVING n > 1"

@@ -17,3 +17,8 @@ def test_a_wrong_count_stops_the_benchmark(tmp_path, monkeypatch):
     monkeypatch.setattr(data, "planted_counts", lambda _: {"key_unique": 1})
     with pytest.raises(SystemExit, match="Tuned SQL has wrong counts"):
         main([str(tmp_path), *TINY, "--only", "files"])
+
+
+def test_the_text_files_have_the_planted_faults(tmp_path, capsys):
+    main([str(tmp_path), "--scale", "0.004", "--rounds", "0", "--only", "text"])
+    assert capsys.readouterr().out.count("| The same with") == 5

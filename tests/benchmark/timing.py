@@ -14,8 +14,8 @@ started = time.perf_counter()
 child = subprocess.Popen(sys.argv[1:], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
 printed = child.stdout.read().decode()
 _, status, usage = os.wait4(child.pid, 0)
-seconds = time.perf_counter() - started
-print(json.dumps([seconds, usage.ru_maxrss, os.waitstatus_to_exitcode(status), printed]))
+seconds, cpu = time.perf_counter() - started, usage.ru_utime + usage.ru_stime
+print(json.dumps([seconds, cpu, usage.ru_maxrss, os.waitstatus_to_exitcode(status), printed]))
 """
 _PEAK_UNIT = 1024 * 1024 if sys.platform == "darwin" else 1024
 
@@ -25,6 +25,7 @@ class Run:
     seconds: float
     mebibytes: float
     printed: str
+    cpu_seconds: float
 
 
 @dataclass
@@ -32,6 +33,7 @@ class Result:
     seconds: float
     ratio: float
     mebibytes: float
+    cpu_seconds: float
 
     def __str__(self):
         return f"{self.ratio:.2f} ({self.mebibytes:,.0f})"
@@ -41,11 +43,11 @@ def run(command):
     launcher = [sys.executable, "-S", "-c", _LAUNCHER, *map(str, command)]
     environment = {**os.environ, "OTEL_SDK_DISABLED": "true", "DO_NOT_TRACK": "1"}
     launched = subprocess.run(launcher, capture_output=True, check=True, env=environment)
-    seconds, peak, code, printed = json.loads(launched.stdout)
+    seconds, cpu, peak, code, printed = json.loads(launched.stdout)
     # A failed gate exits with 1, but so does a crash, which prints no result.
     if code not in (0, 1) or not printed:
         raise SystemExit(f"this failed with exit code {code}: {' '.join(map(str, command))}")
-    return Run(seconds, peak / _PEAK_UNIT, printed)
+    return Run(seconds, peak / _PEAK_UNIT, printed, cpu)
 
 
 def in_turns(commands, rounds, verify=lambda name, printed: None):
@@ -60,6 +62,7 @@ def in_turns(commands, rounds, verify=lambda name, printed: None):
             median(turn[i].seconds for turn in turns),
             median(turn[i].seconds / turn[0].seconds for turn in turns),
             median(turn[i].mebibytes for turn in turns),
+            median(turn[i].cpu_seconds for turn in turns),
         )
         for i, name in enumerate(commands)
     }

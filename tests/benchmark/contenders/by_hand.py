@@ -39,6 +39,10 @@ def scan_of(path):
     if quoted.endswith(".parquet'"):
         return f"read_parquet({quoted})"
     types = {f"l_{c}": "DOUBLE" for c in RANGES} | {"l_shipdate": "DATE", "l_receiptdate": "DATE"}
+    if quoted.endswith(".jsonl'"):
+        types |= {f"l_{c}": "BIGINT" for c in REQUIRED[:4]}
+        types |= {f"l_{c}": "VARCHAR" for c in (*SETS, "shipinstruct", "comment")}
+        return f"read_json({quoted}, format = 'newline_delimited', columns = {types})"
     return f"read_csv({quoted}, header = true, types = {types})"
 
 
