@@ -20,6 +20,7 @@ from incql.checks.catalogue.text import does_not_match, has_format, length_betwe
 from incql.checks.catalogue.values import (
     between,
     close_to,
+    covers,
     finite,
     has_type,
     no_outliers,
@@ -119,6 +120,7 @@ __all__ = [
     "close_to",
     "col",
     "columns",
+    "covers",
     "cross_relation_equal",
     "cross_relation_row_count_equal",
     "cross_relation_rows_equal",

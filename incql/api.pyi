@@ -99,6 +99,7 @@ __all__ = [
     "close_to",
     "col",
     "columns",
+    "covers",
     "cross_relation_equal",
     "cross_relation_row_count_equal",
     "cross_relation_rows_equal",
@@ -156,7 +157,9 @@ def between(
     max: ValueLike | None = None,
     closed: Literal["both", "lower", "upper", "none"] = "both",
 ) -> QualityAssertion:
-    """Every number, date or text is in a range. `closed` names the ends that belong to it."""
+    """Every value, or an aggregate, is in a range. `closed` names the ends that belong to
+    it.
+    """
 
 def close_to(
     field: FieldLike,
@@ -165,6 +168,9 @@ def close_to(
     relative: float | Decimal | None = None,
 ) -> QualityAssertion:
     """Two numbers differ by at most `absolute`, or by `relative` times the larger of them."""
+
+def covers(field: FieldLike, values: Iterable[ValueLike]) -> QualityAssertion:
+    """Each value of the list occurs in the field. Others may occur too."""
 
 def cross_relation_equal(
     left_aggregate: ColumnExpr,
@@ -176,10 +182,17 @@ def cross_relation_equal(
     them.
     """
 
-def cross_relation_row_count_equal() -> QualityAssertion:
-    """The two relations have the same number of rows."""
+def cross_relation_row_count_equal(
+    *, absolute: float | Decimal | None = None, relative: float | Decimal | None = None
+) -> QualityAssertion:
+    """The two relations have the same number of rows, or differ by at most a margin."""
 
-def cross_relation_rows_equal(key: FieldsLike | None = None) -> QualityAssertion:
+def cross_relation_rows_equal(
+    key: FieldsLike | None = None,
+    *,
+    absolute: float | Decimal | None = None,
+    relative: float | Decimal | None = None,
+) -> QualityAssertion:
     """The two relations hold the same rows, in any order. It reports missing, extra and
     changed.
     """
@@ -199,7 +212,7 @@ def does_not_match(field: FieldLike, pattern: str, partial: bool = False) -> Qua
 def finite(field: FieldLike) -> QualityAssertion:
     """No value is NaN or an infinity."""
 
-def fresh(field: FieldLike, max_age: dt.timedelta | str) -> QualityAssertion:
+def fresh(field: FieldLike, max_age: dt.timedelta | str | ColumnExpr) -> QualityAssertion:
     """The latest time is at most `max_age`, such as "2h", before now()."""
 
 def group_row_count(
@@ -207,8 +220,17 @@ def group_row_count(
 ) -> QualityAssertion:
     """Every group has a number of rows within inclusive bounds. Null is a group."""
 
-def has_columns(names: FieldsLike, exact: bool = False, ordered: bool = False) -> QualityAssertion:
-    """The columns exist: with `exact` no others, and with `ordered` in this order."""
+def has_columns(
+    names: FieldsLike,
+    exact: bool = False,
+    ordered: bool = False,
+    *,
+    optional: FieldsLike = ...,
+    forbidden: FieldsLike = ...,
+) -> QualityAssertion:
+    """The columns exist, and no `forbidden` one: with `exact` no others but the `optional`
+    ones, and with `ordered` in this order.
+    """
 
 def has_format(
     field: FieldLike,
@@ -217,9 +239,15 @@ def has_format(
     """Every value is an email, url, uuid, ipv4, ipv6, iso_date or iso_datetime."""
 
 def has_schema(
-    types: Mapping[Any, Literal["string", "integer", "number", "boolean", "date", "datetime"]],
+    types: Mapping[Any, str],
+    *,
+    exact: bool = False,
+    optional: FieldsLike = ...,
+    forbidden: FieldsLike = ...,
 ) -> QualityAssertion:
-    """The columns exist and have these types. Any column of a text file is a string too."""
+    """The columns exist, unless `optional`, and have these types; with `exact` there are no
+    others. Any column of a text file is a string too.
+    """
 
 def has_type(
     field: FieldLike, name: Literal["string", "integer", "number", "boolean", "date", "datetime"]
@@ -255,7 +283,9 @@ def no_drift(
 ) -> QualityAssertion:
     """The values are spread as in another relation or a saved baseline, but for chance."""
 
-def no_gaps(field: FieldLike, step: int | float | Decimal | dt.timedelta | str) -> QualityAssertion:
+def no_gaps(
+    field: FieldLike, step: float | Decimal | dt.timedelta | str | ColumnExpr
+) -> QualityAssertion:
     """In sorted order, no value is more than `step` (a number, or a span) past the one
     before.
     """
@@ -303,7 +333,7 @@ def not_between(
     max: ValueLike | None = None,
     closed: Literal["both", "lower", "upper", "none"] = "both",
 ) -> QualityAssertion:
-    """No value is in the range."""
+    """No value is in the range, or an aggregate is not."""
 
 def not_empty(field: FieldsLike) -> QualityAssertion:
     """No value of the field, or of a list of fields, is null or blank text."""
@@ -361,8 +391,12 @@ def sql_condition(sql: str, dialect: Literal["duckdb", "spark"] = "duckdb") -> Q
     function.
     """
 
-def unique(field: FieldsLike, decimals: int | None = None) -> QualityAssertion:
-    """No two rows share a key. Rows with a null key part are counted and left out."""
+def unique(
+    field: FieldsLike, decimals: int | None = None, *, nulls_equal: bool = False
+) -> QualityAssertion:
+    """No two rows share a key. Rows with a null key part are left out, unless
+    `nulls_equal`.
+    """
 
 def unique_rows() -> QualityAssertion:
     """No two rows are the same in every column. Here null equals null."""

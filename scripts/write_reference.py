@@ -62,6 +62,7 @@ CHECKS = {
     "not_between": "not_between(.quantity, 50, 500)",
     "one_of": "one_of(.quantity, [1, 2, 3, 4])",
     "none_of": "none_of(.quantity, [0, 99])",
+    "covers": "covers(.quantity, [1, 2])",
     "close_to": "close_to(.total, .quantity * .price, absolute=0.01)",
     "has_type": 'has_type(.quantity, "integer")',
     "matches": 'matches(.status, "[a-z]+")',

@@ -58,6 +58,7 @@ CONSTANTS = {
 }
 NAMED_CONSTANTS = {"decimals": "int", "fraction": "float | Decimal", "pattern": "str"}
 NAMED_CONSTANTS |= {"rows": "int", "path": "str", "delimiter": "str"}
+NAMED_CONSTANTS |= {"group": "int", "place": "int", "layout": "str", "unit": "str | ColumnExpr"}
 
 
 def widened(received):

@@ -19,7 +19,8 @@ NAMES = {
         QualityGateError QualityMetric QualityObservation QualityObservationStatus QualitySplit
         QualityWarning QuarantineError ScriptError SemanticTarget Session SourceError TableProfile
         TimingReport UnsupportedError ValueCount Violation between checked close_to col columns
-        cross_relation_equal cross_relation_row_count_equal cross_relation_rows_equal define_check
+        covers cross_relation_equal cross_relation_row_count_equal cross_relation_rows_equal
+        define_check
         determines disjoint_ranges does_not_match finite fresh gate group_row_count has_columns
         has_format has_schema has_type import_checks is_absent length_between lit matches
         monotonic no_drift no_gaps no_leakage no_outliers no_overlap no_rows none_of not_after

@@ -18,6 +18,7 @@ from incql.frame.column import (
     ColumnExpr,
     as_field,
     as_fields,
+    call_function,
     column_name,
     kind_of,
     operand,
@@ -27,11 +28,12 @@ from incql.frame.column import (
 from incql.frame.lazy import LazyFrame, as_frame, per_row
 from incql.ir import literals
 from incql.ir.errors import DeclarationError
-from incql.ir.expressions import Literal, UntypedText, has_aggregate
+from incql.ir.expressions import Call, Literal, UntypedText, has_aggregate
 from incql.ir.names import did_you_mean
 from incql.ir.printing import describe, print_expression, print_value, quote
 from incql.ir.relations import Scan
 from incql.ir.sources import NamedRelation
+from incql.ir.stored_types import stored_type_name
 from incql.ir.types import MAX_PRECISION, TYPE_NAMES, Scalar
 
 Normalizer = Callable[[Any], Any]
@@ -181,6 +183,10 @@ def aggregate(value: object) -> ColumnExpr:
     return ColumnExpr(value.node)
 
 
+def field_or_aggregate(value: object) -> ColumnExpr:
+    return ColumnExpr(as_field(value).node)
+
+
 def bound(value: object) -> Scalar | ColumnExpr:
     """A constant or an expression; a string is text."""
     node = operand(value)
@@ -205,7 +211,24 @@ def span(value: object) -> timedelta:
     return parsed
 
 
-def step(value: object) -> int | Decimal | timedelta:
+def _months(value: object) -> ColumnExpr | None:
+    """A span of months, if it is one."""
+    count = literals.parse_months(value) if isinstance(value, str) else None
+    match value.node if isinstance(value, ColumnExpr) else None:
+        case Call("months", (Literal(int(stated)),)):
+            count = stated
+    if count is not None and count <= 0:
+        raise DeclarationError("must be above 0")
+    return None if count is None else call_function("months", count)
+
+
+def calendar_span(value: object) -> timedelta | ColumnExpr:
+    return span(value) if (months := _months(value)) is None else months
+
+
+def step(value: object) -> int | Decimal | timedelta | ColumnExpr:
+    if (months := _months(value)) is not None:
+        return months
     is_number = isinstance(value, UntypedText) and literals.parse_number(value) is not None
     if isinstance(value, str | timedelta) and not is_number:
         written = literals.parse_duration(value) if isinstance(value, str) else value
@@ -225,10 +248,26 @@ def names(given: object) -> tuple[str, ...]:
     return tuple(map(_name, key_fields(given)))
 
 
+def any_names(given: object) -> tuple[str, ...]:
+    """Like `names`, but there may be none."""
+    return () if isinstance(given, list | tuple) and not given else names(given)
+
+
+def _type_name(value: object) -> str:
+    stored = stored_type_name(value) if isinstance(value, str) else None
+    if stored is not None:
+        return stored
+    try:
+        return str(choice(*TYPE_NAMES)(value))
+    except DeclarationError as error:
+        hint = error.hint or 'a stored type serves too, such as "int32" or "decimal(16,2)"'
+        raise DeclarationError(error.fault, hint=hint, status=error.status) from None
+
+
 def typed_names(given: object) -> Pairs:
     if not isinstance(given, Mapping | Pairs) or not given:
         raise DeclarationError('must map columns to types, such as {id: "integer"}')
-    return Pairs((_name(name), choice(*TYPE_NAMES)(kind)) for name, kind in dict(given).items())
+    return Pairs((_name(name), _type_name(kind)) for name, kind in dict(given).items())
 
 
 def relation(value: object) -> LazyFrame:
@@ -237,6 +276,7 @@ def relation(value: object) -> LazyFrame:
 
 
 Field = Annotated[ColumnExpr, row_field]
+FieldOrAggregate = Annotated[ColumnExpr, field_or_aggregate]
 Fields = Annotated[tuple[ColumnExpr, ...], key_fields]
 OptionalFields = Annotated[tuple[ColumnExpr, ...] | None, optional(key_fields)]
 Aggregate = Annotated[ColumnExpr, aggregate, "ColumnExpr"]
@@ -248,10 +288,14 @@ Bound = Annotated[Scalar | ColumnExpr, optional(bound)]
 Values = Annotated[tuple[Scalar | ColumnExpr, ...], values, "Iterable[ValueLike]"]
 Flag = Annotated[bool, flag]
 Text = Annotated[str, text]
-Span = Annotated[timedelta, span]
-Step = Annotated[int | Decimal | timedelta, step]
-Names = Annotated[tuple[str, ...], names, "FieldsLike"]
-TypedNames = Annotated[Pairs, typed_names, f"Mapping[Any, Literal{list(TYPE_NAMES)}]"]
+Span = Annotated[timedelta | ColumnExpr, calendar_span, "dt.timedelta | str | ColumnExpr"]
+Step = Annotated[
+    int | Decimal | timedelta | ColumnExpr,
+    step,
+    "float | Decimal | dt.timedelta | str | ColumnExpr",
+]
+Names = Annotated[tuple[str, ...], any_names, "FieldsLike"]
+TypedNames = Annotated[Pairs, typed_names, "Mapping[Any, str]"]
 TypeName = Annotated[str, choice(*TYPE_NAMES)]
 OtherRelation = Annotated[LazyFrame, relation]
 FieldOrNumber = Annotated[

@@ -43,6 +43,11 @@ class Tolerance:
             return False
         return self.percent is None or violations * 100 <= Fraction(self.percent) * checked
 
+    @property
+    def stated(self) -> dict[str, Decimal | int]:
+        limits = {"percent": self.percent, "rows": self.rows}
+        return {unit: limit for unit, limit in limits.items() if limit is not None}
+
 
 @frozen(repr=False)
 class QualityAssertion(Checkable, NotAValue):
@@ -76,9 +81,16 @@ class QualityAssertion(Checkable, NotAValue):
     location: SourceLocation | None = field(default=None, eq=False)
     no_rows_allowed: bool = False
     is_built_in: bool = True
+    warning_limit: Tolerance | None = None
     assertion_id: str = field(init=False)
 
     def __attrs_post_init__(self) -> None:
+        if self.tolerance and self.warning_limit:
+            most, lower = self.tolerance.stated, self.warning_limit.stated
+            if all(unit in most and most[unit] <= limit for unit, limit in lower.items()):
+                raise DeclarationError(
+                    f"`{self.name}` could never warn: warn_above() must be below tolerate()"
+                )
         # Two relations of one name must differ here, so the plan stands in for the name.
         # To ids, 24 hours are a day.
         plain = Pairs((k, scalar(v) if isinstance(v, Hours) else v) for k, v in self.arguments)
@@ -89,6 +101,16 @@ class QualityAssertion(Checkable, NotAValue):
     @property
     def metadata(self) -> dict[str, Any]:
         return dict(json.loads(self.metadata_json))
+
+    @property
+    def states_limit(self) -> bool:
+        return self.tolerance is not None or self.warning_limit is not None
+
+    @property
+    def limits(self) -> tuple[Tolerance, ...]:
+        """It passes while its violations are within all of these."""
+        stated = tuple(filter(None, (self.tolerance, self.warning_limit)))
+        return stated or (Tolerance(rows=0),)
 
     @property
     def added_group_by(self) -> tuple[ColumnExpr, ...]:
@@ -129,10 +151,10 @@ class QualityAssertion(Checkable, NotAValue):
     def grouped_by(self, *fields: FieldsLike) -> QualityAssertion:
         """Check each group on its own."""
         self._refuse("grouped_by", self.shape is Shape.Schema, "reads no rows")
-        is_pair = self.scope is QualityAssertionScope.CrossRelation
-        self._refuse("grouped_by", is_pair, "compares two whole relations")
         added = _checked("grouped_by", arguments.key_fields, fields)
         group_by = _checked("grouped_by", arguments.key_fields, (*self.group_by, *added))
+        if self.scope is QualityAssertionScope.CrossRelation:
+            return evolve(self, group_by=group_by)
         grouped = evolve(self, group_by=group_by, scope=QualityAssertionScope.Group)
         condition = dict(self.arguments).get("condition")
         if isinstance(condition, ColumnExpr) and grouped.is_about_groups(condition):
@@ -143,15 +165,23 @@ class QualityAssertion(Checkable, NotAValue):
         self, *, percent: float | Decimal | None = None, rows: int | None = None
     ) -> QualityAssertion:
         """Pass with violations up to these limits. With both, both must hold."""
+        return evolve(self, tolerance=self._limit("tolerate", percent, rows))
+
+    def warn_above(
+        self, *, percent: float | Decimal | None = None, rows: int | None = None
+    ) -> QualityAssertion:
+        """Above these limits, fail as a warning. Only what exceeds `tolerate` fails in full."""
+        return evolve(self, warning_limit=self._limit("warn_above", percent, rows))
+
+    def _limit(self, modifier: str, percent: object, rows: object) -> Tolerance:
         counts_rows = self.shape in (Shape.Row, Shape.Keyed) or bool(self.group_by)
-        self._refuse("tolerate", not counts_rows, "counts no violating rows; loosen its bound")
+        self._refuse(modifier, not counts_rows, "counts no violating rows; loosen its bound")
         if percent is None and rows is None:
-            raise DeclarationError("tolerate() needs percent= or rows=")
-        tolerance = Tolerance(
-            _checked("tolerate", arguments.optional(arguments.percent), percent),
-            _checked("tolerate", arguments.optional(arguments.count), rows),
+            raise DeclarationError(f"{modifier}() needs percent= or rows=")
+        return Tolerance(
+            _checked(modifier, arguments.optional(arguments.percent), percent),
+            _checked(modifier, arguments.optional(arguments.count), rows),
         )
-        return evolve(self, tolerance=tolerance)
 
     def allow_null(self, allow: bool = True) -> QualityAssertion:
         """With false, a row whose outcome is null is a violation."""
@@ -231,14 +261,16 @@ class QualityAssertion(Checkable, NotAValue):
         def fields(values: tuple[ColumnExpr, ...]) -> str:
             return ", ".join(map(str, values))
 
-        limits = self.tolerance or Tolerance()
-        stated = {"percent": limits.percent, "rows": limits.rows}
+        def limits(given: Tolerance | None) -> str:
+            return (
+                ", ".join(f"{k}={Decimal(v):f}" for k, v in given.stated.items()) if given else ""
+            )
+
         calls = {
             "where": "" if self.filter is None else str(self.filter),
             "grouped_by": fields(self.added_group_by),
-            "tolerate": ", ".join(
-                f"{k}={Decimal(v):f}" for k, v in stated.items() if v is not None
-            ),
+            "tolerate": limits(self.tolerance),
+            "warn_above": limits(self.warning_limit),
             "allow_null": "" if self.null_allowed else "false",
             "allow_nan": "true" if self.nan_allowed else "",
             "allow_empty": "true" if self.empty_allowed else "",
@@ -271,6 +303,7 @@ MODIFIERS = (
     "where",
     "grouped_by",
     "tolerate",
+    "warn_above",
     "allow_null",
     "allow_nan",
     "allow_empty",

@@ -92,10 +92,9 @@ def gate(
 
 
 def _counts(observation: QualityObservation, fail_on: str) -> bool:
-    assertion = observation.assertion
-    if assertion.mode is QualityAssertionMode.Require:
+    if observation.assertion.mode is QualityAssertionMode.Require and not observation.only_warns:
         return fail_on != "never"
-    return assertion.severity in _COUNTED_SEVERITIES.get(fail_on, ())
+    return observation.severity in _COUNTED_SEVERITIES.get(fail_on, ())
 
 
 def _names(observations: Sequence[QualityObservation]) -> dict[int, str]:

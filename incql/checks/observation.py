@@ -14,10 +14,12 @@ from attrs import field, frozen
 from incql.checks.assertion import QualityAssertion
 from incql.checks.enums import QualityObservationStatus
 from incql.checks.trends import Trend
-from incql.ir.diagnostics import ExecutionDiagnostic, SemanticTarget
+from incql.ir.diagnostics import ExecutionDiagnostic, SemanticTarget, Severity
 
 # The diagnostic of a check that had no row to look at.
 EMPTY_SCOPE = "scope.empty"
+# That of one which failed above `warn_above`, and within `tolerate`.
+ONLY_WARNS = "check.only_warns"
 
 _RATIO_DIGITS = Context(prec=18)
 _READERS: dict[str, Callable[[str], Any]] = {
@@ -105,6 +107,17 @@ class QualityObservation:
     @property
     def passed(self) -> bool:
         return self.status is QualityObservationStatus.Passed
+
+    @property
+    def only_warns(self) -> bool:
+        """Whether it failed above `warn_above` and within `tolerate`, and so as a warning."""
+        return any(each.code == ONLY_WARNS for each in self.diagnostics)
+
+    @property
+    def severity(self) -> Severity:
+        """That of its assertion, but at most a warning where it only warns."""
+        stated = self.assertion.severity
+        return Severity.Warning if self.only_warns and stated is Severity.Error else stated
 
     def metric(self, name: str) -> Any:
         """The metric's typed value, or None where it is absent."""

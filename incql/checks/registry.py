@@ -93,13 +93,17 @@ class CheckKind:
         for name, value in bound.arguments.items():
             # A released kind gains only keyword-only parameters. Left out, they change no id.
             is_added = self.is_built_in and name in bound.kwargs
-            if is_added and value is None:
+            if is_added and self._is_default(name, value):
                 continue
             try:
                 normalized.append((name, self.normalizers[name](value)))
             except DeclarationError as error:
                 raise error.within(f"`{name}` of {self.name}(): ") from None
         return Pairs(normalized)
+
+    def _is_default(self, name: str, value: object) -> bool:
+        default = self.signature.parameters[name].default
+        return value is None or value is default or (isinstance(value, list | tuple) and not value)
 
 
 BUILT_IN_KINDS: dict[str, CheckKind] = {}

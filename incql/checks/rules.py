@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from fractions import Fraction
 from typing import ClassVar, Literal
 
 from attrs import field, frozen
 
 from incql.checks.enums import Shape
+from incql.checks.margins import Margins
 from incql.frame.column import ColumnExpr
 from incql.frame.lazy import LazyFrame
 from incql.ir.types import DataType
@@ -53,6 +53,8 @@ class AggregateRule(Rule):
     culprits: RowRule | None = None
     passes_without_groups: bool = False
     warns_without_rows: bool = False
+    # Where each `and` term of the condition asks for something to be there: its column and words.
+    wanted: tuple[tuple[str, str], ...] = ()
 
 
 @frozen(eq=False)
@@ -154,8 +156,7 @@ class PairRule(Rule):
     compares_two_relations = True
     left: ColumnExpr
     right: ColumnExpr
-    absolute: Fraction = Fraction(0)
-    relative: Fraction = Fraction(0)
+    margins: Margins = Margins()
 
 
 @frozen(eq=False)
@@ -165,3 +166,5 @@ class SameRowsRule(Rule):
     shape = Shape.Keyed
     compares_two_relations = True
     keys: tuple[ColumnExpr, ...] = ()
+    # For the numbers of two rows that have one key.
+    margins: Margins = Margins()

@@ -150,6 +150,10 @@ class ExpressionMethods(Checkable):
         self, *, percent: float | Decimal | None = None, rows: int | None = None
     ) -> QualityAssertion:
         """Pass with violations up to these limits. With both, both must hold."""
+    def warn_above(
+        self, *, percent: float | Decimal | None = None, rows: int | None = None
+    ) -> QualityAssertion:
+        """Above these limits, fail as a warning. Only what exceeds `tolerate` fails in full."""
     def allow_null(self, allow: bool = True) -> QualityAssertion:
         """With false, a row whose outcome is null is a violation."""
     def allow_nan(self, allow: bool = True) -> QualityAssertion:

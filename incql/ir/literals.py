@@ -143,6 +143,15 @@ def parse_duration(text: str) -> timedelta | None:
     return -span if text.startswith("-") else span
 
 
+def parse_months(text: str) -> int | None:
+    """The months of a span such as `3mo`, `1y` or `1y 6mo`."""
+    found = re.fullmatch("(-?)(?:([0-9]{1,4}) ?y ?)?(?:([0-9]{1,5}) ?mo)?", text)
+    if found is None or not (found[2] or found[3]):
+        return None
+    months = 12 * int(found[2] or 0) + int(found[3] or 0)
+    return -months if found[1] else months
+
+
 def format_duration(span: timedelta) -> str:
     rest, parts = abs(span), []
     for unit, length in list(_UNITS.items())[1:]:

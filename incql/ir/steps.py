@@ -99,7 +99,7 @@ class Dedupe(Relation):
 class KeyJoin(Relation):
     left: Relation
     right: Relation
-    how: Literal["inner", "left", "right", "full"]
+    how: Literal["inner", "left", "right", "full", "semi", "anti"]
     keys: tuple[tuple[Expr, Expr], ...]
     key_type: str
     case_sensitive: bool

@@ -48,6 +48,7 @@ class DataType:
     # The values of an ordered category, first to last, if that is not their type's own order.
     levels: tuple[Scalar, ...] = field(default=(), eq=False, repr=False)
     is_uuid: bool = field(default=False, eq=False, repr=False)
+    is_unsigned: bool = field(default=False, eq=False, repr=False)
     # The zone that a column of instants is kept in.
     zone: str | None = field(default=None, eq=False, repr=False)
     # That of a list's elements. A list is of the kind OTHER, or TEXT where it is JSON's text.
@@ -153,6 +154,8 @@ TIMESTAMP = DataType(Kind.TIMESTAMP)
 INSTANT = DataType(Kind.INSTANT)
 TIME = DataType(Kind.TIME)
 DURATION = DataType(Kind.DURATION)
+# Its value is their number. It has no fixed length, and so can only be added to a date or time.
+MONTHS = DataType(Kind.OTHER, native="span of months")
 JSON = DataType(Kind.TEXT, holds_json=True)
 # A JSON value in an engine's own form, which only primitives read.
 PARSED_JSON = DataType(Kind.OTHER, native="parsed json")

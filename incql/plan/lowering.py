@@ -97,6 +97,10 @@ def _by_rule(rule: rules.Rule, sides: Sequence[Planning]) -> LoweredCheck:
             return OrderCheck(planning, rule)
         case rules.SchemaRule():
             return SchemaCheck(planning, rule)
+        case rules.PairRule() if planning.assertion.group_by:
+            from incql.plan.lower.paired_groups import GroupedPairCheck
+
+            return GroupedPairCheck(planning, sides[1], rule)
         case rules.PairRule():
             return PairCheck(planning, sides[1], rule)
         case rules.SameRowsRule():

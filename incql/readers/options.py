@@ -12,10 +12,10 @@ from attrs import frozen
 
 from incql.checks import arguments
 from incql.checks.arguments import Pairs
+from incql.ir.dates import layout_of
 from incql.ir.errors import DeclarationError
 from incql.ir.sources import FileSource
 from incql.readers.ranges import CellRange
-from incql.readers.types.dates import layout_of
 from incql.readers.types.numbers import GROUP_MARKS
 
 _Value = TypeVar("_Value")

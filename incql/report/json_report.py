@@ -10,7 +10,7 @@ from typing import Any
 import attrs
 
 from incql.checks.arguments import print_argument
-from incql.checks.assertion import QualityAssertion
+from incql.checks.assertion import QualityAssertion, Tolerance
 from incql.checks.observation import QualityObservation
 from incql.frame.column import ColumnExpr
 from incql.ir.printing import quote
@@ -45,20 +45,25 @@ def _plain(value: object) -> Any:
     return value
 
 
+def _limits(limits: Tolerance | None) -> dict[str, Any] | None:
+    if limits is None:
+        return None
+    return {
+        "percent": None if limits.percent is None else f"{limits.percent:f}",
+        "rows": limits.rows,
+    }
+
+
 def _assertion(assertion: QualityAssertion) -> dict[str, Any]:
     fields = {f.name: getattr(assertion, f.name) for f in attrs.fields(QualityAssertion)}
     del fields["metadata_json"], fields["arguments"], fields["is_built_in"]
-    tolerance = assertion.tolerance
     return {
         **{name: _plain(value) for name, value in fields.items()},
         "arguments": {
             k: print_argument(v, lambda frame: quote(frame.label)) for k, v in assertion.arguments
         },
-        "tolerance": tolerance
-        and {
-            "percent": None if tolerance.percent is None else f"{tolerance.percent:f}",
-            "rows": tolerance.rows,
-        },
+        "tolerance": _limits(assertion.tolerance),
+        "warning_limit": _limits(assertion.warning_limit),
         "metadata": assertion.metadata,
         "text": str(assertion),
     }

@@ -29,7 +29,7 @@ def _add_case(suite: Element, entry: Entry) -> None:
     # GitLab shows an element's text and not its message, so the text says it all.
     text = "\n".join(filter(None, (head, *entry.details())))
     if entry.status is Status.Failed:
-        _add(case, "failure", text, message=entry.gist, type=assertion.severity.value)
+        _add(case, "failure", text, message=entry.gist, type=entry.observation.severity.value)
     elif entry.could_not_run:
         _add(case, "error", text, message=entry.gist, type=entry.status.value)
     elif entry.status is Status.Skipped:

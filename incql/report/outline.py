@@ -63,7 +63,7 @@ class Entry:
         if self.status is Status.Failed and not self.fails_gate:
             codes = {diagnostic.code for diagnostic in self.observation.diagnostics}
             is_handled = "quarantine.set_aside" in codes
-            why = "set aside" if is_handled else self.observation.assertion.severity
+            why = "set aside" if is_handled else self.observation.severity
             found += f" ({why}; does not fail the gate)"
         return found.strip()
 

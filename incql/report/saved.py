@@ -94,7 +94,10 @@ def _assertion(saved: Json) -> Any:
         severity=Severity,
         mode=QualityAssertionMode,
         arguments=lambda given: Pairs((name, Printed(text)) for name, text in given.items()),
-        tolerance=lambda limits: _record(Tolerance, limits, percent=Decimal),
+        **dict.fromkeys(
+            ("tolerance", "warning_limit"),
+            lambda limits: _record(Tolerance, limits, percent=Decimal),
+        ),
         location=_span,
         **dict.fromkeys(("expression", "filter"), Printed),
         **dict.fromkeys(("group_by", "key"), lambda texts: tuple(map(Printed, texts))),

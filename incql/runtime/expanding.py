@@ -101,7 +101,7 @@ def meaning_of(assertion: QualityAssertion, relations: int) -> Rule:
         rule = condition_rule(ColumnExpr(expression_from_sql(rule.text, rule.dialect)))
     if type(rule) is RowRule and assertion.is_about_groups(rule.predicate):
         rule = AggregateRule(rule.predicate)
-    if isinstance(rule, AggregateRule) and assertion.tolerance and not assertion.group_by:
+    if isinstance(rule, AggregateRule) and assertion.states_limit and not assertion.group_by:
         raise PlanError("tolerate() does not fit an aggregate, which counts no violating rows")
     refuse_wrong_scope(rule, relations)
     return rule

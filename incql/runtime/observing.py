@@ -9,7 +9,7 @@ from typing import Any
 from attrs import evolve
 
 from incql.checks.enums import QualityObservationStatus as Status
-from incql.checks.observation import QualityMetric, QualityObservation
+from incql.checks.observation import ONLY_WARNS, QualityMetric, QualityObservation
 from incql.checks.observations import Observations
 from incql.frame.lazy import label_in_ids
 from incql.ir.diagnostics import (
@@ -121,6 +121,9 @@ def _outcome(run: Run, task: Task) -> dict[str, Any]:
     assert verdict is not None
     metrics, diagnostics = verdict.metrics, [*verdict.diagnostics, *task.diagnostics]
     status, is_cut = Status.Passed if verdict.passed else Status.Failed, False
+    if verdict.only_warns and not verdict.passed:
+        said = "the violations are above warn_above(), and within what is tolerated"
+        diagnostics.append(ExecutionDiagnostic(Severity.Info, ONLY_WARNS, said))
     if verdict.is_skipped:
         status = Status.Skipped
     if task.sizes and (budget := run.options.max_rows) is not None:

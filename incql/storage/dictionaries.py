@@ -12,7 +12,7 @@ from attrs import evolve
 
 import incql.checks.catalogue  # noqa: F401  (registers the built-in kinds)
 from incql.checks import arguments as sorts
-from incql.checks.assertion import QualityAssertion
+from incql.checks.assertion import QualityAssertion, Tolerance
 from incql.checks.other_relations import other_relations
 from incql.checks.registry import KINDS, CheckKind, definition_of
 from incql.frame.column import kind_of
@@ -37,14 +37,17 @@ _DQX_VARIABLE = re.compile(r"\{\{ *\w+ *\}\}")
 _Modifier = Callable[[QualityAssertion, Any], QualityAssertion]
 
 
-def _tolerating(assertion: QualityAssertion, limits: object) -> QualityAssertion:
+def _limits_in(limits: object) -> dict[str, Any]:
     if not isinstance(limits, dict) or not limits.keys() <= {"percent", "rows"}:
         raise DeclarationError("must be a map with `percent`, `rows` or both")
-    stated: dict[str, Any] = {
+    return {
         key: UntypedText(limit) if isinstance(limit, str) else limit
         for key, limit in decoded(limits).items()
     }
-    return assertion.tolerate(**stated)
+
+
+def _stored_limits(limits: Tolerance | None) -> dict[str, Any] | None:
+    return None if limits is None else {k: encoded(v) for k, v in limits.stated.items()}
 
 
 def _filtered(assertion: QualityAssertion, text: object) -> QualityAssertion:
@@ -55,7 +58,8 @@ def _filtered(assertion: QualityAssertion, text: object) -> QualityAssertion:
 _MODIFIERS: dict[str, _Modifier] = {
     "filter": _filtered,
     "group_by": lambda assertion, fields: assertion.grouped_by(decoded(fields)),
-    "tolerate": _tolerating,
+    "tolerate": lambda assertion, limits: assertion.tolerate(**_limits_in(limits)),
+    "warn_above": lambda assertion, limits: assertion.warn_above(**_limits_in(limits)),
     "allow_null": QualityAssertion.allow_null,
     "allow_nan": QualityAssertion.allow_nan,
     "allow_empty": QualityAssertion.allow_empty,
@@ -68,7 +72,14 @@ _MODIFIERS: dict[str, _Modifier] = {
 _KEYS = ("name", "criticality", "mode", "severity", "check", *_MODIFIERS, "format_version")
 _CHECK_KEYS = ("function", "arguments", "for_each_column")
 # The keys whose values are stored just as an assertion has them.
-_VERBATIM_KEYS = frozenset(_KEYS) - {"filter", "group_by", "tolerate", "key", "user_metadata"}
+_VERBATIM_KEYS = frozenset(_KEYS) - {
+    "filter",
+    "group_by",
+    "tolerate",
+    "warn_above",
+    "key",
+    "user_metadata",
+}
 # What a criticality means unless `mode` or `severity` says otherwise.
 _CRITICALITIES = {"error": ("quarantine", "error"), "warn": ("observe", "warning")}
 
@@ -86,8 +97,6 @@ def dictionary_of(assertion: QualityAssertion) -> Check:
         arguments["condition"] = encoded(assertion.arguments[0][1])
     criticality = "error" if assertion.severity == "error" else "warn"
     mode, severity = _CRITICALITIES[criticality]
-    limits = assertion.tolerance
-    tolerated = {} if limits is None else {"percent": limits.percent, "rows": limits.rows}
     entries = {
         "name": assertion.name if assertion.is_named else None,
         "criticality": criticality,
@@ -96,7 +105,8 @@ def dictionary_of(assertion: QualityAssertion) -> Check:
         "check": {"function": assertion.kind.value, "arguments": arguments},
         "filter": None if assertion.filter is None else filter_text(assertion.filter),
         "group_by": fields(assertion.added_group_by),
-        "tolerate": {k: encoded(v) for k, v in tolerated.items() if v is not None} or None,
+        "tolerate": _stored_limits(assertion.tolerance),
+        "warn_above": _stored_limits(assertion.warning_limit),
         "allow_null": None if assertion.null_allowed else False,
         "allow_nan": assertion.nan_allowed or None,
         "allow_empty": assertion.empty_allowed or None,

@@ -1,6 +1,6 @@
 """Checks on the rows that share a key, here or in another relation."""
 
-from incql.checks.arguments import Decimals, Fields, OtherRelation
+from incql.checks.arguments import Decimals, Fields, Flag, OtherRelation
 from incql.checks.registry import check
 from incql.checks.rules import DependencyRule, KeyRule, LookupRule
 from incql.frame.column import ColumnExpr, call_function, combine, output_name
@@ -18,10 +18,14 @@ def on_grid(fields: tuple[ColumnExpr, ...], decimals: int | None) -> tuple[Colum
 
 
 @check
-def unique(field: Fields, decimals: Decimals = None) -> KeyRule:
-    """No two rows share a key. Rows with a null key part are counted and left out."""
+def unique(field: Fields, decimals: Decimals = None, *, nulls_equal: Flag = False) -> KeyRule:
+    """No two rows share a key. Rows with a null key part are left out, unless `nulls_equal`."""
     return KeyRule(
-        on_grid(field, decimals), _ALONE, "unique", failing_groups_metric=_DUPLICATE_GROUPS
+        on_grid(field, decimals),
+        _ALONE,
+        "unique",
+        null_keys="equal" if nulls_equal else "left_out",
+        failing_groups_metric=_DUPLICATE_GROUPS,
     )
 
 

@@ -1,12 +1,15 @@
 """Checks on a relation's columns, which read no rows of a typed source."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from fnmatch import fnmatchcase
 
 from incql.checks.arguments import Flag, Names, TypedNames
 from incql.checks.registry import check
 from incql.checks.rules import ColumnFacts, SchemaFault, SchemaRule
-from incql.ir.names import ColumnNames, nearest
-from incql.ir.types import Kind
+from incql.ir.errors import DeclarationError
+from incql.ir.names import ColumnNames, folded, nearest
+from incql.ir.stored_types import holds_text_column, stored_name_of
+from incql.ir.types import TYPE_NAMES, Kind
 
 
 def _by_path(columns: Sequence[ColumnFacts]) -> dict[str, ColumnFacts]:
@@ -33,20 +36,54 @@ def _unlisted(columns: Sequence[ColumnFacts], wanted: Collection[str]) -> Iterat
             yield column.name
 
 
+def _unwanted(
+    columns: Sequence[ColumnFacts], listed: Collection[str] | None, forbidden: Sequence[str]
+) -> list[SchemaFault]:
+    """The columns that are forbidden, or that are not `listed` where there is such a list."""
+    banned = (
+        path
+        for path in _by_path(columns)
+        for glob in map(folded, forbidden)
+        if folded(path) == glob or fnmatchcase(folded(path), glob)
+    )
+    names = dict.fromkeys((*(() if listed is None else _unlisted(columns, listed)), *banned))
+    return [SchemaFault(name, "absent", "present") for name in names]
+
+
+def _refuse_contradiction(allowed: Iterable[str], forbidden: Collection[str]) -> None:
+    if both := next((name for name in allowed if name in forbidden), None):
+        raise DeclarationError(f"`{both}` is both listed and forbidden")
+
+
+def _paths(*names: str) -> tuple[str, ...]:
+    """Those that may be fields of a JSON column, which only reading it tells."""
+    return tuple(name for name in names if "." in name)
+
+
 @check
-def has_columns(names: Names, exact: Flag = False, ordered: Flag = False) -> SchemaRule:
-    """The columns exist: with `exact` no others, and with `ordered` in this order."""
+def has_columns(
+    names: Names,
+    exact: Flag = False,
+    ordered: Flag = False,
+    *,
+    optional: Names = (),
+    forbidden: Names = (),
+) -> SchemaRule:
+    """The columns exist, and no `forbidden` one: with `exact` no others but the `optional`
+    ones, and with `ordered` in this order."""
+    if not (names or forbidden):
+        raise DeclarationError("needs at least one field", status=440)
+    _refuse_contradiction((*names, *optional), forbidden)
 
     def find_faults(columns: Sequence[ColumnFacts]) -> list[SchemaFault]:
         actual = _by_path(columns)
         known = ColumnNames(actual)
         found = {name: known.find(name) for name in names}
-        faults = [_missing(name, actual) for name, match in found.items() if match is None]
+        absent = (name for name, match in found.items() if match is None)
+        faults = [_missing(name, actual) for name in absent if name not in optional]
         wanted = dict.fromkeys(match for match in found.values() if match is not None)
-        if exact:
-            faults += [
-                SchemaFault(name, "absent", "present") for name in _unlisted(columns, wanted)
-            ]
+        listed = {*wanted, *filter(None, map(known.find, optional))}
+        faults += _unwanted(columns, listed if exact else None, forbidden)
         if ordered:
             places = {name: place for place, name in enumerate(n for n in actual if n in wanted)}
             faults += [
@@ -56,20 +93,30 @@ def has_columns(names: Names, exact: Flag = False, ordered: Flag = False) -> Sch
             ]
         return faults
 
-    # Only reading a JSON column tells its fields.
-    return SchemaRule(find_faults, names, tuple(name for name in names if "." in name))
+    mentioned = (*names, *optional, *forbidden)
+    return SchemaRule(find_faults, mentioned, _paths(*mentioned))
 
 
 def _has_type(column: ColumnFacts, name: str) -> bool:
     if column.type.kind is Kind.NULL or (name == "string" and column.from_text):
         return True
-    fits = column.type.name == name or (name == "number" and column.type.is_number)
+    if name in TYPE_NAMES:
+        fits = column.type.name == name or (name == "number" and column.type.is_number)
+    elif column.from_text:
+        fits = holds_text_column(name, column.type, column.name)
+    else:
+        fits = stored_name_of(column.type) == name
     return fits and not column.has_strays
 
 
 @check
-def has_schema(types: TypedNames) -> SchemaRule:
-    """The columns exist and have these types. Any column of a text file is a string too."""
+def has_schema(
+    types: TypedNames, *, exact: Flag = False, optional: Names = (), forbidden: Names = ()
+) -> SchemaRule:
+    """The columns exist, unless `optional`, and have these types; with `exact` there are no
+    others. Any column of a text file is a string too."""
+    names = tuple(name for name, _ in types)
+    _refuse_contradiction((*names, *optional), forbidden)
 
     def find_faults(columns: Sequence[ColumnFacts]) -> list[SchemaFault]:
         by_name = _by_path(columns)
@@ -78,11 +125,13 @@ def has_schema(types: TypedNames) -> SchemaRule:
         for name, wanted in types:
             match = known.find(name)
             if match is None:
-                faults.append(_missing(name, by_name))
+                faults += [_missing(name, by_name)] * (name not in optional)
             elif not _has_type(column := by_name[match], wanted):
+                found = column.type.name if wanted in TYPE_NAMES else stored_name_of(column.type)
                 strays = " with cells that do not convert" if column.has_strays else ""
-                faults.append(SchemaFault(match, wanted, column.type.name + strays))
-        return faults
+                faults.append(SchemaFault(match, wanted, found + strays))
+        listed = set(filter(None, map(known.find, (*names, *optional))))
+        return faults + _unwanted(columns, listed if exact else None, forbidden)
 
-    names = tuple(name for name, _ in types)
-    return SchemaRule(find_faults, names, names)
+    others = (*optional, *forbidden)
+    return SchemaRule(find_faults, (*names, *others), (*names, *_paths(*others)))

@@ -6,6 +6,7 @@ from typing import Annotated
 from incql.checks.arguments import (
     Bound,
     Field,
+    FieldOrAggregate,
     FieldOrNumber,
     Flag,
     Margin,
@@ -16,10 +17,12 @@ from incql.checks.arguments import (
     print_argument,
 )
 from incql.checks.catalogue.bounds import within
-from incql.checks.registry import check
-from incql.checks.rules import Expectation, RowRule
-from incql.frame.column import ColumnExpr, apply, call_function, combine, lit
+from incql.checks.margins import Margins
+from incql.checks.registry import check, condition_rule
+from incql.checks.rules import AggregateRule, Expectation, RowRule
+from incql.frame.column import ColumnExpr, apply, call_function, combine, lit, output_name
 from incql.ir.errors import DeclarationError
+from incql.ir.expressions import has_aggregate
 from incql.ir.paths import elements_in
 from incql.ir.printing import shortened
 
@@ -31,6 +34,10 @@ Closed = Annotated[str, choice("both", "lower", "upper", "none")]
 
 def _printed(value: object) -> str:
     return shortened(print_argument(value, repr))
+
+
+def _is_of_aggregates(condition: ColumnExpr) -> bool:
+    return has_aggregate(condition.node) and isinstance(condition_rule(condition), AggregateRule)
 
 
 @check
@@ -46,20 +53,26 @@ def finite(field: Field) -> RowRule:
 
 
 @check
-def between(field: Field, min: Bound = None, max: Bound = None, closed: Closed = "both") -> RowRule:
-    """Every number, date or text is in a range. `closed` names the ends that belong to it."""
-    return RowRule(within(field, min, max, closed))
+def between(
+    field: FieldOrAggregate, min: Bound = None, max: Bound = None, closed: Closed = "both"
+) -> RowRule | AggregateRule:
+    """Every value, or an aggregate, is in a range. `closed` names the ends that belong to it."""
+    inside = within(field, min, max, closed)
+    return AggregateRule(inside) if _is_of_aggregates(inside) else RowRule(inside)
 
 
 @check
 def not_between(
-    field: Field, min: Bound = None, max: Bound = None, closed: Closed = "both"
-) -> RowRule:
-    """No value is in the range."""
+    field: FieldOrAggregate, min: Bound = None, max: Bound = None, closed: Closed = "both"
+) -> RowRule | AggregateRule:
+    """No value is in the range, or an aggregate is not."""
+    outside = ~within(field, min, max, closed)
+    if _is_of_aggregates(outside):
+        return AggregateRule(outside)
     below = f"{'<' if closed in ('both', 'lower') else '<='} {_printed(min)}"
     above = f"{'>' if closed in ('both', 'upper') else '>='} {_printed(max)}"
     sides = [side for side, bound in ((below, min), (above, max)) if bound is not None]
-    return RowRule(~within(field, min, max, closed), Expectation(field, " or ".join(sides)))
+    return RowRule(outside, Expectation(field, " or ".join(sides)))
 
 
 def _is_among(field: ColumnExpr, values: Values, case_sensitive: bool) -> ColumnExpr:
@@ -83,24 +96,26 @@ def none_of(field: Field, values: Values, case_sensitive: Flag = True) -> RowRul
 
 
 @check
+def covers(field: Field, values: Values) -> AggregateRule:
+    """Each value of the list occurs in the field. Others may occur too."""
+    found = [call_function("count_if", field.is_in([value])) > 0 for value in values]
+    return AggregateRule(
+        combine("and", *found),
+        metrics={"observed": combine("add", *(each.if_else(1, 0) for each in found))},
+        wanted=tuple((output_name(field), f"to include {_printed(value)}") for value in values),
+    )
+
+
+@check
 def close_to(
     field: Field, other: FieldOrNumber, absolute: Margin = None, relative: Margin = None
 ) -> RowRule:
     """Two numbers differ by at most `absolute`, or by `relative` times the larger of them."""
-    left, right = field.to_number(), lit(other).to_number()
-    gap = abs(left - right)
-    near, margins = [], []
-    if absolute is not None:
-        near.append(gap <= absolute)
-        margins.append(f"{absolute:f}")
-    if relative is not None:
-        near += [gap <= abs(side) * relative for side in (left, right)]
-        margins.append(f"a share of {relative:f}")
-    if not near:
+    if absolute is None and relative is None:
         raise DeclarationError("states no bound; give absolute= or relative=", status=422)
-    # Equal infinities are close, and an infinity is close to nothing else.
-    is_close = (left == right) | (gap.is_finite() & combine("or", *near))
-    return RowRule(is_close, Expectation(field, f"within {' or '.join(margins)} of", lit(other)))
+    margins = Margins(absolute, relative)
+    is_close = margins.hold_between(field, lit(other))
+    return RowRule(is_close, Expectation(field, margins.in_words("{:f}".format), lit(other)))
 
 
 def _of_column(function: str, value: ColumnExpr) -> ColumnExpr:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from incql.engines.duckdb.connection import Connection
 from incql.ir import types
@@ -27,7 +27,10 @@ _INTEGER_DIGITS = {
     **dict.fromkeys(("hugeint", "uhugeint"), types.MAX_PRECISION),
 }
 _TYPES = {
-    **{name: types.integer(digits) for name, digits in _INTEGER_DIGITS.items()},
+    **{
+        name: evolve(types.integer(digits), is_unsigned=name.startswith("u"))
+        for name, digits in _INTEGER_DIGITS.items()
+    },
     "varchar": types.TEXT,
     "uuid": types.UUID,
     **dict.fromkeys(("timestamp", "timestamp_s", "timestamp_ms", "timestamp_ns"), types.TIMESTAMP),

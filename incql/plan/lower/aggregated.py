@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from functools import cached_property
 
-from incql.checks.observation import QualityMetric
+from incql.checks.observation import QualityMetric, Violation
 from incql.checks.rules import AggregateRule
 from incql.frame.column import output_name
 from incql.ir.build import (
@@ -44,6 +44,7 @@ from incql.plan.lower.base import (
     empty_scope,
     is_tolerated,
     only_nulls,
+    only_warns,
     violation_metrics,
 )
 from incql.plan.lower.counting import RowCheck
@@ -52,6 +53,7 @@ from incql.plan.lower.joining import KeySet
 from incql.plan.lower.outcome import scope_of
 from incql.plan.lower.wording import (
     Case,
+    Shown,
     Wording,
     aggregate_cases,
     is_count,
@@ -109,6 +111,14 @@ class _OnAggregates(LoweredCheck):
             )
             self.has_no_value = FALSE
         self.cases = aggregate_cases(condition, self.binder)
+        if self.rule.wanted:
+            missing = Shown(Literal("missing"))
+            self.cases = [
+                Case(
+                    negated(self.binder.condition(term).value), *words, missing, observes_count=True
+                )
+                for term, words in zip(conjuncts(condition), self.rule.wanted, strict=True)
+            ]
 
     def saw_no_value(self, values: Values) -> list[ExecutionDiagnostic]:
         reads = self.inputs.reads_values or self.binder.has_cells
@@ -150,6 +160,7 @@ class AggregateCheck(_OnAggregates):
             "culprits": count_where(self._culprits.outcome.violation if self._culprits else FALSE),
             **self.tallies,
             **{f"shown {name}": value.text() for name, value in self._shown.items()},
+            **{f"lacks {i}": self.cases[i].when for i in range(len(self.rule.wanted))},
             **{f"wording {i}": column for i, column in enumerate(self._wording.columns())},
         }
         return {name: Measure(self.planning.relation.node, value) for name, value in values.items()}
@@ -190,7 +201,13 @@ class AggregateCheck(_OnAggregates):
             diagnostics += self.saw_no_value(values)
         culprits = int(values["culprits"]) if breaks else 0
         own = []
-        if breaks and not culprits:
+        if breaks and self.rule.wanted:
+            own = [
+                Violation(column=column, expected=expected, observed="missing")
+                for index, (column, expected) in enumerate(self.rule.wanted)
+                if values[f"lacks {index}"]
+            ]
+        elif breaks and not culprits:
             own = [self._wording.read([values[f"wording {i}"] for i in range(3)])]
         return Verdict(
             not breaks and not faults, metrics, diagnostics, own, len(own) + (culprits or faults)
@@ -272,7 +289,8 @@ class GroupedAggregateCheck(_OnAggregates):
         metrics += violation_metrics(n["checked"], n["violations"])
         if self.inputs.reads_values:
             metrics += counts(n, "null_count", "nan_count")
-        passed = is_tolerated(self.planning, n["violations"], n["checked"])
+        found = n["violations"], n["checked"]
+        passed = is_tolerated(self.planning, *found)
         diagnostics = [_unreadable(n["faults"])] if n["faults"] and not passed else []
         if not n["group_count"]:
             if self.rule.passes_without_groups or self.planning.unseen_rows:
@@ -284,7 +302,13 @@ class GroupedAggregateCheck(_OnAggregates):
                 )
         elif passed:
             diagnostics += self.saw_no_value(n)
-        return Verdict(passed, metrics, diagnostics, address_count=n["faults"] + n["broken_groups"])
+        return Verdict(
+            passed,
+            metrics,
+            diagnostics,
+            address_count=n["faults"] + n["broken_groups"],
+            only_warns=bool(n["group_count"]) and only_warns(self.planning, *found),
+        )
 
     def listings(self, values: Values, limit: int) -> list[Listing]:
         listings = self.inputs.listings(int(values["faults"]), limit)

@@ -67,6 +67,8 @@ class Verdict:
     listings: Sequence[Listing] | None = None
     trends: list[Trend] = field(factory=list)
     memo: Memo | None = None
+    # If it failed, that is above `warn_above` and within `tolerate`.
+    only_warns: bool = False
 
 
 @frozen(eq=False)
@@ -203,7 +205,12 @@ def violation_metrics(checked: int, violations: int) -> list[QualityMetric]:
 
 
 def is_tolerated(planning: Planning, violations: int, checked: int) -> bool:
-    tolerance = planning.assertion.tolerance
-    if tolerance is None:
-        return violations == 0
-    return tolerance.allows(violations, checked + planning.unseen_rows)
+    rows = checked + planning.unseen_rows
+    return all(limit.allows(violations, rows) for limit in planning.assertion.limits)
+
+
+def only_warns(planning: Planning, violations: int, checked: int) -> bool:
+    """Whether so many violations, if they fail the check, do so only as a warning."""
+    assertion, rows = planning.assertion, checked + planning.unseen_rows
+    is_too_many = assertion.tolerance and not assertion.tolerance.allows(violations, rows)
+    return assertion.warning_limit is not None and not is_too_many

@@ -6,6 +6,7 @@ from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 
+from incql.checks.assertion import Tolerance
 from incql.checks.observation import QualityMetric
 from incql.checks.rules import RowRule
 from incql.ir import types
@@ -29,6 +30,7 @@ from incql.plan.lower.base import (
     empty_scope,
     is_tolerated,
     only_nulls,
+    only_warns,
     violation_metrics,
 )
 from incql.plan.lower.joining import KeySet
@@ -120,10 +122,10 @@ class CountingCheck(LoweredCheck):
         return table, tally
 
     def _group_fails(self, tally: Mapping[str, Expr]) -> Expr:
-        tolerance = self.planning.assertion.tolerance
+        return any_of(*(self._exceeds(tally, each) for each in self.planning.assertion.limits))
+
+    def _exceeds(self, tally: Mapping[str, Expr], tolerance: Tolerance) -> Expr:
         violations = tally["violations"]
-        if tolerance is None:
-            return call("gt", violations, 0)
         seen = call("subtract", tally["in_scope"], tally["allowed_nulls"], tally["allowed_nans"])
         checked = Cast(call("add", seen, self.planning.unseen_rows), types.decimal(19, 0))
         limits = []
@@ -148,6 +150,9 @@ class CountingCheck(LoweredCheck):
             totals["group_count"] = count_where(call("gt", tally["in_scope"], 0))
             totals["failing_group_count"] = count_where(fails)
             totals["addresses"] = total(call("case", fails, tally["violations"], 0))
+            assertion = self.planning.assertion
+            if assertion.tolerance and assertion.warning_limit:
+                totals["beyond_warning"] = count_where(self._exceeds(tally, assertion.tolerance))
         return {name: Measure(groups, value) for name, value in totals.items()}
 
     def judge(self, values: Values) -> Verdict:
@@ -163,16 +168,23 @@ class CountingCheck(LoweredCheck):
             diagnostics.append(only_nulls(or_nans=bool(n["allowed_nans"])))
         if not self.groups:
             passed = is_tolerated(self.planning, n["violations"], checked)
-            return Verdict(passed, metrics, diagnostics, address_count=n["violations"])
+            warns = only_warns(self.planning, n["violations"], checked)
+            return Verdict(
+                passed, metrics, diagnostics, address_count=n["violations"], only_warns=warns
+            )
         metrics += counts(n, "group_count", "failing_group_count")
         return Verdict(
-            not n["failing_group_count"], metrics, diagnostics, address_count=n["addresses"]
+            not n["failing_group_count"],
+            metrics,
+            diagnostics,
+            address_count=n["addresses"],
+            only_warns=bool(self.planning.assertion.warning_limit) and not n.get("beyond_warning"),
         )
 
     def listings(self, values: Values, limit: int) -> list[Listing]:
         planning = self.planning
         rows = self.mark(planning.relation.node)
-        if self.groups and planning.assertion.tolerance is not None:
+        if self.groups and planning.assertion.states_limit:
             groups, tally = self._by_group
             parts = [part for _, part in groups.keys]
             failing = KeySet(

@@ -7,7 +7,19 @@ from attrs import evolve
 from incql.checks.observation import QualityMetric, Violation
 from incql.checks.rules import SameRowsRule
 from incql.ir import types
-from incql.ir.build import NO_POSITION, TRUE, all_of, any_of, call, count_where, total, when
+from incql.ir.build import (
+    NO_POSITION,
+    TRUE,
+    all_of,
+    any_of,
+    call,
+    count_where,
+    is_true,
+    negated,
+    total,
+    when,
+)
+from incql.ir.errors import UnsupportedError
 from incql.ir.expressions import Cast, Column, Expr, Literal, SortKey
 from incql.ir.relations import Aggregate, Filter, Relation, filtered, first_rows
 from incql.plan.bind.bound import Bound
@@ -24,10 +36,12 @@ from incql.plan.lower.base import (
     counts,
     empty_scope,
     is_tolerated,
+    only_warns,
     violation_metrics,
 )
 from incql.plan.lower.inputs import AggregateInputs
 from incql.plan.lower.outcome import scope_of
+from incql.plan.lower.paired import agreement
 from incql.plan.lower.wording import Case, Shown, Wording
 
 _LEFT, _RIGHT = 0, 1
@@ -68,7 +82,14 @@ class SameRowsCheck(LoweredCheck):
             name: (rows[_LEFT].bind(Column(name)), rows[_RIGHT].bind(Column(o)))
             for name, o in matched.items()
         }
-        stated = rule.keys or left.assertion.key or left.key
+        groups = left.assertion.group_by
+        if groups and left.assertion.states_limit:
+            raise UnsupportedError(
+                "cross_relation_rows_equal() cannot tolerate violations group by group",
+                code="check.no_groups",
+            )
+        self._margins = rule.margins
+        stated = (*groups, *(rule.keys or left.assertion.key or left.key))
         keys = {
             name: (rows[_LEFT].bind(each.node), rows[_RIGHT].bind(each.node))
             for each in stated
@@ -120,21 +141,38 @@ class SameRowsCheck(LoweredCheck):
             keyed.add(call("min", when(s, place))) for s, place in zip(is_of, places, strict=True)
         ]
         self._key = {name: keyed.add(call("min", texts[name])) for name in self._key_names}
+        differs = {
+            name: any_of(*map(_varies, parts[name]))
+            for name in texts
+            if by_key and name not in self._key_names
+        }
+        for name in differs if self._margins else ():
+            if all(side.type.is_number for side in pairs[name]):
+                number = parts[name][0]
+                of = number.type or types.FLOAT64
+                a, b = (Bound(call("min", when(side, number)), of) for side in is_of)
+                is_close = agreement(a, b, self._margins, binder.clock).value
+                differs[name] = all_of(differs[name], negated(is_true(is_close)))
         self._changes = [
             Case(
-                keyed.add(any_of(*map(_varies, parts[name]))),
+                keyed.add(differs[name]),
                 name,
-                "==",
+                self._margins.comparison if pairs[name][0].type.is_number else "==",
                 Shown(keyed.add(call("min", when(is_of[_RIGHT], text)))),
                 Shown(keyed.add(call("min", when(is_of[_LEFT], text)))),
                 "the left relation's value",
             )
             for name, text in texts.items()
-            if by_key and name not in self._key_names
+            if name in differs
         ]
         self._differences: Relation = Aggregate(
             unmatched, group_by(self._key_names if by_key else list(parts)), keyed.outputs
         )
+        if self._margins:
+            # Where a key repeats, no two of its rows belong together.
+            is_one_pair = all_of(*(call("eq", count, 1) for count in only))
+            is_changed = any_of(negated(is_one_pair), *(each.when for each in self._changes))
+            self._differences = Filter(self._differences, is_changed)
         changed = call("least", *only)
         sizes = (
             call("subtract", only[_LEFT], changed),
@@ -167,7 +205,11 @@ class SameRowsCheck(LoweredCheck):
         metrics += [*violation_metrics(checked, violations), *counts(n, *_COUNTS)]
         passed = not faults and is_tolerated(self._sides[_LEFT], violations, checked)
         verdict = Verdict(
-            passed, metrics, violations=faults, address_count=len(faults) + violations
+            passed,
+            metrics,
+            violations=faults,
+            address_count=len(faults) + violations,
+            only_warns=not faults and only_warns(self._sides[_LEFT], violations, checked),
         )
         return (
             verdict if checked else evolve(verdict, diagnostics=[empty_scope(n["left_row_count"])])

@@ -32,9 +32,6 @@ from incql.plan.transforms.ordering import numbered_by_key
 from incql.plan.transforms.places import locate_in_both, position_after
 from incql.plan.transforms.texts import respelled
 
-# The joins that only choose among the left rows.
-_KEEPS_MATCHES = {"semi": True, "anti": False}
-
 
 def _normalized(key: Bound, plan: steps.KeyJoin, timezone: str) -> Bound:
     def changed(key: Bound, change: Callable[[Expr], Expr]) -> Bound:
@@ -141,7 +138,7 @@ def _matching_rows(
         nulls_match=plan.nulls_equal or ours.has_details,
     )
     matches = is_true(all_of(ours.is_known(nulls_equal=plan.nulls_equal), members.contains))
-    kept = matches if _KEEPS_MATCHES[plan.how] else negated(matches)
+    kept = matches if plan.how == "semi" else negated(matches)
     return left.with_columns_of(filtered(members.joined_to(left.node), kept))
 
 
@@ -151,7 +148,7 @@ def _join(plan: steps.KeyJoin, binder: RelationBinder) -> BoundRelation:
     left_key, right_key = _keys(plan, left, right, binder)
     guards = _guards(left, 0, left_key, plan, binder) + _guards(right, 1, right_key, plan, binder)
     diagnostics = tuple(dict.fromkeys((*left.diagnostics, *right.diagnostics)))
-    if plan.how in _KEEPS_MATCHES:
+    if plan.how == "semi" or plan.how == "anti":
         rows = _matching_rows(left, right, (left_key, right_key), plan, binder)
         return evolve(rows, guards=tuple(dict.fromkeys(guards)), diagnostics=diagnostics)
     left, left_parts = _apart(left, left_key, plan, binder)

@@ -9,7 +9,7 @@ from functools import cached_property, partial
 
 from attrs import evolve, frozen
 
-from incql.ir import types
+from incql.ir import dates, types
 from incql.ir.build import NULL, call, is_null, is_true, negated, when
 from incql.ir.conversions import WHITESPACE
 from incql.ir.diagnostics import ExecutionDiagnostic, SemanticTarget, warning
@@ -20,7 +20,7 @@ from incql.ir.sources import FileSource
 from incql.ir.tables import TableColumn
 from incql.ir.types import DataType
 from incql.plan.bind.times import Clock
-from incql.readers.types import dates, meanings, parsers
+from incql.readers.types import meanings, parsers
 from incql.readers.types.census import (
     Cells,
     Fetch,

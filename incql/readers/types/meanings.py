@@ -15,9 +15,9 @@ from attrs import evolve
 from incql.ir import clocks, types
 from incql.ir.build import call, case, when
 from incql.ir.conversions import matches
+from incql.ir.dates import literal_pattern
 from incql.ir.expressions import Cast, Expr, Literal
 from incql.ir.tables import PERCENT, Meaning, TableColumn
-from incql.readers.types.dates import literal_pattern
 from incql.readers.types.numbers import GROUP_MARKS, MINUS
 from incql.readers.types.parsers import CellSummary, Convert, as_numbers
 from incql.readers.types.settings import CellSettings

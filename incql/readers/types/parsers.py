@@ -10,14 +10,13 @@ from functools import partial
 
 from attrs import evolve, frozen
 
-from incql.ir import conversions, types
+from incql.ir import conversions, dates, types
 from incql.ir.build import FALSE, NULL, TRUE, all_of, call, case, when
 from incql.ir.conversions import WHITESPACE, matches
+from incql.ir.dates import DateLayout
 from incql.ir.expressions import Cast, Expr
 from incql.ir.types import DataType, Kind
 from incql.plan.bind.times import Clock
-from incql.readers.types import dates
-from incql.readers.types.dates import DateLayout
 from incql.readers.types.numbers import NumberStyle, is_code, is_ip_address, number_type
 from incql.readers.types.settings import CellSettings
 

@@ -9,11 +9,11 @@ from typing import Any
 from attrs import frozen
 
 from incql.checks.arguments import Pairs
+from incql.ir import dates
+from incql.ir.dates import DateLayout
 from incql.ir.errors import PlanError, SourceError
 from incql.ir.names import ColumnNames
 from incql.ir.sources import FileSource
-from incql.readers.types import dates
-from incql.readers.types.dates import DateLayout
 from incql.readers.types.null_markers import NULL_MARKERS
 from incql.readers.types.numbers import NumberStyle, number_styles
 

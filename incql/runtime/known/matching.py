@@ -18,7 +18,7 @@ from incql.ir.names import folded
 from incql.ir.relations import Aggregate, Relation, numbered
 from incql.plan.bind.keys import key_of
 from incql.plan.bind.relations import NewColumns
-from incql.plan.lower.base import Listing, LoweredCheck, is_tolerated
+from incql.plan.lower.base import Listing, LoweredCheck, is_tolerated, only_warns
 from incql.plan.lower.counting import CountingCheck
 from incql.plan.lower.keyed import KeyCheck
 from incql.plan.lower.same_rows import SameRowsCheck
@@ -130,6 +130,9 @@ class KnownViolations:
         task.verdict = evolve(
             verdict,
             passed=passed,
+            only_warns=only_warns(check.planning, new, checked)
+            if is_allowed
+            else verdict.only_warns,
             metrics=[*verdict.metrics, *(QualityMetric.count(*each) for each in counts.items())],
             address_count=new,
             listings=[

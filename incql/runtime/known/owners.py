@@ -26,6 +26,7 @@ def _rule_text(assertion: QualityAssertion) -> str:
         severity=Severity.Error,
         is_named=False,
         tolerance=None,
+        warning_limit=None,
         no_rows_allowed=False,
         key=(),
         advice=None,

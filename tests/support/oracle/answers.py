@@ -4,6 +4,8 @@ import datetime as dt
 from collections import Counter, defaultdict
 from fractions import Fraction
 
+from attrs import evolve
+
 from incql import row_count
 from tests.support.oracle.rows import AMONG_ROWS, OF_A_ROW, are_close, cells
 from tests.support.oracle.values import (
@@ -13,6 +15,7 @@ from tests.support.oracle.values import (
     computed,
     identity,
     in_row,
+    of_cell,
     over_rows,
 )
 from tests.support.random_tables import COLUMNS, NOW, Stray
@@ -33,6 +36,9 @@ def answer(assertion, table, other=None, *, from_text=False):
     else:
         found = _of_rows(assertion, table.rows, other) | {"row_count": len(table.rows)}
     passed = found.pop("passed")
+    if assertion.warning_limit and not passed:
+        loosely = answer(evolve(assertion, warning_limit=None), table, other, from_text=from_text)
+        found["only_warns"] = loosely["status"] == "passed"
     if passed and "rows" in found:
         found["rows"] = []
     return {"status": "passed" if passed else "failed", **found}
@@ -43,7 +49,7 @@ def as_answered(observation, expected):
     rows = [violation.row for violation in observation.violations if violation.row is not None]
     if observation.assertion.kind == "determines":
         rows.sort()  # Its odd rows come first, which has tests of its own.
-    own = {"status": observation.status.value, "rows": rows}
+    own = {"status": observation.status.value, "rows": rows, "only_warns": observation.only_warns}
     return {name: own[name] if name in own else observation.metric(name) for name in expected}
 
 
@@ -76,9 +82,13 @@ def _whole(assertion, rows):
 
 
 def _tolerates(assertion, violations, checked):
-    limits = assertion.tolerance
-    if limits is None:
-        return not violations
+    stated = [each for each in (assertion.tolerance, assertion.warning_limit) if each]
+    return (
+        all(_is_within(each, violations, checked) for each in stated) if stated else not violations
+    )
+
+
+def _is_within(limits, violations, checked):
     few = limits.rows is None or violations <= limits.rows
     return few and (limits.percent is None or violations * 100 <= limits.percent * checked)
 
@@ -136,6 +146,13 @@ def _holds(assertion, rows):
     if assertion.kind == "satisfies":
         node = given["condition"].node
         return over_rows(node, rows).known is True, aggregated_values(node)
+    if assertion.kind == "between":
+        value = over_rows(given["field"].node, rows).known
+        is_inside = value is not None and given["min"] <= value <= given["max"]
+        return is_inside, aggregated_values(given["field"].node)
+    if assertion.kind == "covers":
+        present = {in_row(given["field"].node, row).known for row in rows}
+        return present >= {of_cell(each).known for each in given["values"]}, [given["field"].node]
     if assertion.kind == "null_rate":
         nulls = sum(cells([given["field"]], row) == (None,) for row in rows)
         return nulls <= Fraction(given["max_rate"]) * len(rows), []
@@ -177,6 +194,8 @@ def _of_aggregate(assertion, rows):
 def _of_pair(assertion, left, right):
     given = dict(assertion.arguments)
     node = given.get("left_aggregate", row_count()).node
+    if assertion.group_by:
+        return _of_paired_groups(assertion, node, left, right)
     observed, faults = [], []
     for rows in (left, right):
         inside, doubtful = _whole(assertion, rows)
@@ -190,6 +209,22 @@ def _of_pair(assertion, left, right):
         "rows": faults,
         "left_row_count": len(left),
         "right_row_count": len(right),
+    }
+
+
+def _of_paired_groups(assertion, node, left, right):
+    whole, sizes, failing = evolve(assertion, group_by=()), [], []
+    for key in {cells(assertion.group_by, row) for row in (*left, *right)}:
+        sides = [[r for r in rows if cells(assertion.group_by, r) == key] for rows in (left, right)]
+        counts = [sum(map(len, _whole(whole, rows))) for rows in sides]
+        sizes += [sum(counts)] * any(counts)
+        if any(counts) and not (all(counts) and _of_pair(whole, *sides)["passed"]):
+            failing.append(sum(counts))
+    return {
+        "passed": bool(sizes) and _tolerates(assertion, sum(failing), sum(sizes)),
+        "group_count": len(sizes),
+        "failing_group_count": len(failing),
+        "violation_count": sum(failing),
     }
 
 

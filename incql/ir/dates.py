@@ -115,8 +115,13 @@ class DateLayout:
             return conversions.from_text(text, of, timezone)
         seen = {part for parts in fitting.values() for part in parts}
         has_short_year = any(len(parts["year"]) == 2 for parts in fitting.values())
+        return self._converted(text, seen, first_year if has_short_year else None, of, timezone)
+
+    def _converted(
+        self, text: Expr, seen: set[str], first_year: int | None, of: DataType, timezone: str
+    ) -> Expr:
         fits: Expr = conversions.matches(text, self.pattern)
-        day = self._day(text, seen, first_year if has_short_year else None)
+        day = self._day(text, seen, first_year)
         if of.kind is Kind.DATE:
             if "hour" in seen:
                 fits = all_of(fits, call("eq", self._part(text, "hour"), ""))
@@ -134,6 +139,18 @@ class DateLayout:
             is_real = conversions.matches(offset, conversions.OFFSET)
             value = case((call("eq", zone, ""), value), (is_real, zoned))
         return when(fits, value)
+
+    def stated_value(self, text: Expr, timezone: str) -> tuple[Expr, DataType]:
+        """The cells of a stated format, with their type. It needs no look at them."""
+        parts = set(_GROUP.findall(self.named))
+        of = moment_type([dict.fromkeys(parts, "")])
+        value = self._converted(
+            text, parts, FIRST_YEAR if "%y" in self.name else None, of, timezone
+        )
+        if "hour" in parts:  # Some engines take 24:00 for midnight, and :60 for a leap second.
+            clock = self._clock(text, parts - {"fraction"})
+            value = when(conversions.matches(clock, conversions.TIME), value)
+        return value, of
 
     def _part(self, text: Expr, part: str) -> Expr:
         pattern = _GROUP.sub(lambda group: "(" if group[1] == part else "(?:", self.named)
@@ -217,8 +234,8 @@ def moment_type(parts: Sequence[dict[str, str]]) -> DataType:
     return types.TIMESTAMP if any("hour" in each for each in parts) else types.DATE
 
 
-def layout_of(date_format: str) -> DateLayout:
-    """The layout of a `strptime` format. One that has no time takes any time after the date."""
+def layout_of(date_format: str, *, any_time: bool = True) -> DateLayout:
+    """The layout of a `strptime` format. One with no time may take any after the date."""
     pieces = re.findall("%-?.?|[^%]", date_format, re.DOTALL)
     named = ""
     for index, piece in enumerate(pieces):
@@ -235,4 +252,6 @@ def layout_of(date_format: str) -> DateLayout:
     parts = [part.replace("name", "month") for part in _GROUP.findall(named)]
     if not {"year", "month"} <= set(parts) or len(set(parts)) < len(parts):
         raise DeclarationError('must name the year and month, and no part twice, as "%d/%m/%Y"')
-    return DateLayout(date_format, named + (_TIME if len({*parts, "day"}) == 3 else ""))
+    return DateLayout(
+        date_format, named + (_TIME if any_time and len({*parts, "day"}) == 3 else "")
+    )
