@@ -22,7 +22,7 @@ from incql.runtime.splitting import QualitySplit
 
 _ROWS_SHOWN = 200
 _COLUMNS_SHOWN = 40
-_LEFT = "text-align:left;vertical-align:top"
+_LEFT = "text-align:left;vertical-align:top;white-space:pre-wrap"
 
 
 def notebook_html(record: object) -> str:

@@ -251,6 +251,7 @@ class Evaluator:
         function = vocabulary.find_function(name) or self.host.session_method(self.scope, name)
         if function is None:
             hint = did_you_mean(name, vocabulary.function_names())
+            hint = hint or "if it is a check of your own, name its file with --plugin"
             raise DeclarationError(
                 f"there is no check or function `{name}`", hint=hint, code="name.unknown"
             )
