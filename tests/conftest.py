@@ -6,7 +6,7 @@ import pytest
 
 from incql import Session
 from incql.cli.main import run
-from tests.support.servers import postgres_url, spark  # noqa: F401
+from tests.support.servers import mariadb_url, pgbouncer_url, postgres_url, spark  # noqa: F401
 
 
 @pytest.hookimpl(tryfirst=True)

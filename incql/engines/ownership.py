@@ -1,4 +1,4 @@
-"""Refusing a relation that belongs to another engine than the session's."""
+"""Refusing a relation that was made by a session on another engine."""
 
 from __future__ import annotations
 
@@ -20,16 +20,10 @@ def owner_of(source: Source) -> str | None:
     return source.engine if isinstance(source, CatalogTable) else None
 
 
-def foreign_source(source: Source, engine: str, advice: str) -> SourceError:
-    owner = owner_of(source)
-    whose = f"belongs to {owner}" if owner else "is outside that engine"
-    return SourceError(
-        f"this session runs on {engine}, and {source.label} {whose}. "
-        f"All the relations of a check must be on one engine: {advice}",
-        code="engine.mixed",
-    )
-
-
 def refuse_foreign(source: Source, engine: str) -> None:
-    if owner_of(source) not in (None, engine):
-        raise foreign_source(source, engine, "give Session(engine=…) the one that has them")
+    if (owner := owner_of(source)) not in (None, engine):
+        raise SourceError(
+            f"this session runs on {engine}, and {source.label} belongs to {owner}",
+            code="engine.mixed",
+            hint="give Session(engine=…) that one, or name a table with connection=",
+        )

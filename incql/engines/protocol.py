@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 from attrs import field, frozen
 
+from incql.ir.catalog import CatalogTable
+from incql.ir.errors import UnsupportedError
 from incql.ir.relations import Relation
 from incql.ir.sources import Source
 from incql.ir.tables import Description, LoadedTable, Wanted
@@ -17,6 +19,7 @@ from incql.ir.tables import Description, LoadedTable, Wanted
 if TYPE_CHECKING:
     import pyarrow as pa
 
+    from incql.engines.moving import Receiver
     from incql.plan.passes.base import Probe
     from incql.sql.dialect import Dialect
     from incql.sql.queries import RenderedQuery
@@ -37,6 +40,8 @@ class ReadContext:
     # Given a table of some columns, the positions of the rows that the run's filters may keep.
     # None where the run reads the source with no filter.
     choose_rows: Callable[[LoadedTable], Container[int]] | None = None
+    # Where a database that runs no checks sends its rows.
+    receiver: Receiver | None = field(default=None, kw_only=True)
 
 
 @frozen
@@ -51,16 +56,12 @@ class Output:
     verbatim: frozenset[str] = frozenset()
 
 
-class Engine(ABC):
-    """An engine raises only `IncqlError`s, with anything that may quote data in `detail`.
-
-    It works in UTC: plans spell out the session's zone wherever it matters.
-    """
+class Database(ABC):
+    """What has tables. It raises only `IncqlError`s, with whatever may quote data in `detail`."""
 
     name: str
-    dialect: Dialect
-    # How much `lend` may be given; None where it stays on this machine's disk.
-    most_lent_bytes: int | None = 64 << 20
+    # What messages call it, such as `PostgreSQL at db/shop`. It holds no password.
+    title = "DuckDB"
 
     @abstractmethod
     def run_scope(self) -> AbstractContextManager[None]:
@@ -71,10 +72,33 @@ class Engine(ABC):
 
     def describe_query(self, query: RenderedQuery, context: ReadContext) -> Description:
         """The result of an author's SELECT, which has been checked, and must run read-only."""
-        raise self.dialect.refusal("it runs no sql()")
+        raise UnsupportedError(f"{self.name} runs no sql()", code="engine.unsupported")
+
+    def table_names(self, schema: CatalogTable | None) -> list[str]:
+        """The tables and views of a schema, or those that need none in their name."""
+        raise UnsupportedError(f"{self.name} lists no tables", code="engine.unsupported")
 
     def load(self, description: Description, wanted: Wanted) -> LoadedTable:
         return description.loader(wanted)
+
+    @abstractmethod
+    def interrupt(self) -> None:
+        """Stop the running query. It is called from another thread."""
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    def has_ended(self) -> bool:
+        """Whether it can run nothing more, so that the next run must start another."""
+        return False
+
+
+class Engine(Database):
+    """A database that runs checks. It works in UTC: plans spell out the session's zone."""
+
+    dialect: Dialect
+    # How much `lend` may be given; None where it stays on this machine's disk.
+    most_lent_bytes: int | None = 64 << 20
 
     @abstractmethod
     def fetch(self, sql: str) -> Rows: ...
@@ -85,24 +109,16 @@ class Engine(ABC):
     @abstractmethod
     def write(self, sql: str, output: Output) -> None: ...
 
-    @abstractmethod
-    def interrupt(self) -> None:
-        """Stop the running query. It is called from another thread."""
-
-    @abstractmethod
-    def close(self) -> None: ...
-
     def batches(self, sql: str) -> Generator[pa.RecordBatch, None, None]:
-        """A query's rows, some at a time. There is at least one batch, which may be empty."""
-        raise self.dialect.refusal("it streams no rows")
+        """A query's rows, in at least one batch. An engine that can stream them does."""
+        import pyarrow as pa
+
+        table = self.fetch_arrow(sql)
+        yield from table.to_batches() or [pa.RecordBatch.from_pylist([], table.schema)]
 
     def lend(self, texts: Iterable[pa.RecordBatch]) -> str:
         """The FROM item of one column of texts, until the run ends. No SQL may quote them."""
         raise self.dialect.refusal("it cannot take the answers of a Python check")
-
-    def has_ended(self) -> bool:
-        """Whether it can run nothing more, so that the next run must start another."""
-        return False
 
     def probe(self, run_plan: RunPlan, fresh_name: Callable[[], str]) -> Probe | None:
         """Cheap evidence for the planner's passes, if the engine has any."""
@@ -121,6 +137,6 @@ class Engine(ABC):
 class EngineChoice:
     # What messages call it. It holds no password.
     title: str
-    start: Callable[[], Engine]
-    # sqlglot's name for the SQL that it runs in `sql(…)`.
-    sql_dialect: str = "duckdb"
+    start: Callable[[], Database]
+    # sqlglot's name for the SQL that it runs in `sql(…)`. None if that is not known.
+    sql_dialect: str | None = "duckdb"

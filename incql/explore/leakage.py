@@ -51,7 +51,7 @@ def find_leakage(
 
     run.progress("comparing the features with the target")
     values, found = list(bound.values()), []
-    for batch in batches(len(values), run.engine.dialect.max_columns):
+    for batch in batches(len(values), run.max_columns):
         found += SteppedScan(
             relation, target_value, values[batch], run.binder, lambda plan: run.fetch(plan)[0]
         ).found

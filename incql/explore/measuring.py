@@ -23,7 +23,7 @@ def measure(run: Run, node: Relation, wanted: Mapping[Name, Expr]) -> dict[Name,
     found = {value: value.value for value in wanted.values() if isinstance(value, Literal)}
     asked = [value for value in dict.fromkeys(wanted.values()) if value not in found]
     answers: dict[Expr, Any] = {**found}  # type: ignore[dict-item]
-    width = run.engine.dialect.max_columns or max(len(asked), 1)
+    width = run.max_columns or max(len(asked), 1)
     for start in range(0, len(asked), width):
         batch = asked[start : start + width]
         [row] = run.fetch(Aggregate(node, (), numbered(batch)))

@@ -23,10 +23,15 @@ def _value(name: str, given: object) -> Expr | tuple[Expr, ...]:
     return nodes if is_list else nodes[0]
 
 
-def query_frame(text: object, bindings: Mapping[str, object], file: str | None = None) -> LazyFrame:
+def query_frame(
+    text: object,
+    bindings: Mapping[str, object],
+    file: str | None = None,
+    connection: str | None = None,
+) -> LazyFrame:
     if not isinstance(text, str):
         raise DeclarationError(f"sql() takes the text of a query, not {kind_of(text)}")
     given = sorted(bindings.items())
     relations = tuple((name, as_frame(each).plan) for name, each in given if is_relation(each))
     values = tuple((name, _value(name, each)) for name, each in given if not is_relation(each))
-    return LazyFrame(QueryScan(SqlQuery(column_name(text), relations, values, file)))
+    return LazyFrame(QueryScan(SqlQuery(column_name(text), relations, values, file, connection)))

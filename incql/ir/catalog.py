@@ -3,13 +3,25 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 
 from attrs import field, frozen
 
 from incql.ir.errors import DeclarationError
 from incql.ir.sources import Source
 
+CONNECTION_NAME = r"[\w-]+"
 _PART = r'"(?:[^"\0]|"")+"|`(?:[^`\0]|``)+`|[^."`\0]+'
+
+
+def connection_name(name: object) -> str | None:
+    """It is not quoted, since it may be a URL with a password."""
+    if name is not None and not (isinstance(name, str) and re.fullmatch(CONNECTION_NAME, name)):
+        raise DeclarationError(
+            "connection= takes a name, such as warehouse",
+            hint="give its URL to --connection NAME=URL, connections= or incql.toml",
+        )
+    return name
 
 
 @frozen
@@ -18,6 +30,14 @@ class CatalogTable(Source):
 
     name: str = field()
     engine: str | None = None
+    # The name of a session's connection, which then has the table.
+    connection: str | None = field(default=None, converter=connection_name)
+
+    @classmethod
+    def of(cls, parts: Iterable[str]) -> CatalogTable:
+        """The table whose name has these parts, whatever characters they hold."""
+        quoted = (p if p.isidentifier() else '"' + p.replace('"', '""') + '"' for p in parts)
+        return cls(".".join(quoted))
 
     @name.validator
     def _is_a_name(self, _: object, name: object) -> None:
@@ -29,7 +49,7 @@ class CatalogTable(Source):
 
     @property
     def text(self) -> str:
-        return self.name
+        return f"{self.connection}:{self.name}" if self.connection else self.name
 
     @property
     def parts(self) -> list[str]:

@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from attrs import evolve, field, frozen
 
+from incql.ir.catalog import connection_name
 from incql.ir.expressions import Expr
 from incql.ir.printing import shortened
 from incql.ir.relations import Relation, Scan
@@ -22,6 +23,7 @@ class SqlQuery(Source):
     relations: tuple[tuple[str, Relation], ...] = ()
     values: tuple[tuple[str, Expr | tuple[Expr, ...]], ...] = ()
     file: str | None = field(default=None, eq=False)
+    connection: str | None = field(default=None, converter=connection_name)
 
     @property
     def text(self) -> str:

@@ -33,6 +33,10 @@ def _parts(value: object) -> Iterator[Expr | Relation]:
         yield from _parts(attrs.astuple(value, recurse=False))  # type: ignore[arg-type]
 
 
+def expressions_in(record: object) -> list[Expr]:
+    return [part for part in _parts(record) if isinstance(part, Expr)]
+
+
 def _ordered_names(value: Expr, *, is_ordered: bool) -> Iterator[str]:
     """The columns whose own values, and not what is computed from them, meet an ordering."""
     pending = [each for node in walk(value) if calls(node, Trait.ORDERS) for each in node.operands]

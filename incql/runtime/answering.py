@@ -12,6 +12,7 @@ from attrs import define
 from incql.engines.protocol import Engine
 from incql.ir.errors import IncqlError, PlanError, UnsupportedError
 from incql.ir.relations import Relation, Table, nodes
+from incql.plan.federation import Site, placed_at
 from incql.plan.lower.base import LoweredCheck, Values
 from incql.plan.lower.python import ASKED, NOT_PASSED, PythonCheck
 from incql.plan.questions import ANSWER, FAILED, UNKNOWN, Answers, Question
@@ -37,10 +38,11 @@ class Asking(Protocol):
     deadline: Deadline
     moves: Moves
 
-    @property
-    def engine(self) -> Engine: ...
+    def site_of(self, plan: Relation) -> Site: ...
 
-    def execute(self, plan: Relation, through: Callable[[str], _Answered]) -> _Answered: ...
+    def on_its_engine(
+        self, plan: Relation, through: Callable[[Engine, str], _Answered]
+    ) -> _Answered: ...
 
     def shown(self, label: str) -> str: ...
 
@@ -57,7 +59,8 @@ class Answering:
         def replaced(node: Relation) -> Relation:
             if not isinstance(node, Answers):
                 return node.with_inputs(replaced)
-            return Table(self._answer(node.question, run).from_item, node.label)
+            table = Table(self._answer(node.question, run).from_item, node.label)
+            return placed_at(table, run.site_of(node.question.rows))
 
         return replaced(plan) if has_questions(plan) else plan
 
@@ -79,7 +82,9 @@ class Answering:
     def _answer(self, question: Question, run: Asking) -> _Answered:
         if question not in self._answered:
             try:
-                self._answered[question] = run.execute(question.rows, partial(_ask, question, run))
+                self._answered[question] = run.on_its_engine(
+                    question.rows, partial(_ask, question, run)
+                )
             except IncqlError as error:
                 self._answered[question] = error
         if isinstance(found := self._answered[question], IncqlError):
@@ -91,13 +96,13 @@ def has_questions(plan: Relation) -> bool:
     return any(isinstance(each, Answers) for each in nodes(plan))
 
 
-def _ask(question: Question, run: Asking, sql: str) -> _Answered:
+def _ask(question: Question, run: Asking, engine: Engine, sql: str) -> _Answered:
     import pyarrow as pa
 
     from incql.readers.arrow.types import as_given
     from incql.runtime.calling import outcomes
 
-    engine, answered, name = run.engine, _Answered(), question.function.name
+    answered, name = _Answered(), question.function.name
     schema = pa.schema([(ANSWER.name, pa.large_string())])
 
     def answers(batches: Iterator[Any]) -> Iterator[Any]:

@@ -50,7 +50,7 @@ def _rows_of(run: Run, frame: LazyFrame) -> BoundRelation:
 def collect(run: Run, frame: LazyFrame) -> ObservedCollection:
     relation = _rows_of(run, frame)
     warn_of_lost_rows(relation.diagnostics)
-    table = run.execute(output_query(relation), run.engine.fetch_arrow)
+    table = run.fetch_arrow(output_query(relation))
     return ObservedCollection(
         table.rename_columns(list(relation.columns.by_name)), run.executions[-1]
     )

@@ -13,6 +13,7 @@ from incql.ir.locations import without_partitions_in
 from incql.ir.printing import shortened
 from incql.ir.relations import Project
 from incql.plan.explanation import plan_lines
+from incql.plan.federation import unplaced
 from incql.plan.output import delivered
 from incql.plan.pruning import prune
 from incql.runtime.answering import has_questions
@@ -32,10 +33,16 @@ class Explanation:
 
 
 def _section(run: Run, title: str, frame: LazyFrame) -> str:
-    ran, dialect = len(run.executions), run.engine.dialect
+    site, *others = run.sites_of(frame.plan)
+    if others:
+        steps = "\n".join(plan_lines(prune(unplaced(frame.plan))))
+        across = "It spans engines: each runs its part, and DuckDB the rest."
+        shown = without_partitions_in(steps, run.labels) if run.options.redact else steps
+        return f"{title}\n" + textwrap.indent(f"{across}\n\n{shown}", "  ") + "\n"
+    ran, dialect = len(run.executions), run.engine_at(site).dialect
     # Explaining calls no Python check, and the passes would need its answers.
     is_asking = has_questions(frame.plan)
-    plan, passes = (prune(frame.plan), []) if is_asking else run.optimized(frame.plan)
+    plan, passes = (prune(unplaced(frame.plan)), []) if is_asking else run.optimized(frame.plan)
     steps = "\n".join(plan_lines(with_shared_values(plan, dialect)))
     parts = [
         "\n".join(f"pass {each.name}: {each.precondition}" for each in passes),

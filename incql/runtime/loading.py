@@ -12,7 +12,7 @@ from incql.checks.assertion import QualityAssertion
 from incql.checks.enums import QualityAssertionScope, Shape, kind_named
 from incql.checks.observation import QualityMetric, Violation
 from incql.checks.other_relations import other_relations
-from incql.engines.protocol import ReadContext
+from incql.engines.moving import MovingDescription
 from incql.frame.lazy import LazyFrame
 from incql.ir.build import call
 from incql.ir.diagnostics import SemanticTarget
@@ -23,6 +23,7 @@ from incql.ir.relations import Aggregate, Relation, Scan, sources_in
 from incql.ir.sources import FileSource, NamedRelation, Source
 from incql.ir.tables import BadLines, Description, LoadedTable
 from incql.plan.bind.relations import Tables
+from incql.plan.federation import Site, placed_at
 from incql.plan.lower.base import Verdict, violation_metrics
 from incql.plan.needs import Needs
 from incql.plan.planner import Settings, plan
@@ -30,6 +31,7 @@ from incql.readers.scratch import temporary_space
 from incql.readers.stamps import is_local, refuse_changed, stamp_of
 from incql.runtime.guarding import Guarded
 from incql.runtime.partitions import rows_in_use, uses_of
+from incql.runtime.parts import Workload, part_of
 from incql.runtime.redaction import redacted_table
 from incql.runtime.run import Run, Uses
 from incql.runtime.tasks import Job, Task
@@ -55,15 +57,18 @@ def _described(run: Run, source: Source, uses: Uses) -> Description | IncqlError
         return PlanError("the query's relations are not loaded")
     if isinstance(source, FileSource) and is_local(source):
         run.stamps[source] = stamp_of(source)
-    context = ReadContext(run.clock.timezone, run.fetch_sql, run.clock.now)
     run.filtered_by.pop(source, None)
-    if uses and all(uses):
-        run.filtered_by[source] = uses
-        context = evolve(context, choose_rows=partial(rows_in_use, run, source, uses))
     try:
         _announce(run, source)
         with temporary_space():
-            return run.engine.describe(source, context)
+            context = run.context_at(site := run.sites.of(source))
+            if uses and all(uses):
+                run.filtered_by[source] = uses
+                context = evolve(context, choose_rows=partial(rows_in_use, run, source, uses))
+            found = run.database_at(site).describe(source, context)
+        if isinstance(found, MovingDescription):
+            run.moving[source] = found
+        return found
     except IncqlError as error:
         return error.reworded(Location(source.text).hidden_in)
 
@@ -85,6 +90,8 @@ def describe(run: Run, plans: Sequence[Relation]) -> Described:
     def described(source: Source) -> Description | LoadedTable | IncqlError:
         is_partitioned = isinstance(source, FileSource) and source.option("hive_partitioning")
         uses = uses_of(source, plans) if is_partitioned else frozenset()
+        if source in run.moving:
+            return run.moving[source]
         if source in run.tables and uses <= run.filtered_by.get(source, uses):
             return run.tables[source]
         return _described(run, source, uses)
@@ -92,10 +99,17 @@ def describe(run: Run, plans: Sequence[Relation]) -> Described:
     return {source: described(source) for source in sources_in(plans)}
 
 
-def _loaded(run: Run, description: Description, needs: Needs) -> LoadedTable:
+def _loaded(
+    run: Run, source: Source, site: Site, description: Description, needs: Needs, work: Workload
+) -> LoadedTable:
+    wanted = needs.with_the_rest() if run.options.shows_whole_rows else needs
+    if isinstance(description, MovingDescription):
+        table = description.load_part(part_of(run, source, description, wanted, work))
+    else:
+        table = run.database_at(site).load(description, wanted)
+    table = evolve(table, node=placed_at(table.node, run.holder_of(site)))
     if not run.options.shows_whole_rows:
-        return run.engine.load(description, needs)
-    table = run.engine.load(description, needs.with_the_rest())
+        return table
     # What the reader says of a column that is only shown must not reach the gate.
     said = (
         each
@@ -110,23 +124,26 @@ def _queries_within(source: Source) -> int:
     return sum(isinstance(each, SqlQuery) for each in within)
 
 
-def load(run: Run, described: Described, needs: Needs) -> Tables:
+def load(run: Run, described: Described, needs: Needs, work: Workload) -> Tables:
     """A query may read any column of its bindings, and tells its own only once they are loaded."""
     queries = (each for each in described if isinstance(each, SqlQuery))
     bound = set(sources_in(plan for query in queries for _, plan in query.relations))
     everything = Needs()
     everything.add_everything()
     for source in sorted(described, key=_queries_within):
-        found = described[source]
+        found, site = described[source], None
         try:
             if isinstance(source, SqlQuery) and source not in run.tables:
                 from incql.runtime.queries import describe_query
 
-                found = describe_query(run, source, needs)
+                site, found = describe_query(run, source, needs)
+            elif isinstance(found, Description):
+                site = run.sites.of(source)
             if isinstance(found, Description):
                 _announce(run, source)
                 with temporary_space():
-                    found = _loaded(run, found, everything if source in bound else needs)
+                    asked = everything if source in bound else needs
+                    found = _loaded(run, source, site, found, asked, work)
                 found = redacted_table(found, source.label) if run.options.redact else found
         except IncqlError as error:
             found = error

@@ -66,7 +66,7 @@ def _labelled(violation: Violation, place: Place) -> Violation:
 def _rows_of(run: Run, listing: Listing) -> Rows:
     if listing.wanted is None:
         return run.fetch(listing.query)
-    table = run.execute(listing.query, run.engine.fetch_arrow).take(listing.wanted)
+    table = run.fetch_arrow(listing.query).take(listing.wanted)
     return list(zip(*(column.to_pylist() for column in table.columns), strict=True))
 
 

@@ -91,6 +91,6 @@ def _fetched(run: Run, relation: BoundRelation, columns: dict[str, Bound]) -> An
     import pyarrow as pa
 
     chosen = as_deliverable(evolve(relation, columns=Columns(columns)), run.fetch)
-    table = run.execute(output_query(chosen), run.engine.fetch_arrow)
+    table = run.fetch_arrow(output_query(chosen))
     zoned = map(as_given, table.columns, (column.type for column in columns.values()))
     return pa.table(list(zoned), names=list(columns))

@@ -21,6 +21,7 @@ from incql.checks.gate import FAIL_ON, FailOn
 from incql.frame.column import ColumnExpr, FieldsLike, column_name
 from incql.frame.lazy import LazyFrame, as_frame
 from incql.ir import literals
+from incql.ir.catalog import CONNECTION_NAME
 from incql.ir.errors import DeclarationError
 from incql.ir.names import did_you_mean
 
@@ -121,6 +122,17 @@ def _relations(value: Mapping[str, object] | None) -> dict[str, LazyFrame]:
     return {name: as_frame(data).named(column_name(name)) for name, data in (value or {}).items()}
 
 
+def _connections(value: object) -> dict[str, Any]:
+    """No message quotes a URL, nor a name, which may be a URL in the wrong place."""
+    if value is None:
+        return {}
+    if not isinstance(value, Mapping) or not all(
+        isinstance(name, str) and re.fullmatch(CONNECTION_NAME, name) for name in value
+    ):
+        raise DeclarationError("must map names of letters, digits, _ and - to databases")
+    return dict(value)
+
+
 def _path(value: object) -> str:
     return arguments.text(os.fspath(value) if isinstance(value, os.PathLike) else value)
 
@@ -147,7 +159,9 @@ _ALERTS = ("text", "teams", "json")
 @frozen(kw_only=True, eq=False)
 class Options:
     engine: Any = _option(_as_given, None, _SESSION, "ENGINE",
-        "duckdb (the default), spark, or an sc:// or postgresql:// URL.")
+        "duckdb (the default), spark, a .duckdb file, or a database's URL.")
+    # Other databases, by the names that table() and sql() know them by.
+    connections: Mapping[str, Any] = _option(_connections, None, _SESSION)
     master: str | None = _option(optional(arguments.text), None, _SESSION, "URL",
         "With --engine spark, the cluster's master.")
     now: datetime | None = _option(optional(_moment), None, _SESSION, "TIME",
@@ -157,13 +171,15 @@ class Options:
     max_reports: int = _option(arguments.count, 10, _BOTH, "N",
         "Addresses for each check. Default: 10.")
     threads: int | None = _option(optional(_positive), None, _SESSION, "N",
-        "The engine's threads.")
+        "The embedded engine's threads.")
     memory_limit: str | None = _option(optional(_size), None, _SESSION, "SIZE",
-        "The engine's memory, such as 2GB.")
+        "The embedded engine's memory, such as 2GB.")
     redact: bool = _option(arguments.flag, False, _BOTH, None,
         "Show no cell's value, anywhere.")
     max_rows: int | None = _option(optional(arguments.count), None, _BOTH | Place.CHECKS, "N",
         "Check only the first rows, and say so.")
+    max_fetch: int = _option(arguments.count, 100_000_000, _BOTH, "N",
+        "The most rows that may leave their database. Default: 100 million.")
     timeout: float | None = _option(optional(_seconds), None, _BOTH, "SECONDS",
         'Stop after this long; also "5m".')
     optimize: bool = _option(arguments.flag, True, _SESSION, None,
@@ -214,12 +230,14 @@ def options_for(place: Place) -> dict[str, Option]:
 class _SharedOptions(TypedDict, total=False):
     max_reports: int | None
     max_rows: int | None
+    max_fetch: int | None
     timeout: float | timedelta | str | None
     redact: bool | None
 
 
 class SessionOptions(_SharedOptions, total=False):
     engine: Any
+    connections: Mapping[str, Any] | None
     master: str | None
     now: datetime | str | None
     timezone: str

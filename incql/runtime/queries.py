@@ -6,45 +6,75 @@ from collections.abc import Iterator, Mapping
 
 from attrs import evolve
 
-from incql.engines.protocol import ReadContext
+from incql.engines.protocol import Engine
 from incql.frame.lazy import LazyFrame
 from incql.frame.queries import query_frame
 from incql.ir.build import TRUE
 from incql.ir.diagnostics import ExecutionDiagnostic, warning
-from incql.ir.expressions import Expr, Literal
+from incql.ir.errors import IncqlError
+from incql.ir.expressions import Column, Expr, Literal
 from incql.ir.queries import QueryScan, SqlQuery
-from incql.ir.relations import Project, first_rows
+from incql.ir.relations import Project, first_rows, sources_in
+from incql.ir.sources import NamedRelation
 from incql.ir.tables import Description
 from incql.plan.bind.relations import BoundRelation
+from incql.plan.federation import Site
 from incql.plan.needs import Needs
 from incql.plan.output import as_deliverable, output_query
 from incql.plan.planner import Settings, plan
 from incql.runtime.constants import constant_value
 from incql.runtime.guarding import Guarded
 from incql.runtime.run import Run
+from incql.runtime.sites import Sites
 from incql.sql import nodes
 from incql.sql.queries import RenderedQuery, UserQuery
 from incql.sql.render import render, render_expression, to_sql
 
 
 def declared_query(
-    text: object, bindings: Mapping[str, object], dialect: str, file: str | None = None
+    text: object,
+    bindings: Mapping[str, object],
+    sites: Sites,
+    file: str | None = None,
+    connection: str | None = None,
 ) -> LazyFrame:
     """A query that may not run is refused here, before any does."""
-    frame = query_frame(text, bindings, file)
+    frame = query_frame(text, bindings, file, connection)
     assert isinstance(frame.plan, QueryScan)
-    _checked(frame.plan.source, dialect)
+    try:
+        site = _site_of(frame.plan.source, sites)
+        sites.choice(site)
+    except IncqlError:
+        return frame  # The run will tell its checks why there is no such database.
+    if sites.choice(site).sql_dialect is not None:
+        _checked(frame.plan.source, sites, site)
     return frame
 
 
-def _checked(source: SqlQuery, dialect: str) -> UserQuery:
+def _site_of(query: SqlQuery, sites: Sites) -> Site:
+    """Its own database, if that has all its relations and can be given them. Else they move."""
+    own = sites.named(query.connection)
+    for source in sources_in(each for _, each in query.relations):
+        if isinstance(source, SqlQuery):
+            site = _site_of(source, sites)
+        else:
+            site = own if isinstance(source, NamedRelation) else sites.of(source)
+        if site != own or not sites.runs_checks(own):
+            return sites.embedded
+    return own
+
+
+def _checked(source: SqlQuery, sites: Sites, site: Site) -> UserQuery:
     """The embedded engine can read any file, so there a query sees its bindings alone."""
     relations, values = dict(source.relations), dict(source.values)
-    return UserQuery(source.sql, dialect, relations, values, is_closed=dialect == "duckdb")
+    dialect = sites.choice(site).sql_dialect or ""
+    return UserQuery(source.sql, dialect, relations, values, is_closed=not sites.has_tables(site))
 
 
-def describe_query(run: Run, source: SqlQuery, needs: Needs) -> Description:
-    query = _checked(source, run.engine.dialect.name)
+def describe_query(run: Run, source: SqlQuery, needs: Needs) -> tuple[Site, Description]:
+    site = _site_of(source, run.sites)
+    database = run.database_at(site)
+    query = _checked(source, run.sites, site)
     frames = {name: LazyFrame(each, name) for name, each in source.relations}
     guarded = Guarded(
         run, plan((), frames.values(), run.tables, Settings(clock=run.clock)), run.tables
@@ -55,20 +85,29 @@ def describe_query(run: Run, source: SqlQuery, needs: Needs) -> Description:
         run.fetch(first_rows(each.node, (), 1, [TRUE])) for each in bound.values()
     ):
         said.append(warning("sql.no_rows", "no relation that is bound to the query has a row"))
+    parameters: list[object] = []
+
+    def spelled(value: Expr) -> str:
+        constant = value.value if isinstance(value, Literal) else constant_value(value, run.clock)
+        if isinstance(database, Engine):
+            return _literal(value if isinstance(value, Literal) else Literal(constant), database)
+        parameters.append(constant)
+        return f"\0{len(parameters) - 1}\0"
+
     values = {
-        name: [_literal(run, each) for each in (given if isinstance(given, tuple) else [given])]
+        name: list(map(spelled, given if isinstance(given, tuple) else [given]))
         for name, given in source.values
     }
     rendered = RenderedQuery(
         source.label,
         query.filled(values),
-        {_identifier(run, name): _select(run, relation) for name, relation in bound.items()},
+        dict(_binding(run, site, name, relation) for name, relation in bound.items()),
         query.is_ordered,
+        query.database_tables,
+        parameters,
     )
-    described = run.engine.describe_query(
-        rendered, ReadContext(run.clock.timezone, run.fetch_sql, run.clock.now)
-    )
-    return described.then(lambda table: evolve(table, diagnostics=(*said, *table.diagnostics)))
+    described = database.describe_query(rendered, run.context_at(site))
+    return site, described.then(lambda t: evolve(t, diagnostics=(*said, *t.diagnostics)))
 
 
 def _warnings(
@@ -89,19 +128,19 @@ def _warnings(
             )
 
 
-def _identifier(run: Run, name: str) -> str:
-    """PostgreSQL reads a name that is not quoted in lower case, and the others ignore case."""
-    return to_sql(nodes.identifier(name.lower()), run.engine.dialect)
-
-
-def _select(run: Run, relation: BoundRelation) -> str:
-    rows = output_query(relation)
+def _binding(run: Run, site: Site, name: str, relation: BoundRelation) -> tuple[str, str]:
+    """The name as the engine quotes it, and the query of the relation's rows."""
+    rows, dialect = output_query(relation), run.engine_at(site).dialect
     assert isinstance(rows, Project)
+    if run.sites_of(rows) != {site}:
+        moved = run.federation.localized(rows)
+        rows = Project(moved, tuple((own, Column(own)) for own, _ in rows.outputs))
     columns = zip(relation.columns.by_name, (value for _, value in rows.outputs), strict=True)
-    return render(run.optimized(evolve(rows, outputs=tuple(columns)))[0], run.engine.dialect)
+    select = render(run.optimized(evolve(rows, outputs=tuple(columns)))[0], dialect)
+    # PostgreSQL reads a name that is not quoted in lower case, and the others ignore case.
+    return to_sql(nodes.identifier(name.lower()), dialect), select
 
 
-def _literal(run: Run, value: Expr) -> str:
-    constant = value if isinstance(value, Literal) else Literal(constant_value(value, run.clock))
-    spelled = render_expression(constant, run.engine.dialect)
+def _literal(constant: Literal, engine: Engine) -> str:
+    spelled = render_expression(constant, engine.dialect)
     return f"({spelled})" if spelled.startswith("-") else spelled

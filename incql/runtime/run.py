@@ -2,28 +2,26 @@
 
 from __future__ import annotations
 
-import sys
 import threading
 import time
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sized
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, contextmanager
 from datetime import UTC, date, datetime, timedelta
 from datetime import time as time_of_day
-from functools import cached_property
+from functools import cached_property, partial
 from numbers import Number
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 from zoneinfo import ZoneInfo
 
 from attrs import evolve
 
 from incql.checks.observations import RunRecord
-from incql.engines.protocol import Engine, Rows
-from incql.engines.registry import choose_engine, start_embedded
+from incql.engines.protocol import Database, Engine, ReadContext, Rows
 from incql.frame.column import kind_of
 from incql.frame.lazy import LazyFrame
 from incql.ir.diagnostics import ExecutionObservation
-from incql.ir.errors import IncqlError, PlanError
+from incql.ir.errors import IncqlError, PlanError, UnsupportedError
 from incql.ir.expressions import Expr
 from incql.ir.identity import digest
 from incql.ir.limits import ROOM_FOR_NESTING
@@ -34,6 +32,7 @@ from incql.ir.tables import LoadedTable
 from incql.plan.bind.precision import explained
 from incql.plan.bind.relations import RelationBinder
 from incql.plan.bind.times import Clock
+from incql.plan.federation import Federation, Site, sites_of, unplaced
 from incql.plan.passes.base import Pass
 from incql.plan.passes.optimizer import Optimizer
 from incql.plan.pruning import prune
@@ -43,8 +42,15 @@ from incql.runtime.deadline import Deadline
 from incql.runtime.moves import Moves
 from incql.runtime.options import Options
 from incql.runtime.redaction import WITHHELD_SQL, HiddenNames, redact_error
+from incql.runtime.sites import OpenSites, Sites
+from incql.runtime.transport import Intake, Shipper
 from incql.sql.dialect import DUCKDB
 from incql.sql.render import render
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from incql.engines.moving import MovingDescription
 
 Result = TypeVar("Result")
 # For each place where a source is read, the conditions that every row there meets.
@@ -69,27 +75,34 @@ def _shown_parameter(name: str, value: object) -> str:
 class Run:
     """`runtime.stages` says what a run does. This is what its stages share."""
 
-    def __init__(self, engine: Engine, options: Options, progress: Callable[[str], None]) -> None:
-        self.engine = engine
+    def __init__(
+        self, opened: OpenSites, options: Options, progress: Callable[[str], None]
+    ) -> None:
+        self.sites, self.database_at = opened.sites, opened.at
+        # It runs each plan whose tables are not placed elsewhere.
+        self.engine = self.engine_at(None)
+        self._opened = opened
         self.options = options
         self.progress = progress
         self.clock = _clock(options)
         today = self.clock.now.astimezone(ZoneInfo(options.timezone)).date()
         self.record = RunRecord(f"run-{uuid.uuid4().hex[:20]}", datetime.now(UTC), today)
-        self.deadline = Deadline(options.timeout, engine.interrupt)
+        self.deadline = Deadline(options.timeout, opened.interrupt)
         # For the expressions and columns that a caller adds to a relation which is bound already.
         self.binder = RelationBinder({}, self.clock, "incql_added_")
         self.executions: list[ExecutionObservation] = []
         self.tables: dict[Source, LoadedTable | IncqlError] = {}
+        # Those of which a later stage may need other rows or columns than the first did.
+        self.moving: dict[Source, MovingDescription] = {}
+        self.moves = Moves(options.max_fetch)
         # Each local source as it was before it was first read.
         self.stamps: dict[Source, Stamp] = {}
         # For a source of which only some partitions were read, the filters that chose those.
         self.filtered_by: dict[Source, Uses] = {}
         self.hidden_names = HiddenNames()
         self.cleanup = ExitStack()
-        self.moves = Moves(sys.maxsize)
         self.answering = Answering()
-        self._optimizer = Optimizer(engine.probe(self._run_plan, self.binder.fresh_name))
+        self._optimizers: dict[Site, Optimizer] = {}
 
     def note_parameters(self, parameters: Mapping[str, object]) -> None:
         shown = {name: self.shown(_shown_parameter(name, v)) for name, v in parameters.items()}
@@ -106,55 +119,132 @@ class Run:
 
         return LazyFrame(replaced(frame.plan) if relations else frame.plan, self.shown(frame.label))
 
+    def engine_at(self, site: Site) -> Engine:
+        engine = self.database_at(site)
+        assert isinstance(engine, Engine)
+        return engine
+
+    @property
+    def embedded(self) -> Engine:
+        return self.engine_at(self.sites.embedded)
+
+    @property
+    def max_columns(self) -> int | None:
+        """The most entries that each engine of this run takes in a select list."""
+        engines = (each for each in self._opened.databases.values() if isinstance(each, Engine))
+        return min(filter(None, (each.dialect.max_columns for each in engines)), default=None)
+
+    def holder_of(self, site: Site) -> Site:
+        """Where the tables of a database are queried once they are loaded."""
+        return site if isinstance(self.database_at(site), Engine) else self.sites.embedded
+
+    def context_at(self, site: Site) -> ReadContext:
+        return ReadContext(
+            self.clock.timezone,
+            partial(self.fetch_sql, site=self.holder_of(site)),
+            self.clock.now,
+            receiver=Intake(self, self.database_at(site)),
+        )
+
+    def sites_of(self, plan: Relation) -> set[Site]:
+        return (sites_of(plan) if len(self._opened.databases) > 1 else set()) or {None}
+
+    def site_of(self, plan: Relation) -> Site:
+        site, *others = self.sites_of(plan)
+        return self.sites.embedded if others else site
+
+    def placed(self, plan: Relation) -> tuple[Site, Relation]:
+        """Where the plan runs, and the plan for there. It moves what lies on several engines."""
+        plan = self.answering.filled(plan, self)
+        if (sites := self.sites_of(plan)) == {None}:
+            return None, plan
+        if len(sites) == 1:
+            return sites.pop(), unplaced(plan)
+        return self.sites.embedded, unplaced(self.federation.localized(plan))
+
+    @cached_property
+    def federation(self) -> Federation:
+        return Federation(Shipper(self, self.sites.embedded), self.sites.embedded)
+
+    def _optimizer(self, site: Site) -> Optimizer:
+        if site not in self._optimizers:
+            probe = self.engine_at(site).probe(
+                partial(self._run_plan, site), self.binder.fresh_name
+            )
+            self._optimizers[site] = Optimizer(probe)
+        return self._optimizers[site]
+
     def optimized(self, plan: Relation) -> tuple[Relation, list[Pass]]:
         """The plan as it will run, and the passes that changed it. A pass may run a query."""
-        plan = self.answering.filled(plan, self)
-        rewritten, fired = self._optimizer.optimized(plan) if self.options.optimize else (plan, [])
+        return self._optimized_at(*self.placed(plan))
+
+    def _optimized_at(self, site: Site, plan: Relation) -> tuple[Relation, list[Pass]]:
+        if not self.options.optimize:
+            return prune(plan), []
+        rewritten, fired = self._optimizer(site).optimized(plan)
         return prune(rewritten), fired
 
     def expect_listings(self, listings: Iterable[tuple[Relation, int]]) -> None:
         """Let address queries share a pass. Each comes with its number of violations."""
-        if self.options.optimize:
-            self._optimizer.expect_listings(e for e in listings if not has_questions(e[0]))
+        by_site: dict[Site, list[tuple[Relation, int]]] = {}
+        for query, violations in listings if self.options.optimize else ():
+            if len(self.sites_of(query)) == 1 and not has_questions(query):
+                site, there = self.placed(query)
+                by_site.setdefault(site, []).append((there, violations))
+        for site, queries in by_site.items():
+            self._optimizer(site).expect_listings(queries)
 
     def fetch(self, plan: Relation) -> Rows:
         """The rows of a query whose size does not grow with the data."""
-        return self.execute(plan, self.engine.fetch)
+        return self.on_its_engine(plan, lambda engine, sql: engine.fetch(sql))
+
+    def fetch_arrow(self, plan: Relation) -> pa.Table:
+        return self.on_its_engine(plan, lambda engine, sql: engine.fetch_arrow(sql))
+
+    def on_its_engine(self, plan: Relation, through: Callable[[Engine, str], Result]) -> Result:
+        """Run a plan under the deadline. It is `executions[-1]` afterwards, even if it failed."""
+        site, there = self.placed(plan)
+        return self._rendered(site, self._optimized_at(site, there)[0], "", through)
 
     def execute(self, plan: Relation, through: Callable[[str], Result]) -> Result:
-        """Run a plan under the deadline. It is `executions[-1]` afterwards, even if it failed."""
-        return self._rendered(self.optimized(plan)[0], "", through)
+        """The same, for what only the session's own engine can do."""
+        if self.sites_of(plan) != {None}:
+            raise UnsupportedError(
+                f"this needs all its relations on {self.engine.title}", code="engine.mixed"
+            )
+        return self.on_its_engine(plan, lambda _, sql: through(sql))
 
-    def fetch_sql(self, sql: str) -> Rows:
+    def fetch_sql(self, sql: str, site: Site = None) -> Rows:
+        engine = self.engine_at(site)
+        return self.read_with(engine, sql, lambda: engine.fetch(sql))
+
+    def read_with(self, database: Database, sql: str, query: Callable[[], Result]) -> Result:
         """For a reader, whose own SQL may quote the paths and cells that it has met."""
-        return self._recorded(sql, WITHHELD_SQL if self.options.redact else sql, self.engine.fetch)
+        return self._recorded(database, WITHHELD_SQL if self.options.redact else sql, query)
 
     def calculate(self, constants: Relation) -> tuple[Any, ...]:
         """The one row of a plan that reads no table. It is the same on every engine."""
-        [row] = self._calculator.fetch(render(constants, DUCKDB))
+        [row] = self.embedded.fetch(render(constants, DUCKDB))
         return row
 
-    @cached_property
-    def _calculator(self) -> Engine:
-        if self.engine.dialect is DUCKDB:
-            return self.engine
-        return self.cleanup.enter_context(closing(start_embedded(threads=1)))
+    def _run_plan(self, site: Site, plan: Relation, start: str) -> Rows:
+        return self._rendered(site, prune(plan), start, lambda engine, sql: engine.fetch(sql))
 
-    def _run_plan(self, plan: Relation, start: str) -> Rows:
-        return self._rendered(prune(plan), start, self.engine.fetch)
-
-    def _rendered(self, plan: Relation, start: str, through: Callable[[str], Result]) -> Result:
-        shown = sql = start + render(plan, self.engine.dialect)
+    def _rendered(
+        self, site: Site, plan: Relation, start: str, through: Callable[[Engine, str], Result]
+    ) -> Result:
+        engine = self.engine_at(site)
+        shown = sql = start + render(plan, engine.dialect)
         if self.options.redact:
-            shown = start + render(plan, self.engine.dialect, redact=True)
-        return self._recorded(sql, shown, through)
+            shown = start + render(plan, engine.dialect, redact=True)
+        return self._recorded(engine, shown, lambda: through(engine, sql))
 
-    def _recorded(self, sql: str, shown: str, through: Callable[[str], Result]) -> Result:
+    def _recorded(self, database: Database, shown: str, query: Callable[[], Result]) -> Result:
         self.deadline.refuse_if_passed()
         started, rows = time.perf_counter(), None
         try:
             with self.deadline.enforced():
-                result = through(sql)
+                result = query()
             rows = len(result) if isinstance(result, Sized) else None
         except IncqlError as error:
             raise explained(error) from error.__cause__
@@ -162,7 +252,7 @@ class Run:
             identity = f"execution-{digest(f'{(shown, self.labels, len(self.executions))}')}"
             seconds = time.perf_counter() - started
             self.executions.append(
-                ExecutionObservation(identity, self.engine.name, shown, seconds, rows)
+                ExecutionObservation(identity, database.name, shown, seconds, rows)
             )
         return result
 
@@ -179,31 +269,23 @@ class Run:
 
 
 class Runner:
-    """An engine that starts on first use, and makes one run at a time."""
+    """Engines that start on first use, and make one run at a time."""
 
     def __init__(self, options: Options) -> None:
         self.options = options
-        self.choice = choose_engine(
-            options.engine,
-            master=options.master,
-            threads=options.threads,
-            memory_limit=options.memory_limit,
-        )
+        self.sites = Sites(options)
+        self.choice = self.sites.choice(self.sites.main)
         self.progress: Callable[[str], None] = lambda _: None
-        self._engine: Engine | None = None
         self._lock = threading.RLock()
 
     @contextmanager
     def run(self, **overrides: Any) -> Iterator[Run]:
         """A run under the runner's options, and those of `overrides` that are not None."""
         options = evolve(self.options, **{k: v for k, v in overrides.items() if v is not None})
-        with self._lock:
-            if self._engine is not None and self._engine.has_ended():
-                self.close()
-            engine = self._engine = self._engine or self.choice.start()
-            run = Run(engine, options, self.progress)
+        with self._lock, OpenSites(self.sites) as opened:
+            run = Run(opened, options, self.progress)
             try:
-                with ROOM_FOR_NESTING, engine.run_scope(), run.cleanup:
+                with ROOM_FOR_NESTING, run.cleanup:
                     yield run
             except IncqlError as error:
                 run.scrubbed(error)
@@ -215,6 +297,4 @@ class Runner:
 
     def close(self) -> None:
         with self._lock:
-            engine, self._engine = self._engine, None
-            if engine is not None:
-                engine.close()
+            self.sites.close()

@@ -25,6 +25,7 @@ from incql.runtime.loading import (
 )
 from incql.runtime.locating import locate
 from incql.runtime.measuring import judge, measure
+from incql.runtime.parts import Workload
 from incql.runtime.run import Run
 from incql.runtime.tasks import Job, Task
 
@@ -64,7 +65,8 @@ def run_stages(run: Run, request: Request) -> Outcome:
     needs.keeps_originals = request.fields is None
     if request.fields == () and not (frames or request.plans_only):
         described = forecast(run, described, tasks)
-    tables = load(run, described, needs)  # I/O
+    work = Workload(tasks, frames, request.fields, request.plans_only)
+    tables = load(run, described, needs, work)  # I/O
     if options.redact and not request.delivers_rows:
         tables = run.hidden_names.applied(tables, needs, has_checks=bool(tasks))
     tasks = instantiate(run, tasks, tables)
@@ -75,7 +77,7 @@ def run_stages(run: Run, request: Request) -> Outcome:
         key=options.key,
         needs_key=known is not None,
         redact=options.redact,
-        max_columns=run.engine.dialect.max_columns,
+        max_columns=run.max_columns,
         max_rows=options.max_rows,
         sizes=count_rows(run, live, tables),  # I/O, and only under a budget of rows
     )

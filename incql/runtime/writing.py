@@ -110,7 +110,7 @@ def write_rows(
     query = Project(relation.in_order(), numbered(list(columns.values())))
     is_sorted = any(isinstance(node, Sort) for node in nodes(query))
     output = Output(str(path), file_format, list(columns), is_sorted, frozenset(verbatim))
-    run.execute(query, lambda sql: run.engine.write(sql, output))
+    run.on_its_engine(query, lambda engine, sql: engine.write(sql, output))
 
 
 def _refuse_lost_names(relation: BoundRelation, path: str) -> None:

@@ -92,10 +92,11 @@ def runner_of(session: Session) -> Runner:
 class Session:
     """Reads relations and observes assertions on them. It needs no account or configuration.
 
-    `engine` is a Spark session, "spark" with a `master`, or a PostgreSQL URL; by default, DuckDB.
+    `engine` is a Spark session, "spark" with a `master`, a database's URL, or a DuckDB file or
+    connection; by default, DuckDB. `connections` names more of them, for `table` and `sql`.
     `now` fixes the instant that `now()` gives, and `timezone` is the zone of times that have
     no offset. `max_reports` caps the addresses of each check. `threads` and `memory_limit`
-    bound the engine; `max_rows` and `timeout` bound a run. With `redact`, no cell's value
+    bound DuckDB; `max_rows`, `max_fetch` and `timeout` a run. With `redact`, no cell's value
     reaches an observation or an error. `optimize=False` switches off the planner's passes.
 
     `data` is a LazyFrame, a path, an Arrow, pandas, Polars or DuckDB table, a Series, a dict of
@@ -161,30 +162,31 @@ class Session:
         """A Delta table, as it is now or as it was at `version`."""
         return file_frame(path, "delta", options)
 
-    def table(self, name: str) -> LazyFrame:
-        """A table or view of Spark's catalog or of the PostgreSQL database."""
+    def table(self, name: str, *, connection: str | None = None) -> LazyFrame:
+        """A table or view of the session's database, or of the connection of that name."""
         title = self._runner.choice.title
-        return LazyFrame(Scan(CatalogTable(name, None if title == DUCKDB_NAME else title)))
+        is_its_own = connection is None and title != DUCKDB_NAME
+        return LazyFrame(Scan(CatalogTable(name, title if is_its_own else None, connection)))
 
-    def sql(self, text: str, /, **bindings: Any) -> LazyFrame:
-        """The rows of one SELECT, which the engine runs as it is written.
+    def sql(self, text: str, /, *, connection: str | None = None, **bindings: Any) -> LazyFrame:
+        """The rows of one SELECT, which the engine, or the connection, runs as it is written.
 
         A binding is a relation that the query reads by that name, or a value for `:name`.
         """
         from incql.runtime.queries import declared_query
 
-        return declared_query(text, bindings, self._runner.choice.sql_dialect)
+        return declared_query(text, bindings, self._runner.sites, None, connection)
 
-    def sql_file(self, path: PathLike, /, **bindings: Any) -> LazyFrame:
+    def sql_file(
+        self, path: PathLike, /, *, connection: str | None = None, **bindings: Any
+    ) -> LazyFrame:
         """The same, for the query in a file."""
         from incql.runtime.queries import declared_query
         from incql.syntax.text import Script
 
-        script = Script.read(path)
+        script, sites = Script.read(path), self._runner.sites
         try:
-            return declared_query(
-                script.text, bindings, self._runner.choice.sql_dialect, script.name
-            )
+            return declared_query(script.text, bindings, sites, script.name, connection)
         except DeclarationError as error:
             raise error.within(f"{script.name}: ") from None
 

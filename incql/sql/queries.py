@@ -57,6 +57,10 @@ class RenderedQuery:
     # By the name as the engine quotes it.
     relations: Mapping[str, str]
     is_ordered: bool
+    # The parts of each name of a database's table that it reads.
+    tables: Sequence[Sequence[str]] = ()
+    # For a database with no dialect of ours. Each stands in `select` as its index between NULs.
+    parameters: Sequence[object] = ()
 
     @property
     def sql(self) -> str:
@@ -97,6 +101,8 @@ class UserQuery:
         except SqlglotError as error:
             raise unreadable(error) from None
         self._refuse_effects()
+        # The names that it reads of the database itself, in parts.
+        self.database_tables: list[tuple[str, ...]] = []
         self.tables = self._tables_read(relations, is_closed=is_closed)
         self._refuse_unused(relations)
 
@@ -188,8 +194,11 @@ class UserQuery:
                 raise _file_refusal(f"the file `{shortened(table.name, 60)}`")
             elif table.db or not is_defined_above(table, name):
                 read.add(None if table.db else name)
-                if is_closed and (table.db or name not in bound):
-                    raise _unbound(".".join(part.name for part in table.parts), relations)
+                if table.db or name not in bound:
+                    parts = tuple(part.name for part in table.parts)
+                    if is_closed:
+                        raise _unbound(".".join(parts), relations)
+                    self.database_tables.append(parts)
         return {name for name in read if name}
 
     def _refuse_unused(self, relations: Collection[str]) -> None:

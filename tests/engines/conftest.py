@@ -2,7 +2,7 @@ from contextlib import closing
 
 import pytest
 
-from tests.engines.hosts import FileHost, PostgresHost
+from tests.engines.hosts import FileHost, PostgresHost, SqlAlchemyHost
 
 
 @pytest.fixture
@@ -27,6 +27,28 @@ def spark_host(spark, tmp_path_factory):
 )
 def host(request):
     """Each engine other than DuckDB."""
+    return request.getfixturevalue(f"{request.param}_host")
+
+
+@pytest.fixture
+def sqlite_host(tmp_path_factory):
+    return SqlAlchemyHost("sqlite", f"sqlite:///{tmp_path_factory.mktemp('sqlite')}/shop.db")
+
+
+@pytest.fixture
+def mariadb_host(mariadb_url):
+    return SqlAlchemyHost("mariadb", mariadb_url)
+
+
+@pytest.fixture
+def streamed_postgres_host(postgres_url):
+    url = postgres_url.replace("postgresql:", "postgresql+psycopg:")
+    return SqlAlchemyHost("postgresql", url, as_object=True)
+
+
+@pytest.fixture(params=["sqlite", "mariadb", "streamed_postgres"])
+def streamed(request):
+    """Each tested database whose rows move to the embedded engine."""
     return request.getfixturevalue(f"{request.param}_host")
 
 

@@ -21,7 +21,6 @@ class Feature:
     title: str
     check: str
     gaps: dict = field(default_factory=dict)
-    from_file: str | None = None
 
 
 FEATURES = [
@@ -31,12 +30,6 @@ FEATURES = [
         "`monotonic` in a file's own order",
         "monotonic(.n)",
         {"postgresql": "rows have no order of their own"},
-    ),
-    Feature(
-        "CSV files",
-        "unique(.n)",
-        {"postgresql": "All the relations of a check must be on one engine"},
-        from_file="n\n1\n2\n",
     ),
     Feature("Patterns, letter case and time zones", 'is_match(upper(.s), "[A-ZÉ]")'),
     Feature("`%` of integers and decimals", ".n % 1 == 0"),

@@ -18,13 +18,9 @@ def test_the_manual_has_the_current_support_table():
     assert support_table.PAGE.read_text(encoding="utf-8") == support_table.page()
 
 
-def try_feature(host, feature, folder):
+def try_feature(host, feature):
     with host.session() as session:
-        if feature.from_file is None:
-            data = host.load(support_table.SAMPLE, session)
-        else:
-            data = folder / "sample.csv"
-            data.write_text(feature.from_file)
+        data = host.load(support_table.SAMPLE, session)
         [observation] = session.observe_quality(
             data, parse_quality(f"quality {{ {feature.check} }}")
         )
@@ -32,9 +28,9 @@ def try_feature(host, feature, folder):
 
 
 @pytest.mark.parametrize("feature", FEATURES, ids=lambda feature: feature.title)
-def test_the_support_table_is_true(host, duckdb_host, feature, tmp_path, request):
-    assert try_feature(duckdb_host, feature, tmp_path).status == "passed"
-    observation = try_feature(host, feature, tmp_path)
+def test_the_support_table_is_true(host, duckdb_host, feature, request):
+    assert try_feature(duckdb_host, feature).status == "passed"
+    observation = try_feature(host, feature)
     reason = feature.gaps.get(host.name)
     assert declared_gap(host.name, observation) == reason
     if reason is not None:

@@ -256,11 +256,10 @@ def test_keys_in_which_null_matches_are_joined_by_hash_or_merge(pg):
     assert max(execution.rows for execution in observations.executions) <= 10
 
 
-def test_relations_of_two_engines(pg, session):
+def test_a_table_belongs_to_its_session_s_engine(pg, session):
     table, local = pg.create("n int"), pa.table({"n": [1]})
     with pg.session() as remote, Session(engine=f"{pg.engine}?dbname=template1") as other:
         observations = [
-            *remote.observe_quality(remote.table(table), [references("n", local, "n")]),
             *session.observe_quality(local, [references("n", remote.table(table), "n")]),
             *other.observe_quality(remote.table(table), [not_null("n")]),
         ]
@@ -276,5 +275,5 @@ def test_collect_keeps_types_and_digits(pg):
             "n": [Decimal("0.125"), Decimal("1.5")],
             "i": [None, 1],
         }
-        with pytest.raises(IncqlError, match="needs a session on Spark"):
+        with pytest.raises(IncqlError, match="a session on Spark"):
             session.to_native(session.table(table))

@@ -8,6 +8,9 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import contextmanager
+from pathlib import Path
+from urllib.parse import urlsplit
 
 import pytest
 
@@ -78,6 +81,63 @@ def postgres_url():
             yield f"postgresql://postgres@127.0.0.1:{port}/postgres"
         finally:
             run(pg_ctl, "-D", data, "-m", "fast", "stop")
+
+
+def _program(name, what):
+    return shutil.which(name) or shutil.which(name, path="/usr/sbin") or missing(what)
+
+
+def _accepts(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+@contextmanager
+def _serving(command, port):
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen(command, **quiet) as server:
+        try:
+            wait_for(lambda: server.poll() is not None or _accepts(port))
+            assert server.poll() is None, f"{command[0]} did not start"
+            yield
+        finally:
+            server.terminate()
+
+
+@pytest.fixture(scope="session")
+def mariadb_url():
+    """The URL of a fresh server with the database `test`, as its superuser."""
+    server, port = _program("mariadbd", "MariaDB"), free_port()
+    with tempfile.TemporaryDirectory(prefix="incql-mariadb-") as folder:
+        shared = ["--no-defaults", f"--datadir={folder}/data", "--innodb-log-file-size=8M"]
+        shared += ["--innodb-flush-method=nosync", "--debug-no-sync"]
+        shared += ["--user=root"] * (os.geteuid() == 0)
+        subprocess.run(
+            ["mariadb-install-db", *shared, "--auth-root-authentication-method=normal"],
+            check=True,
+            capture_output=True,
+        )
+        own = ["--bind-address=127.0.0.1", f"--port={port}", f"--socket={folder}/socket"]
+        # The opposite of what a run needs, so that every test proves that it does not matter.
+        own += ["--character-set-server=utf8mb4", "--default-time-zone=+05:45"]
+        with _serving([server, *shared, *own, "--skip-name-resolve"], port):
+            yield f"mysql+pymysql://root@127.0.0.1:{port}/test"
+
+
+@pytest.fixture
+def pgbouncer_url(postgres_url):
+    """The same server, behind a pool that gives each transaction any of its connections."""
+    program, port = _program("pgbouncer", "pgbouncer"), free_port()
+    with tempfile.TemporaryDirectory(prefix="incql-pgbouncer-") as folder:
+        os.chmod(folder, 0o755)
+        settings = Path(folder, "pgbouncer.ini")
+        settings.write_text(
+            f"[databases]\npostgres = host=127.0.0.1 port={urlsplit(postgres_url).port} "
+            f"user=postgres\n[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\n"
+            "unix_socket_dir =\nauth_type = any\npool_mode = transaction\ndefault_pool_size = 1\n"
+        )
+        with _serving([program, *["-u", "postgres"] * (os.geteuid() == 0), settings], port):
+            yield f"postgresql://postgres@127.0.0.1:{port}/postgres"
 
 
 def loopback_settings(folder):

@@ -19,7 +19,7 @@ from incql.ir.errors import DeclarationError, EngineError
 from incql.ir.printing import shortened
 from incql.readers.scratch import NO_SPACE, disk_full, temporary_space
 
-_MOST_LEVELS = 5_000
+MOST_LEVELS = 5_000
 
 
 @contextmanager
@@ -63,7 +63,7 @@ class Connection:
             "python_enable_replacements": False,
             "temp_directory": str(self.folder / "spill"),
             # Each step of a relation is a few levels of subqueries, which count as depth.
-            "max_expression_depth": _MOST_LEVELS,
+            "max_expression_depth": MOST_LEVELS,
         }
         self._config |= {
             k: v for k, v in (("threads", threads), ("memory_limit", memory_limit)) if v is not None

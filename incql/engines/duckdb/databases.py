@@ -37,7 +37,7 @@ def _attached(connection: Connection, file: LocalFile) -> str:
     return connection.attached[path]
 
 
-def _without_collations(table: str, columns: Sequence[TableColumn]) -> str:
+def without_collations(table: str, columns: Sequence[TableColumn]) -> str:
     """Under a collation such as NOCASE, `A` would pass for `a`."""
     texts = [
         to_sql(nodes.identifier(column.name), DUCKDB)
@@ -69,7 +69,7 @@ def load_database(connection: Connection, source: FileSource, file: LocalFile) -
     from_item = ".".join(to_sql(nodes.identifier(part), DUCKDB) for part in parts)
     columns = native_columns(connection, from_item)
     return LoadedTable(
-        DatabaseTable(_without_collations(from_item, columns), source.label),
+        DatabaseTable(without_collations(from_item, columns), source.label),
         columns,
         SCAN_POSITION,
         locate_in([file.label]),

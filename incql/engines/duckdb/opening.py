@@ -15,7 +15,6 @@ from attrs import evolve
 from incql.engines.duckdb.connection import Connection
 from incql.engines.duckdb.in_memory import load_in_memory
 from incql.engines.duckdb.parquet import describe_parquet
-from incql.engines.ownership import DUCKDB_NAME, foreign_source, refuse_foreign
 from incql.engines.protocol import ReadContext
 from incql.ir.diagnostics import ExecutionDiagnostic, Severity
 from incql.ir.errors import SourceError
@@ -148,12 +147,9 @@ def _describe_as(
 
 
 def describe_source(connection: Connection, source: Source, context: ReadContext) -> Description:
-    refuse_foreign(source, DUCKDB_NAME)
     if isinstance(source, InMemoryTable):
         return Description.of(load_in_memory(connection, source, context))
-    if not isinstance(source, FileSource):
-        advice = "table() needs Spark or PostgreSQL, which --engine or engine= chooses"
-        raise foreign_source(source, DUCKDB_NAME, advice)
+    assert isinstance(source, FileSource)
     notes: list[ExecutionDiagnostic] = []
     if (listed := _listed(connection, source, notes)) is None:
         return _describe_delta(connection, source, context)

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import re
-from contextlib import closing
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager, closing, nullcontext
+from typing import Any
 
 import duckdb
 from attrs import evolve
@@ -34,38 +36,61 @@ def _quoted(name: str) -> str:
     return to_sql(nodes.identifier(name), DUCKDB)
 
 
-def _rehearse(connection: Connection, query: RenderedQuery) -> list[str]:
+def _create_stand_in(empty: Any, name: str, real: Any) -> None:
+    columns = zip(map(_quoted, real.columns), real.types, strict=True)
+    listed = ", ".join(f"{n} {t}" for n, t in columns)
+    empty.execute(f"CREATE TABLE IF NOT EXISTS {name} ({listed})")
+
+
+def rehearsed_names(
+    query: RenderedQuery, relation_of: Callable[[str], Any], tables: Iterable[Sequence[str]] = ()
+) -> list[str]:
     """Bind it where there are no files and only empty stand-ins, and give its columns' names.
 
     So DuckDB's own reading of the text decides what it sees, and an error can quote no data.
+    `tables` are the names of a database's tables that it may read beside its bindings.
     """
     with closing(duckdb.connect(config=_LOCKED_DOWN)) as empty:
         for name, sql in query.relations.items():
-            with connection.running():
-                real = connection.db.sql(sql)
-                columns = zip(map(_quoted, real.columns), real.types, strict=True)
-                empty.execute(f"CREATE TABLE {name} ({', '.join(f'{n} {t}' for n, t in columns)})")
+            _create_stand_in(empty, name, relation_of(sql))
+        for parts in (list(map(_quoted, each)) for each in tables):
+            if len(parts) > 2:
+                empty.execute(f"ATTACH IF NOT EXISTS ':memory:' AS {parts[0]}")
+            if len(parts) > 1:
+                empty.execute(f"CREATE SCHEMA IF NOT EXISTS {'.'.join(parts[:-1])}")
+            _create_stand_in(empty, name := ".".join(parts), relation_of(f"FROM {name}"))
         try:
             if [s.type for s in empty.extract_statements(query.select)] != [
                 duckdb.StatementType.SELECT
             ]:
                 raise PlanError("sql() takes one SELECT", code="sql.refused")
-            return list(empty.sql(query.select).columns)
+            names = list(empty.sql(query.select).columns)
         except duckdb.Error as error:
             said = shortened(" ".join(re.split(r"\n\s*\n", str(error))[0].split()), 400)
             raise PlanError(f"DuckDB refuses the query: {said}", code="sql.invalid") from None
-
-
-def describe_query(
-    connection: Connection, query: RenderedQuery, context: ReadContext
-) -> Description:
-    names = _rehearse(connection, query)
     for name in {name for name in names if names.count(name) > 1}:
         raise SourceError(
             f"{query.label} has two columns named `{name}`", hint="rename one with AS"
         )
-    result = f"({query.sql}) AS t({', '.join(f'c{index}' for index in range(len(names)))})"
-    stated = native_columns(connection, result, names)
+    return names
+
+
+def from_item_of(query: RenderedQuery, names: Sequence[str]) -> str:
+    return f"({query.sql}) AS t({', '.join(f'c{index}' for index in range(len(names)))})"
+
+
+def describe_query(
+    connection: Connection,
+    query: RenderedQuery,
+    context: ReadContext,
+    tables: Iterable[Sequence[str]] = (),
+    in_database: Callable[[], AbstractContextManager[object]] = nullcontext,
+) -> Description:
+    """Within `in_database`, the `tables` are found by the names that the query has for them."""
+    with in_database(), connection.running():
+        names = rehearsed_names(query, connection.db.sql, tables)
+        result = from_item_of(query, names)
+        stated = native_columns(connection, result, names)
 
     def load(wanted: Wanted) -> LoadedTable:
         """It runs once, so that counts and addresses agree even if it has a LIMIT or random()."""
@@ -74,7 +99,8 @@ def describe_query(
             connection.staging_table(),
         )
         listed = ", ".join(f"c{index}" for index in kept) or "TRUE AS c"
-        context.fetch(f"CREATE TEMP TABLE {staged} AS SELECT {listed} FROM {result}")
+        with in_database():
+            context.fetch(f"CREATE TEMP TABLE {staged} AS SELECT {listed} FROM {result}")
         columns = tuple(_column(each, wanted) for each in stated)
         position = SCAN_POSITION if query.is_ordered else None
         return LoadedTable(Table(staged, query.label), columns, position)

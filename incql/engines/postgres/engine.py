@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
-import tempfile
-from collections.abc import Generator, Iterable, Iterator
-from contextlib import closing, contextmanager
-from typing import TYPE_CHECKING
+import re
+from collections.abc import Iterable
+from contextlib import AbstractContextManager
+from typing import TYPE_CHECKING, Any
 
-from incql.engines.ownership import foreign_source, refuse_foreign
-from incql.engines.postgres.snapshot import Server, Snapshot
-from incql.engines.postgres.tables import describe_rows, describe_table
-from incql.engines.protocol import Engine, Output, ReadContext, Rows
+import psycopg
+
+from incql.engines.catalogs import UNREADABLE
+from incql.engines.dbapi import DbApiEngine, one_line
+from incql.engines.postgres.server import Server
+from incql.engines.postgres.tables import describe_rows, describe_table, table_names
+from incql.engines.protocol import ReadContext
 from incql.ir.catalog import CatalogTable
 from incql.ir.errors import EngineError
 from incql.ir.sources import Source
 from incql.ir.tables import Description
-from incql.readers.scratch import temporary_space
 from incql.sql.dialects.postgres import POSTGRES, for_server
 
 if TYPE_CHECKING:
@@ -23,6 +25,20 @@ if TYPE_CHECKING:
 
     from incql.sql.queries import RenderedQuery
 
+# They end with the transaction, so a pooled connection goes back as it came.
+_SETTINGS = {
+    "TimeZone": "UTC",
+    "DateStyle": "ISO, YMD",
+    "IntervalStyle": "postgres",
+    "extra_float_digits": "1",
+    "standard_conforming_strings": "on",
+    # Compiling hundreds of checks takes far longer than running them.
+    "jit": "off",
+    # Else two scans of a table could start at different rows.
+    "synchronize_seqscans": "off",
+    # A cursor is always read to its end.
+    "cursor_tuple_fraction": "1",
+}
 # The locales that change a letter's case as Unicode does by default.
 _SERVER_FACTS = """
     SELECT current_setting('server_encoding'), (
@@ -32,89 +48,64 @@ _SERVER_FACTS = """
 """
 
 
-class PostgresEngine(Engine):
-    """Each run has a connection of its own, made when it opens its first table."""
+class PostgresEngine(DbApiEngine):
+    """A run is one read-only transaction, which sees one snapshot."""
 
     name = "postgresql"
+    driver_errors = (psycopg.Error,)
 
     def __init__(self, server: Server) -> None:
-        self.dialect = POSTGRES
+        self.dialect, self.title = POSTGRES, str(server)
         self._server = server
         self._lent = 0
-        self._current: Snapshot | EngineError | None = None
 
-    @contextmanager
-    def run_scope(self) -> Iterator[None]:
-        outer, self._current = self._current, None
+    def connect(self) -> Any:
+        return self._server.connect()
+
+    def begin(self, connection: Any) -> None:
+        settings = "".join(f"; SET LOCAL {name} = '{value}'" for name, value in _SETTINGS.items())
+        connection.execute(f"BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY{settings}")
+        self.dialect = for_server(*connection.execute(_SERVER_FACTS).fetchone())
+
+    def disconnect(self, connection: Any) -> None:
+        """A pooler would drop its connection to the server if the transaction were left open."""
         try:
-            yield
+            if connection.info.transaction_status is psycopg.pq.TransactionStatus.INTRANS:
+                connection.execute("ROLLBACK")
         finally:
-            self.close()
-            self._current = outer
+            connection.close()
 
-    @property
-    def _snapshot(self) -> Snapshot:
-        if self._current is None:
-            try:
-                self._current = Snapshot(self._server)
-                self.dialect = for_server(*self._current.fetch(_SERVER_FACTS)[0])
-            except EngineError as error:
-                self.close()
-                self._current = error
-        if isinstance(self._current, EngineError):
-            raise self._current.with_traceback(None)
-        return self._current
+    def cancel(self, connection: Any) -> None:
+        connection.cancel_safe(timeout=5)
 
-    def describe(self, source: Source, context: ReadContext) -> Description:
-        refuse_foreign(source, str(self._server))
-        if not isinstance(source, CatalogTable):
-            raise foreign_source(source, str(self._server), "load it into a table there")
-        return describe_table(self._snapshot, source, context)
+    def is_lost(self, connection: Any, error: Exception) -> bool:
+        return bool(connection.closed)
 
-    def describe_query(self, query: RenderedQuery, context: ReadContext) -> Description:
-        return describe_rows(self._snapshot, f"({query.sql}) AS q", query.label, (), context)
+    def savepoint(self, connection: Any) -> AbstractContextManager[object]:
+        transaction: AbstractContextManager[object] = connection.transaction()
+        return transaction
 
-    def fetch(self, sql: str) -> Rows:
-        return self._snapshot.fetch(sql)
-
-    def fetch_arrow(self, sql: str) -> pa.Table:
-        import pyarrow as pa
-
-        from incql.engines.postgres.arrow import batches, schema_of
-
-        schema = schema_of(self._snapshot, sql)
-        return pa.Table.from_batches(list(batches(self._snapshot, sql, schema)), schema)
-
-    def write(self, sql: str, output: Output) -> None:
-        """The rows stream to a local file, from which DuckDB writes them as it writes its own."""
-        import pyarrow.parquet as pq
-
-        from incql.engines.duckdb.engine import DuckDBEngine
-        from incql.engines.postgres.arrow import batches, schema_of
-        from incql.sql import nodes
-        from incql.sql.render import to_sql
-
-        schema = schema_of(self._snapshot, sql)
-        with (
-            temporary_space(),
-            tempfile.TemporaryDirectory(prefix="incql-") as folder,
-            closing(DuckDBEngine(threads=None, memory_limit=None)) as local,
+    def failure(self, error: Exception) -> EngineError:
+        assert isinstance(error, psycopg.Error)
+        detail = one_line(error.diag.message_primary or error)
+        if isinstance(error, psycopg.errors.UndefinedColumn) and (
+            found := re.search(f'{UNREADABLE}([^"]*)', detail)
         ):
-            staged = f"{folder}/rows.parquet"
-            with pq.ParquetWriter(staged, schema) as writer:
-                for batch in batches(self._snapshot, sql, schema):
-                    writer.write_batch(batch)
-            scan = to_sql(nodes.invoke("read_parquet", nodes.string(staged)), local.dialect)
-            local.write(f"SELECT * FROM {scan}", output)
+            denied = f"PostgreSQL refuses: permission denied for column `{found[1]}`"
+            return EngineError(denied, code="engine.denied")
+        if isinstance(error, psycopg.errors.InsufficientPrivilege):
+            return EngineError(f"PostgreSQL refuses: {detail}", code="engine.denied")
+        if isinstance(error, psycopg.errors.NumericValueOutOfRange):
+            return EngineError("a number overflows its type", detail=detail)
+        return EngineError("PostgreSQL could not run the query", detail=detail)
 
-    def batches(self, sql: str) -> Generator[pa.RecordBatch, None, None]:
-        import pyarrow as pa
+    def streaming_cursor(self, connection: Any) -> Any:
+        return connection.cursor("incql_rows")
 
-        from incql.engines.postgres.arrow import batches, schema_of
+    def arrow_schema(self, sql: str) -> pa.Schema:
+        from incql.engines.postgres.arrow import schema_of
 
-        schema = schema_of(self._snapshot, sql)
-        yield pa.RecordBatch.from_pylist([], schema)
-        yield from batches(self._snapshot, sql, schema)
+        return schema_of(self, sql)
 
     def lend(self, texts: Iterable[pa.RecordBatch]) -> str:
         """A read-only transaction can make no table, but it can have a setting of its own."""
@@ -122,14 +113,16 @@ class PostgresEngine(Engine):
         values = [value for batch in given for value in batch.column(0).to_pylist()]
         self._lent += 1
         setting = f"incql.lent_{self._lent}"
-        self._snapshot.fetch("SELECT set_config(%s, %s::text[]::text, true) > ''", setting, values)
-        return f"unnest(current_setting('{setting}')::text[]) AS t({given[0].schema.names[0]})"
+        self.fetch("SELECT set_config(%s, %s::text[]::text, true) > ''", setting, values)
+        column = given[0].schema.names[0]
+        return f"(SELECT unnest(current_setting('{setting}')::text[]) AS {column}) AS t"
 
-    def interrupt(self) -> None:
-        if isinstance(current := self._current, Snapshot):
-            current.interrupt()
+    def table_names(self, schema: CatalogTable | None) -> list[str]:
+        return table_names(self, schema)
 
-    def close(self) -> None:
-        if isinstance(self._current, Snapshot):
-            self._current.close()
-        self._current = None
+    def describe(self, source: Source, context: ReadContext) -> Description:
+        assert isinstance(source, CatalogTable)
+        return describe_table(self, source, context)
+
+    def describe_query(self, query: RenderedQuery, context: ReadContext) -> Description:
+        return describe_rows(self, f"({query.sql}) AS q", query.label, context)

@@ -3,19 +3,19 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 import psycopg
 from attrs import evolve
 
-from incql.engines.postgres.snapshot import Snapshot
+from incql.engines.catalogs import ROW_SECURITY, find_table, no_such_table, unreadable_column
+from incql.engines.dbapi import DbApiEngine
 from incql.engines.protocol import ReadContext
 from incql.ir import types
 from incql.ir.build import call, when
 from incql.ir.catalog import CatalogTable
-from incql.ir.errors import SourceError
+from incql.ir.errors import EngineError, SourceError
 from incql.ir.expressions import Cast, Column
-from incql.ir.names import did_you_mean
 from incql.ir.paths import SPELLED_NUMBER
 from incql.ir.relations import Table
 from incql.ir.tables import Description, LoadedTable, TableColumn, Wanted, too_wide_column
@@ -38,6 +38,9 @@ _TYPES = {
     "interval": types.DURATION,
     "bytea": DataType(Kind.OTHER, native="blob"),
 }
+# Their casts to text add what nobody wrote, such as /32 after an address.
+_ADDRESSES = ("inet", "cidr", "macaddr", "macaddr8")
+_NUMBERS = ("numeric", "money")
 _RELATIONS = """
     SELECT c.oid, n.nspname::text, c.relname::text
     FROM pg_catalog.pg_class AS c JOIN pg_catalog.pg_namespace AS n ON n.oid = c.relnamespace
@@ -52,6 +55,11 @@ _PRIMARY_KEY = """
     CROSS JOIN unnest(c.conkey) WITH ORDINALITY AS part(attnum, place)
     JOIN pg_catalog.pg_attribute AS a ON a.attrelid = c.conrelid AND a.attnum = part.attnum
     WHERE c.conrelid = %s AND c.contype = 'p' ORDER BY part.place
+"""
+_NOT_GRANTED = """
+    SELECT attname::text FROM pg_catalog.pg_attribute
+    WHERE attrelid = %s AND attnum > 0 AND NOT attisdropped
+      AND NOT pg_catalog.has_column_privilege(attrelid, attnum, 'SELECT')
 """
 _TYPE_NAMES = """
     SELECT t.oid, typname::text, format_type(t.oid, NULL), typcategory IN ('S', 'E'), ARRAY(
@@ -71,25 +79,21 @@ def _quoted(name: str) -> str:
     return to_sql(identifier(name), POSTGRES)
 
 
-def _find(snapshot: Snapshot, source: CatalogTable) -> tuple[int, str]:
-    """Exactly, else in lower case as SQL has it, else in any case if only one table matches."""
-    *schemas, name = wanted = source.parts
+def table_names(engine: DbApiEngine, schema: CatalogTable | None) -> list[str]:
+    name = schema and ".".join(schema.parts)
+    return sorted(row[2] for row in engine.fetch(_RELATIONS, name, name, None, None))
+
+
+def _find(engine: DbApiEngine, source: CatalogTable) -> tuple[int, str, str]:
+    *schemas, name = source.parts
     if len(schemas) > 1:
         raise SourceError(f"a table of PostgreSQL is `name` or `schema.name`, not `{source.name}`")
     schema = schemas[0] if schemas else None
-    found = snapshot.fetch(_RELATIONS, schema, schema, name, name)
-    for place, part in enumerate(wanted, -len(wanted)):
-        for spelling in (part, part.lower()):
-            found = [row for row in found if row[place] == spelling] or found
-    if len(found) == 1:
-        [(oid, *parts)] = found
-        return oid, ".".join(map(_quoted, parts))
-    others = [row[2] for row in snapshot.fetch(_RELATIONS, schema, schema, None, None)]
-    raise SourceError(
-        f"PostgreSQL has no table `{source.name}`",
-        hint=did_you_mean(name, others),
-        code="source.not_found",
-    )
+    found = find_table(source.parts, engine.fetch(_RELATIONS, schema, schema, name, name))
+    if found is None:
+        others = (row[2] for row in engine.fetch(_RELATIONS, schema, schema, None, None))
+        raise no_such_table("PostgreSQL", source, others)
+    return found
 
 
 def declared_decimal(column: psycopg.Column) -> DataType | None:
@@ -111,7 +115,7 @@ def _numerics(
     declared = [declared_decimal(column) for column in columns]
     asked, suspects = [], []
     for column, of in zip(columns, declared, strict=True):
-        cell = _quoted(column.name)
+        cell = f"CAST({_quoted(column.name)} AS NUMERIC)"
         suspects.append(f"{cell} = 'NaN'" if of else "TRUE")
         # Only a finite number has a scale.
         finite = f"FILTER (WHERE scale({cell}) IS NOT NULL)"
@@ -142,7 +146,9 @@ def _numeric_column(name: str, cell: Column, of: DataType | None, finite: bool) 
 def _stored_type(
     column: psycopg.Column, name: str, spelled: str, is_text: bool, levels: list[str]
 ) -> DataType:
-    if name == "numeric":
+    if name in _ADDRESSES:
+        return types.TEXT
+    if name in _NUMBERS:
         return declared_decimal(column) or types.decimal(MAX_PRECISION, 0)
     if name == "uuid" or is_text:
         return types.ordered_as(types.TEXT, levels) if is_text else types.UUID
@@ -159,33 +165,64 @@ def _array(cell: str, name: str, element: DataType, *, of_rows: bool) -> tuple[s
     if of_rows or element.is_json:
         of = DataType(Kind.OTHER, native="jsonb", element=types.JSON)
         return _as_text(f"to_jsonb({cell})"), of
-    if name == "numeric":
+    if name == "money":
+        cell = f"CAST({cell} AS NUMERIC[])"
+    if name in _NUMBERS:
         # Any may hold NaN, or more digits than a decimal.
         element = DataType(Kind.OTHER, native=SPELLED_NUMBER)
     return cell if name in _TYPES else _as_text(cell, "TEXT[]"), types.list_of(element)
 
 
-def describe_table(snapshot: Snapshot, source: CatalogTable, context: ReadContext) -> Description:
-    oid, table = _find(snapshot, source)
+def _read(name: str, native: str) -> str:
+    cell = _quoted(name)
+    if native in _NUMBERS:
+        return cell if native == "numeric" else f"CAST({cell} AS NUMERIC)"
+    if native in _ADDRESSES:
+        cell = f"NULLIF(concat({cell}), '')"
+    return cell if native in _TYPES else _as_text(cell)
+
+
+def _has_row_security(engine: DbApiEngine, table: str) -> bool:
+    """With the setting off, the server refuses any query to which a policy would apply."""
+    try:
+        with engine.step() as connection, connection.transaction(force_rollback=True):
+            connection.execute(f"SET LOCAL row_security = off; SELECT FROM {table} LIMIT 0")
+    except EngineError as error:
+        if error.code != "engine.denied":
+            raise
+        return True
+    return False
+
+
+def describe_table(engine: DbApiEngine, source: CatalogTable, context: ReadContext) -> Description:
+    oid, *parts = _find(engine, source)
+    table = ".".join(map(_quoted, parts))
     # This waits for the table's lock, under the run's deadline.
     context.fetch(f"SELECT FROM {table} LIMIT 0")
-    key = tuple(name for (name,) in snapshot.fetch(_PRIMARY_KEY, oid))
-    return describe_rows(snapshot, table, source.name, key, context)
+    denied = {name for (name,) in engine.fetch(_NOT_GRANTED, oid)}
+    key = tuple(name for (name,) in engine.fetch(_PRIMARY_KEY, oid))
+    return describe_rows(engine, table, source.label, context, denied).then(
+        lambda loaded: evolve(
+            loaded, key=key if denied.isdisjoint(key) else (), detected={"table": ".".join(parts)}
+        )
+    )
 
 
 def describe_rows(
-    snapshot: Snapshot, table: str, label: str, key: tuple[str, ...], context: ReadContext
+    engine: DbApiEngine, table: str, label: str, context: ReadContext, denied: Container[str] = ()
 ) -> Description:
-    """`table` is a FROM item."""
-    described = snapshot.describe(f"SELECT * FROM {table}")
+    """`table` is a FROM item, and the role may not read its `denied` columns."""
+    # A table's row type tells its columns to any role.
+    whole_row = f"SELECT (CAST(NULL AS {table})).*" if denied else f"SELECT * FROM {table}"
+    described = engine.description_of(whole_row)
     repeated = [name for name, times in Counter(c.name for c in described).items() if times > 1]
     if repeated or not described:
         fault = f"two columns named `{repeated[0]}`" if repeated else "no columns"
         raise SourceError(f"{label} has {fault}")
     codes = [column.type_code for column in described]
-    arrays = {code: rest for code, *rest in snapshot.fetch(_ELEMENT_TYPES, codes)}
+    arrays = {code: rest for code, *rest in engine.fetch(_ELEMENT_TYPES, codes)}
     codes += [element for element, _ in arrays.values()]
-    natives = {code: rest for code, *rest in snapshot.fetch(_TYPE_NAMES, codes)}
+    natives = {code: rest for code, *rest in engine.fetch(_TYPE_NAMES, codes)}
     stored = {c.name: _stored_type(c, *natives[c.type_code]) for c in described}
     selected = []
     for index, column in enumerate(described):
@@ -197,22 +234,29 @@ def describe_rows(
             stored[column.name] = (
                 of if of.is_json else evolve(stored[column.name], element=of.element)
             )
-        elif natives[column.type_code][0] not in (*_TYPES, "numeric"):
-            read = _as_text(read)
-        selected.append(f"{read} AS c{index}")
+        else:
+            read = _read(column.name, natives[column.type_code][0])
+        if column.name not in denied:
+            selected.append(f"{read} AS c{index}")
     node = Table(f"(SELECT {', '.join(selected)} FROM {table}) AS t", label)
+    said = (ROW_SECURITY,) if _has_row_security(engine, table) else ()
 
     def load(wanted: Wanted) -> LoadedTable:
-        asked = [c for c in described if c.name in wanted and natives[c.type_code][0] == "numeric"]
+        asked = [
+            c
+            for c in described
+            if c.name in wanted and c.name not in denied and natives[c.type_code][0] in _NUMBERS
+        ]
         numerics, columns = _numerics(table, asked, context), []
         for index, (name, of) in enumerate(stored.items()):
             cell = Column(f"c{index}", of)
-            is_measured = name in numerics
-            columns.append(
-                _numeric_column(name, cell, *numerics[name])
-                if is_measured
-                else TableColumn(name, of, cell)
-            )
-        return LoadedTable(node, tuple(columns), key=key)
+            if name in denied:
+                why = f"PostgreSQL refuses: permission denied for column `{name}`"
+                columns.append(unreadable_column(name, of, why, "engine.denied"))
+            elif name in numerics:
+                columns.append(_numeric_column(name, cell, *numerics[name]))
+            else:
+                columns.append(TableColumn(name, of, cell))
+        return LoadedTable(node, tuple(columns), diagnostics=said)
 
     return Description(stored, load)

@@ -10,7 +10,7 @@ from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from incql.engines.ownership import SPARK_NAME, foreign_source, owner_of, refuse_foreign
+from incql.engines.ownership import SPARK_NAME
 from incql.engines.protocol import Engine, Output, ReadContext, Rows
 from incql.engines.spark.files import describe_files
 from incql.engines.spark.link import Link, translated_errors
@@ -46,6 +46,7 @@ _WRITING: dict[str, dict[str, Any]] = {
 
 class SparkEngine(Engine):
     name = "spark"
+    title = SPARK_NAME
     dialect = SPARK
 
     def __init__(self, spark: Any, *, is_ours: bool) -> None:
@@ -56,13 +57,11 @@ class SparkEngine(Engine):
         return self._link.run_scope()
 
     def describe(self, source: Source, context: ReadContext) -> Description:
-        refuse_foreign(source, SPARK_NAME)
         if isinstance(source, FileSource):
             return describe_files(self._link, source, context)
         if isinstance(source, CatalogTable):
             return Description.of(self._load_table(source))
-        if not isinstance(source, InMemoryTable) or owner_of(source) is None:
-            raise foreign_source(source, SPARK_NAME, "spark.createDataFrame() copies a table there")
+        assert isinstance(source, InMemoryTable)
         if source.table.isStreaming:
             raise SourceError(f"{source.label} is a stream; check each batch in foreachBatch")
         # The user's own plan is read under the user's settings.

@@ -1,0 +1,1 @@
+"""Databases that have no dialect of ours. Their rows move to the embedded DuckDB."""
