@@ -5,6 +5,7 @@ import re
 import string
 import time
 from importlib.metadata import distribution
+from statistics import mean
 
 import pandas as pd
 import pyarrow as pa
@@ -102,14 +103,16 @@ def wide_table(columns, rows=2_000):
 
 
 def print_growth(few=50, many=500):
+    """The narrow table runs before and after the wide one, so both meet the same machine."""
     seconds = {}
     with Session() as session:
-        for columns in (3, few, many):  # The first pays for the imports.
+        for columns in (3, *[few] * 3, many, *[few] * 3):  # The first pays for the imports.
             table = wide_table(columns)
             started = time.process_time()
             session.suggest(table)
-            seconds[columns] = time.process_time() - started
+            seconds.setdefault(columns, []).append(time.process_time() - started)
+    narrow, wide = mean(seconds[few]), mean(seconds[many])
     print(
-        f"`suggest` takes {seconds[many] / seconds[few]:.1f} times as long for {many} columns "
-        f"as the {seconds[few]:.1f} CPU seconds for {few}."
+        f"`suggest` takes {wide / narrow:.1f} times as long for {many} columns "
+        f"as the {narrow:.1f} CPU seconds for {few}."
     )

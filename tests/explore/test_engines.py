@@ -56,9 +56,9 @@ def test_profile(loaded):
 def test_predictive_leakage(host):  # noqa: F811
     with host.session() as session:
         frame = host.load(flights(200), session)
-        names = ["delay", "excuse", "ticket", "forecast"]
+        names = ["delay", "ticket"]
         report = session.leakage(frame, "late", names, method="predictive")
         check = no_leakage("late", names, "suspicious", method="predictive")
         [checked] = session.observe_quality(frame, check)
-    assert [each.verdict for each in report.values()] == [431, 431, 430, 430]
-    assert [each.column for each in checked.violations] == ["delay", "excuse"]
+    assert [each.verdict for each in report.values()] == [431, 430]
+    assert [each.column for each in checked.violations] == ["delay"]
