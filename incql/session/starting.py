@@ -27,11 +27,12 @@ def start_project(session: Session, data: str) -> tuple[str, str]:
     paths = (_suite_name(data), INSTALLATION_FILE)
     refuse_existing(paths)
     suite = session.suggest(session.read(data))
+    # The script for a folder of tables reads them itself.
+    given = f"input = {quote(data)}\n" if suite.startswith("quality {") else ""
     # A script's string is a TOML string too.
     settings = (
         f"[run_configs.{DEFAULT_RUN_CONFIG}]\n"
-        f"input = {quote(data)}\n"
-        f"checks_location = {quote(paths[0])}\n"
+        f"{given}checks_location = {quote(paths[0])}\n"
         "strict = true\n"
     )
     write_new(dict(zip(paths, (suite, settings), strict=True)))

@@ -75,6 +75,15 @@ def test_any_file_name_gives_a_name(incql_command):
     assert incql_command("check", "s.incql").code == 0
 
 
+def test_init_on_a_folder_of_tables(incql_command):
+    Path("shop").mkdir()
+    for name, table in TABLES.items():
+        pd.DataFrame(table).to_csv(f"shop/{name}.csv", index=False)
+    assert incql_command("init", "shop").code == 0
+    assert references(Path("shop.incql").read_text()) == REFERENCES
+    assert incql_command("check").code == 0
+
+
 def test_a_schema(postgres_url, incql_command):
     with psycopg.connect(postgres_url, autocommit=True) as connection:
         connection.execute("""

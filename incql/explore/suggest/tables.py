@@ -59,7 +59,7 @@ def _tables_in(run: Run, source: FileSource) -> dict[str, LazyFrame] | None:
     if len(names) < 2 or any("=" in name for name in entries):
         return None
     columns = set()
-    for described in describe(run, list(entries.values())).values():
+    for described in describe(run, [Scan(entry) for entry in entries.values()]).values():
         if isinstance(described, IncqlError):
             raise described
         columns.add(frozenset(described.columns))
@@ -70,7 +70,7 @@ def _tables_in(run: Run, source: FileSource) -> dict[str, LazyFrame] | None:
 
 def _tables_of_schema(run: Run, schema: CatalogTable) -> dict[str, LazyFrame] | None:
     """None where the name is that of a table, or of nothing."""
-    if not isinstance(describe(run, [schema])[schema], IncqlError):
+    if not isinstance(describe(run, [Scan(schema)])[schema], IncqlError):
         return None
     catalogue = LazyFrame(Scan(evolve(schema, name="information_schema.tables")))
     owner, table = (col(name).to_text() for name in ("table_schema", "table_name"))

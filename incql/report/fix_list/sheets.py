@@ -11,7 +11,7 @@ from incql.ir.printing import shortened
 _LONGEST_CELL = 32_767
 _LONGEST_NAME = 31
 _LINE_HEIGHT, _MOST_LINES = 15, 12
-_TEXT = {"num_format": "@", "valign": "top"}
+_TEXT: dict[str, object] = {"num_format": "@", "valign": "top"}
 _STYLES: dict[str, dict[str, object]] = {
     "title": {"bold": True, "font_size": 16},
     "head": {"bold": True, "bg_color": "#1F3864", "font_color": "#FFFFFF"} | _TEXT,
