@@ -219,7 +219,8 @@ def test_a_check_from_python_shows_as_a_script_would_have_it(orders, session, op
     ]
 
 
-def test_rows_with_their_group_s_commonest_value_are_not_marked(opened):
+def test_rows_with_their_group_s_commonest_value_are_not_marked(tmp_path, monkeypatch, opened):
+    monkeypatch.chdir(tmp_path)
     Path("t.csv").write_text("zip,city\n1,Bonn\n1,Bonn\n1,Bon\n")
     Path("s.incql").write_text('quality { FROM read("t.csv")\n determines(.zip, .city) }')
     page = opened(run_script("s.incql", whole_rows=True))
