@@ -25,6 +25,7 @@ from incql.ir.expressions import (
     conjuncts,
     has_aggregate,
     is_condition,
+    last_runs,
 )
 from incql.ir.printing import describe, print_expression, shortened
 from incql.ir.windows import has_window, is_about_rows
@@ -192,7 +193,7 @@ def condition_rule(condition: ColumnExpr) -> Rule:
             f"`{printed}` is not a condition: it states no bound; "
             f"compare it, as in `{printed} >= 1`"
         )
-    if has_aggregate(node) and not is_about_rows(node):
+    if (has_aggregate(node) or last_runs(node)) and not is_about_rows(node):
         return AggregateRule(condition)
     if not column_names(node) and not has_window(node):
         raise DeclarationError(

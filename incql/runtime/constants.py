@@ -7,7 +7,7 @@ from contextlib import closing
 from incql.engines.registry import start_embedded
 from incql.ir import literals, types
 from incql.ir.errors import DeclarationError
-from incql.ir.expressions import Expr, Literal, column_names, has_aggregate
+from incql.ir.expressions import Expr, Literal, column_names, has_aggregate, last_runs
 from incql.ir.printing import print_expression, shortened
 from incql.ir.relations import Project, numbered
 from incql.ir.types import Scalar
@@ -19,7 +19,7 @@ from incql.sql.render import render
 
 
 def is_constant(expression: Expr) -> bool:
-    return not column_names(expression) and not has_aggregate(expression)
+    return not (column_names(expression) or has_aggregate(expression) or last_runs(expression))
 
 
 def constant_value(expression: Expr, clock: Clock) -> Scalar:
