@@ -120,8 +120,9 @@ def _ask(question: Question, run: Asking, engine: Engine, sql: str) -> _Answered
             yield pa.record_batch([distinct], schema)
 
     label, route = run.shown(question.label), f"from {engine.name} to Python, for {name}()"
+    counted = run.moves.counted_locally if engine.most_lent_bytes is None else run.moves.counted
     with closing(engine.batches(sql)) as batches:
-        answered.from_item = engine.lend(answers(run.moves.counted(label, route, batches)))
+        answered.from_item = engine.lend(answers(counted(label, route, batches)))
     return answered
 
 

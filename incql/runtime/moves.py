@@ -17,6 +17,8 @@ class Moves:
         self._limit = limit
         # By the label of what they are rows of, and the words that say from where to where.
         self._rows: Counter[tuple[str, str]] = Counter()
+        # Those that were on this machine already, which the limit is not about.
+        self._local_rows: Counter[tuple[str, str]] = Counter()
 
     @property
     def room(self) -> int:
@@ -37,12 +39,16 @@ class Moves:
             self._rows[label, route] += batch.num_rows
             yield batch
 
+    def counted_locally(self, label: str, route: str, batches: Iterable[Any]) -> Iterator[Any]:
+        for batch in batches:
+            self._local_rows[label, route] += batch.num_rows
+            yield batch
+
     def rows_of(self, label: str) -> int:
         return sum(rows for (own, _), rows in self._rows.items() if own == label)
 
     def notes(self) -> list[ExecutionDiagnostic]:
         return [
             note("rows.moved", f"{rows:,} row{'s' * (rows != 1)} of {label} moved {route}")
-            for (label, route), rows in self._rows.items()
-            if rows
+            for (label, route), rows in (self._rows + self._local_rows).items()
         ]

@@ -73,7 +73,7 @@ def test_it_runs_in_batches_and_sees_each_row_once(session, form):
         sizes.append(len(numbers))
         return form(pc.less(numbers, 149_999))
 
-    found = session.observe_quality({"n": np.arange(150_000)}, not_last("n"))
+    found = session.observe_quality({"n": np.arange(150_000)}, not_last("n"), max_fetch=1)
     assert [(v.row, v.column, v.observed) for v in found[0].violations] == [
         (149_999, "n", "149999")
     ]

@@ -12,26 +12,19 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from incql.readers.arrow.types import as_duration
 from incql.readers.scratch import temporary_space
 from incql.sql import nodes
 from incql.sql.dialect import DUCKDB
 from incql.sql.render import to_sql
 
 _GROUP_ROWS, _GROUP_BYTES = 122_880, 16_000_000
-_MICROSECONDS_IN_A_DAY = 86_400_000_000
-
-
-def _as_duration(interval: Any) -> int | None:
-    if interval is None:
-        return None
-    days = interval.months * 30 + interval.days
-    return int(days * _MICROSECONDS_IN_A_DAY + interval.nanoseconds // 1000)
 
 
 def _storable(cells: Any) -> Any:
     """Parquet has no spans of time."""
     if pa.types.is_interval(cells.type):
-        return pa.array(map(_as_duration, cells.to_pylist()), pa.int64())
+        return pa.array(map(as_duration, cells.to_pylist()), pa.int64())
     is_span = pa.types.is_duration(cells.type)
     return cells.cast(pa.duration("us")).cast(pa.int64()) if is_span else cells
 

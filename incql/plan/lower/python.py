@@ -51,8 +51,8 @@ class PythonCheck(CountingCheck):
         has_values = all_of(*(is_present(each.comparable()) for each in values))
         self._asked, key = all_of(self.scope.inside, has_values), _key_text(values)
         columns = [each.value for each in values]
-        scanned = nodes(planning.relation.node)
-        tables = dict.fromkeys(each.label for each in scanned if type(each) is Table)
+        scanned = (each for each in nodes(planning.relation.node) if isinstance(each, Table))
+        tables = dict.fromkeys(each.label for each in scanned if not isinstance(each, Answers))
         self.question = Question(
             rule.function,
             Project(
