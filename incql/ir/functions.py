@@ -268,6 +268,7 @@ _OF_PARTS = (
     Function("collect", _of_collected, _AGGREGATE),
     *(Function(name, _INT, _STRICT) for name in ("list_length", "element_index")),
     Function("index_of", _INT),
+    Function("list_of_one", _of_collected),
     *(Function(name, types.PARSED_JSON, _RAISES) for name in ("as_json", "parse_json")),
     Function("json_member", types.PARSED_JSON),
     Function("json_items", types.list_of(types.PARSED_JSON)),

@@ -30,7 +30,7 @@ def is_each(node: Expr) -> bool:
 
 def is_path(node: Expr) -> bool:
     """Whether it is a column, or a part of one."""
-    while isinstance(node, Call) and node.function in STEPS:
+    while isinstance(node, Call) and node.function in (*STEPS, "json_value", "split"):
         node = node.arguments[0]
     return isinstance(node, Column)
 

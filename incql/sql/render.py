@@ -38,7 +38,7 @@ from incql.sql import nodes
 from incql.sql.dialect import Dialect
 from incql.sql.nodes import Node, identifier
 from incql.sql.primitives.lists import Loop, Reduction
-from incql.sql.sharing import Shared, with_shared_values
+from incql.sql.sharing import Shared, with_shared_elements, with_shared_values
 
 _SOURCE, _OTHER = "t", "u"
 # An optimizer takes a condition apart, for which DuckDB needs memory by the square of its size.
@@ -221,7 +221,7 @@ class _Renderer:
             case Variable(name):
                 return exp.Column(this=exp.Identifier(this=name, quoted=False))
             case OverElements():
-                return self._over_elements(value)
+                return self._over_elements(with_shared_elements(value, self._dialect))
             case Window(call, partition_by, order_by, frame):
                 return exp.Window(
                     this=self.expression(call),

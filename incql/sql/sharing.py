@@ -19,8 +19,10 @@ from incql.ir.expressions import (
     Cast,
     Column,
     Expr,
+    Loop,
     OverElements,
     SortKey,
+    Variable,
     calls,
     column_names,
     rewriter,
@@ -67,7 +69,10 @@ def _fenced(
     sizes = {name: size(value) for name, value in plan.outputs}
     computed = {name: value for name, value in plan.outputs if not isinstance(value, Column)}
     grows = any(sizes[name] > value.size + _LARGE for name, value in computed.items())
-    is_fenced = (grows or isinstance(plan, Shared)) if everywhere else (grows and is_filtered)
+    has_loop = any(isinstance(node, OverElements) for node in walk(*computed.values()))
+    is_fenced = (
+        (grows or has_loop or isinstance(plan, Shared)) if everywhere else (grows and is_filtered)
+    )
     unfolded.update(sizes | dict.fromkeys(computed if is_fenced else (), 1))
     return (Shared if is_fenced else Project)(plan.input, plan.outputs, plan.keep)
 
@@ -106,6 +111,38 @@ def _children_first(values: Iterable[Expr]) -> list[Expr]:
     for value in values:
         visit(value)
     return list(found)
+
+
+def with_shared_elements(reduction: OverElements, dialect: Dialect) -> OverElements:
+    """No column can hold a part that differs by element, so a loop over that one value names it."""
+    if all(value.size <= _LARGE for value in reduction.call.arguments):
+        return reduction
+    fixed, loops = set(reduction.operands), list(reduction.loops)
+    uses: Counter[Expr] = Counter()
+    for node in _children_first(reduction.call.arguments):
+        uses.update(node.operands * (2 if dialect.repeats_operands(node) else 1))
+
+    def is_safe(node: Expr) -> bool:
+        is_float = node.type is not None and node.type.kind is Kind.FLOAT
+        return not may_raise(node) or (
+            is_float and isinstance(node, Call) and node.function == "abs"
+        )
+
+    @cache
+    def short(node: Expr) -> Expr:
+        if node in fixed:
+            return node
+        new = node.with_operands(short)
+        is_long = new.size >= _WORTH_A_NAME or dialect.repeats_operands(new)
+        is_value = new.type is not None and new.type.kind is not Kind.NULL and not new.type.is_list
+        if uses[node] < 2 or not (is_long and is_value and all(map(is_safe, walk(new)))):
+            return new
+        name = f"{loops[0].element}_part{len(loops)}"
+        loops.append(Loop(call("list_of_one", new), name, f"{name}_index"))
+        return Variable(name, new.type)
+
+    aggregate = reduction.call.with_operands(short)
+    return OverElements(aggregate, tuple(loops))
 
 
 class _Sharing:

@@ -12,7 +12,17 @@ from collections.abc import Callable, Iterable
 from attrs import field, frozen
 
 from incql.ir.build import TRUE, all_of, call
-from incql.ir.expressions import Call, Column, Expr, Frame, Literal, SortKey, Window, column_names
+from incql.ir.expressions import (
+    Call,
+    Column,
+    Expr,
+    Frame,
+    Literal,
+    SortKey,
+    Window,
+    column_names,
+    rewriter,
+)
 from incql.ir.relations import Aggregate, Join, Project, Relation, filtered
 
 
@@ -67,6 +77,24 @@ class Layers:
         if isinstance(aggregates, Literal):
             return aggregates
         return self._add(rows, aggregates, aggregates, (aggregates, rows.inside, *rows.keys))
+
+    def per_group(self, value: Expr) -> Expr:
+        """The value, with each part that reads just one group's aggregates computed once for it."""
+        sources = {
+            name: (rows, what)
+            for _, rows, what, name in self._outputs
+            if isinstance(rows, Groups) and isinstance(what, Expr)
+        }
+        spelled = rewriter(lambda node: sources[node.name][1] if isinstance(node, Column) else None)
+
+        def once(node: Expr) -> Expr | None:
+            names = column_names(node)
+            if not node.operands or not names or not all(name in sources for name in names):
+                return None
+            groups, *others = {sources[name][0] for name in names}
+            return None if others else self.of_group(spelled(node), groups)
+
+        return rewriter(once)(value)
 
     def _add(
         self, rows: Sorting | Groups, what: _Windowed | Expr, value: Expr, read: Iterable[Expr]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from incql.ir import conversions, types
 from incql.ir.build import FALSE, all_of, call, case, is_present, negated, when
 from incql.ir.errors import IncqlError, PlanError
-from incql.ir.expressions import Cast, Expr
+from incql.ir.expressions import Call, Cast, Expr
 from incql.ir.types import INT64_DIGITS, MAX_PRECISION, DataType
 
 TOO_MANY_DIGITS = "the answer depends on more digits than can be kept exactly"
@@ -32,9 +32,10 @@ def loses_digits(text: Expr, exact: DataType | None) -> Expr:
 
 def is_large(value: Expr, limit: float = LARGE) -> Expr:
     """NaN is not, though engines rank it above every number."""
-    size = call("abs", value)
     is_float = value.type is not None and value.type.kind is types.Kind.FLOAT
-    return call("ge", call("without_nan", size) if is_float else size, limit)
+    if is_float and not (isinstance(value, Call) and value.function == "without_nan"):
+        value = call("without_nan", value)
+    return call("ge", call("abs", value), limit)
 
 
 def can_be_large(of: DataType) -> bool:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from enum import IntEnum
-from functools import cached_property, reduce
+from functools import cached_property
 
 from attrs import evolve
 
@@ -30,7 +30,6 @@ from incql.ir.build import (
 from incql.ir.diagnostics import warning
 from incql.ir.expressions import (
     Cast,
-    Column,
     Expr,
     Literal,
     Loop,
@@ -41,7 +40,6 @@ from incql.ir.expressions import (
 )
 from incql.ir.paths import elements_in
 from incql.ir.printing import describe
-from incql.ir.relations import Project, Relation
 from incql.plan.bind.bound import Bound, as_text, listed_text, tainted
 from incql.plan.bind.elements import Elements
 from incql.plan.bind.keys import Key, key_of
@@ -91,7 +89,6 @@ class ElementCheck(WindowCheck):
         if self._chosen:
             rest = [term for term in terms if term not in self._chosen]
             assertion = evolve(assertion, filter=_all(rest) if rest else None)
-        self._columns: list[tuple[str, Expr]] = []
         self._outcomes: list[Outcome] = []
         self._results: list[Expr] = []
         self._own_cases: list[Case] = []
@@ -129,13 +126,6 @@ class ElementCheck(WindowCheck):
         condition = elements.binder.condition(_all(self._chosen).node)
         return elements, scope_where(condition, self.planning.assertion)
 
-    def _column(self, value: Expr, of: types.DataType | None = None) -> Column:
-        self._columns.append((self.planning.binder.fresh_name(), value))
-        return Column(self._columns[-1][0], of or value.type)
-
-    def beside(self, node: Relation) -> Relation:
-        return reduce(lambda below, each: Project(below, (each,), keep=True), self._columns, node)
-
     def _add(
         self,
         elements: Elements,
@@ -145,15 +135,21 @@ class ElementCheck(WindowCheck):
         known: Sequence[tuple[Expr, Expr]] = (),
     ) -> None:
         """`known` has conditions on a row, each with its result there, which needs no search."""
-        own, inside = outcome_of(holds, scope, self.planning), self.scope.inside
+        unknown, inside = (
+            outcome_of(evolve(holds, value=NULL), scope, self.planning),
+            self.scope.inside,
+        )
         of_element = case(
             (all_of(scope.inside, holds.value), _Result.PASS.node),
-            (own.violation, _Result.FAIL.node),
-            (own.nan, _Result.NAN.node),
+            (
+                any_of(all_of(scope.inside, negated(holds.value)), unknown.violation),
+                _Result.FAIL.node,
+            ),
+            (unknown.nan, _Result.NAN.node),
             (scope.inside, _Result.NULL.node),
         )
         searched = case(*known, otherwise=elements.over_all(call("max", of_element)))
-        result = self._column(when(inside, searched), types.INTEGER)
+        result = self.column(when(inside, searched), types.INTEGER)
         items, assertion = elements.levels[0].items, self.planning.assertion
         strays = elements.list_strays()
         has_no_list = all_of(is_null(items.value), negated(is_true(tainted(strays))))
@@ -172,7 +168,7 @@ class ElementCheck(WindowCheck):
         self._own_cases[:0] = [
             *taint_cases(strays, TRUE),
             Case(refused, items.whole.column, "not null"),
-            *self._of_first(elements, own.violation, fails, worded),
+            *self._of_first(elements, _Result.FAIL.of(of_element), fails, worded),
         ]
 
     def _of_first(
@@ -185,9 +181,9 @@ class ElementCheck(WindowCheck):
             within = rewriter(found.get)
             loops = tuple(each.loop for each in elements.levels[depth:])
             first = within(OverElements(call("min", when(violation, level.index)), loops))
-            index = self._column(when(fails, first), types.INTEGER)
+            index = self.column(when(fails, first), types.INTEGER)
             element = call("element_at", within(level.items.value), index)
-            found[Variable(level.loop.element)] = self._column(element, level.items.held_type)
+            found[Variable(level.loop.element)] = self.column(element, level.items.held_type)
             indexes += (Literal(","), Cast(index, types.TEXT))
         change, listed = rewriter(found.get), concatenated(indexes[1:])
         return [evolve(each.mapped(change).only(fails), indexes=listed) for each in cases]
@@ -252,7 +248,10 @@ class ElementKeyCheck(ElementCheck):
         key, nulls_equal = key_of(*parts), rule.null_keys == "equal"
         value = _as_one_value(key) if key.columns[1:] or nulls_equal else key.columns[0]
         is_keyed = all_of(scope.inside, key.is_known(nulls_equal=nulls_equal))
-        keys = self._column(elements.over_all(call("collect", when(is_keyed, value))))
+        is_plain = is_keyed == is_present(value)
+        keys = self.column(
+            elements.over_all(call("collect", value if is_plain else when(is_keyed, value)))
+        )
         loop = Loop(keys, "incql_key", "incql_key_index")
         one = Variable(loop.element, value.type)
         index = call("element_index", Variable(loop.index, types.INTEGER))
@@ -260,11 +259,11 @@ class ElementKeyCheck(ElementCheck):
         def of_keys(function: str, argument: Expr) -> Expr:
             return OverElements(call(function, argument), (loop,))
 
-        count = self._column(of_keys("count", one))
-        differ = self._column(call("eq", of_keys("count_distinct", one), count))
+        count = self.column(of_keys("count", one))
+        differ = self.column(call("eq", of_keys("count_distinct", one), count))
         is_repeat = all_of(is_present(one), call("lt", call("index_of", keys, one), index))
-        first = self._column(when(negated(differ), of_keys("min", when(is_repeat, index))))
-        repeated = self._column(call("element_at", keys, first), value.type)
+        first = self.column(when(negated(differ), of_keys("min", when(is_repeat, index))))
+        repeated = self.column(call("element_at", keys, first), value.type)
         when_null = FALSE if rule.null_keys == "violate" else NULL
         holds = case(
             (tainted(key.strays), NULL),

@@ -68,7 +68,7 @@ class RangeCheck(LayeredCheck):
         self._has_gap = FALSE if rule.gaps else all_of(self._covers, is_closed, late.value)
         breaks = any_of(self._is_backward, self._overlaps, self._has_gap)
         self.predicate = Bound(
-            case((breaks, FALSE), (has_start, TRUE)),
+            self.column(case((breaks, FALSE), (has_start, TRUE))),
             types.BOOLEAN,
             nans,
             merged(strays),

@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import reduce
+from functools import cached_property, reduce
 
 import attrs
 from attrs import evolve
 
 from incql.checks.rules import RowRule, Rule
 from incql.frame.column import ColumnExpr
-from incql.ir.build import any_of, count_where
+from incql.ir.build import any_of, count_where, when
 from incql.ir.errors import UnsupportedError
 from incql.ir.expressions import Call, Column, Expr, column_names, walk
-from incql.ir.relations import Relation
+from incql.ir.relations import Project, Relation
+from incql.ir.types import BOOLEAN, DataType
 from incql.ir.windows import OrderedCall, has_window, is_over, reads_other_rows
 from incql.plan.bind.bound import merged
 from incql.plan.bind.layers import Layers
@@ -26,6 +27,7 @@ from incql.plan.lower.outcome import scope_of
 
 # The fields of rules that are not about the checked rows, or that their lowering binds itself.
 _BOUND_APART = ("predicate", "other_keys")
+_CHEAP_TERMS = 6
 
 
 def rows_in_scope(planning: Planning, inside: Expr, *, is_check: bool = True) -> OtherRows:
@@ -85,8 +87,17 @@ class LayeredCheck(CountingCheck):
 
     layers: Layers
 
+    @cached_property
+    def _columns(self) -> list[tuple[str, Expr]]:
+        return []
+
+    def column(self, value: Expr, of: DataType | None = None) -> Column:
+        """Computes a value once, for all the counts that read it."""
+        self._columns.append((self.planning.binder.fresh_name(), value))
+        return Column(self._columns[-1][0], of or value.type)
+
     def beside(self, node: Relation) -> Relation:
-        return node
+        return reduce(lambda below, each: Project(below, (each,), keep=True), self._columns, node)
 
     def prepared(self, node: Relation) -> Relation:
         return self.beside(self.layers.on(node, self.planning.relation.node))
@@ -168,7 +179,11 @@ class WindowCheck(LayeredCheck, RowCheck):
         predicate = self.predicate.unknown_where(
             nans=merged(rows.skipped_nans), strays=merged(rows.skipped_strays)
         )
-        self.predicate = evolve(predicate, undecided=any_of(predicate.undecided, *rows.undecided))
+        predicate = evolve(predicate, undecided=any_of(predicate.undecided, *rows.undecided))
+        self.predicate = predicate.mapped(self.layers.per_group)
+        if self.predicate.value.size > _CHEAP_TERMS:
+            value = self.column(when(self.scope.inside, self.predicate.value), BOOLEAN)
+            self.predicate = evolve(self.predicate, value=value)
         self._may_tie = may_tie(rows)
 
     def _bind_predicate(self) -> None:

@@ -29,7 +29,7 @@ def _over_elements(asked: Reduction) -> Node:
     columns = {
         place: nodes.typed(exp.Column(this=identifier(f"v{place}")), nodes.type_of(value))
         for place, value in enumerate(asked.arguments)
-        if not isinstance(value, exp.Literal)
+        if not (place and asked.function == "quantile")
     }
     is_listed = asked.function == "collect"
     indexes = [
@@ -80,6 +80,7 @@ PRIMITIVES: dict[str, Callable[..., Any]] = {
         "WHERE incql_place - 1 = #1 + CASE WHEN #1 < 0 THEN cardinality(#0) ELSE 0 END"
     ),
     "index_of": template("array_position(#0, #1) - 1"),
+    "list_of_one": template("ARRAY[ #0 ]"),
     "list_length": function("cardinality"),
     "split": template("CASE WHEN #0 = '' THEN ARRAY[#0] ELSE string_to_array(#0, #1) END"),
     "as_json": lambda text: nodes.cast(text, "JSONB"),

@@ -92,6 +92,7 @@ PRIMITIVES: dict[str, Callable[..., Any]] = {
         "get(#0, try_cast(#1 + CASE WHEN #1 < 0 THEN array_size(#0) ELSE 0 END AS INT))"
     ),
     "index_of": template("array_position(#0, #1) - 1"),
+    "list_of_one": function("array"),
     "list_length": function("array_size"),
     "split": _split,
     "as_json": function("parse_json"),

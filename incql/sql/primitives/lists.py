@@ -117,6 +117,7 @@ PRIMITIVES: dict[str, Callable[..., Any]] = {
     "element_at": template("list_extract(#0, CASE WHEN #1 < 0 THEN #1 ELSE #1 + 1 END)"),
     # (list, value): the index of the first element that equals a value which the list has.
     "index_of": template("list_position(#0, #1) - 1"),
+    "list_of_one": function("list_value"),
     "list_length": function("len"),
     # The parts between the occurrences of a constant, plain delimiter. Empty text has one part.
     "split": function("string_split"),
