@@ -232,11 +232,11 @@ def has_columns(
     ones, and with `ordered` in this order.
     """
 
-def has_format(
-    field: FieldLike,
-    name: Literal["email", "url", "uuid", "ipv4", "ipv6", "iso_date", "iso_datetime"],
-) -> QualityAssertion:
-    """Every value is an email, url, uuid, ipv4, ipv6, iso_date or iso_datetime."""
+def has_format(field: FieldLike, name: str) -> QualityAssertion:
+    """Every value is an email, url, uuid, ipv4, ipv6, iso_date, iso_datetime, phone, iban,
+    credit_card, json, country_code or currency_code, or a date in a layout such as
+    "%Y%m%d".
+    """
 
 def has_schema(
     types: Mapping[Any, str],
@@ -386,7 +386,9 @@ def sql_check(
     condition.
     """
 
-def sql_condition(sql: str, dialect: Literal["duckdb", "spark"] = "duckdb") -> QualityAssertion:
+def sql_condition(
+    sql: str, dialect: Literal["duckdb", "spark", "postgres"] = "duckdb"
+) -> QualityAssertion:
     """Like `satisfies`, for one SQL expression with no statement, subquery or file
     function.
     """

@@ -8,17 +8,22 @@ from incql.frame.column import PUBLIC_FUNCTIONS, col, lit
 from incql.frame.constants import date, datetime, duration, time
 
 abs = PUBLIC_FUNCTIONS["abs"]
+case = PUBLIC_FUNCTIONS["case"]
 ceil = PUBLIC_FUNCTIONS["ceil"]
 coalesce = PUBLIC_FUNCTIONS["coalesce"]
 concat = PUBLIC_FUNCTIONS["concat"]
 contains = PUBLIC_FUNCTIONS["contains"]
 contains_match = PUBLIC_FUNCTIONS["contains_match"]
+corr = PUBLIC_FUNCTIONS["corr"]
 count = PUBLIC_FUNCTIONS["count"]
 count_distinct = PUBLIC_FUNCTIONS["count_distinct"]
 count_if = PUBLIC_FUNCTIONS["count_if"]
+date_diff = PUBLIC_FUNCTIONS["date_diff"]
+date_trunc = PUBLIC_FUNCTIONS["date_trunc"]
 day = PUBLIC_FUNCTIONS["day"]
 ends_with = PUBLIC_FUNCTIONS["ends_with"]
 exp = PUBLIC_FUNCTIONS["exp"]
+extract = PUBLIC_FUNCTIONS["extract"]
 floor = PUBLIC_FUNCTIONS["floor"]
 following = PUBLIC_FUNCTIONS["following"]
 greatest = PUBLIC_FUNCTIONS["greatest"]
@@ -38,7 +43,9 @@ mean = PUBLIC_FUNCTIONS["mean"]
 median = PUBLIC_FUNCTIONS["median"]
 min = PUBLIC_FUNCTIONS["min"]
 minute = PUBLIC_FUNCTIONS["minute"]
+mode = PUBLIC_FUNCTIONS["mode"]
 month = PUBLIC_FUNCTIONS["month"]
+normalize = PUBLIC_FUNCTIONS["normalize"]
 now = PUBLIC_FUNCTIONS["now"]
 null_if = PUBLIC_FUNCTIONS["null_if"]
 power = PUBLIC_FUNCTIONS["power"]
@@ -50,6 +57,7 @@ row_number = PUBLIC_FUNCTIONS["row_number"]
 running_sum = PUBLIC_FUNCTIONS["running_sum"]
 second = PUBLIC_FUNCTIONS["second"]
 split = PUBLIC_FUNCTIONS["split"]
+split_part = PUBLIC_FUNCTIONS["split_part"]
 sqrt = PUBLIC_FUNCTIONS["sqrt"]
 starts_with = PUBLIC_FUNCTIONS["starts_with"]
 stddev = PUBLIC_FUNCTIONS["stddev"]
@@ -61,26 +69,32 @@ to_text = PUBLIC_FUNCTIONS["to_text"]
 today = PUBLIC_FUNCTIONS["today"]
 trim = PUBLIC_FUNCTIONS["trim"]
 upper = PUBLIC_FUNCTIONS["upper"]
+variance = PUBLIC_FUNCTIONS["variance"]
 weekday = PUBLIC_FUNCTIONS["weekday"]
 year = PUBLIC_FUNCTIONS["year"]
 
 __all__ = [
     "abs",
+    "case",
     "ceil",
     "coalesce",
     "col",
     "concat",
     "contains",
     "contains_match",
+    "corr",
     "count",
     "count_distinct",
     "count_if",
     "date",
+    "date_diff",
+    "date_trunc",
     "datetime",
     "day",
     "duration",
     "ends_with",
     "exp",
+    "extract",
     "floor",
     "following",
     "greatest",
@@ -101,7 +115,9 @@ __all__ = [
     "median",
     "min",
     "minute",
+    "mode",
     "month",
+    "normalize",
     "now",
     "null_if",
     "power",
@@ -113,6 +129,7 @@ __all__ = [
     "running_sum",
     "second",
     "split",
+    "split_part",
     "sqrt",
     "starts_with",
     "stddev",
@@ -125,6 +142,7 @@ __all__ = [
     "today",
     "trim",
     "upper",
+    "variance",
     "weekday",
     "year",
 ]

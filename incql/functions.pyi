@@ -8,21 +8,26 @@ from incql.frame.constants import date, datetime, duration, time
 
 __all__ = [
     "abs",
+    "case",
     "ceil",
     "coalesce",
     "col",
     "concat",
     "contains",
     "contains_match",
+    "corr",
     "count",
     "count_distinct",
     "count_if",
     "date",
+    "date_diff",
+    "date_trunc",
     "datetime",
     "day",
     "duration",
     "ends_with",
     "exp",
+    "extract",
     "floor",
     "following",
     "greatest",
@@ -43,7 +48,9 @@ __all__ = [
     "median",
     "min",
     "minute",
+    "mode",
     "month",
+    "normalize",
     "now",
     "null_if",
     "power",
@@ -55,6 +62,7 @@ __all__ = [
     "running_sum",
     "second",
     "split",
+    "split_part",
     "sqrt",
     "starts_with",
     "stddev",
@@ -67,12 +75,20 @@ __all__ = [
     "today",
     "trim",
     "upper",
+    "variance",
     "weekday",
     "year",
 ]
 
 def abs(value: FieldLike | float | Decimal) -> ColumnExpr:
     """The number without its sign."""
+
+def case(
+    condition: FieldLike | bool, then: ValueLike | None, *others: ValueLike | None
+) -> ColumnExpr:
+    """Conditions and values in turn: the value after the first true condition, else the
+    value that is left over, or null.
+    """
 
 def ceil(value: FieldLike | float | Decimal) -> ColumnExpr:
     """The smallest whole number that is not below it."""
@@ -89,6 +105,9 @@ def contains(value: FieldLike, part: ColumnExpr | str) -> ColumnExpr:
 def contains_match(value: FieldLike, pattern: str) -> ColumnExpr:
     """Whether a part of the text matches."""
 
+def corr(value: FieldLike | float | Decimal, other: ColumnExpr | float | Decimal) -> ColumnExpr:
+    """Pearson's correlation over the rows that have both; null if either is constant."""
+
 def count(value: ValueLike | None = None) -> ColumnExpr:
     """The rows, or the values that are not null."""
 
@@ -98,6 +117,16 @@ def count_distinct(value: ValueLike) -> ColumnExpr:
 def count_if(condition: FieldLike | bool) -> ColumnExpr:
     """The rows where the condition is true."""
 
+def date_diff(
+    start: ValueLike, end: ValueLike | None, unit: str | ColumnExpr = "day"
+) -> ColumnExpr:
+    """The whole units from `start` to `end`, as an age is counted; negative if `end` is
+    earlier.
+    """
+
+def date_trunc(value: ValueLike, unit: str | ColumnExpr) -> ColumnExpr:
+    """The start of its year, quarter, month, week (Monday), day, hour, minute or second."""
+
 def day(value: ValueLike) -> ColumnExpr:
     """The day of the month."""
 
@@ -106,6 +135,11 @@ def ends_with(value: FieldLike, part: ColumnExpr | str) -> ColumnExpr:
 
 def exp(value: FieldLike | float | Decimal) -> ColumnExpr:
     """e to the power of the number."""
+
+def extract(value: FieldLike, pattern: str, group: int | None = None) -> ColumnExpr:
+    """What a group of the pattern matched first: by default the first group, or the whole
+    pattern if it has none. Null where nothing matches.
+    """
 
 def floor(value: FieldLike | float | Decimal) -> ColumnExpr:
     """The largest whole number that is not above it."""
@@ -168,8 +202,14 @@ def min(value: ValueLike) -> ColumnExpr:
 def minute(value: ValueLike) -> ColumnExpr:
     """The minute."""
 
+def mode(value: ValueLike) -> ColumnExpr:
+    """The commonest value; of several, the smallest."""
+
 def month(value: ValueLike) -> ColumnExpr:
     """The month, from 1."""
+
+def normalize(value: FieldLike) -> ColumnExpr:
+    """The text in Unicode's composed form (NFC), in which each `é` is one character."""
 
 def now() -> ColumnExpr:
     """The instant of the run."""
@@ -208,6 +248,9 @@ def second(value: ValueLike) -> ColumnExpr:
 def split(value: FieldLike, delimiter: str) -> ColumnExpr:
     """The list of the parts between each `delimiter`."""
 
+def split_part(value: FieldLike, delimiter: str, place: int) -> ColumnExpr:
+    """One part between delimiters: 1 is the first, and -1 the last. Empty past the end."""
+
 def sqrt(value: FieldLike | float | Decimal) -> ColumnExpr:
     """The square root; NaN below zero."""
 
@@ -225,8 +268,8 @@ def substring(
 def sum(value: FieldLike | float | Decimal) -> ColumnExpr:
     """The sum."""
 
-def to_date(value: ValueLike) -> ColumnExpr:
-    """The date on which a time falls."""
+def to_date(value: ValueLike, layout: str | None = None) -> ColumnExpr:
+    """The date on which a time falls, or of a text in a layout such as `%d/%m/%Y`."""
 
 def to_number(value: FieldLike | float | Decimal) -> ColumnExpr:
     """The value as a number, converted strictly."""
@@ -242,6 +285,9 @@ def trim(value: FieldLike) -> ColumnExpr:
 
 def upper(value: FieldLike) -> ColumnExpr:
     """The text in upper case."""
+
+def variance(value: FieldLike | float | Decimal) -> ColumnExpr:
+    """The variance of a sample."""
 
 def weekday(value: ValueLike) -> ColumnExpr:
     """The day of the week; Monday is 1 and Sunday 7."""

@@ -30,12 +30,12 @@ NAMES = {
         unique_rows unsupported validate
     """,
     "incql.functions": """
-        abs ceil coalesce col concat contains contains_match count count_distinct count_if date
-        datetime day duration ends_with exp floor following greatest hour if_else is_blank
-        is_finite is_match is_nan json_value least length lit ln lower max mean median min minute
-        month now null_if power previous quantile replace round row_number running_sum second
-        split sqrt starts_with stddev substring sum time to_date to_number to_text today trim
-        upper weekday year
+        abs case ceil coalesce col concat contains contains_match corr count count_distinct count_if
+        date date_diff date_trunc datetime day duration ends_with exp extract floor following
+        greatest hour if_else is_blank is_finite is_match is_nan json_value least length lit ln
+        lower max mean median min minute mode month normalize now null_if power previous quantile
+        replace round row_number running_sum second split split_part sqrt starts_with stddev
+        substring sum time to_date to_number to_text today trim upper variance weekday year
     """,
     "incql.dq": """
         AllOk AnyFailed Categorizer DataQuality DataQualityProcessingError DoesNotMatch Enrich

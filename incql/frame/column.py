@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import inspect
 from collections import ChainMap
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import date, time, timedelta
 from decimal import Decimal
 from functools import cache
@@ -15,6 +15,7 @@ from attrs import evolve, frozen
 
 from incql.frame.methods import ExpressionMethods
 from incql.ir import paths, windows
+from incql.ir.dates import layout_of
 from incql.ir.errors import DeclarationError, TruthValueError
 from incql.ir.expressions import Call, Column, Expr, Literal, SortKey, UntypedText, has_aggregate
 from incql.ir.functions import (
@@ -31,6 +32,7 @@ from incql.ir.limits import MAX_EXPRESSION_TERMS, MAX_NESTING
 from incql.ir.literals import parse_number, scalar
 from incql.ir.names import did_you_mean
 from incql.ir.printing import describe, print_expression, print_field
+from incql.ir.respellings import POWER, our_spelling
 from incql.ir.types import MAX_PRECISION
 
 _WAYS = ("asc", "desc")
@@ -48,6 +50,10 @@ class NotAValue:
 
 
 class UnknownMethodError(DeclarationError, AttributeError):
+    pass
+
+
+class UnknownOperatorError(DeclarationError, TypeError):
     pass
 
 
@@ -120,7 +126,7 @@ class ColumnExpr(ExpressionMethods):
             methods = _methods()
             if name in methods:
                 return MethodType(methods[name], self)
-            hint = "" if name.startswith("_") else did_you_mean(name, methods)
+            hint = "" if name.startswith("_") else our_spelling(name) or did_you_mean(name, methods)
             raise UnknownMethodError(f"an expression has no method `{name}`", hint=hint)
 
     def __dir__(self) -> list[str]:
@@ -188,6 +194,13 @@ class ColumnExpr(ExpressionMethods):
 
     def __rmod__(self, other: object) -> ColumnExpr:
         return combine("modulo", other, self)
+
+    if not TYPE_CHECKING:
+
+        def __pow__(self, other):
+            raise UnknownOperatorError("an expression has no operator `**`", hint=POWER)
+
+        __rpow__ = __pow__
 
     def __and__(self, other: object) -> ColumnExpr:
         return combine("and", self, other)
@@ -350,7 +363,9 @@ def output_name(expression: ColumnExpr) -> str:
 def _constant(function: Function, parameter: Parameter, value: object) -> Expr:
     node = value_node(value)
     given = node.value if isinstance(node, Literal) else None
-    if parameter.name in ("decimals", "fraction") and isinstance(given, UntypedText):
+    if parameter.name in ("decimals", "fraction", "group", "place") and isinstance(
+        given, UntypedText
+    ):
         given = parse_number(given)
     if parameter.name == "decimals":
         valid = type(given) is int and abs(given) <= MAX_PRECISION
@@ -358,6 +373,18 @@ def _constant(function: Function, parameter: Parameter, value: object) -> Expr:
     elif parameter.name == "fraction":
         valid = isinstance(given, int | Decimal) and type(given) is not bool and 0 <= given <= 1
         wanted = "a number from 0 to 1"
+    elif parameter.name == "group":
+        valid, wanted = type(given) is int and given >= 0, "the number of a group, or 0 for all"
+    elif parameter.name == "place":
+        valid = type(given) is int and 0 < abs(given) < 10**9
+        wanted = "a whole number: 1 for the first, or -1 for the last"
+    elif parameter.choices:
+        given = given.lower().removesuffix("s") if isinstance(given, str) else None
+        valid, wanted = given in parameter.choices, f"one of {', '.join(parameter.choices)}"
+    elif parameter.name == "layout" and isinstance(given, str):
+        return Literal(layout_of(given).name)
+    elif parameter.name == "delimiter":
+        valid, wanted = isinstance(given, str) and bool(given), "text that is not empty"
     else:
         valid, wanted = isinstance(given, str), "text"
     if not valid:
@@ -392,12 +419,21 @@ def _ordered_call(name: str, given: Mapping[str, object]) -> ColumnExpr:
     return _within_limits(windows.OrderedCall(name, value, order, rows).node)
 
 
+def _starts_with_unit(values: Sequence[object]) -> bool:
+    """SQL names the unit first, as in `date_trunc("month", .at)`."""
+    return isinstance(values[0], str) and not isinstance(values[-1], str)
+
+
 def call_function(name: str, *values: object) -> ColumnExpr:
     """Call a row of the table. A string in first place names a column; later ones are text."""
     function = FUNCTIONS[name]
     if function.is_ordered:
         given = {each.name: each.default for each in function.parameters}
         return _ordered_call(name, given | dict(zip(given, values, strict=False)))
+    if function.parameters and function.parameters[-1].choices and _starts_with_unit(values):
+        values = (*values[1:], values[0])
+    if name == "case" and len(values) % 2 == 0:
+        values = (*values, None)
     arguments = [_argument(function, index, value) for index, value in enumerate(values)]
     if Trait.AGGREGATE in function.traits and any(map(has_aggregate, arguments)):
         raise DeclarationError(

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import datetime as dt
 from collections.abc import Callable
+from typing import Any
 
-from incql.frame.column import kind_of
+from incql.frame.column import call_function, kind_of
 from incql.ir import literals
 from incql.ir.errors import DeclarationError
 
@@ -46,8 +47,13 @@ def time(text: str) -> dt.time:
     return value
 
 
-def duration(text: str) -> dt.timedelta:
-    """A span of time in `w`, `d`, `h`, `m`, `s`, `ms` and `us`: `duration("1h30m")`."""
+def duration(text: str) -> dt.timedelta | Any:
+    """A span of time in `w`, `d`, `h`, `m`, `s`, `ms` and `us`: `duration("1h30m")`.
+
+    One in `y` and `mo` has no fixed length, and is an expression to add to a date or time.
+    """
+    if isinstance(text, str) and (months := literals.parse_months(text)) is not None:
+        return call_function("months", months)
     value = _parsed(text, literals.parse_duration, "2h")
     assert isinstance(value, dt.timedelta)
     return value

@@ -16,6 +16,10 @@ class Checkable: ...
 class ExpressionMethods(Checkable):
     def abs(self) -> ColumnExpr:
         """The number without its sign."""
+    def case(self, then: ValueLike | None, *others: ValueLike | None) -> ColumnExpr:
+        """Conditions and values in turn: the value after the first true condition, else the
+        value that is left over, or null.
+        """
     def ceil(self) -> ColumnExpr:
         """The smallest whole number that is not below it."""
     def coalesce(self, *others: ValueLike | None) -> ColumnExpr:
@@ -26,18 +30,30 @@ class ExpressionMethods(Checkable):
         """Whether the text holds `part`."""
     def contains_match(self, pattern: str) -> ColumnExpr:
         """Whether a part of the text matches."""
+    def corr(self, other: ColumnExpr | float | Decimal) -> ColumnExpr:
+        """Pearson's correlation over the rows that have both; null if either is constant."""
     def count(self) -> ColumnExpr:
         """The rows, or the values that are not null."""
     def count_distinct(self) -> ColumnExpr:
         """The distinct values that are not null."""
     def count_if(self) -> ColumnExpr:
         """The rows where the condition is true."""
+    def date_diff(self, end: ValueLike | None, unit: str | ColumnExpr = "day") -> ColumnExpr:
+        """The whole units from `start` to `end`, as an age is counted; negative if `end` is
+        earlier.
+        """
+    def date_trunc(self, unit: str | ColumnExpr) -> ColumnExpr:
+        """The start of its year, quarter, month, week (Monday), day, hour, minute or second."""
     def day(self) -> ColumnExpr:
         """The day of the month."""
     def ends_with(self, part: ColumnExpr | str) -> ColumnExpr:
         """Whether the text ends with `part`."""
     def exp(self) -> ColumnExpr:
         """e to the power of the number."""
+    def extract(self, pattern: str, group: int | None = None) -> ColumnExpr:
+        """What a group of the pattern matched first: by default the first group, or the whole
+        pattern if it has none. Null where nothing matches.
+        """
     def floor(self) -> ColumnExpr:
         """The largest whole number that is not above it."""
     def following(
@@ -78,8 +94,12 @@ class ExpressionMethods(Checkable):
         """The smallest value."""
     def minute(self) -> ColumnExpr:
         """The minute."""
+    def mode(self) -> ColumnExpr:
+        """The commonest value; of several, the smallest."""
     def month(self) -> ColumnExpr:
         """The month, from 1."""
+    def normalize(self) -> ColumnExpr:
+        """The text in Unicode's composed form (NFC), in which each `é` is one character."""
     def null_if(self, other: ValueLike | None) -> ColumnExpr:
         """Null where the two are equal."""
     def power(self, exponent: ColumnExpr | float | Decimal) -> ColumnExpr:
@@ -100,6 +120,8 @@ class ExpressionMethods(Checkable):
         """The whole second."""
     def split(self, delimiter: str) -> ColumnExpr:
         """The list of the parts between each `delimiter`."""
+    def split_part(self, delimiter: str, place: int) -> ColumnExpr:
+        """One part between delimiters: 1 is the first, and -1 the last. Empty past the end."""
     def sqrt(self) -> ColumnExpr:
         """The square root; NaN below zero."""
     def starts_with(self, part: ColumnExpr | str) -> ColumnExpr:
@@ -112,8 +134,8 @@ class ExpressionMethods(Checkable):
         """`length` characters, or all, from position `start`; the first is 1."""
     def sum(self) -> ColumnExpr:
         """The sum."""
-    def to_date(self) -> ColumnExpr:
-        """The date on which a time falls."""
+    def to_date(self, layout: str | None = None) -> ColumnExpr:
+        """The date on which a time falls, or of a text in a layout such as `%d/%m/%Y`."""
     def to_number(self) -> ColumnExpr:
         """The value as a number, converted strictly."""
     def to_text(self) -> ColumnExpr:
@@ -122,6 +144,8 @@ class ExpressionMethods(Checkable):
         """The text without white space at either end."""
     def upper(self) -> ColumnExpr:
         """The text in upper case."""
+    def variance(self) -> ColumnExpr:
+        """The variance of a sample."""
     def weekday(self) -> ColumnExpr:
         """The day of the week; Monday is 1 and Sunday 7."""
     def year(self) -> ColumnExpr:

@@ -11,7 +11,7 @@ from collections.abc import Callable, Sequence
 from enum import Enum, Flag, auto
 from typing import Any
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from incql.ir import types
 from incql.ir.types import DataType, Kind, Scalar
@@ -65,6 +65,7 @@ class Parameter:
     takes: Takes
     optional: bool = False
     default: Scalar = None
+    choices: tuple[str, ...] = ()
 
 
 @frozen
@@ -130,6 +131,8 @@ _NUMBER = Parameter("value", Takes.NUMBER)
 _FLOAT = Parameter("value", Takes.FLOAT)
 _MOMENT = Parameter("value", Takes.MOMENT)
 _CONDITION = Parameter("condition", Takes.CONDITION)
+TIME_UNITS = ("year", "quarter", "month", "week", "day", "hour", "minute", "second")
+_UNIT = Parameter("unit", Takes.CONSTANT, choices=TIME_UNITS)
 _PART = (_TEXT, Parameter("part", Takes.TEXT))
 _PATTERN = (_TEXT, Parameter("pattern", Takes.CONSTANT))
 _SEVERAL = (_ANY, Parameter("others", Takes.VALUE))
@@ -183,6 +186,14 @@ _FOR_USERS = (
              "Whether the value is an empty list, or text that is empty or only white space."),
     Function("is_match", _BOOL, _PLAIN, _PATTERN, "Whether the whole text matches a pattern."),
     Function("contains_match", _BOOL, _PLAIN, _PATTERN, "Whether a part of the text matches."),
+    Function("extract", _STR, _PLAIN, (*_PATTERN, Parameter("group", Takes.CONSTANT, True)),
+             "What a group of the pattern matched first: by default the first group, or the whole "
+             "pattern if it has none. Null where nothing matches."),
+    Function("split_part", _STR, _RAISES,
+             (_TEXT, Parameter("delimiter", Takes.CONSTANT), Parameter("place", Takes.CONSTANT)),
+             "One part between delimiters: 1 is the first, and -1 the last. Empty past the end."),
+    Function("normalize", _STR, _STRICT, (_TEXT,),
+             "The text in Unicode's composed form (NFC), in which each `é` is one character."),
     Function("abs", _first, _RAISES, (_NUMBER,), "The number without its sign."),
     Function("round", _first, _RAISES, (_NUMBER, Parameter("decimals", Takes.CONSTANT, True, 0)),
              "The number to `decimals` places; a half goes away from zero."),
@@ -208,6 +219,10 @@ _FOR_USERS = (
     Function("if_else", _of_branches, Trait.PICKS,
              (_CONDITION, Parameter("then", Takes.VALUE), Parameter("otherwise", Takes.VALUE)),
              "`then` where the condition is true, `otherwise` where it is false or null."),
+    Function("case", _of_branches, Trait.VARIADIC,
+             (_CONDITION, Parameter("then", Takes.VALUE), Parameter("others", Takes.VALUE)),
+             "Conditions and values in turn: the value after the first true condition, else the "
+             "value that is left over, or null."),
     Function("year", _INT, _RAISES, (_MOMENT,), "The year."),
     Function("month", _INT, _RAISES, (_MOMENT,), "The month, from 1."),
     Function("day", _INT, _RAISES, (_MOMENT,), "The day of the month."),
@@ -216,7 +231,15 @@ _FOR_USERS = (
     Function("hour", _INT, _RAISES, (_MOMENT,), "The hour, from 0 to 23."),
     Function("minute", _INT, _RAISES, (_MOMENT,), "The minute."),
     Function("second", _INT, _RAISES, (_MOMENT,), "The whole second."),
-    Function("to_date", types.DATE, _PLAIN, (_MOMENT,), "The date on which a time falls."),
+    Function("date_trunc", _first, _RAISES, (_MOMENT, _UNIT),
+             "The start of its year, quarter, month, week (Monday), day, hour, minute or second."),
+    Function("date_diff", _INT, _RAISES,
+             (Parameter("start", Takes.MOMENT), Parameter("end", Takes.MOMENT),
+              evolve(_UNIT, optional=True, default="day")),
+             "The whole units from `start` to `end`, as an age is counted; negative if `end` is "
+             "earlier."),
+    Function("to_date", types.DATE, _PLAIN, (_MOMENT, Parameter("layout", Takes.CONSTANT, True)),
+             "The date on which a time falls, or of a text in a layout such as `%d/%m/%Y`."),
     Function("to_number", _first, _PLAIN, (_NUMBER,), "The value as a number, converted strictly."),
     Function("to_text", _STR, _PLAIN, (_ANY,),
              "The value as text; a cell of a text file as it was written."),
@@ -236,6 +259,11 @@ _FOR_USERS = (
              "The largest value.", Merge.GREATEST),
     Function("stddev", _REAL, _AGGREGATE, (_NUMBER,),
              "The standard deviation of a sample.", Merge.MOMENTS),
+    Function("variance", _REAL, _AGGREGATE, (_NUMBER,), "The variance of a sample."),
+    Function("corr", _REAL, _AGGREGATE, (_NUMBER, Parameter("other", Takes.NUMBER)),
+             "Pearson's correlation over the rows that have both; null if either is constant."),
+    Function("mode", _first, _AGGREGATE | Trait.PICKS | Trait.ORDERS, (_ANY,),
+             "The commonest value; of several, the smallest."),
     Function("median", _REAL, _AGGREGATE, (_NUMBER,), "The middle value, interpolated linearly."),
     Function("quantile", _REAL, _AGGREGATE, (_NUMBER, Parameter("fraction", Takes.CONSTANT)),
              "The value at `fraction` (0 to 1) of the order, interpolated linearly."),
@@ -282,11 +310,15 @@ _FOR_CHECKS = (
     Function("on_grid", _first, _PLAIN, (_ANY, Parameter("decimals", Takes.CONSTANT))),
     Function("measured_in", _first, _PLAIN, (_ANY, Parameter("unit", Takes.VALUE))),
     Function("one_step_on", _first, _PLAIN, (_ANY, Parameter("step", Takes.VALUE))),
+    Function("months", types.MONTHS, _PLAIN, (Parameter("count", Takes.VALUE),)),
+    Function("typed_divide", _widest, _RAISES, (_NUMBER, Parameter("divisor", Takes.NUMBER))),
+    Function("fits_layout", _BOOL, _PLAIN, (_TEXT, Parameter("layout", Takes.CONSTANT))),
+    Function("has_check_digits", _BOOL, _PLAIN, (_TEXT, Parameter("scheme", Takes.CONSTANT))),
+    Function("is_json_text", _BOOL, _PLAIN, (_TEXT,)),
     Function("is_range", _BOOL, Trait.VARIADIC, _SEVERAL),
 )
 _FOR_PLANS = (
     Function("same", _BOOL, Trait.NEVER_NULL),
-    Function("case", _of_branches),
     Function("nullif", _first),
     Function("without_nan", _first),
     Function("refuse", _INT, _RAISES),
@@ -296,7 +328,10 @@ _FOR_PLANS = (
     *(Function(name, _BOOL, _STRICT) for name in ("full_match", "search")),
     *(Function(name, _STR) for name in ("regexp_extract", "regexp_group", "replace_matches")),
     *(Function(name, _STR) for name in ("float_text", "translate")),
-    *(Function(name, _STR, _RAISES) for name in ("split_part", "pad_left")),
+    Function("pad_left", _STR, _RAISES),
+    Function("preferred_group", _STR),
+    Function("add_months", types.TIMESTAMP, _RAISES),
+    Function("covariance", _REAL, _AGGREGATE),
     Function("float_round", _REAL),
     Function("float_modulo", _widest, _RAISES),
     Function("to_instant", types.INSTANT, _RAISES),

@@ -7,7 +7,8 @@ spelled out in ASCII, `.` excludes only a line feed, and the anchors are `\\A` a
 from __future__ import annotations
 
 import re
-from itertools import combinations
+from collections.abc import Iterator
+from itertools import combinations, pairwise
 
 from attrs import frozen
 
@@ -16,7 +17,7 @@ from incql.ir.limits import MAX_NESTING
 
 MAX_REPEAT = 255
 _LAST_CASED = 0x1E943
-_WORD_PART = re.compile(r"[^\\\[(]|\\[^Az]")
+_PLAIN_ATOM = re.compile(r"(?:\\(?=\W))?([^\\])|\[(\w+)\]")
 _CLASSES = {"d": "0-9", "w": "0-9A-Za-z_", "s": " \\t\\n\\r\\f"}
 _CONTROLS = {"n": "\n", "r": "\r", "t": "\t", "f": "\f"}
 _REPEAT = re.compile(r"\{([0-9]{1,9})(?:,([0-9]{0,9}))?\}")
@@ -51,22 +52,19 @@ def extraction(pattern: str, group: int | None) -> Extraction:
     return Extraction(f"({translated})" if is_whole else translated, translator.has_preference)
 
 
+def _starts(alternative: list[str]) -> Iterator[set[str]]:
+    """The characters that can stand at each place, for as long as that is plain to see."""
+    for atom, following in pairwise([*alternative, " "]):
+        found = _PLAIN_ATOM.fullmatch(atom)
+        if found is None or following[0] in "*+?{":
+            return
+        yield set(found[1] or found[2])
+
+
 def _could_share_a_start(alternatives: list[list[str]]) -> bool:
     """False where it is plain that no two of them match at one place."""
-    for first, second in combinations(alternatives, 2):
-        for index, (a, b) in enumerate(zip(first, second, strict=False)):
-            is_repeated = any(
-                part[0] in "*+?{"
-                for each in (first, second)
-                for part in each[index + 1 : index + 2]
-            )
-            if is_repeated or not (_WORD_PART.fullmatch(a) and _WORD_PART.fullmatch(b)):
-                return True
-            if a != b:
-                break
-        else:
-            return True
-    return False
+    pairs = combinations([list(_starts(each)) for each in alternatives], 2)
+    return not all(any(map(set.isdisjoint, first, second)) for first, second in pairs)
 
 
 def _other_cases(low: str, high: str) -> str:

@@ -102,6 +102,8 @@ def _print(expression: Expr) -> tuple[str, int]:
 
 
 def _print_call(function: str, arguments: tuple[Expr, ...]) -> tuple[str, int]:
+    if function == "months":
+        return f'duration("{print_expression(arguments[0])}mo")', _ATOM
     if function == "one_step_on":
         return _print_call("add", arguments)
     if function in (*STEPS, "over", "of_elements"):

@@ -16,16 +16,16 @@ from sqlglot import exp
 from sqlglot.errors import ParseError, SqlglotError
 
 from incql.frame.column import ColumnExpr, call_function, col, combine, lit
-from incql.ir import literals, patterns
+from incql.ir import patterns
 from incql.ir.errors import DeclarationError, PlanError
 from incql.ir.expressions import Expr, Literal, calls
 from incql.ir.functions import Trait
 from incql.ir.limits import MAX_NESTING, ROOM_FOR_NESTING
 from incql.ir.printing import shortened
-from incql.sql import parse_casts, parse_functions, parse_lists, parse_windows
+from incql.sql import parse_casts, parse_functions, parse_lists, parse_times, parse_windows
 from incql.sql.parse_functions import refusal
 
-DIALECTS = ("duckdb", "spark")
+DIALECTS = ("duckdb", "spark", "postgres")
 _OPERATORS: dict[type[Any], str] = {
     exp.And: "and",
     exp.Or: "or",
@@ -42,15 +42,6 @@ _OPERATORS: dict[type[Any], str] = {
     exp.Mod: "modulo",
 }
 _CHAINS = (exp.And, exp.Or, exp.Add, exp.Sub, exp.Mul, exp.DPipe)
-_SPAN_UNITS = {
-    "week": "w",
-    "day": "d",
-    "hour": "h",
-    "minute": "m",
-    "second": "s",
-    "millisecond": "ms",
-    "microsecond": "us",
-}
 
 
 def expression_from_sql(text: str, dialect: str = "duckdb") -> Expr:
@@ -110,6 +101,10 @@ class _Translator:
         kind = type(node)
         if kind in _RULES:
             return _RULES[kind](self, node)
+        if kind in parse_times.RULES:
+            return parse_times.RULES[kind](node, self.value)
+        if kind is exp.Div and node.args.get("typed"):
+            return call_function("typed_divide", *map(self.value, _operands(node)))
         if kind in _OPERATORS:
             return combine(_OPERATORS[kind], *map(self.value, _operands(node)))
         if kind in parse_lists.RULES:
@@ -162,7 +157,7 @@ class _Translator:
         return self.value(node.this).is_in(map(self.value, node.expressions))
 
     def like(self, node: Any) -> ColumnExpr:
-        escape = "\\" if self._dialect == "spark" else None
+        escape = None if self._dialect == "duckdb" else "\\"
         if isinstance(node, exp.Escape):
             node, escape = node.this, self._text(node.expression, "ESCAPE")
         if not isinstance(node, exp.Like | exp.ILike):
@@ -193,14 +188,22 @@ class _Translator:
 
     def cast(self, node: Any) -> ColumnExpr:
         if node.to.this is exp.DataType.Type.INTERVAL:
-            return _span(self._text(node.this, "INTERVAL"))
+            return parse_times.span(self._text(node.this, "INTERVAL"))
         return parse_casts.translate(node, self.value(node.this), self._dialect)
 
     def interval(self, node: Any) -> ColumnExpr:
         count, unit = self.value(node.this).node, node.args.get("unit")
         if not isinstance(count, Literal):
             raise refusal("an INTERVAL that is not a constant")
-        return _span(f"{count.value} {unit.name if unit else ''}")
+        return parse_times.span(f"{count.value} {unit.name if unit else ''}")
+
+    def ordered(self, node: Any) -> ColumnExpr:
+        [key, *others], aggregate = node.expression.expressions, node.this
+        if others or key.args.get("desc") or type(aggregate) not in (exp.Mode, exp.PercentileCont):
+            raise refusal(f"`{shortened(node.sql(self._dialect), 60)}`")
+        if isinstance(aggregate, exp.Mode):
+            return call_function("mode", self.value(key.this))
+        return call_function("quantile", self.value(key.this), self.value(aggregate.this))
 
     def filtered(self, node: Any) -> ColumnExpr:
         call, condition = self.value(node.this).node, self.value(node.expression.this)
@@ -236,14 +239,6 @@ def _like_pattern(pattern: str, escape: str | None, *, lowered: bool) -> str:
     return "".join(parts)
 
 
-def _span(text: str) -> ColumnExpr:
-    short = re.sub(r"[a-z]+", lambda m: _SPAN_UNITS.get(m[0].removesuffix("s"), "?"), text.lower())
-    span = literals.parse_duration(short.strip())
-    if span is None:
-        raise refusal(f"the INTERVAL `{text.strip()}`, which is no fixed span of weeks or less,")
-    return lit(span)
-
-
 def _dotted(_: _Translator, node: Any) -> ColumnExpr:
     parts = node.parts
     if not all(isinstance(part, exp.Identifier) for part in parts):
@@ -273,6 +268,7 @@ _RULES: dict[type[Any], Callable[[_Translator, Any], ColumnExpr]] = {
     exp.Cast: _Translator.cast,
     exp.TryCast: _Translator.cast,
     exp.Interval: _Translator.interval,
+    exp.WithinGroup: _Translator.ordered,
     exp.Filter: _Translator.filtered,
     exp.DPipe: lambda translator, node: call_function(
         "concat", *map(translator.value, _operands(node))

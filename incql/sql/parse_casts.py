@@ -66,6 +66,8 @@ def _conversion(target: Any, value: ColumnExpr, dialect: str) -> tuple[ColumnExp
         return whole, fits & (whole >= -limit) & (whole < limit)
     if kind is Type.DECIMAL:
         stated = [int(part.name) for part in target.expressions]
+        if not stated and dialect not in _DEFAULT_DIGITS:
+            return number, converts("number")
         precision, scale = (*stated, 0)[:2] if stated else _DEFAULT_DIGITS[dialect]
         if not 0 <= scale <= precision <= 38:
             raise refusal(f"the type {target.sql(dialect)}")

@@ -30,6 +30,15 @@ def _substring(text: ColumnExpr, start: ColumnExpr, length: ColumnExpr | None = 
     return text.substring(start, length)
 
 
+def _substring_as_standard(
+    text: ColumnExpr, start: ColumnExpr, length: ColumnExpr | None = None
+) -> ColumnExpr:
+    """The positions before the first count, and hold nothing."""
+    if isinstance(start.node, Literal) and isinstance(start.node.value, str):
+        raise refusal("SUBSTRING with a pattern")
+    return text.substring(start, None if length is None else length + (start - 1).least(0))
+
+
 def _characters(count: ColumnExpr) -> ColumnExpr:
     given = count.node.value if isinstance(count.node, Literal) else None
     if type(given) is not int or given < 0:
@@ -45,6 +54,17 @@ def _logarithm(base: ColumnExpr, value: ColumnExpr | None = None) -> ColumnExpr:
 
 def _concat_skipping_nulls(*values: ColumnExpr) -> ColumnExpr:
     return call_function("concat", *(value.to_text().coalesce("") for value in values))
+
+
+def _extract(text: ColumnExpr, pattern: ColumnExpr, group: ColumnExpr | int = 0) -> ColumnExpr:
+    """In SQL, no match gives empty text."""
+    return call_function("extract", text, pattern, group).coalesce(text.substring(1, 0))
+
+
+def _contains_in_any_case(text: ColumnExpr, pattern: ColumnExpr) -> ColumnExpr:
+    if not isinstance(pattern.node, Literal):
+        raise refusal("a pattern that is not a quoted text")
+    return text.contains_match(f"(?i){pattern.node.value}")
 
 
 def _own(name: str) -> Build:
@@ -72,6 +92,10 @@ _BY_CLASS: dict[type[Any], tuple[Build, str]] = {
     ),
     exp.Replace: (lambda text, find, by="": text.replace(find, by), "this expression replacement"),
     exp.RegexpLike: (_own("contains_match"), "this expression"),
+    exp.RegexpILike: (_contains_in_any_case, "this expression"),
+    exp.RegexpExtract: (_extract, "this expression group"),
+    exp.SplitPart: (_own("split_part"), "this delimiter part_index"),
+    exp.Normalize: (_own("normalize"), "this"),
     exp.RegexpFullMatch: (_own("is_match"), "this expression"),
     exp.Abs: (_own("abs"), "this"),
     exp.Round: (_own("round"), "this decimals"),
@@ -102,11 +126,8 @@ _BY_CLASS: dict[type[Any], tuple[Build, str]] = {
     exp.Minute: (_own("minute"), "this"),
     exp.Second: (_own("second"), "this"),
     exp.Date: (_own("to_date"), "this"),
-    exp.TsOrDsToDate: (_own("to_date"), "this"),
     exp.DateAdd: (lambda moment, more: moment + more, "this expression"),
     exp.TsOrDsAdd: (lambda day, days: day.to_date() + days, "this expression"),
-    exp.DateDiff: (lambda end, start: end.to_date() - start.to_date(), "this expression"),
-    exp.TimestampTrunc: (_own("to_date"), "this"),
     exp.CurrentDate: (_own("today"), ""),
     exp.CurrentTimestamp: (_own("now"), ""),
     exp.CountIf: (_own("count_if"), "this"),
@@ -118,12 +139,16 @@ _BY_CLASS: dict[type[Any], tuple[Build, str]] = {
     exp.LogicalOr: (_own("max"), "this"),
     exp.Stddev: (_own("stddev"), "this"),
     exp.StddevSamp: (_own("stddev"), "this"),
+    exp.Variance: (_own("variance"), "this"),
+    exp.Corr: (_own("corr"), "this expression"),
+    exp.Mode: (_own("mode"), "this"),
     exp.Median: (_own("median"), "this"),
     exp.PercentileCont: (_own("quantile"), "this expression"),
 }
 _BY_NAME: dict[str, Build] = {
     "now": _own("now"),
     "mean": _own("mean"),
+    "nfc_normalize": _own("normalize"),
     "prefix": _own("starts_with"),
     "suffix": _own("ends_with"),
     "isfinite": lambda x: ~x.is_nan() & x.is_finite(),
@@ -143,6 +168,7 @@ _NOTES = frozenset(
         "zero_start",
         "negative_length_returns_empty",
         "date_part_boundary",
+        "null_if_pos_overflow",
         "is_nvl",
         "is_null",
         "binary",
@@ -174,6 +200,8 @@ def translate(node: Any, value: Translate, dialect: str) -> ColumnExpr:
 
 
 def _meaning(node: Any, name: str, dialect: str) -> tuple[Build, str]:
+    if isinstance(node, exp.Substring) and dialect == "postgres":
+        return _substring_as_standard, "this start length"
     if type(node) in _BY_CLASS:
         return _BY_CLASS[type(node)]
     if isinstance(node, exp.Anonymous) and name in _BY_NAME:

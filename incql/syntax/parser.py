@@ -9,6 +9,7 @@ from typing import Any
 from lark import Lark, Token
 from lark.exceptions import UnexpectedCharacters, UnexpectedToken
 
+from incql.ir import respellings
 from incql.ir.errors import ScriptError
 from incql.ir.names import nearest
 from incql.ir.printing import quote, shortened
@@ -21,6 +22,7 @@ _CHARACTER_HINTS = {
     "|": "write `or`",
     "!": "write `not`, or `!=`",
     "~": "write `not`",
+    "^": respellings.POWER,
     ";": "give each item a line of its own",
     "`": 'write a column as ."its name"',
     **dict.fromkeys("“”‘’", "use straight quotes"),
@@ -38,7 +40,21 @@ _IN_WORDS = {
     NEWLINE: "the end of the line",
 }
 _NO_OPERAND_HINTS = {"*": "rows are counted by count()", "/": "a comment starts with #"}
-_SQL_OPERATORS = {"between": "between(.x, 1, 9)", "like": 'matches(.x, "pattern")'}
+# The words of SQL and Python that may follow an operand.
+_INFIX_HINTS = {
+    "between": "write between(.x, 1, 9)",
+    **dict.fromkeys(("like", "rlike"), 'write matches(.x, "pattern")'),
+    "ilike": 'write matches(.x, "(?i)pattern")',
+    **dict.fromkeys(("if", "when", "then"), respellings.CASE),
+    "over": "write mean(.x).over(.group), or previous(.x, order_by=.t)",
+}
+# And those that may stand before one.
+_PREFIX_HINTS = {
+    "case": respellings.CASE,
+    "interval": respellings.INTERVAL,
+    "distinct": "write count_distinct(.x)",
+    "date": 'write date("2026-01-31")',
+}
 _CLAUSES = ("FROM", "WHERE", "SELECT", "GROUP", "ORDER", "LIMIT", "OFFSET")
 
 
@@ -96,10 +112,21 @@ def _hint(
     in_block = inside.in_block
     if token.type == "COMMA" and in_block:
         return "items are separated by line ends, not commas"
+    before = "" if previous is None else previous.value
+    if (before, token.value) == ("*", "*"):
+        return respellings.POWER
+    if token.value == "::" or (token.type == "AS" and "RPAR" in accepted):
+        return respellings.CAST
+    if previous is not None and previous.type == "NAME" and before.lower() in _PREFIX_HINTS:
+        return _PREFIX_HINTS[before.lower()]
     if "NUMBER" in accepted and token.value in _NO_OPERAND_HINTS:
         return _NO_OPERAND_HINTS[token.value]
-    if token.type == "NAME" and "STAR" in accepted and token.lower() in _SQL_OPERATORS:
-        return f"write {_SQL_OPERATORS[token.lower()]}"
+    if (
+        token.type == "NAME"
+        and not accepted.isdisjoint(("STAR", "_OR"))
+        and token.lower() in _INFIX_HINTS
+    ):
+        return _INFIX_HINTS[token.lower()]
     if token.type == "MINUS" and "STAR" not in accepted and NEWLINE in accepted:
         return "put a name with a dash in quotes"
     if token.value == "=":

@@ -16,6 +16,7 @@ from attrs import frozen
 from incql.ir import types
 from incql.ir.build import FALSE, all_of, call, is_null, when
 from incql.ir.expressions import Cast, Column, Expr, SortKey, Window
+from incql.ir.functions import TIME_UNITS
 from incql.ir.types import DataType, Scalar
 
 
@@ -64,6 +65,7 @@ TEXTS = Values(
         "ΟΔΟΣ İ",
         "😀é",
         "a\n",
+        "e\u0301",
         "5%_",
         "it's",
         "${x}",
@@ -150,9 +152,10 @@ def _statistics() -> Sample:
         values,
         TRUTHS,
         [
-            *_calls("sum mean stddev min max", some),
+            *_calls("sum mean stddev variance mode min max", some),
             *(call("quantile", some, at) for at in (0.0, 0.3, 1.0)),
             call("approx_quantile", some, 1.0),
+            call("covariance", some, call("abs", a)),
             call("correlation", some, call("abs", a)),
         ],
     )
@@ -182,10 +185,10 @@ def _texts() -> Sample:
         TEXTS,
         TEXTS,
         [
-            *_calls("lower upper length by_code_point count_distinct", a),
+            *_calls("lower upper normalize length by_code_point count_distinct", a),
             *_calls("eq same contains starts_with ends_with concat", a, b),
             *_calls("lt least greatest", *ordered),
-            *_calls("min max", ordered[0]),
+            *_calls("min max mode", ordered[0]),
             call("trim", a, " \n'"),
             call("replace", a, b, "$1\\"),
             call("translate", a, "aßé", "b😀"),
@@ -193,6 +196,7 @@ def _texts() -> Sample:
             call("search", a, "a\\z"),
             call("regexp_extract", a, "[a-z]+"),
             call("regexp_group", a, "([a-z]),([a-z])", 2),
+            call("preferred_group", a, "([a-z]+?|st)", 1),
             call("replace_matches", a, "[a-z]", "\\1$1"),
         ],
     )
@@ -207,6 +211,7 @@ def _pieces() -> Sample:
             call("substring", a, b),
             call("substring", a, 2, b),
             call("split_part", a, ",", b),
+            call("split_part", a, ",", -2),
             call("pad_left", a, 3, "0"),
         ],
     )
@@ -235,6 +240,8 @@ def _times() -> Sample:
             *_calls("year month day weekday hour minute second epoch_microseconds", a),
             *(call("to_instant", a, zone) for zone in zones),
             *(call("to_local", b, zone) for zone in zones),
+            *(call("date_trunc", a, unit) for unit in TIME_UNITS),
+            *(call("add_months", a, months) for months in (-13, 2)),
             call("add", a, timedelta(hours=36)),
             call("subtract", a, Cast(b, types.TIMESTAMP)),
         ],

@@ -72,6 +72,12 @@ def random_condition(random, depth=2):
             compare(col("d").day(), col("n")),
             compare(col("s"), random.choice(WORDS)),
             compare(col("s").length(), col("k")),
+            compare(col("d").date_trunc("week"), _day(random)),
+            compare((col("d") + functions.duration("1mo")).day(), col("n")),
+            compare(col("d").date_diff(_day(random), random.choice(["day", "week"])), col("k")),
+            compare(col("s").split_part("b", random.choice([1, 2, -1])), "a"),
+            compare(col("s").extract("(?i)([a-b]+)"), "ab"),
+            functions.case(col("k") > 2, col("n"), col("k") > 0, 5) >= _constant(random),
             col("s").lower().contains("b"),
             col(random.choice(list(COLUMNS))).is_null(),
         ]
@@ -84,6 +90,9 @@ def random_aggregate(random):
         [
             *(getattr(value, name)() for name in ("sum", "mean", "min", "max", "median")),
             value.quantile(0.25),
+            value.mode(),
+            value.variance().round(3),
+            value.corr(col("k")).round(3),
             value.stddev().round(3),
             anything.count(),
             anything.count_distinct(),
@@ -165,10 +174,13 @@ KINDS = {
     "is_absent": lambda r: incql.is_absent(r.choice("snx")),
     "not_nan": lambda r: incql.not_nan(r.choice("xxn")),
     "finite": lambda r: incql.finite(r.choice("xxm")),
-    "between": lambda r: incql.between(*_range(r)),
+    "between": lambda r: r.choice(
+        [incql.between(*_range(r)), incql.between(random_aggregate(r), 1, r.choice([2, 5]))]
+    ),
     "not_between": lambda r: incql.not_between(*_range(r)),
     "one_of": lambda r: incql.one_of(*_members(r)),
     "none_of": lambda r: incql.none_of(*_members(r)),
+    "covers": lambda r: incql.covers(*_members(r)[:2]),
     "close_to": lambda r: incql.close_to(r.choice("mx"), r.choice(["n", lit(1)]), **_margins(r)),
     "matches": lambda r: incql.matches("s", r.choice(PATTERNS), r.random() < 0.5),
     "does_not_match": lambda r: incql.does_not_match("s", r.choice(PATTERNS), r.random() < 0.5),
@@ -177,7 +189,9 @@ KINDS = {
     "has_type": lambda r: incql.has_type("u", r.choice(TYPE_NAMES)),
     "has_columns": _has_columns,
     "has_schema": _has_schema,
-    "unique": lambda r: r.choice([incql.unique(_fields(r)), incql.unique(_fields(r, "mxs"), 0)]),
+    "unique": lambda r: r.choice(
+        [incql.unique(_fields(r), nulls_equal=r.random() < 0.5), incql.unique(_fields(r, "mxs"), 0)]
+    ),
     "primary_key": lambda r: incql.primary_key(_fields(r)),
     "unique_rows": lambda r: incql.unique_rows(),
     "references": _references,
@@ -189,7 +203,9 @@ KINDS = {
     "no_outliers": lambda r: incql.no_outliers(r.choice("nmx"), r.choice([0.5, 1, 3.5])),
 }
 PAIR_KINDS = {
-    "cross_relation_row_count_equal": lambda r: incql.cross_relation_row_count_equal(),
+    "cross_relation_row_count_equal": lambda r: incql.cross_relation_row_count_equal(
+        **r.choice([{}, _margins(r)])
+    ),
     "cross_relation_equal": _cross_relation_equal,
     "cross_relation_rows_equal": lambda r: incql.cross_relation_rows_equal(
         r.choice([None, "n", ["k", "x"]])
@@ -204,11 +220,13 @@ def modified(random, assertion):
     if random.random() < 0.35:
         assertion = assertion.where(random_condition(random, 1))
     taken = {str(field) for field in assertion.group_by}
-    if assertion.scope != "cross_relation" and random.random() < 0.25:
+    if assertion.kind != "cross_relation_rows_equal" and random.random() < 0.25:
         assertion = assertion.grouped_by(random.choice([n for n in "ggxn" if f".{n}" not in taken]))
     if (assertion.shape != "aggregate" or assertion.group_by) and random.random() < 0.3:
         limits = random.choice([{"rows": 2}, {"percent": 25}, {"percent": 50, "rows": 4}])
         assertion = assertion.tolerate(**limits)
+        if random.random() < 0.4:
+            assertion = assertion.warn_above(**random.choice([{"rows": 1}, {"percent": 10}]))
     for modifier, *arguments in [
         ("allow_null", False),
         ("allow_nan",),

@@ -1,13 +1,16 @@
 """Checks on text. They read a cell of a text file as it was written."""
 
+from collections.abc import Callable
 from typing import Annotated
 
-from incql.checks.arguments import Count, Field, Flag, Text, choice
+from incql.checks.arguments import Count, Field, Flag, Text, choice, text
 from incql.checks.catalogue.bounds import range_in_words, within
+from incql.checks.catalogue.code_lists import country_codes, currency_codes
 from incql.checks.registry import check
 from incql.checks.rules import Expectation, RowRule
 from incql.frame.column import ColumnExpr, call_function
 from incql.ir import conversions
+from incql.ir.dates import layout_of
 
 _HEX = "[0-9A-Fa-f]"
 _OCTET = "(?:25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])"
@@ -39,12 +42,34 @@ FORMATS = {
     "uuid": f"{_HEX}{{8}}(?:-{_HEX}{{4}}){{3}}-{_HEX}{{12}}",
     "ipv4": _IPV4,
     "ipv6": _ipv6(),
+    # E.164 has up to 15 digits. People part them with spaces, dots, dashes and brackets.
+    "phone": r"\+[1-9](?:(?:[ .-]?\(?|\)[ .-]?)[0-9]){6,14}",
     "iso_date": conversions.DATE,
     "iso_datetime": f"{conversions.TIMESTAMP}{conversions.OFFSET}?",
 }
 # A pattern cannot tell that 30 February does not exist.
 _CALENDAR_TYPES = {"iso_date": "date", "iso_datetime": "datetime"}
-FormatName = Annotated[str, choice(*FORMATS)]
+# The formats that take more than a pattern.
+_TESTS: dict[str, Callable[[ColumnExpr], ColumnExpr]] = {
+    "iban": lambda text: (
+        call_function("has_check_digits", text, "iban")
+        # Kosovo has IBANs, and no code of ISO's.
+        & text.substring(1, 2).is_in((*country_codes(), "XK"))
+    ),
+    "credit_card": lambda text: call_function("has_check_digits", text, "credit_card"),
+    "json": lambda text: call_function("is_json_text", text),
+    "country_code": lambda text: text.is_in(country_codes()),
+    "currency_code": lambda text: text.is_in(currency_codes()),
+}
+
+
+def _format_name(value: object) -> str:
+    if isinstance(value, str) and "%" in value:
+        return layout_of(text(value)).name
+    return str(choice(*FORMATS, *_TESTS)(value))
+
+
+FormatName = Annotated[str, _format_name]
 
 
 def _matching(field: ColumnExpr, pattern: str, partial: bool) -> ColumnExpr:
@@ -74,8 +99,14 @@ def length_between(field: Field, min: Count = None, max: Count = None) -> RowRul
 
 @check
 def has_format(field: Field, name: FormatName) -> RowRule:
-    """Every value is an email, url, uuid, ipv4, ipv6, iso_date or iso_datetime."""
-    fits = _matching(field, FORMATS[name], partial=False)
+    """Every value is an email, url, uuid, ipv4, ipv6, iso_date, iso_datetime, phone, iban,
+    credit_card, json, country_code or currency_code, or a date in a layout such as "%Y%m%d"."""
+    if name in FORMATS:
+        fits = _matching(field, FORMATS[name], partial=False)
+    elif name in _TESTS:
+        fits = _TESTS[name](field.to_text())
+    else:
+        fits = call_function("fits_layout", field.to_text(), name)
     if name in _CALENDAR_TYPES:
         fits &= call_function("converts_to", field.to_text(), _CALENDAR_TYPES[name])
     return RowRule(fits, Expectation(field, f"the format {name}"))

@@ -58,6 +58,7 @@ _EVERYDAY_PLACES = 6
 # A smaller spread of rounded integers, as a share of their size, has too few true digits.
 _SPREAD_OF_NOISE = 1e-9
 _WITHOUT_PADDING = r"^(-?[0-9]+(?:\.[0-9]*[1-9])?)"
+_CORRELATION_PLACES = 12
 
 
 class AggregateBinder(ExpressionBinder):
@@ -121,12 +122,14 @@ class AggregateBinder(ExpressionBinder):
         if name in ("sum", "mean") and (span := meant_span(operand)):
             return self._reading(span, self._total_span(name, span))
         number = as_number(operand)
-        if name in ("sum", "mean", "stddev"):
+        if name in ("sum", "mean", "stddev", "variance", "corr"):
             number = evolve(number, undecided=any_of(number.undecided, number.unfit_for_sums()))
         if name in ("sum", "mean"):
             return self._reading(number, self._total(name, number))
-        if name == "stddev":
-            return self._spread(number)
+        if name in ("stddev", "variance"):
+            return self._spread(name, number)
+        if name == "corr":
+            return self._correlation(number, as_number(self._rows.bind(node.arguments[1])))
         fraction = self.bind(node.arguments[1]).constant if name == "quantile" else "0.5"
         return self._reading(number, self._quantile(number, Decimal(str(fraction))))
 
@@ -148,10 +151,10 @@ class AggregateBinder(ExpressionBinder):
         rows = call("add", self._count(), self._unseen_rows) if self._unseen_rows else self._count()
         return _quotient(nulls, Term(call("greatest", rows, 1), types.INTEGER))
 
-    def _spread(self, number: Bound) -> Bound:
+    def _spread(self, name: str, number: Bound) -> Bound:
         rough = without_exactness(as_float(number))
         spread = self._over("stddev", rough.comparable())
-        result = self._reading(number, Bound(spread, types.FLOAT64))
+        result = self._reading(number, Bound(self._over(name, rough.comparable()), types.FLOAT64))
         if rough.rounded == number.rounded:
             return result
         size = self._over("max", call("abs", rough.comparable()))
@@ -175,6 +178,18 @@ class AggregateBinder(ExpressionBinder):
         text = when(is_present(extreme.value), text)
         meaning = evolve(meant, cell=text, value=evolve(extreme, doubt=meant.value.doubt))
         return Bound(text, types.TEXT, strays=extreme.strays, meant=meaning)
+
+    def _correlation(self, first: Bound, second: Bound) -> Bound:
+        pair = [without_exactness(as_float(each)) for each in (first, second)]
+        has_both = all_of(*(is_present(each.comparable()) for each in pair))
+        x, y = (when(has_both, each.value) for each in pair)
+        spreads = call("multiply", self._over("stddev", x), self._over("stddev", y))
+        ratio = call("divide", self._over("covariance", x, y), call("nullif", spreads, 0.0))
+        # The spread of a constant may come out as noise, and so may the last digits of 1.
+        varies = (call("lt", self._over("min", v), self._over("max", v)) for v in (x, y))
+        value = when(all_of(*varies), call("float_round", ratio, _CORRELATION_PLACES))
+        self.undecided += (each.rounded for each in pair)
+        return self._reading(second, self._reading(first, Bound(value, types.FLOAT64)))
 
     def _picked(self, name: str, operand: Bound) -> Bound:
         if operand.meaning is not None:

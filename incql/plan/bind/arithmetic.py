@@ -16,6 +16,7 @@ from incql.ir.expressions import Call, Cast, Expr, Literal
 from incql.ir.functions import ARITHMETIC
 from incql.ir.types import INT64_DIGITS, MAX_PRECISION, DataType, Kind
 from incql.plan.bind.bound import Bound, Ratio, Taint, Term, constant, derived, merged
+from incql.plan.bind.calendar import with_months
 from incql.plan.bind.coercion import (
     as_float,
     as_moment,
@@ -195,6 +196,8 @@ def _time_operation(operator: str, left: Bound, right: Bound, timezone: str) -> 
 
 def operate(operator: str, left: Bound, right: Bound, timezone: str) -> Bound:
     left, right = meant_span(left) or left, meant_span(right) or right
+    if types.MONTHS in (left.type, right.type):
+        return with_months(operator, left, right, timezone)
     if _is_timely(left) or _is_timely(right):
         if Kind.NULL in (left.type.kind, right.type.kind):
             return derived(NULL, types.NULL_TYPE, left, right)
@@ -213,6 +216,14 @@ def operate_along(operator: str, operands: Sequence[Bound], timezone: str) -> Bo
         blocks = (operate_along(inner, operands[i : i + _BLOCK], timezone) for i in starts)
         return operate_along(operator, [operands[0], *blocks], timezone)
     return reduce(lambda left, right: operate(operator, left, right, timezone), operands)
+
+
+def typed_quotient(dividend: Bound, divisor: Bound, timezone: str) -> Bound:
+    """As PostgreSQL divides: the quotient of two integers is cut to an integer."""
+    if dividend.type.kind is divisor.type.kind is Kind.INTEGER:
+        rest = operate("modulo", dividend, divisor, timezone)
+        dividend = operate("subtract", dividend, rest, timezone)
+    return operate("divide", dividend, divisor, timezone)
 
 
 def unary(function: str, operand: Bound) -> Bound:

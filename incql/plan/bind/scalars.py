@@ -30,8 +30,8 @@ from incql.ir.expressions import Cast, Expr
 from incql.ir.functions import FUNCTIONS, Takes, Trait
 from incql.ir.printing import empty_range
 from incql.ir.types import MAX_PRECISION, DataType, Kind
-from incql.plan.bind import coercion
-from incql.plan.bind.arithmetic import unary
+from incql.plan.bind import calendar, coercion, reading_text
+from incql.plan.bind.arithmetic import typed_quotient, unary
 from incql.plan.bind.bound import (
     Bound,
     Conversion,
@@ -58,6 +58,8 @@ def bind_function(name: str, operands: Sequence[Bound], clock: Clock) -> Bound:
         return unary("abs", operands[0])
     if name in ("hour", "minute", "second") and (span := meant_span(operands[0])):
         operands = [on_some_day(span)]
+    if name in _UNCOERCED and len(operands) > 1:
+        return _UNCOERCED[name](clock, *operands)
     given = [
         _coerced(operand, function.parameter(index).takes, clock.timezone)
         for index, operand in enumerate(operands)
@@ -201,6 +203,13 @@ def _if_else(clock: Clock, condition: Bound, then: Bound, otherwise: Bound) -> B
     return chosen
 
 
+def _case(clock: Clock, *operands: Bound) -> Bound:
+    *pairs, result = operands
+    for condition, then in zip(pairs[-2::-2], pairs[::-2], strict=True):
+        result = bind_function("if_else", [condition, then, result], clock)
+    return result
+
+
 def _null_if(clock: Clock, operand: Bound, other: Bound) -> Bound:
     differs = negated(is_true(compare("eq", operand, other, clock.timezone).value))
     kept = _chosen([(differs, operand.trusted())], operand.type)
@@ -327,6 +336,17 @@ _COERCIONS: dict[Takes, Callable[[Bound], Bound]] = {
     Takes.INTEGER: coercion.as_integer,
     Takes.CONDITION: coercion.as_condition,
 }
+# These take their arguments as they come, if there are several.
+_UNCOERCED: dict[str, Callable[..., Bound]] = {
+    "case": _case,
+    "to_date": reading_text.date_in_layout,
+    "date_trunc": lambda clock, moment, unit: calendar.truncated(
+        moment, str(unit.constant), clock.timezone
+    ),
+    "date_diff": lambda clock, start, end, unit: calendar.difference(
+        start, end, str(unit.constant), clock.timezone
+    ),
+}
 _RULES: dict[str, Callable[..., Bound]] = {
     "trim": _trim,
     "substring": _substring,
@@ -334,6 +354,12 @@ _RULES: dict[str, Callable[..., Bound]] = {
     "is_blank": _is_blank,
     "is_match": partial(_match, "full_match"),
     "contains_match": partial(_match, "search"),
+    "extract": reading_text.extract,
+    "fits_layout": reading_text.fits_layout,
+    "has_check_digits": reading_text.has_check_digits,
+    "is_json_text": reading_text.is_json,
+    "months": lambda _, count: Bound(count.value, types.MONTHS),
+    "typed_divide": lambda clock, a, b: typed_quotient(a, b, clock.timezone),
     "round": round_number,
     "floor": partial(whole_number, "floor"),
     "ceil": partial(whole_number, "ceil"),

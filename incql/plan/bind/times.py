@@ -12,7 +12,7 @@ from incql.ir import types
 from incql.ir.build import call
 from incql.ir.diagnostics import ExecutionDiagnostic, SemanticTarget, warning
 from incql.ir.expressions import Expr
-from incql.plan.bind import coercion
+from incql.plan.bind import calendar, coercion
 from incql.plan.bind.arithmetic import operate
 from incql.plan.bind.bound import Bound, derived
 from incql.plan.bind.meanings import meant_span
@@ -57,11 +57,15 @@ def measured_in(clock: Clock, operand: Bound, unit: Bound) -> Bound:
     """Text as a time where the unit is a span, else as a number; any other value as it is."""
     if unit.type == types.DURATION:
         return meant_span(operand) or coercion.as_moment(operand, clock.timezone)
+    if unit.type == types.MONTHS:
+        return coercion.as_moment(operand, clock.timezone)
     return operand if operand.type.is_temporal else coercion.as_number(operand)
 
 
 def one_step_on(clock: Clock, value: Bound, step: Bound) -> Bound:
     """The latest value that may follow this one. Days and weeks are those of the calendar."""
+    if step.type == types.MONTHS:
+        return calendar.months_on(value, step, clock.timezone)
     elapsed, span = operate("add", value, step, clock.timezone), step.constant
     if not isinstance(span, timedelta) or span != timedelta(span.days):
         return elapsed

@@ -41,6 +41,7 @@ from incql.ir.types import TEXT
 from incql.ir.windows import is_about_rows, reads_other_rows
 from incql.plan.bind.bound import Bound, Taint, merged, tainted
 from incql.plan.bind.expressions import ExpressionBinder
+from incql.plan.lower.likeness import hidden_difference
 
 CELL_LENGTH = 1_000
 MOST_CELLS = 20
@@ -93,6 +94,8 @@ class Case:
     # The cells that went into what was computed, by their columns.
     cells: tuple[tuple[str, Expr], ...] = ()
     blame: Blame = Blame.OWN
+    # The texts that the observed one should have been among, beside `bound`.
+    wanted: tuple[str, ...] = ()
     # The indexes that fill each `[]` of `column`, as a text such as `2,0`.
     indexes: Expr | None = None
     # The position of another row, whose place the address names.
@@ -210,6 +213,12 @@ def _with_cells(
     return evolve(worded, cells=tuple(cells.items()))
 
 
+def _wanted_texts(term: Expr) -> tuple[str, ...]:
+    members = term.arguments[1:] if isinstance(term, Call) and term.function in ("eq", "in") else ()
+    constants = (each.value for each in members if isinstance(each, Literal))
+    return tuple(each for each in constants if isinstance(each, str))
+
+
 def row_cases(
     assertion: QualityAssertion,
     predicate: Expr,
@@ -238,6 +247,7 @@ def row_cases(
             binder,
             shows_sources=expectation is None,
         )
+        own = evolve(own, wanted=_wanted_texts(term))
         elsewhere = [t for t in taints if t.column not in (None, binder.bind(subject).column)]
         cases += [*taint_cases(elsewhere, unknown), own]
     read = map(binder.bind, _fields(predicate))
@@ -326,10 +336,12 @@ class Wording:
         indexes = bound.partition(":")[0].split(",") if found.indexes and bound else ()
         names = (name if "(" in name else _with_indexes(name, indexes) for name, _ in found.cells)
         shown = found.observed.read(observed)
+        wanted = [bound] if bound is not None and found.expected == "==" else found.wanted
+        difference = "" if shown is None else hidden_difference(shown, wanted)
         return Violation(
             key=key,
             column=self.column(index, bound),
-            expected=self.expected(index, bound and shortened(bound, CELL_LENGTH)),
+            expected=self.expected(index, bound and shortened(bound, CELL_LENGTH)) + difference,
             observed=shown and shortened(shown, CELL_LENGTH),
             cells=dict(zip(names, texts[len(self._key) :], strict=False)) or None,
         )

@@ -127,6 +127,11 @@ PRIMITIVES: dict[str, Builder | str] = {
     "regexp_group": lambda text, pattern, group: template(
         "coalesce((regexp_match(#0, #1))[#2], left(#0, 0))"
     )(text, _pattern(pattern), group),
+    "preferred_group": "it takes the longest match, where this pattern prefers another",
+    "normalize": template("normalize(#0)"),
+    "date_trunc": template("date_trunc(#1, CAST(#0 AS TIMESTAMP))"),
+    "add_months": template("#0 + #1 * INTERVAL '1 month'"),
+    "mode": template("mode() WITHIN GROUP (ORDER BY #0)"),
     "struct_of": "it reads no JSON files",
     "approx_count_distinct": shared.STANDARD["count_distinct"],
     "approx_quantile": _quantile,

@@ -13,7 +13,7 @@ from incql.sql.primitives import PRIMITIVES
 _STANDARD = """and or not eq ne lt le gt ge is_null in case coalesce nullif least greatest add
     subtract multiply negate modulo abs length replace concat count count_distinct mean stddev
     total lag row_number translate correlation same float_modulo round sqrt exp contains starts_with
-    by_code_point year month day hour minute second sum min max"""
+    by_code_point year month day hour minute second sum min max variance covariance"""
 STANDARD: dict[str, Builder] = {name: PRIMITIVES[name] for name in _STANDARD.split()}
 STANDARD["to_byte"] = lambda code: cast(code, "SMALLINT")
 

@@ -158,6 +158,11 @@ PRIMITIVES: dict[str, Builder | str] = {
         r"regexp_replace(#0, #1, replace(replace(#2, '\\', '\\\\'), '$', '\\$'))"
     ),
     "regexp_group": function("regexp_extract"),
+    "preferred_group": function("regexp_extract"),
+    "normalize": "it has no Unicode normalization",
+    "date_trunc": template("CAST(date_trunc(#1, #0) AS TIMESTAMP_NTZ)"),
+    "add_months": template("#0 + make_ym_interval(0, CAST(#1 AS INT))"),
+    "mode": template("mode(#0, true)"),
     "struct_of": function("named_struct"),
     "approx_count_distinct": template("approx_count_distinct(#0, 0.02)"),
     "approx_quantile": function("approx_percentile"),

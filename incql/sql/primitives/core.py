@@ -15,6 +15,7 @@ from incql.sql.nodes import (
     invoke,
     number,
     string,
+    template,
 )
 
 
@@ -91,6 +92,13 @@ PRIMITIVES: dict[str, Builder] = {
     "full_match": function("regexp_full_match"),
     "search": function("regexp_matches"),
     "regexp_extract": function("regexp_extract"),  # The first match, or empty text.
+    # Like `regexp_group`, where the first alternative and a lazy repeat win over a longer match.
+    "preferred_group": function("regexp_extract"),
+    "normalize": function("nfc_normalize"),
+    # The start of the constant unit in which a time with no zone lies. Weeks start on Monday.
+    "date_trunc": lambda time, unit: cast(invoke("date_trunc", unit, time), "TIMESTAMP"),
+    # A time with no zone, so many months later. A day that the month lacks becomes its last.
+    "add_months": template("#0 + to_months(CAST(#1 AS INTEGER))"),
     # Parts of a time that has no zone.
     "year": function("year"),
     "month": function("month"),
@@ -114,6 +122,9 @@ PRIMITIVES: dict[str, Builder] = {
     "min": function("min"),
     "max": function("max"),
     "stddev": function("stddev_samp"),
+    "variance": function("var_samp"),
+    "covariance": function("covar_samp"),
+    "mode": template("mode(#0 ORDER BY #0)"),  # Of the commonest values, the least.
     "quantile": function("quantile_cont"),
     # Window functions.
     "lag": function("lag"),

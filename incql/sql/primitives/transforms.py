@@ -14,7 +14,7 @@ PRIMITIVES: dict[str, Builder] = {
     # constant and plain text: neither `\1` nor `$1` means anything in it.
     "replace_matches": _replace_matches,
     # (text, delimiter, n): part n, from 1, of the text cut at each plain delimiter, which is
-    # never empty. Past the last part it is empty text.
+    # never empty. Past the last part it is empty text. Part -1 is the last.
     "split_part": function("split_part"),
     # (text, old, new): each character of `old` becomes the one at its place in `new`, or is
     # removed where `new` is too short to have one. Both are constants.

@@ -145,13 +145,17 @@ def _is_alone(rows):
     return len(rows) == 1
 
 
-def _unique(rows, other, field, decimals):
+def _unique(rows, other, field, decimals, nulls_equal=False):
     def on_grid(cell):
         number = of_cell(cell).known
         is_rounded = decimals is not None and isinstance(number, Fraction)
         return rounded(number, decimals) if is_rounded else cell
 
-    return _by_key(rows, lambda row: tuple(map(on_grid, cells(field, row))), _is_alone, None)
+    def key_of(row):
+        key = tuple(map(on_grid, cells(field, row)))
+        return (key,) if nulls_equal else key
+
+    return _by_key(rows, key_of, _is_alone, None)
 
 
 def _unique_rows(rows, other):

@@ -1,7 +1,10 @@
 """The value of an expression in one row, or over rows."""
 
+import calendar
+import datetime as dt
 import math
 import operator
+import re
 import statistics
 from dataclasses import dataclass
 from decimal import Decimal
@@ -67,7 +70,26 @@ def _chain(operation):
     return apply
 
 
+@dataclass(frozen=True)
+class Months:
+    count: int
+
+    def __radd__(self, day):
+        year, month = divmod(day.year * 12 + day.month - 1 + int(self.count), 12)
+        return dt.date(year, month + 1, min(day.day, calendar.monthrange(year, month + 1)[1]))
+
+
+def _split_part(text, delimiter, place):
+    parts = text.split(delimiter)
+    return parts[int(place) - (place > 0)] if abs(place) <= len(parts) else ""
+
+
 _STRICT = {
+    "months": Months,
+    "date_trunc": lambda day, unit: day - dt.timedelta({"week": day.weekday(), "day": 0}[unit]),
+    "date_diff": lambda a, b, unit: math.trunc((b - a).days / {"week": 7, "day": 1}[unit]),
+    "split_part": _split_part,
+    "extract": lambda text, pattern: (found := re.search(pattern, text)) and found[1],
     **{name: getattr(operator, name) for name in ("eq", "ne", "lt", "le", "gt", "ge")},
     "add": _chain(operator.add),
     "subtract": _chain(operator.sub),
@@ -98,6 +120,9 @@ def _applied(name, operands):
     if name == "greatest":
         present = [each for each in operands if not each.is_null]
         return computed(lambda *known: max(known), *present) if present else Value(None)
+    if name == "case":
+        test, then, *rest = operands
+        return _applied("if_else", [test, then, _applied(name, rest) if rest[1:] else rest[0]])
     if name == "if_else":
         test, then, otherwise = operands
         return test if test.known is None and test.read else then if test.known else otherwise
@@ -130,6 +155,8 @@ _OF_VALUES = {
     "max": max,
     "median": statistics.median,
     "quantile": _quantile,
+    "mode": lambda values: min(statistics.multimode(values)),
+    "variance": lambda numbers: statistics.variance(numbers) if len(numbers) > 1 else None,
     "stddev": lambda numbers: statistics.stdev(numbers) if len(numbers) > 1 else None,
 }
 _COUNTS = ("count", "count_distinct", "row_count")
@@ -137,6 +164,8 @@ _COUNTS = ("count", "count_distinct", "row_count")
 
 def aggregated_values(node):
     """The expressions whose NaNs and strays are violations, because an aggregate uses them."""
+    if getattr(node, "function", None) == "corr":
+        return list(node.arguments)
     if getattr(node, "function", None) in (*_OF_VALUES, "count_if"):
         return [node.arguments[0]]
     return [value for operand in node.operands for value in aggregated_values(operand)]
@@ -152,6 +181,11 @@ def over_rows(node, rows):
         cells = [identity(row[node.arguments[0].name]) for row in rows]
         present = [cell for cell in cells if cell is not None]
         return Value(len(set(present) if name == "count_distinct" else present))
+    if name == "corr":
+        pairs = [[in_row(side, row).known for side in node.arguments] for row in rows]
+        sides = list(zip(*(map(float, pair) for pair in pairs if None not in pair), strict=True))
+        both_vary = sides and all(len(set(side)) > 1 for side in sides)
+        return Value(statistics.correlation(*sides) if both_vary else None)
     if name not in (*_OF_VALUES, "count_if"):
         return _applied(name, [over_rows(argument, rows) for argument in node.arguments])
     values = [in_row(node.arguments[0], row).known for row in rows]
