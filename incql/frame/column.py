@@ -17,7 +17,16 @@ from incql.frame.methods import ExpressionMethods
 from incql.ir import paths, windows
 from incql.ir.dates import layout_of
 from incql.ir.errors import DeclarationError, TruthValueError
-from incql.ir.expressions import Call, Column, Expr, Literal, SortKey, UntypedText, has_aggregate
+from incql.ir.expressions import (
+    Call,
+    Column,
+    Expr,
+    Literal,
+    SortKey,
+    UntypedText,
+    has_aggregate,
+    last_runs,
+)
 from incql.ir.functions import (
     ARITHMETIC,
     COMPARISONS,
@@ -446,6 +455,8 @@ def call_function(name: str, *values: object) -> ColumnExpr:
         return _within_limits(paths.json_path(text, str(path.value)))
     if Trait.AGGREGATE in function.traits and paths.elements_in(*arguments):
         return apply("of_elements", Call(name, tuple(arguments)))
+    if name == "last_run" and (last_runs(*arguments) or not has_aggregate(arguments[0])):
+        raise DeclarationError("last_run() takes an aggregate, such as row_count() or sum(.total)")
     return apply(name, *arguments)
 
 
