@@ -75,6 +75,8 @@ def _makers(random):
         "no_drift": lambda: [field(), text(), 0.2, random.choice([None, "psi"])],
         "sql_check": lambda: [text(), random.choice([None, condition()]), "t", {"o": text()}],
         "unsupported": lambda: [text()],
+        "no_anomaly": lambda: [field().sum(), field(), "1mo", 2, 1.5, "down", ["2026-12-25"]],
+        "schema_unchanged": list,
         "not_after": lambda: [field(), field()],
     }
     alike = {
