@@ -15,6 +15,7 @@ from incql.engines.duckdb.connection import Connection
 from incql.engines.duckdb.parquet import path_literal
 from incql.engines.duckdb.staging import describe_parts
 from incql.engines.duckdb.text_parts import Stage, Staged
+from incql.engines.duckdb.uniform_json import uniform_file
 from incql.engines.protocol import ReadContext
 from incql.ir import types
 from incql.ir.build import NO_TEXT, call, is_present, when
@@ -34,7 +35,7 @@ from incql.ir.tables import (
     Wanted,
 )
 from incql.ir.types import DataType, Field, Kind
-from incql.readers.encodings import as_utf8
+from incql.readers.encodings import TextFile, as_utf8
 from incql.readers.formats import LocalFile, data_suffix
 from incql.readers.grid.headers import refuse_too_wide
 from incql.readers.json import shapes
@@ -104,12 +105,11 @@ class _JsonFile:
         self,
         connection: Connection,
         source: FileSource,
-        file: LocalFile,
+        text: TextFile,
         context: ReadContext,
         bad_lines: BadLines,
     ) -> None:
-        self.label, self._fetch = file.label, context.fetch
-        text = as_utf8(file, source.option("encoding"), connection.scratch_path)
+        self.label, self._fetch = text.file.label, context.fetch
         file = plain_start(text.file, connection.scratch_path)
         if path := source.option("records"):
             file = records_copy(file, path, connection.scratch_path)
@@ -176,7 +176,13 @@ class _JsonFile:
         rows, objects = self._counts()
         if rows != objects:
             raise SourceError(f"{self.label} is no table: not all its records are JSON objects")
-        [(shape,)] = self._fetch(f"SELECT json_group_structure(json) FROM {self._records}")
+        # The aggregate holds kilobytes for each record, so it gets one record of each structure.
+        examples = f"SELECT min(rowid) FROM {self._records} GROUP BY json_structure(json)"
+        [(shape,)] = self._fetch(
+            f"SELECT json_group_structure(json) FROM "
+            f"(SELECT unnest(list(json ORDER BY rowid)) AS json "
+            f"FROM {self._records} WHERE rowid IN ({examples}))"
+        )
         try:
             keys = json.loads(shape or "null")
         except RecursionError:
@@ -305,7 +311,13 @@ def describe_json(
     connection: Connection, source: FileSource, files: Sequence[LocalFile], context: ReadContext
 ) -> Description:
     bad_lines = BadLines()
-    parts = [_JsonFile(connection, source, file, context, bad_lines) for file in files]
+    texts = [as_utf8(file, source.option("encoding"), connection.scratch_path) for file in files]
+    is_one = len(texts) == 1 and not source.option("records")
+    if is_one and (uniform := uniform_file(connection, texts[0], context)):
+        return describe_parts(
+            connection, source, [uniform], context, bad_lines, strings=uniform.strings
+        )
+    parts = [_JsonFile(connection, source, text, context, bad_lines) for text in texts]
     kinds: dict[str, set[str]] = {}
     for value in (value for part in parts for value in part.values):
         kinds.setdefault(value.name, set()).update({value.kind} - {"NULL"})

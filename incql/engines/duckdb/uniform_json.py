@@ -1,0 +1,95 @@
+"""Scanning a large file of JSON Lines whose lines are all alike."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+
+from incql.engines.duckdb.connection import Connection
+from incql.engines.duckdb.csv_scan import csv_scan
+from incql.engines.duckdb.text_parts import Stage, Staged
+from incql.engines.protocol import ReadContext
+from incql.ir.errors import EngineError
+from incql.ir.expressions import Column
+from incql.ir.relations import Table
+from incql.readers.csv.splitting import CsvDialect
+from incql.readers.encodings import TextFile
+from incql.readers.json.uniform import KEY_END, NULL, STRING, Member, UniformLines, uniform_lines
+from incql.readers.types.inference import SAMPLE_ROWS
+from incql.sql import nodes
+from incql.sql.dialect import DUCKDB
+from incql.sql.render import to_sql
+
+# A smaller file is parsed in less time than it takes to prepare this.
+LARGE_LINES_BYTES = 1_000_000
+# JSON cannot hold this character, so each line is one cell.
+_WHOLE_LINES = CsvDialect("\x01", "")
+
+
+def _cells(member: Member, place: int) -> str:
+    """SQL for the value as a cell of text, and as JSON."""
+    piece, first, last = f"c{place + 1}", len(member.before) + 1, -len(member.after) - 1
+    original = f"{piece}[{first}:{last}]"
+    escaped = f"WHEN contains({piece}, '\\') THEN json_extract_string({original}, '$')"
+    text = f"CASE {escaped} ELSE {piece}[{first + 1}:{last - 1}] END"
+    others = original if member.forms - {STRING, NULL} else "NULL"
+    is_null = f"starts_with({piece}, '{member.before}n')"
+    strings = f"WHEN starts_with({piece}, '{member.before}\"') THEN {text}" * (
+        STRING in member.forms
+    )
+    cell = f"CASE {strings} WHEN {is_null} THEN NULL ELSE {others} END"
+    return f"CAST({cell} AS VARCHAR) AS cell_{place}, {original} AS original_{place}"
+
+
+class UniformFile:
+    is_small = False
+
+    def __init__(
+        self, connection: Connection, text: TextFile, lines: UniformLines, context: ReadContext
+    ) -> None:
+        self.label, self.diagnostics = text.file.label, list(text.notes)
+        self.detected: dict[str, object] = {"format": "json", "encoding": text.encoding}
+        self.names = [member.name for member in lines.members]
+        self.strings = {each.name for each in lines.members if each.forms <= {STRING, NULL}}
+        pieces = csv_scan(
+            connection,
+            text.file.path,
+            len(self.names) + 1,
+            CsvDialect(KEY_END, ""),
+            line_end=text.survey.line_end or "",
+        )
+        cells = ", ".join(_cells(member, place) for place, member in enumerate(lines.members))
+        self._scan = Table(f"(SELECT {cells} FROM {pieces.sql})", self.label)
+        first = context.fetch(f"SELECT * FROM {self._scan.sql} LIMIT {SAMPLE_ROWS}")
+        self.sample = [list(row[::2]) for row in first]
+
+    def staged(self, stage: Stage) -> Staged:
+        cells, originals = (
+            [Column(f"{form}_{place}") for place in range(len(self.names))]
+            for form in ("cell", "original")
+        )
+        table, rows, _, _ = stage(self._scan, cells, originals=originals)
+        return Staged(table, rows, 1, has_marks=False)
+
+    def small_rows(self) -> Iterable[list[str]]:
+        raise TypeError("the file is large")
+
+
+def uniform_file(
+    connection: Connection, text: TextFile, context: ReadContext
+) -> UniformFile | None:
+    """None unless the file is large, and every line is like the first ones."""
+    file, survey = text.file, text.survey
+    is_fit = survey.line_end is not None and os.path.getsize(file.path) >= LARGE_LINES_BYTES
+    if not is_fit or (lines := uniform_lines(file)) is None:
+        return None
+    scan = csv_scan(connection, file.path, 1, _WHOLE_LINES, line_end=survey.line_end or "")
+    is_alike = f"regexp_full_match(c0, {to_sql(nodes.string(lines.pattern), DUCKDB)})"
+    try:
+        [(alike,)] = context.fetch(f"SELECT count(CASE WHEN {is_alike} THEN 1 END) FROM {scan.sql}")
+        is_proved = alike == survey.lines - survey.blank_lines_at_end
+        return UniformFile(connection, text, lines, context) if is_proved else None
+    except EngineError as error:  # The parser names the line at fault.
+        if error.code != EngineError.code:
+            raise
+        return None
