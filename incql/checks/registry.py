@@ -5,16 +5,16 @@ from __future__ import annotations
 import functools
 import inspect
 from collections import ChainMap
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, Concatenate, ParamSpec, overload
 
 from attrs import frozen
 
-from incql.checks.arguments import Normalizer, Pairs, frozen_value, row_field
+from incql.checks.arguments import Normalizer, Pairs, frozen_value, key_fields, relation, row_field
 from incql.checks.assertion import QualityAssertion
 from incql.checks.enums import QualityAssertionScope, Shape, kind_named
 from incql.checks.rules import AggregateRule, RowRule, Rule
-from incql.frame.column import ColumnExpr, FieldLike, kind_of
+from incql.frame.column import ColumnExpr, FieldLike, as_field, kind_of
 from incql.ir.diagnostics import SemanticTarget
 from incql.ir.errors import DeclarationError
 from incql.ir.expressions import (
@@ -84,7 +84,24 @@ class CheckKind:
                 raise
             raise error.within(f"{self.name}(): ") from None
 
+    def refuse_fields_apart(self, args: Sequence[object]) -> None:
+        """`unique(.a, .b)` would give `.b` to the next parameter."""
+        first, *others = (*self.normalizers.values(), None)
+        is_meant = others and others[0] in (key_fields, relation)
+        are_fields = len(args) > 1 and all(
+            isinstance(each, ColumnExpr) or (type(each) is str and each.isidentifier())
+            for each in args
+        )
+        if first is key_fields and are_fields and not is_meant:
+            listed = ", ".join(str(as_field(each)) for each in args)
+            raise DeclarationError(
+                f"{self.name}() takes several fields as one list",
+                hint=f"write {self.name}([{listed}])",
+                code="call.arguments",
+            )
+
     def _normalized(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Pairs:
+        self.refuse_fields_apart(args)
         try:
             bound = self.signature.bind(*args, **kwargs)
         except TypeError as error:

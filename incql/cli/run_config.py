@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from incql.cli.flags import Flags, given
@@ -16,8 +17,18 @@ def run_config_name(flags: Flags) -> str:
     return "default" if flags["run_config"] is None else str(flags["run_config"])
 
 
+def _settle_suites(flags: Flags) -> None:
+    """Beside `--suite`, a lone argument is the data, unless it is a script or holds some."""
+    more, first = flags.get("more_suites"), flags["suite"]
+    if not more or first in more or flags["data"] is not None:
+        return
+    if first is None or not (first.endswith(".incql") or any(Path(first).rglob("*.incql"))):
+        flags.update(suite=more[0], data=first)
+
+
 def run_config_of(flags: Flags) -> tuple[str, RunConfig] | tuple[None, None]:
     """The installation's file and run config, where SUITE is that file or is left out."""
+    _settle_suites(flags)
     file = flags["suite"]
     if file is not None and not file.lower().endswith(".toml"):
         return None, None

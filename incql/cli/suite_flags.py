@@ -39,6 +39,13 @@ INPUT_FLAGS = (
     click.argument("suite", required=False),
     click.argument("data", required=False),
     click.option(
+        "--suite",
+        "more_suites",
+        metavar="SCRIPT",
+        multiple=True,
+        help="A script or folder to run with the others, in one report.",
+    ),
+    click.option(
         "--run-config",
         metavar="NAME",
         help="The run config of a table of rules; with no SUITE, that of incql.toml.",
@@ -121,6 +128,12 @@ def inputs_of(session: Session, flags: Flags) -> SuiteInputs:
         config is None and run_config_name(flags) != "default"
     )
     scripts = scripts_at(location) if _is_script(location) and not asks_for_version else None
+    if flags["more_suites"]:
+        others = (each for each in (location, *flags["more_suites"]) if not _is_script(each))
+        if (other := next(others, location if scripts is None else None)) is not None:
+            raise DeclarationError(f"only scripts run together with --suite, and {other} is none")
+        more = (script for each in flags["more_suites"] for script in scripts_at(each))
+        scripts = list({os.path.realpath(s.name): s for s in (*(scripts or ()), *more)}.values())
     return SuiteInputs(scripts, relations, installation, config)
 
 

@@ -57,7 +57,7 @@ Result = TypeVar("Result")
 Uses = frozenset[tuple[Expr, ...]]
 
 
-def _clock(options: Options) -> Clock:
+def clock_of(options: Options) -> Clock:
     now = options.now or datetime.now(UTC)
     zoned = now if now.tzinfo else now.replace(tzinfo=ZoneInfo(options.timezone))
     return Clock(zoned.astimezone(UTC), options.timezone)
@@ -84,7 +84,7 @@ class Run:
         self._opened = opened
         self.options = options
         self.progress = progress
-        self.clock = _clock(options)
+        self.clock = clock_of(options)
         today = self.clock.now.astimezone(ZoneInfo(options.timezone)).date()
         self.record = RunRecord(f"run-{uuid.uuid4().hex[:20]}", datetime.now(UTC), today)
         self.deadline = Deadline(options.timeout, opened.interrupt)

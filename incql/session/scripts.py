@@ -23,7 +23,7 @@ from incql.runtime.explain import Explanation, explain_jobs
 from incql.runtime.observing import observations_of
 from incql.runtime.options import RunOptions, checked_options
 from incql.runtime.routing import parts_of
-from incql.runtime.run import Run
+from incql.runtime.run import Run, clock_of
 from incql.runtime.splitting import Publication
 from incql.runtime.stages import Request, run_stages
 from incql.runtime.tasks import Task
@@ -54,7 +54,7 @@ class Suite:
         if data_name is not None:
             self.relations[data_name] = self.relations[DATA]
         self._params: Mapping[str, object] = params or {}
-        inputs = Inputs(self.relations, self._params)
+        inputs = Inputs(self.relations, self._params, clock=clock_of(runner_of(session).options))
         interpret(session, scripts, inputs, self.program)
         inputs.used_relations |= self.program.named_relations()
         if names_of_data & inputs.used_relations:

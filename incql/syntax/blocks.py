@@ -23,6 +23,7 @@ from incql.syntax.expressions import Evaluator
 from incql.syntax.ledger import Block, contents
 from incql.syntax.text import Node
 from incql.syntax.values import word_or_string
+from incql.syntax.vocabulary import Place
 
 Sources = tuple[LazyFrame, ...]
 _LINE_KEPT = 1_000
@@ -48,13 +49,21 @@ def refuse_other_source(block: Block, sources: Sources) -> None:
         )
 
 
+def keyed(assertions: Sequence[QualityAssertion], key: Any) -> list[QualityAssertion]:
+    """With the key on the addresses of each check that has rows, and no key of its own."""
+    return [a if a.key or a.shape == "schema" else a.keyed_by(key) for a in assertions]
+
+
 def evaluate_block(
     evaluator: Evaluator, node: Node, relation: Callable[[Node], LazyFrame]
 ) -> Block:
     lines = [child for child in node.children if not isinstance(child, Token)]
     sources: Sources = ()
+    key: Node | None = None
     if lines and lines[0].data == "source":
-        sources = tuple(relation(each) for each in lines.pop(0).children[1:] if each is not None)  # type: ignore[arg-type]
+        parts: list[Any] = lines.pop(0).children[1:]
+        *named, key = parts
+        sources = tuple(relation(each) for each in named if each is not None)
     if not lines:
         raise DeclarationError("this block has no checks", code="suite.empty", status=422)
     assertions: list[QualityAssertion] = []
@@ -73,6 +82,10 @@ def evaluate_block(
     for line, inner in nested:
         with evaluator.at(line):
             refuse_other_source(inner, sources)
+    if key is not None:
+        fields: list[Any] = key.children[1:]
+        with evaluator.at(key):
+            assertions = keyed(assertions, list(map(evaluator.value, fields)))
     block: Block = evaluator.made(node, Block(assertions, sources))
     return block
 
@@ -130,14 +143,14 @@ class _Item:
                 yield value
                 del scope.names[name]
 
-    def _value(self, node: Node) -> Any:
-        value = self._evaluator.evaluate(node)
+    def _value(self, node: Node, place: Place = Place.VALUE) -> Any:
+        value = self._evaluator.evaluate_for(place, node)
         self._evaluator.host.ledger.settle(value)
         return value
 
     def _declared(self) -> Sequence[QualityAssertion]:
         evaluator = self._evaluator
-        value = self._value(self._expression)
+        value = self._value(self._expression, Place.ITEM)
         self._given += ((self._expression, each) for each in contents(value))
         with evaluator.at(self._expression):
             assertions = list(flattened(lit(value) if isinstance(value, bool) else value))

@@ -24,15 +24,18 @@ from incql.ir.functions import ARITHMETIC, COMPARISONS
 from incql.ir.limits import MAX_NESTING
 from incql.ir.names import did_you_mean
 from incql.ir.paths import takes_dotted_field
+from incql.ir.respellings import our_spelling
 from incql.syntax import values, vocabulary
 from incql.syntax.ledger import Block, Ledger, Pending, PendingSplit, contents
 from incql.syntax.postlexer import CONSTANTS
 from incql.syntax.program import DATA
 from incql.syntax.queries import evaluate_query
+from incql.syntax.rules import ScriptRule
 from incql.syntax.scope import Scope
 from incql.syntax.sizes import Sizes
 from incql.syntax.text import Node
 from incql.syntax.values import word_or_string
+from incql.syntax.vocabulary import Place
 
 _OPERATORS = {symbol: name for name, symbol in (COMPARISONS | ARITHMETIC).items()}
 _DEEPEST_CHAIN = MAX_NESTING - 10
@@ -61,6 +64,8 @@ class Evaluator:
         self.host = host
         self.scope = scope
         self.script = scope.script
+        # For the calls that are about to be evaluated, by their nodes' ids.
+        self._places: dict[int, Place] = {}
 
     @contextmanager
     def at(self, node: Node | Token) -> Iterator[None]:
@@ -78,6 +83,15 @@ class Evaluator:
     def evaluate(self, node: Node) -> Any:
         with self.at(node):
             return getattr(self, f"_{node.data}")(node, *node.children)
+
+    def evaluate_for(self, place: Place, node: Node) -> Any:
+        """Like `evaluate`. For an unknown name, it offers only those that fit the place."""
+        if node.data == "call":
+            self._places[id(node)] = place
+        return self.evaluate(node)
+
+    def value(self, node: Node) -> Any:
+        return self.evaluate_for(Place.VALUE, node)
 
     def made(self, node: Node, value: Any, *used: object) -> Any:
         if isinstance(value, QualityAssertion) and value.location is None:
@@ -153,7 +167,7 @@ class Evaluator:
         return self.made(node, combine(function, *given), given)
 
     def _operand(self, node: Node) -> Any:
-        value = self.evaluate(node)
+        value = self.value(node)
         with self.at(node):
             operand(value)
         return value
@@ -201,7 +215,7 @@ class Evaluator:
         return self.made(node, ~test if negation else test, subject)
 
     def _sum(self, node: Node, first: Node, *rest: Any) -> Any:
-        value = self.evaluate(first)
+        value = self.evaluate_for(Place.ANYTHING if node.data == "sum" else Place.VALUE, first)
         signed = zip(rest[::2], rest[1::2], strict=True)
         runs = deque(deque(run) for _, run in groupby(signed, lambda step: step[0].value))
         while runs:
@@ -247,15 +261,27 @@ class Evaluator:
             value = values.negative(value) if sign == "-" else value
         return value
 
-    def _call(self, node: Node, name: Token, arguments: Node) -> Any:
+    def _function(self, name: str, place: Place) -> Callable[..., Any]:
+        if isinstance(rule := self.scope.names.get(name), ScriptRule):
+            return rule
         function = vocabulary.find_function(name) or self.host.session_method(self.scope, name)
-        if function is None:
-            hint = did_you_mean(name, vocabulary.function_names())
-            hint = hint or "if it is a check of your own, name its file with --plugin"
-            raise DeclarationError(
-                f"there is no check or function `{name}`", hint=hint, code="name.unknown"
-            )
-        return self._invoke(node, name, function, arguments)
+        if function is not None:
+            return function
+        fitting = vocabulary.names_for(place)
+        if place in (Place.ITEM, Place.ANYTHING):
+            fitting += (n for n, value in self.scope.names.items() if isinstance(value, ScriptRule))
+        ours = "" if place is Place.RELATION else our_spelling(name)
+        raise DeclarationError(
+            f"there is no check or function `{name}`",
+            hint=ours or did_you_mean(name, fitting),
+            code="name.unknown",
+        )
+
+    def _call(self, node: Node, name: Token, arguments: Node) -> Any:
+        function = self._function(name, self._places.pop(id(node), Place.ANYTHING))
+        if not isinstance(function, ScriptRule):
+            return self._invoke(node, name, function, arguments)
+        return self._invoke(node, name, function.called_at(self.script, node), arguments)
 
     def _invoke(
         self,
@@ -267,8 +293,10 @@ class Evaluator:
     ) -> Any:
         positional: list[Any] = []
         named: dict[str, Any] = {}
+        takes_field = name in PUBLIC_FUNCTIONS or name in KINDS
         for argument in arguments.children[1:]:
             assert not isinstance(argument, Token)
+            place = Place.VALUE if takes_field and not positional else Place.ANYTHING
             if argument.data == "keyword_argument":
                 key, value = argument.children
                 assert not isinstance(value, Token)
@@ -280,7 +308,7 @@ class Evaluator:
                     argument, "an argument with no name cannot follow one with a name"
                 )
             else:
-                positional.append(self.evaluate(argument))
+                positional.append(self.evaluate_for(place, argument))
         _refuse_mismatch(name, function, positional, named)
         try:
             result = function(*positional, **named)
@@ -358,7 +386,8 @@ class Evaluator:
         hint = (
             f"write `{name}(…)` with the field inside"
             if name in KINDS
-            else did_you_mean(name, set(allowed) - {name})
+            else our_spelling(name) * isinstance(receiver, ColumnExpr)
+            or did_you_mean(name, set(allowed) - {name})
         )
         what = "the session" if receiver is self.host.session else kind_of(receiver)
         if isinstance(receiver, Pending):
@@ -427,6 +456,8 @@ def _refuse_mismatch(
     name: str, function: Callable[..., Any], positional: Sequence[Any], named: dict[str, Any]
 ) -> None:
     is_kind = name in KINDS and function == KINDS[name].declare
+    if is_kind:
+        KINDS[name].refuse_fields_apart(positional)
     signature = KINDS[name].signature if is_kind else inspect.signature(function)
     try:
         signature.bind(*positional, **named)

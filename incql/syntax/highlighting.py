@@ -46,6 +46,8 @@ class IncqlLexer(RegexLexer):
     tokens: ClassVar[dict[str, list[Any]]] = {
         "root": [
             (r"^(param|PARAM|import|IMPORT)\b", Keyword.Namespace),
+            (r"^(rule|RULE)(?= +\w+ *\()", Keyword.Namespace),
+            (r"KEY(?= +[.\[])", Keyword),
             (r"\s+", Whitespace),
             (r"#.*", Comment.Single),
             (rf"r{_QUOTED}", String),

@@ -25,11 +25,12 @@ from incql.ir.sources import NamedRelation
 from incql.runtime.routing import parts_of
 from incql.runtime.writing import declared_write
 from incql.syntax import values, vocabulary
-from incql.syntax.blocks import evaluate_block, labels, refuse_other_source
+from incql.syntax.blocks import evaluate_block, keyed, labels, refuse_other_source
 from incql.syntax.expressions import Evaluator
 from incql.syntax.ledger import Block, Entry, Ledger, Pending, PendingSplit, contents
 from incql.syntax.parser import parse
 from incql.syntax.program import DATA, Inputs, Program, parameter_value, replacing
+from incql.syntax.rules import ScriptRule, signature_of
 from incql.syntax.scope import Parameter, Scope
 from incql.syntax.sizes import Sizes
 from incql.syntax.text import TOO_LARGE, Node, Script
@@ -56,6 +57,7 @@ class Interpreter:
         # What the main script wants observed, in the order of its lines.
         self._observed: list[_Wanted] = []
         self._statement: Node | None = None
+        self._running_rules: list[ScriptRule] = []
 
     def read(self, script: Script, bindings: dict[str, object] | None = None) -> None:
         self._importing.append(Path(os.path.realpath(script.name)))
@@ -131,9 +133,9 @@ class Interpreter:
         self._program.scripts[script.name] = script
         statements: list[Any] = parse(script).children
         declared = {
-            str(s.children[s.data == "parameter"])
+            str(s.children[s.data != "assignment"])
             for s in statements
-            if s.data in ("parameter", "assignment")
+            if s.data in ("parameter", "rule", "assignment")
         }
         evaluator = Evaluator(
             self,
@@ -169,9 +171,28 @@ class Interpreter:
     ) -> None:
         name, given = str(token), self._inputs.parameters
         default = None if expression is None else evaluator.evaluate(expression)
-        value = parameter_value(name, given[name], default) if name in given else default
+        value = default
+        if name in given:
+            like = evaluator.scope.computed(default) if isinstance(given[name], str) else default
+            value = parameter_value(name, given[name], like)
         parameter = Parameter(value, is_set=name in given or expression is not None)
         evaluator.scope.adopt(name, parameter)
+
+    def _rule(self, evaluator: Evaluator, _: Token, name: Token, listed: Node, body: Node) -> None:
+        def settled(value: Any) -> Any:
+            self.ledger.settle(value)
+            return value
+
+        signature = signature_of(evaluator.script, listed, lambda n: settled(evaluator.evaluate(n)))
+        rule = ScriptRule(
+            str(name),
+            signature,
+            body,
+            evaluator.scope,
+            lambda scope, node: settled(Evaluator(self, scope).evaluate(node)),
+            self._running_rules,
+        )
+        evaluator.scope.define(str(name), rule)
 
     def _import_package(self, _: Evaluator, __: Token, package: Token, name: Token) -> None:
         if (package, name) != ("pub", "incql"):
@@ -236,7 +257,7 @@ class Interpreter:
                 raise DeclarationError(
                     f"`{name}` is not defined", hint=hint or advice, code="name.unknown"
                 )
-            return _relation(evaluator.evaluate(node))
+            return _relation(evaluator.evaluate_for(vocabulary.Place.RELATION, node))
 
     def session_method(self, scope: Scope, name: str) -> Callable[..., Any] | None:
         if name in vocabulary.OBSERVERS:
@@ -310,9 +331,7 @@ class Interpreter:
             refuse_other_source(block, sources)
         assertions = as_suite(checks)
         if key is not None:
-            assertions = [
-                a if a.key or a.shape == "schema" else a.keyed_by(key) for a in assertions
-            ]
+            assertions = keyed(assertions, key)
         assert self._statement is not None
         if not self._is_importing:
             self._observed.append((self._statement, sources, assertions))

@@ -26,6 +26,7 @@ WORD = re.compile(r"[^\W\d]\w*")
 _STRING_OR_COMMENT = re.compile(r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|#.*""")
 # Each costs one more parse of the script.
 _MOST_SYNTAX_FAULTS = 20
+_NAMING = ("name", "call")
 
 
 def unknown_relation(name: str) -> LazyFrame:
@@ -33,7 +34,7 @@ def unknown_relation(name: str) -> LazyFrame:
 
 
 def names_in(node: Node) -> set[str]:
-    return {str(each.children[0]) for each in node.iter_subtrees() if each.data == "name"}
+    return {str(each.children[0]) for each in node.iter_subtrees() if each.data in _NAMING}
 
 
 def _stands_alone(line: str) -> bool:
@@ -145,6 +146,10 @@ class LenientInterpreter(Interpreter):
     ) -> None:
         if not self._statement_survives(super()._parameter, evaluator, _, token, expression):
             self.doubtful.add(str(token))
+
+    def _rule(self, evaluator: Evaluator, _: Token, name: Token, listed: Node, body: Node) -> None:
+        if not self._statement_survives(super()._rule, evaluator, _, name, listed, body):
+            self.doubtful.add(str(name))
 
     def _import_package(self, _: Evaluator, __: Token, package: Token, name: Token) -> None:
         self._statement_survives(super()._import_package, _, __, package, name)

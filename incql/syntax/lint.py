@@ -147,8 +147,10 @@ class Lint:
             users = [p for p, each in read.items() if p == path or Path(path) in each.imports]
             used = set().union(*(mentions[user] for user in users))
             statements: list[Any] = trees[path].children
-            for statement in (s for s in statements if s.data in ("assignment", "parameter")):
-                name = statement.children[statement.data == "parameter"]
+            for statement in (
+                s for s in statements if s.data in ("assignment", "parameter", "rule")
+            ):
+                name = statement.children[statement.data != "assignment"]
                 values = contents(interpreter.names.get(name))
                 # A block runs without being used, and a check that never runs has its own fault.
                 runs = any(isinstance(v, Block | Pending | QualityAssertion) for v in values)

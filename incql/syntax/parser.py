@@ -110,6 +110,10 @@ def _hint(
     token: Token, previous: Token | None, accepted: set[str], inside: PostLexer
 ) -> str | None:
     in_block = inside.in_block
+    if token.type == "KEY":
+        return "KEY follows FROM; for one check, write .keyed_by(…)"
+    if accepted in ({"OPEN_BLOCK"}, {"OPEN_PAREN"}):
+        return "a rule is written `rule name(parameters) { … }`"
     if token.type == "COMMA" and in_block:
         return "items are separated by line ends, not commas"
     before = "" if previous is None else previous.value

@@ -19,9 +19,9 @@ _CLOSERS = ("RPAR", "RSQB", "RBRACE", "CLOSE_BLOCK")
 _DOTS = ("FIELD_DOT", "METHOD_DOT", "ATTRIBUTE_DOT")
 _SUFFIXES = ("COMMA", "COLON", "METHOD_DOT", "ATTRIBUTE_DOT", "OPEN_SUBSCRIPT", *_CLOSERS)
 _OPERANDS = ("NAME", "NUMBER", "STRING", "CONSTANT", "NULL", *_DOTS, *_CLOSERS)
-_UPPER = ("PREFIX", "FROM", "WHERE", "GROUP", "_BY", "FOR", "AS")
+_UPPER = ("PREFIX", "FROM", "KEY", "WHERE", "GROUP", "_BY", "FOR", "AS")
 _UPPER_IN_QUERY = ("SELECT", "ORDER", "DIRECTION", "LIMIT", "OFFSET")
-_LOWER = ("_AND", "_OR", "NOT", "IN", "IS", "NULL", "PARAM", "IMPORT", "CONSTANT")
+_LOWER = ("_AND", "_OR", "NOT", "IN", "IS", "NULL", "PARAM", "RULE", "IMPORT", "CONSTANT")
 _COMMENT = re.compile(r"#[^\n]*")
 _NEEDS_NO_ESCAPE = re.compile(r"""(r?)'([^"\\]*)'""")
 
@@ -97,6 +97,8 @@ def spelled(token: Token) -> str:
         return token.lower()
     if token.type == "STRING" and (found := _NEEDS_NO_ESCAPE.fullmatch(token)):
         return f'{found[1]}"{found[2]}"'
+    if token.type == "OPEN_BLOCK" and not token.isalpha():  # The body of a rule.
+        return "{"
     return "}" if token.type == "CLOSE_BLOCK" else BLOCKS.get(token.type, str(token))
 
 

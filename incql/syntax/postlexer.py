@@ -91,6 +91,7 @@ class PostLexer:
         self._stack: list[_Open] = []
         self._previous: Token | None = None
         self._indent = 0
+        self._awaits_body = False
 
     @property
     def in_block(self) -> bool:
@@ -144,6 +145,10 @@ class PostLexer:
             yield self._word(token)
         elif token.type == "DOT":
             yield _retagged(token, self._dot(token))
+        elif self._awaits_body and not self._stack and token.value in _BLOCK_OPENERS:
+            self._awaits_body = False
+            self._push(_BLOCK_OPENERS[token.value], token)
+            yield _retagged(token, "OPEN_BLOCK")
         elif token.value in _OPENERS:
             self._push(_OPENERS[token.value], token)
             is_subscript = token.value == "[" and self._touches_operand(token)
@@ -201,6 +206,9 @@ class PostLexer:
 
     def _continues(self, first: Token) -> bool:
         is_keyword = first.type == "NAME" and KEYWORDS.get(first.value) in _CONTINUES_ITEM
+        after = self._peek(1)
+        if first.value == "KEY" and self.in_block and after and after.value in (".", "["):
+            return after.start_pos != first.end_pos
         return self._is_method(0) or (is_keyword and not self._is(1, "="))
 
     def _is_method(self, ahead: int) -> bool:
@@ -272,6 +280,8 @@ class PostLexer:
             )
         if tag == "OPEN_BLOCK":
             self._open_block(token)
+        elif tag == "RULE":
+            self._awaits_body = True
         elif tag == "OPEN_QUERY":
             self._at += 1
             self._push(Bracket.QUERY, self._tokens[self._at - 1])
@@ -287,7 +297,12 @@ class PostLexer:
             return QUERY_KEYWORDS[word]
         if word in ("null", "NULL") and self._follows("IS", "NOT"):
             return "NULL"
+        if word in ("key", "KEY") and self.in_block and self._follows(*_ENDS_OPERAND):
+            return "KEY"
         starts_statement = not self._stack and (self._previous is None or self._follows(NEWLINE))
+        if word in ("rule", "RULE") and starts_statement:
+            name = self._peek()
+            return "RULE" if name and name.type == "NAME" and name.value not in KEYWORDS else None
         return (
             word.upper()
             if starts_statement and word in ("param", "PARAM", "import", "IMPORT")

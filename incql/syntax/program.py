@@ -20,6 +20,9 @@ from incql.ir.expressions import UntypedText
 from incql.ir.names import did_you_mean
 from incql.ir.relations import Scan, nodes
 from incql.ir.sources import FileSource, NamedRelation
+from incql.plan.bind.times import Clock
+from incql.runtime.options import Options
+from incql.runtime.run import clock_of
 from incql.runtime.tasks import Job
 from incql.runtime.writing import Write
 from incql.syntax.text import Script
@@ -36,6 +39,7 @@ class Inputs:
     used_relations: set[str] = field(factory=set)
     used_parameters: set[str] = field(factory=set)
     known_names: set[str] = field(factory=set)
+    clock: Clock = field(factory=lambda: clock_of(Options()))
 
     def refuse_unused(self) -> None:
         for name in self.relations.keys() - self.used_relations:

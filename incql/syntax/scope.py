@@ -7,11 +7,13 @@ from collections.abc import Container
 
 from attrs import define, field, frozen
 
+from incql.frame.column import ColumnExpr
 from incql.ir import literals
 from incql.ir.errors import DeclarationError
 from incql.ir.locations import Location
 from incql.ir.names import did_you_mean
 from incql.ir.printing import print_value
+from incql.runtime.constants import constant_value
 from incql.syntax.program import DATA, Inputs
 from incql.syntax.text import Script
 
@@ -85,11 +87,17 @@ class Scope:
         names = (name for name in _PLACEHOLDER.findall(template) if name not in but)
         return {name: self.parameter(name) for name in names}
 
+    def computed(self, value: object) -> object:
+        """The value that an expression such as `today() - 1` has now. Any other stays."""
+        if not isinstance(value, ColumnExpr):
+            return value
+        return constant_value(value.node, self.inputs.clock)
+
     def filled(self, text: str) -> str:
         """The text with each `${param.name}` replaced by that parameter."""
 
         def fill(match: re.Match[str]) -> str:
-            value = literals.scalar(self.parameter(match[1]))
+            value = literals.scalar(self.computed(self.parameter(match[1])))
             return (
                 str(value)
                 if isinstance(value, str) or hasattr(value, "isoformat")

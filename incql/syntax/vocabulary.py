@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from enum import StrEnum
+from enum import Enum, StrEnum, auto
 from typing import Any
 
 import incql.checks.condition_methods  # noqa: F401  (registers the built-in kinds too)
@@ -22,6 +22,8 @@ from incql.frame.selectors import columns
 from incql.ir import literals
 from incql.ir.diagnostics import QualityAssertionSeverity
 from incql.ir.errors import DeclarationError
+from incql.ir.functions import FUNCTIONS
+from incql.ir.types import BOOLEAN
 
 
 def _some(value: object) -> object:
@@ -89,6 +91,25 @@ def find_function(name: str) -> Callable[..., Any] | None:
     if name in KINDS:
         return KINDS[name].declare
     return PUBLIC_FUNCTIONS.get(name) or VALUE_MAKERS.get(name)
+
+
+class Place(Enum):
+    """What is wanted where a call stands."""
+
+    ANYTHING = auto()
+    ITEM = auto()
+    VALUE = auto()
+    RELATION = auto()
+
+
+def names_for(place: Place) -> list[str]:
+    """The checks and functions that could stand there."""
+    if place is Place.RELATION:
+        return [*READERS, "violations"]
+    if place is Place.VALUE:
+        return [*PUBLIC_FUNCTIONS, *VALUE_MAKERS, "row_count", "null_rate"]
+    conditions = (name for name in PUBLIC_FUNCTIONS if FUNCTIONS[name].returns == BOOLEAN)
+    return [*KINDS, *conditions] if place is Place.ITEM else function_names()
 
 
 def function_names() -> list[str]:
