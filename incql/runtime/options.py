@@ -71,6 +71,13 @@ def _moment(value: object) -> datetime:
     return moment if isinstance(moment, datetime) else datetime.combine(moment, time())
 
 
+def _period(value: object) -> date:
+    period = literals.parse_moment(value) if isinstance(value, str) else value
+    if not isinstance(period, date):
+        raise DeclarationError(f"must be a date such as 2026-01-31, or a time, not `{value}`")
+    return period
+
+
 def _zone(value: object) -> str:
     name = arguments.text(value)
     try:
@@ -200,6 +207,10 @@ class Options:
         "Make that file list the present violations.")
     prune_known: bool = _option(arguments.flag, False, _CALL, None,
         "Remove the fixed violations from that file.")
+    history: str | None = _option(optional(_path), None, _BOTH | Place.CHECKS, "LOCATION",
+        "Record the run in this SQLite file, or at this postgresql:// URL.")
+    period: date | None = _option(optional(_period), None, _BOTH | Place.CHECKS, "DATE",
+        "The date, or time, that the run is for. Default: that of now().")
     # What the relations that checks know only by name stand for.
     relations: Mapping[str, LazyFrame] = _option(_relations, None, _CALL)
     fail_on: FailOn = _option(arguments.choice(*FAIL_ON), "error", _GATE, "|".join(FAIL_ON),
@@ -233,6 +244,8 @@ class _SharedOptions(TypedDict, total=False):
     max_fetch: int | None
     timeout: float | timedelta | str | None
     redact: bool | None
+    history: str | os.PathLike[str] | None
+    period: date | str | None
 
 
 class SessionOptions(_SharedOptions, total=False):

@@ -33,6 +33,7 @@ from incql.plan.bind.precision import explained
 from incql.plan.bind.relations import RelationBinder
 from incql.plan.bind.times import Clock
 from incql.plan.federation import Federation, Site, sites_of, unplaced
+from incql.plan.needs import Needs
 from incql.plan.passes.base import Pass
 from incql.plan.passes.optimizer import Optimizer
 from incql.plan.pruning import prune
@@ -42,6 +43,7 @@ from incql.runtime.deadline import Deadline
 from incql.runtime.moves import Moves
 from incql.runtime.options import Options
 from incql.runtime.redaction import WITHHELD_SQL, HiddenNames, redact_error
+from incql.runtime.remembering import History
 from incql.runtime.sites import OpenSites, Sites
 from incql.runtime.transport import Intake, Shipper
 from incql.sql.dialect import DUCKDB
@@ -53,6 +55,7 @@ if TYPE_CHECKING:
     from incql.engines.moving import MovingDescription
 
 Result = TypeVar("Result")
+OpenHistory = Callable[["Run", Needs], History]
 # For each place where a source is read, the conditions that every row there meets.
 Uses = frozenset[tuple[Expr, ...]]
 
@@ -72,6 +75,13 @@ def _shown_parameter(name: str, value: object) -> str:
     return Location(hidden).shown
 
 
+def _period(options: Options, clock: Clock) -> date:
+    period, zone = options.period, ZoneInfo(options.timezone)
+    if isinstance(period, datetime):
+        return period.astimezone(zone) if period.tzinfo else period.replace(tzinfo=zone)
+    return period or clock.now.astimezone(zone).date()
+
+
 class Run:
     """`runtime.stages` says what a run does. This is what its stages share."""
 
@@ -85,8 +95,9 @@ class Run:
         self.options = options
         self.progress = progress
         self.clock = clock_of(options)
-        today = self.clock.now.astimezone(ZoneInfo(options.timezone)).date()
-        self.record = RunRecord(f"run-{uuid.uuid4().hex[:20]}", datetime.now(UTC), today)
+        period = _period(options, self.clock)
+        self.record = RunRecord(f"run-{uuid.uuid4().hex[:20]}", datetime.now(UTC), period)
+        self.open_history: OpenHistory | None = None
         self.deadline = Deadline(options.timeout, opened.interrupt)
         # For the expressions and columns that a caller adds to a relation which is bound already.
         self.binder = RelationBinder({}, self.clock, "incql_added_")
@@ -103,6 +114,10 @@ class Run:
         self.cleanup = ExitStack()
         self.answering = Answering()
         self._optimizers: dict[Site, Optimizer] = {}
+
+    def history(self, needs: Needs) -> History | None:
+        is_kept = self.options.history is not None
+        return self.open_history(self, needs) if is_kept and self.open_history else None
 
     def note_parameters(self, parameters: Mapping[str, object]) -> None:
         shown = {name: self.shown(_shown_parameter(name, v)) for name, v in parameters.items()}
@@ -271,7 +286,8 @@ class Run:
 class Runner:
     """Engines that start on first use, and make one run at a time."""
 
-    def __init__(self, options: Options) -> None:
+    def __init__(self, options: Options, open_history: OpenHistory | None = None) -> None:
+        self._open_history = open_history
         self.options = options
         self.sites = Sites(options)
         self.choice = self.sites.choice(self.sites.main)
@@ -284,6 +300,7 @@ class Runner:
         options = evolve(self.options, **{k: v for k, v in overrides.items() if v is not None})
         with self._lock, OpenSites(self.sites) as opened:
             run = Run(opened, options, self.progress)
+            run.open_history = self._open_history
             try:
                 with ROOM_FOR_NESTING, run.cleanup:
                     yield run

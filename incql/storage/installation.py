@@ -119,7 +119,11 @@ def load_run_config(
         paths.append("checks_location")
     entry |= {key: _beside(folder, entry[key]) for key in paths}
     entry["relations"] = {k: _beside(folder, v) for k, v in entry.get("relations", {}).items()}
-    options |= {k: _beside(folder, v) for k, v in options.items() if OPTIONS[k].value == "FILE"}
+    options |= {
+        k: _beside(folder, v)
+        for k, v in options.items()
+        if OPTIONS[k].value in ("FILE", "LOCATION")
+    }
     return RunConfig(
         name=name, plugins=plugins, options=options, reader_options=reader_options, **entry
     )

@@ -1,0 +1,36 @@
+"""What the stages ask of a history. The session supplies one, from the `history` package."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Protocol
+
+from incql.checks.history import needs_history
+from incql.checks.observation import QualityObservation
+from incql.ir.diagnostics import ExecutionDiagnostic
+from incql.ir.errors import PlanError
+from incql.runtime.tasks import Task
+
+
+class History(Protocol):
+    def recall(self, tasks: Sequence[Task]) -> None:
+        """Give each check the past that it reads."""
+
+    def record(
+        self, tasks: Sequence[Task], observations: Sequence[QualityObservation]
+    ) -> list[ExecutionDiagnostic]:
+        """Save the run, and say what changed with it."""
+
+
+def recall(history: History | None, tasks: Sequence[Task]) -> None:
+    live = [task for task in tasks if task.is_live]
+    if history is not None:
+        history.recall(live)
+        return
+    for task in live:
+        if task.check and needs_history(task.assertion, task.check.rule):
+            task.error = PlanError(
+                "this check compares with earlier runs, and there is no history",
+                code="history.missing",
+                hint="pass --history FILE or Session(history=…), or set history in incql.toml",
+            )
