@@ -191,7 +191,7 @@ def find_drift(
 
     # NaN counts with the nulls, since a ranking has no place to fail for it.
     checks = (no_drift(col(n), reference, max_distance, method).allow_nan() for n in shared)
-    outcome = run_stages(run, Request([Job((current,), tuple(checks))]))
+    outcome = run_stages(run, Request([Job((current,), tuple(checks))], is_recorded=False))
     observations = observations_of(run, outcome)
     found = list(unmatched())
     for name, task, seen in zip(shared, outcome.tasks, observations, strict=False):

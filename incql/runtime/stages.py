@@ -26,6 +26,7 @@ from incql.runtime.loading import (
 from incql.runtime.locating import locate
 from incql.runtime.measuring import judge, measure
 from incql.runtime.parts import Workload
+from incql.runtime.remembering import History, recall
 from incql.runtime.run import Run
 from incql.runtime.tasks import Job, Task
 
@@ -43,6 +44,8 @@ class Request:
     # The caller hands on the rows themselves, which are no report and are never redacted.
     delivers_rows: bool = False
     plans_only: bool = False
+    # False for checks that a feature makes for its own ends.
+    is_recorded: bool = True
 
 
 @frozen(eq=False)
@@ -53,6 +56,8 @@ class Outcome:
     planned: list[Task]
     relations: Guarded
     diagnostics: Sequence[ExecutionDiagnostic] = ()
+    # Where the observations are to be recorded.
+    history: History | None = None
 
 
 def run_stages(run: Run, request: Request) -> Outcome:
@@ -71,6 +76,10 @@ def run_stages(run: Run, request: Request) -> Outcome:
         tables = run.hidden_names.applied(tables, needs, has_checks=bool(tasks))
     tasks = instantiate(run, tasks, tables)
     known = _known_violations(run, tasks)  # I/O
+    history = None
+    if tasks and not request.plans_only:
+        history = run.history(needs) if request.is_recorded else None
+        recall(history, tasks)  # I/O
     live = [task for task in tasks if task.is_live]
     settings = Settings(
         clock=run.clock,
@@ -96,7 +105,7 @@ def run_stages(run: Run, request: Request) -> Outcome:
     refuse_changed_inputs(run, live)  # I/O
     said = known.close() if known is not None else []  # I/O
     tasks += unreadable_lines(run, tasks, relations)
-    return Outcome(tasks, planned, live, relations, [*said, *run.moves.notes()])
+    return Outcome(tasks, planned, live, relations, [*said, *run.moves.notes()], history)
 
 
 def _known_violations(run: Run, tasks: Sequence[Task]) -> KnownViolations | None:
