@@ -52,6 +52,8 @@ def observations_of(run: Run, outcome: Outcome) -> Observations:
         if isinstance(t, LoadedTable) and t.detected
     }
     said = [*diagnostics, *outcome.diagnostics]
+    if outcome.history is not None:
+        said += outcome.history.record(tasks, observations)
     return Observations(observations, run.executions, said, sources, run.record)
 
 
@@ -140,6 +142,7 @@ def _outcome(run: Run, task: Task) -> dict[str, Any]:
         "metrics": metrics,
         "diagnostics": diagnostics,
         "violations": task.violations,
+        "trends": verdict.trends,
         "reports_truncated": not verdict.passed and verdict.address_count > len(task.violations),
         "work_truncated": is_cut,
     }
