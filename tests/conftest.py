@@ -7,14 +7,16 @@ import pytest
 from incql import Session
 from incql.cli.main import run
 from tests.support.servers import mariadb_url, pgbouncer_url, postgres_url, spark  # noqa: F401
+from tests.support.trino_server import trino_url  # noqa: F401
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    # Spark is slow to start, so one worker runs all its tests.
+    # These are slow to start, so one worker runs all the tests of each.
     for item in items:
-        if "spark" in item.fixturenames:
-            item.add_marker(pytest.mark.xdist_group("spark"))
+        for fixture, group in (("spark", "spark"), ("trino_url", "trino")):
+            if fixture in item.fixturenames:
+                item.add_marker(pytest.mark.xdist_group(group))
 
 
 @pytest.fixture

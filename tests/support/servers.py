@@ -14,7 +14,7 @@ from urllib.parse import urlsplit
 
 import pytest
 
-_SHORT_LIVED_JVM = (
+SHORT_LIVED_JVM = (
     "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=240m -XX:+UseSerialGC -Xms900m "
     "-XX:MetaspaceSize=400m"
 )
@@ -93,9 +93,9 @@ def _accepts(port):
 
 
 @contextmanager
-def _serving(command, port):
+def serving(command, port, cwd=None):
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    with subprocess.Popen(command, **quiet) as server:
+    with subprocess.Popen(command, cwd=cwd, **quiet) as server:
         try:
             wait_for(lambda: server.poll() is not None or _accepts(port))
             assert server.poll() is None, f"{command[0]} did not start"
@@ -120,7 +120,7 @@ def mariadb_url():
         own = ["--bind-address=127.0.0.1", f"--port={port}", f"--socket={folder}/socket"]
         # The opposite of what a run needs, so that every test proves that it does not matter.
         own += ["--character-set-server=utf8mb4", "--default-time-zone=+05:45"]
-        with _serving([server, *shared, *own, "--skip-name-resolve"], port):
+        with serving([server, *shared, *own, "--skip-name-resolve"], port):
             yield f"mysql+pymysql://root@127.0.0.1:{port}/test"
 
 
@@ -136,7 +136,7 @@ def pgbouncer_url(postgres_url):
             f"user=postgres\n[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\n"
             "unix_socket_dir =\nauth_type = any\npool_mode = transaction\ndefault_pool_size = 1\n"
         )
-        with _serving([program, *["-u", "postgres"] * (os.geteuid() == 0), settings], port):
+        with serving([program, *["-u", "postgres"] * (os.geteuid() == 0), settings], port):
             yield f"postgresql://postgres@127.0.0.1:{port}/postgres"
 
 
@@ -152,8 +152,8 @@ def loopback_settings(folder):
         "spark.ui.showConsoleProgress": "false",
         "spark.sql.shuffle.partitions": "2",
         "spark.sql.warehouse.dir": str(folder),
-        "spark.driver.extraJavaOptions": _SHORT_LIVED_JVM,
-        "spark.executor.extraJavaOptions": _SHORT_LIVED_JVM,
+        "spark.driver.extraJavaOptions": SHORT_LIVED_JVM,
+        "spark.executor.extraJavaOptions": SHORT_LIVED_JVM,
     }
 
 
