@@ -1,5 +1,6 @@
 """Cells that are more than their type says: amounts, percentages, clock times and nanoseconds."""
 
+import json
 import unicodedata
 from datetime import UTC, date, datetime
 from decimal import Decimal
@@ -250,3 +251,11 @@ def test_spans_add_up(table, answer):
     assert answer(path, 'sum(.worked) == duration("48h30s")') == "passed"
     assert answer(path, 'mean(.worked) == duration("16h10s")') == "passed"
     assert answer(table(worked=["7:30", "8:00", "ill"]), 'sum(.worked) < duration("99h")') == [4]
+
+
+def test_nested_json_fields_have_meanings_too(session, saved, answer):
+    bill = {"price": "$10.00", "paid": "$9.00"}
+    path = saved(json.dumps({"bill": bill}), "t.jsonl")
+    assert answer(path, ".bill.paid < .bill.price and .bill.paid == 9") == "passed"
+    assert answer(path, 'has_columns(["bill"], exact=true)') == "passed"
+    assert session.collect(path).to_pylist() == [{"bill": bill}]

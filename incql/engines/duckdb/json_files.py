@@ -23,6 +23,7 @@ from incql.ir.diagnostics import ExecutionDiagnostic, Severity
 from incql.ir.errors import EngineError, SourceError
 from incql.ir.expressions import Cast, Column, Expr, Literal
 from incql.ir.limits import MAX_LINE_BYTES
+from incql.ir.names import folded
 from incql.ir.relations import Table
 from incql.ir.sources import FileSource
 from incql.ir.tables import (
@@ -274,7 +275,15 @@ def _nested(columns: Sequence[TableColumn], structs: set[str]) -> tuple[TableCol
         value = when(is_present(column.value), call("struct_of", *pairs))
         return TableColumn(column.name, of, value, original=column.original)
 
-    return tuple(map(whole, children[None]))
+    # A field has no meaning of its own, so the path of one that needs it finds a column of its own.
+    taken = {folded(column.name) for column in children[None]}
+    meant = (
+        evolve(column, name=path, is_hidden=True, original=None)
+        for column in columns
+        if column.meaning and column.type == types.TEXT
+        if folded(path := _dotted(column.name)) not in taken
+    )
+    return (*map(whole, children[None]), *meant)
 
 
 def _nested_schema(schema: FileSchema, columns: Sequence[TableColumn]) -> FileSchema:

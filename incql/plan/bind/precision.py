@@ -124,5 +124,6 @@ def explained(error: IncqlError) -> IncqlError:
     return PlanError(
         TOO_MANY_DIGITS,
         code="number.too_many_digits",
-        hint="give the column a decimal type, and avoid median() and quantile()",
+        hint="give the column a decimal type, and avoid median() and quantile(); "
+        "compare times that have nanoseconds directly",
     )

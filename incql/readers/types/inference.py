@@ -216,7 +216,9 @@ class TypeInferrer:
             nulls = {c: n for c, n in each.markers.items() if each.parser or marker_of(c) in in_use}
             columns.append(self._completed(self._column(name, each, nulls), each, nulls))
             notes += _century_warnings(name, each.parser)
-            notes += marker_notes(name, each.markers, nulls, is_typed=each.parser is not None)
+            errors = set(self._errors.get(name, ())) - set(nulls)
+            kept = {cell: times for cell, times in each.markers.items() if cell not in errors}
+            notes += marker_notes(name, kept, nulls, is_typed=each.parser is not None)
             detected[name] = _detected(columns[-1], each.parser, nulls)
         return TypedColumns(tuple(columns), tuple(notes), detected)
 
