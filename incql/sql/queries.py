@@ -14,7 +14,7 @@ import sqlglot
 from attrs import frozen
 from sqlglot import exp
 from sqlglot.errors import ParseError, SqlglotError
-from sqlglot.tokens import Token, TokenType
+from sqlglot.tokenizer_core import Token, TokenType
 
 from incql.ir.errors import DeclarationError
 from incql.ir.limits import MAX_NESTING, ROOM_FOR_NESTING

@@ -27,6 +27,14 @@ TABLE = pa.table(
 ROW_CONDITIONS = r"""
 a > 1 AND b <> 5 OR NOT a <= 0
 a - b - 1 < -1
+date_diff('month', d, t) = 1
+date_diff('hour', d, t) > 1000 AND date_diff('year', t, d) = 0
+date_diff('week', d, t) = 3
+date_trunc('week', t) = DATE '2024-02-26'
+t + INTERVAL 1 MONTH > DATE '2024-04-04'
+regexp_extract(s, '[a-c]+') = ''
+regexp_extract(s, '(.)(c)', 1) = 'b'
+split_part(s, '%', 2) = 'c' OR nfc_normalize(s) = 'abc'
 a - (b - 1) * 2 >= a % 3
 a / 2 = 1.5
 a BETWEEN 1 AND 2
@@ -96,6 +104,7 @@ AGGREGATE_CONDITIONS = [
     "count(*) FILTER (WHERE a > 1) = 3 AND sum(a) FILTER (WHERE b > 2) = 1002",
     "median(b) = 3 AND quantile_cont(b, 0.25) = 2 AND stddev(b) BETWEEN 1.58 AND 1.59",
     "bool_or(a > 5) AND NOT bool_and(a > 5) AND count_if(a < 1) = 2",
+    "variance(b) = 2.5 AND corr(a, b) BETWEEN -0.1 AND 0.1 AND mode(comment) = 'a'",
     "sum(a) > 999",
 ]
 

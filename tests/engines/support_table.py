@@ -32,6 +32,12 @@ FEATURES = [
         {"postgresql": "rows have no order of their own"},
     ),
     Feature("Patterns, letter case and time zones", 'is_match(upper(.s), "[A-ZÉ]")'),
+    Feature("`normalize`", "normalize(.s) == .s", {"spark": "it has no Unicode normalization"}),
+    Feature(
+        "`extract` with a lazy repeat, or alternatives that may start alike",
+        'extract(.s, "(.+?)") == .s',
+        {"postgresql": "it takes the longest match"},
+    ),
     Feature("`%` of integers and decimals", ".n % 1 == 0"),
     Feature("`%` of floats", ".x % 0.5 == 0", {"postgresql": "it has no remainder of floats"}),
     Feature(

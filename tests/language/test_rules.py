@@ -4,7 +4,7 @@ import pyarrow as pa
 import pytest
 
 from incql import Session, between, col, not_null, parse_quality, run_script, unique
-from incql.cli.main import main
+from incql.cli.main import run
 from incql.ir.errors import ScriptError
 
 KEYED = "rule keyed(key, least=0) {\n    not_null(key)\n    between(key, least) AS big\n}\n"
@@ -13,7 +13,7 @@ KEYED = "rule keyed(key, least=0) {\n    not_null(key)\n    between(key, least) 
 @pytest.fixture
 def command(capsys):
     """Gives the exit code, and all that was printed."""
-    return lambda *arguments: (main(list(arguments)), "".join(capsys.readouterr()))
+    return lambda *arguments: (run(list(arguments)), "".join(capsys.readouterr()))
 
 
 def test_a_rule_is_the_checks_that_python_would_list():
