@@ -19,6 +19,9 @@ nav:
       - Gate in CI or a scheduler: ci.md
       - Gate a dirty table: known-violations.md
       - Watch for drift: drift.md
+      - Find anomalies: anomalies.md
+      - Keep a history: history.md
+      - Replay a nightly job: nightly.md
       - Use pytest: pytest.md
       - Store rule sets: rule-sets.md
       - Run DQX files: dqx.md

@@ -5,6 +5,7 @@ from incql.checks.assertion import QualityAssertion
 from incql.checks.catalogue.conditions import satisfies, sql_condition
 from incql.checks.catalogue.counts import group_row_count, no_rows, null_rate, row_count
 from incql.checks.catalogue.drift import no_drift
+from incql.checks.catalogue.history import no_anomaly, schema_unchanged
 from incql.checks.catalogue.imported import sql_check, unsupported
 from incql.checks.catalogue.keys import determines, primary_key, references, unique, unique_rows
 from incql.checks.catalogue.leakage import no_leakage, no_overlap, not_after
@@ -142,6 +143,7 @@ __all__ = [
     "lit",
     "matches",
     "monotonic",
+    "no_anomaly",
     "no_drift",
     "no_gaps",
     "no_leakage",
@@ -164,6 +166,7 @@ __all__ = [
     "row_count",
     "run_script",
     "satisfies",
+    "schema_unchanged",
     "sql_check",
     "sql_condition",
     "unique",

@@ -121,6 +121,7 @@ __all__ = [
     "lit",
     "matches",
     "monotonic",
+    "no_anomaly",
     "no_drift",
     "no_gaps",
     "no_leakage",
@@ -143,6 +144,7 @@ __all__ = [
     "row_count",
     "run_script",
     "satisfies",
+    "schema_unchanged",
     "sql_check",
     "sql_condition",
     "unique",
@@ -275,6 +277,17 @@ def monotonic(
 ) -> QualityAssertion:
     """Each value follows the one before, in file order or by `order_by`. Nulls are skipped."""
 
+def no_anomaly(
+    metric: ColumnExpr,
+    by: FieldLike | None = None,
+    every: str | dt.timedelta | None = None,
+    last: int = 1,
+    sensitivity: float | Decimal = ...,
+    direction: Literal["both", "up", "down"] = "both",
+    ignore: Iterable[dt.date | str] | None = None,
+) -> QualityAssertion:
+    """The metric is as usual: in the last complete periods of `by`, or else in this run."""
+
 def no_drift(
     field: FieldLike,
     reference: Any,
@@ -375,6 +388,9 @@ def row_count(min_count: int | None = None, max_count: int | None = None) -> Qua
 
 def satisfies(condition: FieldLike | bool) -> QualityAssertion:
     """Every row satisfies the condition; one with an aggregate holds for the relation."""
+
+def schema_unchanged() -> QualityAssertion:
+    """No column was added, dropped or retyped since the schema that the history accepts."""
 
 def sql_check(
     query: str,

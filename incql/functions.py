@@ -34,6 +34,7 @@ is_finite = PUBLIC_FUNCTIONS["is_finite"]
 is_match = PUBLIC_FUNCTIONS["is_match"]
 is_nan = PUBLIC_FUNCTIONS["is_nan"]
 json_value = PUBLIC_FUNCTIONS["json_value"]
+last_run = PUBLIC_FUNCTIONS["last_run"]
 least = PUBLIC_FUNCTIONS["least"]
 length = PUBLIC_FUNCTIONS["length"]
 ln = PUBLIC_FUNCTIONS["ln"]
@@ -105,6 +106,7 @@ __all__ = [
     "is_match",
     "is_nan",
     "json_value",
+    "last_run",
     "least",
     "length",
     "lit",

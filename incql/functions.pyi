@@ -38,6 +38,7 @@ __all__ = [
     "is_match",
     "is_nan",
     "json_value",
+    "last_run",
     "least",
     "length",
     "lit",
@@ -174,6 +175,9 @@ def is_nan(value: FieldLike | float | Decimal) -> ColumnExpr:
 
 def json_value(value: ValueLike, path: str) -> ColumnExpr:
     """The value at a path such as `$.items[0].sku` in JSON text; null if there is none."""
+
+def last_run(metric: ValueLike) -> ColumnExpr:
+    """The aggregate's value in the latest earlier period of the history."""
 
 def least(value: ValueLike, *others: ValueLike | None) -> ColumnExpr:
     """The smallest of the values that are not null."""

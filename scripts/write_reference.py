@@ -42,6 +42,7 @@ FAMILIES = {
     "pairs": "Two relations",
     "leakage": "Leakage",
     "drift": "Drift",
+    "history": "History",
     "imported": "Rules from other tools",
 }
 # Each passes on the first GOOD_ROWS rows of orders.csv, which the page itself holds.
@@ -90,6 +91,8 @@ CHECKS = {
     "sql_check": 'sql_check("SELECT id, due FROM this WHERE due < ordered")',
     "unsupported": 'unsupported("a Python macro has no counterpart")',
     "no_drift": "no_drift(.quantity, training)",
+    "no_anomaly": 'no_anomaly(sum(.total), by=.ordered, every="1d")',
+    "schema_unchanged": "schema_unchanged()",
 }
 OTHER_RELATIONS = {
     "customers": pa.table({"id": [7, 8]}),
@@ -173,7 +176,8 @@ def observed(session, assertion, left, right):
     if assertion.scope == "cross_relation":
         [observation] = session.observe_quality_pair(left, right, [assertion])
     else:
-        [observation] = session.observe_quality(left, [assertion])
+        history = "history.db" if assertion.kind == "schema_unchanged" else None
+        [observation] = session.observe_quality(left, [assertion], history=history)
     if observation.status not in ("passed", "failed", "skipped", assertion.kind):
         raise SystemExit(f"{assertion} did not run: {observation.diagnostics}")
     return observation
@@ -266,6 +270,9 @@ def shown(value):
 
 
 def function_row(session, function):
+    if function.name == "last_run":
+        example = "`row_count() >= 0.9 * last_run(row_count())`"
+        return ["`last_run(metric)`", function.summary, example, "See [History](history.md)"]
     build = getattr(functions, function.name)
     by_type = [_BY_TYPE.get(parameter.takes.name, M) for parameter in function.parameters[:1]]
     example = build(*ARGUMENTS.get(function.name, by_type))

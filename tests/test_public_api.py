@@ -20,22 +20,21 @@ NAMES = {
         QualityWarning QuarantineError ScriptError SemanticTarget Session SourceError TableProfile
         TimingReport UnsupportedError ValueCount Violation between checked close_to col columns
         covers cross_relation_equal cross_relation_row_count_equal cross_relation_rows_equal
-        define_check
-        determines disjoint_ranges does_not_match finite fresh gate group_row_count has_columns
-        has_format has_schema has_type import_checks is_absent length_between lit matches
-        monotonic no_drift no_gaps no_leakage no_outliers no_overlap no_rows none_of not_after
-        not_between not_empty not_nan not_null null_rate one_of parse_quality primary_key
-        python_check
-        references render_report row_count run_script satisfies sql_check sql_condition unique
-        unique_rows unsupported validate
+        define_check determines disjoint_ranges does_not_match finite fresh gate group_row_count
+        has_columns has_format has_schema has_type import_checks is_absent length_between lit
+        matches monotonic no_anomaly no_drift no_gaps no_leakage no_outliers no_overlap no_rows
+        none_of not_after not_between not_empty not_nan not_null null_rate one_of parse_quality
+        primary_key python_check references render_report row_count run_script satisfies
+        schema_unchanged sql_check sql_condition unique unique_rows unsupported validate
     """,
     "incql.functions": """
-        abs case ceil coalesce col concat contains contains_match corr count count_distinct count_if
-        date date_diff date_trunc datetime day duration ends_with exp extract floor following
-        greatest hour if_else is_blank is_finite is_match is_nan json_value least length lit ln
-        lower max mean median min minute mode month normalize now null_if power previous quantile
-        replace round row_number running_sum second split split_part sqrt starts_with stddev
-        substring sum time to_date to_number to_text today trim upper variance weekday year
+        abs case ceil coalesce col concat contains contains_match corr count count_distinct
+        count_if date date_diff date_trunc datetime day duration ends_with exp extract floor
+        following greatest hour if_else is_blank is_finite is_match is_nan json_value last_run
+        least length lit ln lower max mean median min minute mode month normalize now null_if
+        power previous quantile replace round row_number running_sum second split split_part sqrt
+        starts_with stddev substring sum time to_date to_number to_text today trim upper variance
+        weekday year
     """,
     "incql.dq": """
         AllOk AnyFailed Categorizer DataQuality DataQualityProcessingError DoesNotMatch Enrich
@@ -51,10 +50,10 @@ NAMES = {
 }
 MEMBERS = {
     "Session": """
-        apply_quality close collect collect_observed default drift duplicates explain leakage
-        leakage_timing observe_quality observe_quality_pair profile read read_csv read_delta
-        read_excel read_json read_parquet save_baseline schema split_quality sql sql_file
-        suggest table to_native violations write_csv write_delta write_json write_parquet
+        anomalies apply_quality close collect collect_observed default drift duplicates explain
+        leakage leakage_timing observe_quality observe_quality_pair profile read read_csv
+        read_delta read_excel read_json read_parquet save_baseline schema split_quality sql
+        sql_file suggest table to_native violations write_csv write_delta write_json write_parquet
     """,
     "LazyFrame": """
         aggregate clean concat convert dedupe defaults derive drop explode filter group_by join

@@ -24,7 +24,7 @@ ERRORED, INTERRUPTED = 2, 130
 _TOPICS = {
     "Start": ("init", "suggest", "import"),
     "Check": ("check", "run", "report", "explain"),
-    "Look": ("inspect", "profile", "duplicates", "leakage", "drift"),
+    "Look": ("inspect", "profile", "duplicates", "leakage", "drift", "history"),
     "Keep": ("lint", "fmt", "rules"),
 }
 _HELP = """\

@@ -76,6 +76,8 @@ class ExpressionMethods(Checkable):
         """Whether the number is NaN."""
     def json_value(self, path: str) -> ColumnExpr:
         """The value at a path such as `$.items[0].sku` in JSON text; null if there is none."""
+    def last_run(self) -> ColumnExpr:
+        """The aggregate's value in the latest earlier period of the history."""
     def least(self, *others: ValueLike | None) -> ColumnExpr:
         """The smallest of the values that are not null."""
     def length(self) -> ColumnExpr:

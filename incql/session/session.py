@@ -4,17 +4,21 @@ from __future__ import annotations
 
 import inspect
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import date, timedelta
 from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, Self, Unpack
 
 import incql.checks.catalogue
 import incql.report.views  # noqa: F401  (these two register the kinds, and the views of a run)
 from incql.checks import arguments
+from incql.checks.catalogue.history import no_anomaly
 from incql.checks.drift import MAX_DISTANCE, DriftMethod
+from incql.checks.history import AnomalyDirection
 from incql.checks.leakage import CORRELATION_THRESHOLD, EQUALITY_THRESHOLD, LeakageMethod
 from incql.checks.observations import Observations
 from incql.checks.suite import Checks, as_suite
+from incql.checks.trends import Period
 from incql.engines.ownership import DUCKDB_NAME
 from incql.frame.column import ColumnExpr, FieldsLike
 from incql.frame.lazy import LazyFrame, as_frame
@@ -22,6 +26,7 @@ from incql.ir.catalog import CatalogTable
 from incql.ir.errors import DeclarationError
 from incql.ir.relations import Scan
 from incql.ir.types import Schema
+from incql.plan.needs import Needs
 from incql.readers.options import (
     CsvOptions,
     DeltaOptions,
@@ -47,8 +52,9 @@ from incql.runtime.options import (
     checked_options,
     options_for,
 )
+from incql.runtime.remembering import History
 from incql.runtime.routing import violating
-from incql.runtime.run import Runner
+from incql.runtime.run import Run, Runner
 from incql.runtime.splitting import QualitySplit, split
 from incql.runtime.tasks import Job
 from incql.runtime.writing import (
@@ -84,6 +90,12 @@ def _job(relations: Sequence[object], assertions: Checks) -> Job:
     return Job(tuple(map(as_frame, relations)), tuple(as_suite(assertions)))
 
 
+def _open_history(run: Run, needs: Needs) -> History:
+    from incql.history.recording import RunHistory
+
+    return RunHistory(run, needs)
+
+
 def runner_of(session: Session) -> Runner:
     """For the front ends of this package, which make runs of their own."""
     return session._runner
@@ -108,7 +120,7 @@ class Session:
         given: dict[str, Any] = {**options}
         for name in given.keys() - _SIGNATURE.parameters.keys():
             raise TypeError(f"Session() got an unexpected keyword argument {name!r}")
-        self._runner = Runner(Options(**given))
+        self._runner = Runner(Options(**given), _open_history)
 
     __init__.__signature__ = _SIGNATURE  # type: ignore[attr-defined]
 
@@ -384,6 +396,24 @@ class Session:
         frames = as_frame(current), as_frame(reference)
         with self._runner.run(redact=redact) as run:
             return displayable(find_drift(run, *frames, columns, max_distance, method))
+
+    def anomalies(
+        self,
+        data: Any,
+        metric: ColumnExpr,
+        by: ColumnExpr | str,
+        every: str | timedelta = "1d",
+        *,
+        sensitivity: float = 1,
+        direction: AnomalyDirection = "both",
+        ignore: Iterable[date | str] | None = None,
+    ) -> list[Period]:
+        """Each complete period of `by` before `now()`, judged as `no_anomaly` judges the last."""
+        from incql.history.anomalies import find_anomalies
+
+        check = no_anomaly(metric, by, every, 1, sensitivity, direction, ignore)
+        with self._runner.run() as run:
+            return find_anomalies(run, as_frame(data), check)
 
     def save_baseline(self, data: Any, path: PathLike, columns: FieldsLike | None = None) -> None:
         """Write how often each value of each column occurs, as a later reference for drift."""

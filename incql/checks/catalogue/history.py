@@ -1,0 +1,45 @@
+"""Checks that a table is as it has been."""
+
+from decimal import Decimal
+from typing import Annotated
+
+from incql.checks.arguments import Aggregate, choice, count, optional, row_field
+from incql.checks.history import (
+    DIRECTIONS,
+    AnomalyDirection,
+    AnomalyRule,
+    Days,
+    Every,
+    SchemaChangeRule,
+    Sensitivity,
+)
+from incql.checks.registry import check
+from incql.frame.column import ColumnExpr
+from incql.ir.errors import DeclarationError
+from incql.ir.expressions import last_runs
+
+
+@check
+def no_anomaly(
+    metric: Aggregate,
+    by: Annotated[ColumnExpr | None, optional(row_field), "FieldLike | None"] = None,
+    every: Every = None,
+    last: Annotated[int, count] = 1,
+    sensitivity: Sensitivity = Decimal(1),
+    direction: Annotated[AnomalyDirection, choice(*DIRECTIONS)] = "both",
+    ignore: Days = None,
+) -> AnomalyRule:
+    """The metric is as usual: in the last complete periods of `by`, or else in this run."""
+    if not last:
+        raise DeclarationError("last must be 1 or more")
+    if by is None and last != 1:
+        raise DeclarationError("last needs by; with no time column, this run alone is judged")
+    if last_runs(metric.node):
+        raise DeclarationError("the metric cannot have last_run() in it")
+    return AnomalyRule(metric, by, every, last, float(sensitivity), direction, ignore or ())
+
+
+@check
+def schema_unchanged() -> SchemaChangeRule:
+    """No column was added, dropped or retyped since the schema that the history accepts."""
+    return SchemaChangeRule(lambda _: [], ())

@@ -1,0 +1,117 @@
+"""How a later run knows a relation and a check again."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import date
+
+from incql.checks.assertion import QualityAssertion
+from incql.frame.column import ColumnExpr
+from incql.frame.lazy import LazyFrame
+from incql.ir.expressions import Call, Column, Expr, Literal, rewriter
+from incql.ir.functions import ARITHMETIC, COMPARISONS
+from incql.ir.identity import digest, identity_text
+from incql.ir.literals import parse_moment
+from incql.ir.locations import Location
+from incql.ir.printing import print_expression
+from incql.ir.queries import SqlQuery
+from incql.ir.relations import sources_in
+from incql.ir.sources import FileSource, InMemoryTable, Source
+from incql.runtime.run import Run
+from incql.runtime.tasks import Job, Task
+
+# What differs between the names of one table's deliveries: a date with any time after it, or the
+# number of a day or a batch.
+_DELIVERY = re.compile(
+    r"(?<!\d)(?:19|20)\d\d(?:[-_./]?[01]\d(?:[-_./]?[0-3]\d(?:[-_T ]?\d\d(?:[-_:]?\d\d){0,2})?)?)?"
+    r"(?!\d)"
+    r"|(?<![a-z])(?P<word>(?:year|month|week|day|night|hour|batch|run|load)[-_=]?)\d+",
+    re.IGNORECASE,
+)
+
+
+def _blanked(node: Expr) -> Expr:
+    """Without the constants that stand as bounds."""
+
+    def blank(each: Expr) -> Expr | None:
+        if isinstance(each, Literal):
+            return Column("?")
+        joins = (*COMPARISONS, *ARITHMETIC, "and", "or", "not")
+        return None if isinstance(each, Call) and each.function in joins else each
+
+    return rewriter(blank)(node)
+
+
+def _subjects(value: object) -> Iterator[str]:
+    if isinstance(value, ColumnExpr):
+        yield print_expression(_blanked(value.node))
+    elif isinstance(value, tuple):
+        for item in value:
+            yield from _subjects(item)
+
+
+def _gist(assertion: QualityAssertion) -> str:
+    """What it looks at, without its bounds, name, message or weight."""
+    subjects = [*_subjects(assertion.arguments), *assertion.target.fields]
+    return repr((str(assertion.kind), subjects, str(assertion.filter), assertion.group_by))
+
+
+class Keys:
+    """`folder` is what the paths of files are taken from, so that the working folder may vary."""
+
+    def __init__(self, run: Run, folder: str) -> None:
+        self._run, self._folder = run, folder
+        self._relations: dict[int, str] = {}
+        self._dates = list(_spellings_of_dates(run.record.params))
+
+    def relation(self, job: Job) -> str:
+        if id(job) not in self._relations:
+            self._relations[id(job)] = repr([self._of_frame(frame) for frame in job.frames])
+        return self._relations[id(job)]
+
+    def _of_frame(self, frame: LazyFrame) -> str:
+        """Its steps, and its name or else the names of its tables."""
+        plan = self._run.resolved(frame).plan
+        text = identity_text(plan)
+        for source in sources_in([plan]):
+            if not isinstance(source, SqlQuery):
+                is_replaced = frame.name is not None and isinstance(source, FileSource)
+                text = text.replace(identity_text(source), "" if is_replaced else self._of(source))
+        return f"{frame.name}: {text}"
+
+    def _of(self, source: Source) -> str:
+        if isinstance(source, InMemoryTable):
+            return ""
+        name = source.label
+        if isinstance(source, FileSource):
+            if Location(source.path).is_local:
+                name = os.path.relpath(source.path, self._folder).replace(os.sep, "/")
+            name += "".join(f" {source.option(n)}" for n in ("sheet", "table") if source.option(n))
+        return _DELIVERY.sub(lambda found: f"{found['word'] or ''}#", name)
+
+    def _digest(self, text: str) -> str:
+        for spelled in self._dates:
+            text = text.replace(spelled, "#")
+        return digest(text)
+
+    def metric(self, job: Job, name: str) -> str:
+        return self._digest(f"{self.relation(job)} {name}")
+
+    def checks(self, tasks: Sequence[Task]) -> list[str]:
+        """Checks that differ only in their bounds are told apart by their order."""
+        seen, keys = Counter[str](), []
+        for task in tasks:
+            text = f"{self.relation(task.job)} {_gist(task.assertion)}"
+            seen[text] += 1
+            keys.append(self._digest(f"{text} {seen[text]}"))
+        return keys
+
+
+def _spellings_of_dates(params: Mapping[str, str]) -> Iterator[str]:
+    """A filter on a date that is a parameter picks the run's delivery, and is the same filter."""
+    for text in params.values():
+        if isinstance(moment := parse_moment(text), date):
+            yield from (repr(moment), text, moment.isoformat(), str(moment))

@@ -1,0 +1,121 @@
+"""A whole history, read to be shown: its runs, each check over time, and what can be done to it."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from datetime import date
+
+from attrs import frozen
+
+from incql.checks.enums import QualityObservationStatus as Status
+from incql.checks.trends import Period, Trend, plotted
+from incql.history.changes import change_of
+from incql.history.database import HistoryError, sqlite_path, transaction
+from incql.history.store import Result, Store, StoredRun
+from incql.ir.errors import DeclarationError
+from incql.ir.locations import Location
+from incql.ir.names import did_you_mean
+
+# Of a check with no band, the first of these metrics that it has is plotted.
+_PLOTTED = ("observed", "distance", "violation_count", "failing_group_count")
+
+
+@frozen
+class CheckHistory:
+    """One check's results, oldest first. It goes by its latest name."""
+
+    results: Sequence[Result]
+
+    @property
+    def latest(self) -> Result:
+        return self.results[-1]
+
+    @property
+    def outcomes(self) -> list[Result]:
+        return [each for each in self.results if each.status is not Status.Skipped]
+
+    @property
+    def failing_since(self) -> date | None:
+        """The first period of the unbroken stretch without a pass that it is in."""
+        since = None
+        for each in self.outcomes:
+            since = None if each.status is Status.Passed else since or each.period
+        return since
+
+    def changes(self) -> Iterator[tuple[Result, str]]:
+        before = None
+        for each in self.outcomes:
+            if change := change_of(before, each.status):
+                yield each, change
+            before = each.status
+
+    def trends(self) -> tuple[str, list[Trend]]:
+        """The name of the figure that it follows, and that figure for each group."""
+        groups: dict[str, dict[str, Period]] = {}
+        for trend in (trend for each in self.results for trend in each.trends):
+            own = groups.setdefault(trend.group, {})
+            own.update((period.period.isoformat(), period) for period in trend.periods)
+        if groups:
+            return "", [Trend(g, [own[at] for at in sorted(own)]) for g, own in groups.items()]
+        name = next((n for n in _PLOTTED if any(n in each.metrics for each in self.results)), "")
+        periods = [Period(each.period, plotted(each.metrics.get(name))) for each in self.outcomes]
+        return name, [Trend("", periods)] if any(each.value for each in periods) else []
+
+
+@frozen
+class Timeline:
+    location: str
+    runs: Sequence[StoredRun]
+    checks: Sequence[CheckHistory]
+
+
+@contextmanager
+def _existing(location: str, *, to_write: bool = False) -> Iterator[Store]:
+    path, shown = sqlite_path(location), Location(location).shown
+    if path is not None and not os.path.lexists(path):
+        raise HistoryError(f"the history {shown} does not exist")
+    with transaction(location) as database:
+        if database.version() is None:
+            raise HistoryError(f"{shown} holds no history", hint="record a run with --history")
+    with transaction(location, to_write=to_write) as database:
+        yield Store(database)
+
+
+def _checks(store: Store) -> list[CheckHistory]:
+    by_check: dict[str, list[Result]] = {}
+    for result in store.results():
+        by_check.setdefault(result.check, []).append(result)
+    return list(map(CheckHistory, by_check.values()))
+
+
+def read_timeline(location: str) -> Timeline:
+    with _existing(location) as store:
+        return Timeline(Location(location).shown, store.runs(), _checks(store))
+
+
+def accept(location: str, names: Sequence[str] = ()) -> list[Result]:
+    """Make normal what failed the last time: of all checks, or of these checks or relations."""
+    with _existing(location, to_write=True) as store:
+        checks = _checks(store)
+        known = {name for each in checks for name in (each.latest.name, each.latest.relation)}
+        for name in set(names) - known:
+            raise DeclarationError(
+                f"the history has no check or relation named `{name}`",
+                code="name.unknown",
+                hint=did_you_mean(name, known),
+            )
+        last = (result for each in checks for result in each.outcomes[-1:] if result.alarms)
+        chosen = [r for r in last if not names or r.name in names or r.relation in names]
+        store.accept(alarm for result in chosen for alarm in result.alarms)
+        return chosen
+
+
+def prune(location: str, before: date | None, keep: int | None) -> int:
+    """Remove the periods before one, or all but the latest few. Gives the number of runs."""
+    with _existing(location, to_write=True) as store:
+        if keep is not None:
+            periods = list(dict.fromkeys(run.record.period for run in store.runs()))
+            before = periods[-keep:][0] if periods else None
+        return 0 if before is None else store.prune(before)
