@@ -120,6 +120,8 @@ class QualityAssertion(Checkable, NotAValue):
 
     def is_about_groups(self, condition: ColumnExpr) -> bool:
         """Whether the condition reads nothing beside its aggregates but the keys of the groups."""
+        if self.is_built_in and self.kind not in ("satisfies", "sql_condition"):
+            return False
         keys = [each.node for each in self.group_by]
         return has_aggregate(condition.node) and not is_about_rows(condition.node, keys)
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from statistics import median
 
 import incql
-from tests.benchmark import data, suggesting, text_files
+from tests.benchmark import data, other_rows, suggesting, text_files
 from tests.benchmark.timing import in_turns, run
 
 HERE = Path(__file__).parent
@@ -18,7 +18,7 @@ CONTENDERS = HERE / "contenders"
 INCQL = [sys.executable, "-m", "incql"]
 # pointblank imports importlib_resources without declaring it.
 PEERS = {"pointblank": ["pointblank[pl]", "importlib_resources"], "dataframely": ["dataframely"]}
-PARTS = ("files", "text", "large", "in-process", "growth", "flights", "suggest")
+PARTS = ("files", "text", "large", "in-process", "growth", "flights", "other-rows", "suggest")
 
 
 def peer_python(folder, peer):
@@ -144,6 +144,8 @@ def main(arguments=None):
     options.folder.mkdir(parents=True, exist_ok=True)
     # An installed package has its bytecode; a checkout may not.
     compileall.compile_dir(Path(incql.__file__).parent, quiet=1)
+    if "other-rows" in options.only:
+        other_rows.print_ratios(options.folder, options.scale, options.rounds)
     table = data.lineitem(options.folder, options.scale)
     files = {"Parquet": table, "Shuffled": data.shuffled(table)}
     columns = {}

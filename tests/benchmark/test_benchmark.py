@@ -1,6 +1,6 @@
 import pytest
 
-from tests.benchmark import data
+from tests.benchmark import data, other_rows
 from tests.benchmark.__main__ import main
 
 TINY = ["--scale", "0.02", "--rounds", "0", "--no-peers"]
@@ -22,3 +22,8 @@ def test_a_wrong_count_stops_the_benchmark(tmp_path, monkeypatch):
 def test_the_text_files_have_the_planted_faults(tmp_path, capsys):
     main([str(tmp_path), "--scale", "0.004", "--rounds", "0", "--only", "text"])
     assert capsys.readouterr().out.count("| The same with") == 5
+
+
+def test_the_checks_on_other_rows_count_what_their_sql_does(tmp_path, capsys):
+    other_rows.print_ratios(tmp_path, 0.002, 0)
+    assert capsys.readouterr().out.count("`") == 2 * len(other_rows.CHECKS)

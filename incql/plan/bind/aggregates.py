@@ -279,8 +279,12 @@ class AggregateBinder(ExpressionBinder):
             exact = Ratio(Term(when(small, Cast(value, of)), of))
             value = when(small, call("float_round", value, places), value)
         rough = as_float(number)
+        limit = LARGE / 10 ** min(number.type.scale, _EVERYDAY_PLACES)
+        whole_digits = number.type.precision - number.type.scale
+        is_small = number.origin is not None and number.type.is_exact and 10**whole_digits < limit
+        if is_small:
+            return Bound(value, types.FLOAT64, exact=exact)
         if rough.exact_term is not None:
-            limit = LARGE / 10 ** min(number.type.scale, _EVERYDAY_PLACES)
             return Bound(
                 value,
                 types.FLOAT64,

@@ -158,6 +158,8 @@ class Bound:
 
     @property
     def may_be_nan(self) -> bool:
+        if isinstance(self.value, Cast) and (was := self.value.operand.type) and was.is_exact:
+            return False
         return self.is_float and (self.constant is None or self.constant != self.constant)
 
     def trusted(self) -> Bound:

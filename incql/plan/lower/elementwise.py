@@ -139,15 +139,14 @@ class ElementCheck(WindowCheck):
             outcome_of(evolve(holds, value=NULL), scope, self.planning),
             self.scope.inside,
         )
-        of_element = case(
-            (all_of(scope.inside, holds.value), _Result.PASS.node),
-            (
-                any_of(all_of(scope.inside, negated(holds.value)), unknown.violation),
-                _Result.FAIL.node,
-            ),
+        # A pass is one less than a failure, and arithmetic is quicker than a choice.
+        decided = call("subtract", _Result.FAIL.node, Cast(holds.value, types.INTEGER))
+        undecided = case(
+            (unknown.violation, _Result.FAIL.node),
             (unknown.nan, _Result.NAN.node),
             (scope.inside, _Result.NULL.node),
         )
+        of_element = call("coalesce", when(scope.inside, decided), undecided)
         searched = case(*known, otherwise=elements.over_all(call("max", of_element)))
         result = self.column(when(inside, searched), types.INTEGER)
         items, assertion = elements.levels[0].items, self.planning.assertion

@@ -8,6 +8,7 @@ from incql.checks.ranges import RangeRule
 from incql.ir import types
 from incql.ir.build import (
     FALSE,
+    NULL,
     TRUE,
     all_of,
     any_of,
@@ -51,18 +52,19 @@ class RangeCheck(LayeredCheck):
         )
         # An empty range covers nothing, so it neither overlaps another nor closes a gap.
         self._covers = all_of(has_start, any_of(is_open, is_short.value))
-        others = rows_in_scope(planning, all_of(self.scope.inside, self._covers))
+        others = rows_in_scope(planning, self.scope.inside)
         windows = planning.binder.windows(planning.relation, evolve(others, nan_allowed=True))
         order = (SortKey(start), SortKey(end))
         self.layers, self._sorting = windows.layers, windows.sorting(order, others.groups)
-        reach = OrderedCall("before", Call("max", (end,)), order).node
+        covered_end = Call("if_else", (Call("lt", (start, end)), end, NULL))
+        reach = OrderedCall("before", Call("max", (covered_end,)), order).node
         late, early = (windows.bind(Call(test, (start, reach))) for test in ("gt", "lt"))
         opened = self.layers.windowed(
-            call("count", when(is_open, TRUE)), self._sorting, Frame.BEFORE
+            call("count", when(all_of(has_start, is_open), TRUE)), self._sorting, Frame.BEFORE
         )
         is_closed = call("eq", opened, 0)
         grows = any_of(is_open, negated(is_true(windows.bind(Call("le", (end, reach))).value)))
-        self._reaches_furthest = all_of(is_closed, grows)
+        self._reaches_furthest = all_of(self._covers, is_closed, grows)
         self._is_backward = is_backward.value
         self._overlaps = all_of(self._covers, any_of(negated(is_closed), early.value))
         self._has_gap = FALSE if rule.gaps else all_of(self._covers, is_closed, late.value)
