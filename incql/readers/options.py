@@ -15,6 +15,7 @@ from incql.checks.arguments import Pairs
 from incql.ir.dates import layout_of
 from incql.ir.errors import DeclarationError
 from incql.ir.sources import FileSource
+from incql.ir.types import TYPE_NAMES
 from incql.readers.ranges import CellRange
 from incql.readers.types.numbers import GROUP_MARKS
 
@@ -85,6 +86,12 @@ def _per_column(normalize: _Normalizer) -> _Normalizer:
         return normalize(value)
 
     return for_each
+
+
+def _types(value: object) -> Pairs:
+    """A schema check also takes stored types such as `int32`, which text cannot be read as."""
+    pairs = arguments.typed_names(value)
+    return Pairs((name, arguments.choice(*TYPE_NAMES)(of)) for name, of in pairs)
 
 
 def _header_rows(value: object) -> int:
@@ -169,7 +176,7 @@ class CellOptions(TypedDict, total=False):
         _per_column(_texts('["yes", "Y"]')), "TEXT,…", "More words for true.")]
     false_values: Annotated[PerColumn[Sequence[str]], ReaderOption(
         _per_column(_texts('["no", "N"]')), "TEXT,…", "More words for false.")]
-    types: Annotated[Mapping[str, str] | None, ReaderOption(arguments.typed_names, "COLUMN=TYPE,…",
+    types: Annotated[Mapping[str, str] | None, ReaderOption(_types, "COLUMN=TYPE,…",
         "The types of columns.")]
 
 
