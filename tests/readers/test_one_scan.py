@@ -56,7 +56,7 @@ def answers(path, checks, **options):
         found = session.observe_quality(
             path, parse_quality("quality {\n" + "\n".join(checks) + "\n}")
         )
-    said = [(o.status, o.metrics, o.violations, [d.message for d in o.diagnostics]) for o in found]
+    said = [(o.status, o.metrics, [d.message for d in o.diagnostics], o.violations) for o in found]
     return said, " ".join(execution.sql for execution in found.executions)
 
 
@@ -80,8 +80,10 @@ def test_one_scan_of_csv_agrees_with_the_full_path(saved, monkeypatch, seed):
         quick, sql = answers(path, checks)
     assert '"notable"' in sql
     monkeypatch.setattr(delimited._DelimitedFile, "_looks_regular", lambda _: False)
-    assert quick == answers(path, checks, optimize=False)[0]
-    listed = [v for _, _, violations, _ in quick for v in violations if v.row is not None]
+    for one, other in zip(quick, answers(path, checks, optimize=False)[0], strict=True):
+        for part, same in zip(one, other, strict=True):
+            assert part == same
+    listed = [v for *_, violations in quick for v in violations if v.row is not None]
     assert all(each.line == lines[each.row] for each in listed)
 
 
@@ -89,7 +91,7 @@ def test_one_scan_of_csv_agrees_with_the_full_path(saved, monkeypatch, seed):
 def test_uniform_json_lines_agree_with_the_parser(saved, session, monkeypatch, seed):
     chance = random.Random(seed)
     comma, colon = chance.choice([(",", ":"), (", ", ": ")])
-    strings = [*ODD["note"], "back\\", "x:", '"', "😀", "null", "a, ", None]
+    strings = [*ODD["note"], "back\\", "x:", '"', "😀", "null", "a, ", ":x", '":":', None]
     numbers = ["null", "7.5", "0.10", "-3", "12345678901234567890.123456789", '"free"', "true"]
 
     def line(row):

@@ -5,6 +5,8 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable
 
+from attrs import evolve
+
 from incql.engines.duckdb.connection import Connection
 from incql.engines.duckdb.csv_scan import csv_scan
 from incql.engines.duckdb.text_parts import Stage, Staged
@@ -14,7 +16,15 @@ from incql.ir.expressions import Column
 from incql.ir.relations import Table
 from incql.readers.csv.splitting import CsvDialect
 from incql.readers.encodings import TextFile
-from incql.readers.json.uniform import KEY_END, NULL, STRING, Member, UniformLines, uniform_lines
+from incql.readers.json.uniform import (
+    KEY_END,
+    NULL,
+    STRING,
+    Member,
+    UniformLines,
+    escaping_colons,
+    uniform_lines,
+)
 from incql.readers.types.inference import SAMPLE_ROWS
 from incql.sql import nodes
 from incql.sql.dialect import DUCKDB
@@ -84,11 +94,19 @@ def uniform_file(
     if not is_fit or (lines := uniform_lines(file)) is None:
         return None
     scan = csv_scan(connection, file.path, 1, _WHOLE_LINES, line_end=survey.line_end or "")
-    is_alike = f"regexp_full_match(c0, {to_sql(nodes.string(lines.pattern), DUCKDB)})"
+    as_it_is, with_colons = (
+        f"regexp_full_match(c0, {to_sql(nodes.string(pattern), DUCKDB)})"
+        for pattern in (lines.pattern, lines.with_colons)
+    )
     try:
-        [(alike,)] = context.fetch(f"SELECT count(CASE WHEN {is_alike} THEN 1 END) FROM {scan.sql}")
-        is_proved = alike == survey.lines - survey.blank_lines_at_end
-        return UniformFile(connection, text, lines, context) if is_proved else None
+        [(alike, colons)] = context.fetch(
+            f"SELECT count(colons), sum(colons) FROM (SELECT CASE WHEN {as_it_is} THEN 0 "
+            f"WHEN {with_colons} THEN 1 END AS colons FROM {scan.sql})"
+        )
+        if alike != survey.lines - survey.blank_lines_at_end:
+            return None
+        file = escaping_colons(file, lines, connection.scratch_path) if colons else file
+        return UniformFile(connection, evolve(text, file=file), lines, context)
     except EngineError as error:  # The parser names the line at fault.
         if error.code != EngineError.code:
             raise

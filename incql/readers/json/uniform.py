@@ -10,9 +10,9 @@ import json
 import re
 from itertools import islice
 
-from attrs import frozen
+from attrs import evolve, frozen
 
-from incql.readers.formats import LocalFile, reading
+from incql.readers.formats import CHUNK_BYTES, LocalFile, Scratch, reading
 
 KEY_END = '":'
 _SAMPLE_BYTES, _MOST_KEYS = 1 << 19, 100
@@ -24,6 +24,7 @@ _ESCAPE = (
 # A colon after a quote would look like the end of a key.
 _AFTER_QUOTE = rf'(?:(?:[^"\\\x00-\x1f:]|{_ESCAPE})(?:[^"\\\x00-\x1f]|{_ESCAPE})*)?'
 STRING, NULL = rf'"{_AFTER_QUOTE}(?:\\"{_AFTER_QUOTE})*"', "null"
+_ANY_STRING = rf'"(?:[^"\\\x00-\x1f]|{_ESCAPE}|\\")*"'
 # A parser spells `1e3` and `-0` in another way.
 _NUMBER = r"0|-?[1-9][0-9]*|-?(?:0|[1-9][0-9]*)\.[0-9]+"
 _FORMS = {str: STRING, int: _NUMBER, float: _NUMBER, bool: "true|false", type(None): NULL}
@@ -45,6 +46,22 @@ class UniformLines:
     # It matches the whole of a line that is like the first ones.
     pattern: str
 
+    @property
+    def with_colons(self) -> str:
+        """The pattern of a line that is so in a copy from `escaping_colons`."""
+        return self.pattern.replace(STRING, _ANY_STRING)
+
+
+def escaping_colons(file: LocalFile, lines: UniformLines, scratch: Scratch) -> LocalFile:
+    """A copy in which a string's colon after a quote is an escape, and so ends no key."""
+    copy, opening = scratch(), f'{KEY_END}{lines.members[0].before}"'.encode()
+    with reading(file.label), open(file.path, "rb") as stream, open(copy, "wb") as target:
+        while chunk := stream.read(CHUNK_BYTES) + stream.readline():
+            for quote in (b'\\"', opening) if b"\\" in chunk else (opening,):
+                chunk = chunk.replace(quote + b":", quote + b"\\u003a")
+            target.write(chunk)
+    return evolve(file, path=str(copy))
+
 
 def _literal(text: str) -> str:
     return re.sub(r"[\\.^$|?*+()\[\]{}]", r"\\\g<0>", text)
@@ -61,7 +78,8 @@ def uniform_lines(file: LocalFile) -> UniformLines | None:
         return None
     start, *pieces = lines[0].split(KEY_END)
     keys = [start, *(piece[piece.rfind('"') :] for piece in islice(pieces, len(pieces) - 1))]
-    if not all(forms) or len(pieces) != len(forms) or not 0 < len(forms) <= _MOST_KEYS:
+    has_plain_keys = all(key and not set(key) & set('"\\:') for key in forms)
+    if not has_plain_keys or len(pieces) != len(forms) or not 0 < len(forms) <= _MOST_KEYS:
         return None
     comma = ", " if f", {keys[-1]}{KEY_END}" in lines[0] else ","
     afters = [*(comma + key for key in keys[1:]), "}"]
@@ -73,5 +91,5 @@ def uniform_lines(file: LocalFile) -> UniformLines | None:
         f"{KEY_END}{space}(?:{'|'.join(sorted(each.forms | {NULL}))}){_literal(each.after)}"
         for each in members
     )
-    is_alike = re.fullmatch(pattern, lines[0]) and re.fullmatch(pattern, lines[-1])
-    return UniformLines(tuple(members), pattern) if is_alike else None
+    found = UniformLines(tuple(members), pattern)
+    return found if all(re.fullmatch(found.with_colons, line) for line in lines[::20]) else None
