@@ -8,7 +8,6 @@ from attrs import evolve
 
 from incql.checks.assertion import QualityAssertion
 from incql.checks.imported import QueryRule, UnsupportedRule
-from incql.checks.other_relations import other_relations
 from incql.checks.registry import condition_rule, rule_of
 from incql.checks.rules import AggregateRule, NoRowsRule, ReferringRule, RowRule, Rule, SqlRule
 from incql.checks.suite import (
@@ -25,8 +24,6 @@ from incql.frame.queries import query_frame
 from incql.ir.errors import IncqlError, PlanError, UnsupportedError
 from incql.ir.expressions import column_names
 from incql.ir.queries import SqlQuery
-from incql.ir.relations import sources_in
-from incql.ir.sources import Source
 from incql.plan.bind.relations import RelationBinder, Tables
 from incql.plan.lowering import refuse_wrong_scope
 from incql.plan.needs import Needs
@@ -78,14 +75,6 @@ def _labels(task: Task) -> set[str]:
 def _refuse_unknown_labels(run: Run, tasks: Sequence[Task]) -> None:
     if given := (*run.options.select, *run.options.exclude):
         refuse_unknown_labels(set().union(*map(_labels, tasks)), given)
-
-
-def sources_of(run: Run, tasks: Sequence[Task], frames: Sequence[LazyFrame]) -> list[Source]:
-    """Those of the frames, of the selected checks, and of the relations that these refer to."""
-    read: dict[int, LazyFrame] = {}
-    for task in (task for task in tasks if task.selected):
-        read |= {id(frame): frame for frame in (*task.job.frames, *other_relations(task.assertion))}
-    return sources_in(frame.plan for frame in (*map(run.resolved, read.values()), *frames))
 
 
 def meaning_of(assertion: QualityAssertion, relations: int) -> Rule:

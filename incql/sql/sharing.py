@@ -29,7 +29,17 @@ from incql.ir.expressions import (
     walk,
 )
 from incql.ir.functions import Trait
-from incql.ir.relations import Aggregate, Filter, Join, Limit, Outputs, Project, Relation, Sort
+from incql.ir.relations import (
+    Aggregate,
+    Filter,
+    Join,
+    Limit,
+    Outputs,
+    Project,
+    Relation,
+    Sort,
+    Table,
+)
 from incql.ir.types import Kind
 from incql.sql.dialect import Dialect
 
@@ -159,6 +169,10 @@ class _Sharing:
             case Aggregate(_, keys, outputs) if self._is_large(_values((*keys, *outputs))):
                 return self._aggregate(plan)
             case Project(source, outputs, keep) if below:
+                if isinstance(source, Table) and not keep and self._is_large(_values(outputs)):
+                    # A step that keeps `*` would lose the virtual columns that number the rows.
+                    read = tuple((name, Column(name)) for name in column_names(*_values(outputs)))
+                    source = Project(source, read) if read else source
                 source, values = self._named(source, _values(outputs))
                 return Project(source, _renamed(outputs, values), keep)
             case Filter(source, condition) if below:

@@ -38,10 +38,15 @@ _WHOLE_LINES = CsvDialect("\x01", "")
 
 def _cells(member: Member, place: int) -> str:
     """SQL for the value as a cell of text, and as JSON."""
-    piece, first, last = f"c{place + 1}", len(member.before) + 1, -len(member.after) - 1
-    original = f"{piece}[{first}:{last}]"
+    piece = f"c{place + 1}"
+
+    def cut(quotes: int) -> str:
+        start, end = len(member.before) + quotes, len(member.after) + quotes
+        return f"substring({piece}, {start + 1}, length({piece}) - {start + end})"
+
+    original = cut(0)
     escaped = f"WHEN contains({piece}, '\\') THEN json_extract_string({original}, '$')"
-    text = f"CASE {escaped} ELSE {piece}[{first + 1}:{last - 1}] END"
+    text = f"CASE {escaped} ELSE {cut(1)} END"
     others = original if member.forms - {STRING, NULL} else "NULL"
     is_null = f"starts_with({piece}, '{member.before}n')"
     strings = f"WHEN starts_with({piece}, '{member.before}\"') THEN {text}" * (
@@ -95,7 +100,7 @@ def uniform_file(
         return None
     scan = csv_scan(connection, file.path, 1, _WHOLE_LINES, line_end=survey.line_end or "")
     as_it_is, with_colons = (
-        f"regexp_full_match(c0, {to_sql(nodes.string(pattern), DUCKDB)})"
+        f"regexp_matches(c0, {to_sql(nodes.string(f'^{pattern}$'), DUCKDB)})"
         for pattern in (lines.pattern, lines.with_colons)
     )
     try:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from attrs import evolve
@@ -12,7 +14,9 @@ from incql.engines.spark.native import POSITION, load_frame
 from incql.engines.spark.paths import MAX_NUMBERED_FILES, Files, file_position
 from incql.ir.errors import EngineError, SourceError
 from incql.ir.relations import Table
-from incql.ir.tables import Description, LoadedTable, locate_in
+from incql.ir.tables import Description, FileColumn, LoadedTable, locate_in
+from incql.readers.formats import LocalFile
+from incql.readers.schemas import schemas_of, with_missing_columns
 
 
 def _opened(link: Link, frame: Any, files: Files) -> LoadedTable:
@@ -32,15 +36,32 @@ def _opened(link: Link, frame: Any, files: Files) -> LoadedTable:
     )
 
 
+def _with_footers(table: LoadedTable, paths: Sequence[str]) -> LoadedTable:
+    """With the columns that each file has. Spark has refused files whose types differ."""
+    from incql.readers.parquet.files import names_and_index
+
+    found = [names_and_index(LocalFile(path, path)) for path in paths]
+    unnamed = set().union(*(index.unnamed for _, index in found))
+    spelled = {column.name.lower(): column.name for column in table.columns}
+    stored = {name.lower() for names, _ in found for name in names}
+    partitions = [name for name in spelled if name not in stored]
+    schemas = schemas_of(
+        (path, tuple(FileColumn(spelled.get(name.lower(), name)) for name in (*names, *partitions)))
+        for path, (names, _) in zip(paths, found, strict=True)
+    )
+    columns = tuple(evolve(each, is_hidden=each.name in unnamed) for each in table.columns)
+    return evolve(table, columns=columns, schemas=schemas if paths[1:] else ())
+
+
 def describe_parquet(link: Link, files: Files, _: ReadContext) -> Description:
     try:
         with translated_errors():
             # Else one file's schema would stand for all.
             frame = files.load(link, "parquet", mergeSchema=len(files.local) != 1)
-            return Description.of(
-                evolve(_opened(link, frame, files), detected={"format": "parquet"})
-            )
+            table = evolve(_opened(link, frame, files), detected={"format": "parquet"})
     except EngineError as error:
         raise SourceError(
             f"{files.source.label} cannot be read as Parquet", detail=error.detail
         ) from error
+    table = _with_footers(table, files.local) if files.local else table
+    return evolve(Description.of(table), loader=partial(with_missing_columns, table))

@@ -14,6 +14,7 @@ from attrs import evolve
 from incql.ir.diagnostics import ExecutionDiagnostic, SemanticTarget, warning
 from incql.ir.errors import SourceError
 from incql.ir.types import MAX_PRECISION, DataType, Kind
+from incql.readers.arrow.pandas_index import PandasIndex, pandas_index
 from incql.readers.arrow.types import declared, is_ordered, is_wide_decimal, narrowed
 from incql.readers.formats import LocalFile, reading
 from incql.readers.schemas import with_both_orders
@@ -135,3 +136,9 @@ def one_type(name: str, found: set[Any]) -> Any:
             code="source.mixed_types",
         )
     return next(iter(found))
+
+
+def names_and_index(file: LocalFile) -> tuple[list[str], PandasIndex]:
+    with _opened(file) as opened:
+        schema, rows = opened.schema_arrow, opened.metadata.num_rows
+    return list(schema.names), pandas_index((schema.metadata or {}).get(b"pandas"), rows)
