@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from incql.cli.flags import Flags, split_commas, split_pairs
-from incql.engines.registry import engine_kind, is_engine_url
 from incql.ir.locations import Location
 from incql.readers.options import FORMAT_OPTIONS, READER_OPTIONS, ReaderOption
+from incql.runtime.table_names import names_a_table
 
 if TYPE_CHECKING:
     from incql.frame.lazy import LazyFrame
@@ -60,11 +60,9 @@ def _locations(flags: Flags) -> list[str]:
 def _refusing_unused(command: Callable[..., Any]) -> Callable[..., Any]:
     @functools.wraps(command)
     def checked(**flags: Any) -> Any:
-        engine = flags.get("engine") or ""
-        has_no_file = not _locations(flags) or (
-            is_engine_url(engine) and not engine_kind(engine).reads_files
-        )
-        if "named_data" in flags and has_no_file and (options := _options(flags)):
+        options, engine = _options(flags), flags.get("engine")
+        is_table = (names_a_table(each, engine) for each in _locations(flags))
+        if "named_data" in flags and options and all(is_table):
             name = next(iter(options))
             raise click.UsageError(
                 f"--{name.replace('_', '-')} applies to the files given as DATA or with --data, "

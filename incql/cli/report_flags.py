@@ -22,6 +22,7 @@ from incql.cli.console import (
 )
 from incql.cli.flags import Flags
 from incql.cli.option_flags import flags_for, options_in
+from incql.cli.run_config import fill_from_run_config
 from incql.report.format_names import FORMATS
 from incql.runtime.options import Options, Place
 
@@ -58,12 +59,18 @@ _REPORTING = "incql.reporting"
 class Reporter:
     def __init__(self, flags: Flags) -> None:
         self._flags = flags
-        self._format: str = flags["output_format"]
-        self._paths: Sequence[str] = flags.get("report_paths", ())
         self._started = time.perf_counter()
         # The command's inputs and its other outputs, once it knows them.
         self._taken: tuple[Sequence[str], Sequence[str]] | None = None
         self._has_reported = False
+
+    @property
+    def _format(self) -> str:
+        return str(self._flags["output_format"])
+
+    @property
+    def _paths(self) -> Sequence[str]:
+        return tuple(self._flags.get("report_paths") or ())
 
     def refuse_overwriting(self, inputs: Sequence[str], outputs: Sequence[str] = ()) -> None:
         """Call it before any work, with the command's inputs and its outputs other than reports."""
@@ -264,6 +271,8 @@ def reporting(flags: Flags) -> Iterator[Reporter]:
     reporter = Reporter(flags)
     click.get_current_context().meta[_REPORTING] = True
     try:
+        if "suite" in flags:
+            fill_from_run_config(flags)
         reporter.refuse_unknown_formats()
         yield reporter
     except (click.Abort, click.exceptions.Exit):

@@ -6,6 +6,7 @@ VIOLATION_FLAGS = (
     click.option(
         "--violations",
         metavar="FILE",
-        help="Write every failing row: as .csv or .parquet, or as .xlsx for a person to fix.",
+        help="Write every failing row: as .csv or .parquet, as .xlsx for a person to fix, "
+        "or to CONNECTION:TABLE.",
     ),
 )

@@ -16,7 +16,7 @@ from incql.ir.types import DataType
 Listed = TypeVar("Listed", bound=Sequence[object])
 UNREADABLE = "incql_unreadable_"
 ROW_SECURITY = warning(
-    "source.skipped_files",
+    "source.row_security",
     "a row security policy applies to this role, and the rows that it hides were not checked",
     "connect as a role with BYPASSRLS",
 )

@@ -4,25 +4,25 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
 import duckdb
 
 from incql.engines.catalogs import find_table, no_such_table
-from incql.engines.dbapi import DbApiEngine
+from incql.engines.dbapi import DbApiEngine, one_line
 from incql.engines.duckdb.connection import MOST_LEVELS, translated_errors
 from incql.engines.duckdb.databases import without_collations
 from incql.engines.duckdb.engine import DuckDBEngine, batches_of
-from incql.engines.duckdb.native import DatabaseTable, native_columns
+from incql.engines.duckdb.native import DatabaseTable, columns_of
 from incql.engines.duckdb.queries import describe_query, from_item_of, rehearsed_names
 from incql.engines.protocol import ReadContext, Rows
 from incql.ir.catalog import CatalogTable
 from incql.ir.errors import EngineError
 from incql.ir.sources import Source
-from incql.ir.tables import Description, LoadedTable, TableColumn
+from incql.ir.tables import Description, LoadedTable
+from incql.outputs.tables import append_to_duckdb, not_appended
 from incql.sql import nodes
 from incql.sql.dialect import DUCKDB
 from incql.sql.render import to_sql
@@ -53,13 +53,6 @@ def _quoted(name: str) -> str:
 
 def _text(text: str) -> str:
     return to_sql(nodes.string(text), DUCKDB)
-
-
-def columns_of(relation: Any, names: Sequence[str] | None = None) -> tuple[TableColumn, ...]:
-    connection: Any = SimpleNamespace(
-        running=nullcontext, db=SimpleNamespace(sql=lambda _: relation)
-    )
-    return native_columns(connection, "", names)
 
 
 class _Catalog:
@@ -122,6 +115,15 @@ class _Catalog:
                 detected={"table": ".".join(found[1:])},
             )
         )
+
+
+def append_to_file(path: str, parts: Sequence[str], rows: Any) -> None:
+    try:
+        connection = duckdb.connect(path)
+    except duckdb.Error as error:
+        raise not_appended(parts, one_line(error)) from error
+    with connection:
+        append_to_duckdb(connection, parts, rows)
 
 
 class DuckDBFileEngine(DuckDBEngine):

@@ -17,7 +17,7 @@ def owner_of(source: Source) -> str | None:
     """The one engine that can read it, if it says."""
     if isinstance(source, InMemoryTable) and is_spark_object(source.table):
         return SPARK_NAME
-    return source.engine if isinstance(source, CatalogTable) else None
+    return source.owner if isinstance(source, CatalogTable) else None
 
 
 def refuse_foreign(source: Source, engine: str) -> None:

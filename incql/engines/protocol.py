@@ -140,3 +140,7 @@ class EngineChoice:
     start: Callable[[], Database]
     # sqlglot's name for the SQL that it runs in `sql(…)`. None if that is not known.
     sql_dialect: str | None = "duckdb"
+    # Whether the title goes into ids, which are else the same on every database.
+    is_in_ids: bool = field(default=False, kw_only=True)
+    # Appends an Arrow reader's rows to the table whose name has these parts, in one transaction.
+    append: Callable[[Sequence[str], Any], None] | None = None

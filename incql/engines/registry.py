@@ -60,20 +60,23 @@ def duckdb_path(engine: object) -> str | None:
 
 
 def _duckdb_file(engine: object, **limits: Any) -> EngineChoice:
-    from incql.engines.duckdb_catalog import DuckDBFileEngine
+    from incql.engines.duckdb_catalog import DuckDBFileEngine, append_to_file
 
     path = duckdb_path(engine)
     if not path:
         raise DeclarationError(f"write {DUCKDB_URL}warehouse.duckdb", code="engine.url")
-    title = f"{DUCKDB_NAME} {path}"
-    return EngineChoice(title, partial(DuckDBFileEngine, os.path.abspath(path), title, **limits))
+    title, path = f"{DUCKDB_NAME} {path}", os.path.abspath(path)
+    start = partial(DuckDBFileEngine, path, title, **limits)
+    return EngineChoice(title, start, append=partial(append_to_file, path))
 
 
 def _duckdb_connection(connection: Any) -> EngineChoice:
     from incql.engines.duckdb_catalog import DuckDBConnectionEngine
+    from incql.outputs.tables import append_to_duckdb
 
-    title = f"the {DUCKDB_NAME} connection"
-    return EngineChoice(title, partial(DuckDBConnectionEngine, connection, title))
+    title = f"the {DUCKDB_NAME} connection {id(connection):#x}"
+    start = partial(DuckDBConnectionEngine, connection, title)
+    return EngineChoice(title, start, append=partial(append_to_duckdb, connection))
 
 
 def _postgres(url: str) -> EngineChoice:
@@ -82,7 +85,9 @@ def _postgres(url: str) -> EngineChoice:
     from incql.engines.postgres.server import Server
 
     server = Server(_SCHEME.sub("postgresql://", url, count=1))
-    return EngineChoice(str(server), partial(PostgresEngine, server), "postgres")
+    return EngineChoice(
+        str(server), partial(PostgresEngine, server), "postgres", server.append, is_in_ids=True
+    )
 
 
 def _spark(engine: object, master: str | None = None) -> EngineChoice:
@@ -90,10 +95,11 @@ def _spark(engine: object, master: str | None = None) -> EngineChoice:
     from incql.engines.spark.engine import SparkEngine
     from incql.engines.spark.starting import start_spark
 
-    if not isinstance(engine, str):
-        return EngineChoice(SPARK_NAME, partial(SparkEngine, engine, is_ours=False), "spark")
-    remote = next((url for url in (engine, master) if url and url.startswith("sc://")), None)
-    return EngineChoice(SPARK_NAME, partial(start_spark, master=master, remote=remote), "spark")
+    start: Callable[[], SparkEngine] = partial(SparkEngine, engine, is_ours=False)
+    if isinstance(engine, str):
+        remote = next((url for url in (engine, master) if url and url.startswith("sc://")), None)
+        start = partial(start_spark, master=master, remote=remote)
+    return EngineChoice(SPARK_NAME, start, "spark", is_in_ids=True)
 
 
 def _streamed(engine: Any) -> EngineChoice:
@@ -102,7 +108,7 @@ def _streamed(engine: Any) -> EngineChoice:
 
     address = Address(engine)
     start = partial(StreamedDatabase, address, address.engine())
-    return EngineChoice(address.title, start, address.sql_dialect)
+    return EngineChoice(address.title, start, address.sql_dialect, address.append)
 
 
 def _unusable(error: IncqlError) -> EngineChoice:

@@ -26,12 +26,14 @@ def connection_name(name: object) -> str | None:
 
 @frozen
 class CatalogTable(Source):
-    """`engine` says whose table it is. With none, it is that of whichever engine runs the plan."""
+    """`owner` says whose table it is. With none, it is that of whichever engine runs the plan."""
 
     name: str = field()
+    # The owner again, for the engines that ids have always named.
     engine: str | None = None
     # The name of a session's connection, which then has the table.
     connection: str | None = field(default=None, converter=connection_name)
+    owner: str | None = None
 
     @classmethod
     def of(cls, parts: Iterable[str]) -> CatalogTable:

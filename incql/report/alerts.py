@@ -40,7 +40,7 @@ def is_news(outline: Outline) -> bool:
 def _lines(outline: Outline) -> list[str]:
     """Names and counts, and no address: a chat is no place for cells."""
     lines = _changes(outline) or [
-        f"{entry.status}: {entry.name} on {entry.relation}"
+        f"{entry.status}: {entry.name} on {entry.relation_and_table}"
         + (f" ({entry.finding})" if entry.status is Status.Failed and entry.finding else "")
         for entry in outline.worst_first
         if entry.status not in (Status.Passed, Status.Skipped)

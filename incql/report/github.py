@@ -27,7 +27,7 @@ def _annotation(level: Severity, message: str, **properties: object) -> str:
 def _annotations(entry: Entry, others: int) -> Iterator[str]:
     rule = entry.observation.assertion.location
     more = f" and {others:,} more" if others else ""
-    title = f"{entry.relation}: {entry.name}{more} {entry.status}"
+    title = f"{entry.relation_and_table}: {entry.name}{more} {entry.status}"
     for violation, sentence in entry.findings():
         file, line = violation.file, violation.line
         if rule and not line:

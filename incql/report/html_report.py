@@ -107,6 +107,7 @@ def _about(entries: Sequence[Entry]) -> str:
     files = dict.fromkeys(v.file for each in observations for v in each.violations if v.file)
     counts = status_counts(observations)
     facts = [
+        *filter(None, [entries[0].table]),
         *(list(files) if len(files) == 1 and entries[0].relation not in files else ()),
         *([counted(max(sizes), "row")] if sizes else ()),
         ", ".join(f"{counts[status]:,} {status}" for status in STATUS_ORDER if counts[status]),

@@ -39,7 +39,9 @@ def _block(lines: Sequence[str]) -> str:
 
 def _section(first: Entry, others: Sequence[Entry]) -> str:
     more = f" and {counted(len(others), 'other check')}" if others else ""
-    title = f"{first.status.title()}: {_code(first.name)} on {_code(first.relation)}{more}"
+    title = (
+        f"{first.status.title()}: {_code(first.name)} on {_code(first.relation_and_table)}{more}"
+    )
     facts = " · ".join(filter(None, map(_code, (first.finding, first.rule))))
     parts = [f"### {title}\n\n", facts and f"{facts}\n\n", _block(list(first.details()))]
     return "".join(parts)
@@ -47,7 +49,9 @@ def _section(first: Entry, others: Sequence[Entry]) -> str:
 
 def _row(entry: Entry) -> str:
     found = "; ".join(filter(None, (entry.finding, *(note.message for note in entry.notes))))
-    cells = (_code(text).replace("|", "\\|") for text in (entry.relation, entry.name, found))
+    cells = (
+        _code(text).replace("|", "\\|") for text in (entry.relation_and_table, entry.name, found)
+    )
     return f"| {entry.status} | {' | '.join(cells)} |\n"
 
 

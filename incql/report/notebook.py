@@ -64,7 +64,9 @@ def _of_entries(verdict: str, headline: str, entries: list[Entry], notes: list[s
         headline,
         verdict=verdict,
         heads=["Status", "Relation", "Check", "Found", "Details"],
-        rows=[[e.status, e.relation, e.name, e.finding, list(e.details())] for e in entries],
+        rows=[
+            [e.status, e.relation_and_table, e.name, e.finding, list(e.details())] for e in entries
+        ],
         rest="; to_arrow() has them all",
         notes=notes,
     )

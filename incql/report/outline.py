@@ -31,6 +31,8 @@ class Entry:
     name: str
     fails_gate: bool
     notes: tuple[ExecutionDiagnostic, ...]
+    # The database's table that the relation is, where its name does not say so.
+    table: str | None = None
 
     @property
     def status(self) -> Status:
@@ -39,6 +41,10 @@ class Entry:
     @property
     def relation(self) -> str:
         return self.observation.target.relation or ""
+
+    @property
+    def relation_and_table(self) -> str:
+        return f"{self.relation} ({self.table})" if self.table else self.relation
 
     @property
     def could_not_run(self) -> bool:
@@ -103,6 +109,16 @@ class Entry:
             yield Violation(), printable(self.gist + advice)
 
 
+def _tables_by_relation(observations: Observations) -> dict[str, str]:
+    tables: dict[str, dict[str, None]] = {}
+    for detected in observations.sources.values():
+        table, names = str(detected.get("table")), detected.get("relations")
+        for name in names if isinstance(names, list) else ():
+            if not name.endswith(table):
+                tables.setdefault(name, {})[table] = None
+    return {name: ", ".join(found) for name, found in tables.items()}
+
+
 @frozen(eq=False)
 class Outline:
     """A run and its gate. `seconds` is how long it took, where that is known."""
@@ -116,8 +132,15 @@ class Outline:
         """In the order of the suite."""
         counting = set(map(id, self.gate.failures))
         said_once = set(self.observations.diagnostics)
+        tables = _tables_by_relation(self.observations)
         return [
-            Entry(o, name, id(o) in counting, tuple(d for d in o.diagnostics if d not in said_once))
+            Entry(
+                o,
+                name,
+                id(o) in counting,
+                tuple(d for d in o.diagnostics if d not in said_once),
+                tables.get(o.target.relation or ""),
+            )
             for o, name in zip(self.observations, report_names(self.observations), strict=True)
         ]
 

@@ -40,7 +40,7 @@ def _lines(outline: Outline, colour: bool) -> Iterator[str]:
     if plain > _PLAIN_PASSES_LISTED:
         groups = noted
     listed = [entry for group in groups for entry in group[:_SHARING_A_CAUSE_LISTED]]
-    heads = iter(aligned([[e.relation, e.name, e.finding, e.rule] for e in listed]))
+    heads = iter(aligned([[e.relation_and_table, e.name, e.finding, e.rule] for e in listed]))
     for group in groups:
         for entry in group[:_SHARING_A_CAUSE_LISTED]:
             yield f"{_label(entry, colour)} {next(heads)}"

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from attrs import evolve
@@ -12,6 +12,7 @@ from incql.checks.enums import QualityObservationStatus as Status
 from incql.checks.observation import ONLY_WARNS, QualityMetric, QualityObservation
 from incql.checks.observations import Observations
 from incql.frame.lazy import label_in_ids
+from incql.ir.catalog import CatalogTable
 from incql.ir.diagnostics import (
     ExecutionDiagnostic,
     SemanticTarget,
@@ -21,6 +22,8 @@ from incql.ir.diagnostics import (
 from incql.ir.errors import DeadlineError, UnsupportedError
 from incql.ir.identity import digest, identity_text
 from incql.ir.names import folded
+from incql.ir.relations import sources_in
+from incql.ir.sources import Source
 from incql.ir.tables import LoadedTable
 from incql.runtime.redaction import redacted_assertion
 from incql.runtime.run import Run
@@ -47,7 +50,7 @@ def observations_of(run: Run, outcome: Outcome) -> Observations:
     relations = {id(relation): relation for task in tasks for relation in task.relations}
     diagnostics = dict.fromkeys(d for relation in relations.values() for d in relation.diagnostics)
     sources = {
-        run.shown(s.label): t.detected
+        run.shown(s.label): _detected(run, s, t, tasks)
         for s, t in outcome.relations.tables.items()
         if isinstance(t, LoadedTable) and t.detected
     }
@@ -55,6 +58,21 @@ def observations_of(run: Run, outcome: Outcome) -> Observations:
     if outcome.history is not None:
         said += outcome.history.record(tasks, observations)
     return Observations(observations, run.executions, said, sources, run.record)
+
+
+def _detected(
+    run: Run, source: Source, table: LoadedTable, tasks: Sequence[Task]
+) -> Mapping[str, object]:
+    """Of a database's table also where it is, and the checked relations that come from it alone."""
+    if not isinstance(source, CatalogTable):
+        return table.detected
+    frames = {frame.label: frame for task in tasks for frame in task.job.frames}
+    return {
+        **table.detected,
+        "database": run.sites.choice(run.sites.of(source)).title,
+        "relations": [name for name, f in frames.items() if sources_in([f.plan]) == [source]],
+        "rows_moved": run.moves.rows_of(source.label),
+    }
 
 
 def _identity(job: Job) -> str:

@@ -113,6 +113,9 @@ class Run:
         self.hidden_names = HiddenNames()
         self.cleanup = ExitStack()
         self.answering = Answering()
+        # What a run that succeeds does once its transactions have ended, and what that needs.
+        self.afterwards: list[Callable[[], None]] = []
+        self.lasting = opened.lasting
         self._optimizers: dict[Site, Optimizer] = {}
 
     def history(self, needs: Needs) -> History | None:
@@ -304,6 +307,9 @@ class Runner:
             try:
                 with ROOM_FOR_NESTING, run.cleanup:
                     yield run
+                opened.end_transactions()
+                for step in run.afterwards:
+                    step()
             except IncqlError as error:
                 run.scrubbed(error)
                 raise

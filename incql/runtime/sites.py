@@ -44,7 +44,7 @@ class Sites:
             advice = f"give it with --connection {connection}=URL, connections= or incql.toml"
             raise PlanError(
                 f"no connection is named `{connection}`",
-                code="engine.connection",
+                code="connection.unknown",
                 hint=did_you_mean(connection, connections) or advice,
             )
         # Two names of one database share its transaction, and no rows move between them.
@@ -60,7 +60,7 @@ class Sites:
             if not self._kind.has_tables:
                 raise PlanError(
                     f"table() needs a database, and none was given for {source.label}",
-                    code="engine.connection",
+                    code="connection.unknown",
                     hint="name one with --engine, engine= or connection=",
                 )
             return self.main
@@ -108,12 +108,17 @@ class OpenSites:
     def __init__(self, sites: Sites) -> None:
         self.sites = sites
         self.databases: dict[Site, Database] = {}
+        self.lasting = ExitStack()
         self._scopes = ExitStack()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
+        with self.lasting:
+            self.end_transactions()
+
+    def end_transactions(self) -> None:
         self._scopes.close()
 
     def at(self, site: Site) -> Database:

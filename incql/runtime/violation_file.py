@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import tempfile
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
@@ -52,14 +52,18 @@ def is_workbook(path: str) -> bool:
     return path.lower().endswith(".xlsx")
 
 
-def refuse_violation_file(run: Run, path: str) -> None:
+def refuse_redacted_violations(run: Run) -> None:
     if run.options.redact:
         raise DeclarationError(
             "--violations writes cells' values, so it cannot go with --redact", code="output.redact"
         )
+
+
+def refuse_violation_file(path: str) -> None:
     if Location(path).is_url or Path(path).suffix.lower() not in (".csv", ".parquet", ".xlsx"):
         raise DeclarationError(
-            "--violations takes a local file whose name ends with .csv, .parquet or .xlsx",
+            "--violations takes a local file whose name ends with .csv, .parquet or .xlsx, "
+            "or CONNECTION:TABLE for a connection that has been named",
             code="output.format",
         )
     if is_workbook(path):
@@ -145,18 +149,29 @@ def staged_violations(
             refuse_changed(run.stamps.values())
 
 
+def failed_tasks(tasks: Sequence[Task], observations: Observations) -> dict[Task, str]:
+    """Each with the name that reports give it."""
+    named = zip(tasks, observations, report_names(observations), strict=True)
+    return {task: name for task, each, name in named if each.status is Status.Failed}
+
+
+def note_unlisted(
+    observations: Observations, failed: Mapping[Task, str], staged: Container[Task], output: str
+) -> None:
+    for name in (name for task, name in failed.items() if task not in staged):
+        message = f"{name} has no rows of its own, so {output} does not list it"
+        observations.diagnostics.append(note("violations.no_rows", message))
+
+
 def write_violations(
     run: Run, tasks: Sequence[Task], observations: Observations, path: str
 ) -> None:
-    named = zip(tasks, observations, report_names(observations), strict=True)
-    failed = {task: name for task, each, name in named if each.status is Status.Failed}
+    failed = failed_tasks(tasks, observations)
     is_csv = path.lower().endswith(".csv")
     # Relations may disagree on the type of a column that they share.
     as_text = is_csv or len({id(task.job) for task in failed if _violating_rows(task)}) > 1
     with replacing([path]) as [draft], staged_violations(run, [*failed], as_text=as_text) as staged:
-        for name in (name for task, name in failed.items() if task not in staged):
-            message = f"{name} has no rows of its own, so {path} does not list it"
-            observations.diagnostics.append(note("violations.no_rows", message))
+        note_unlisted(observations, failed, staged, path)
         parts = {part: (failed[task], task.job.label) for task, part in staged.items()}
         _merge(run, parts, draft, is_csv=is_csv)
 

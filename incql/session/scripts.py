@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
+from functools import partial
 from typing import Any, Unpack
 
 from attrs import evolve
@@ -26,14 +27,36 @@ from incql.runtime.routing import parts_of
 from incql.runtime.run import Run, clock_of
 from incql.runtime.splitting import Publication
 from incql.runtime.stages import Request, run_stages
+from incql.runtime.table_names import of_a_connection
 from incql.runtime.tasks import Task
-from incql.runtime.violation_file import is_workbook, refuse_violation_file, write_violations
+from incql.runtime.violation_file import (
+    is_workbook,
+    refuse_redacted_violations,
+    refuse_violation_file,
+    write_violations,
+)
 from incql.runtime.writing import Write, declared_write, format_named_by, refuse_unwritable
 from incql.session.session import Session, runner_of
 from incql.syntax.interpreter import declared_assertions, interpret
 from incql.syntax.program import DATA, Inputs, Program
 from incql.syntax.suites import scripts_at
 from incql.syntax.text import Script
+
+
+def _violation_writer(run: Run, target: str) -> Callable[[Sequence[Task], Observations], None]:
+    """A target that cannot be written is refused here, before any work."""
+    refuse_redacted_violations(run)
+    if table := of_a_connection(target, run.options.connections):
+        from incql.runtime.violation_table import append_violations, refuse_violation_table
+
+        refuse_violation_table(run, table)
+        return partial(append_violations, run, table=table)
+    refuse_violation_file(target)
+    if is_workbook(target):
+        from incql.report.fix_list.workbook import write_fix_list
+
+        return partial(write_fix_list, run, path=target)
+    return partial(write_violations, run, path=target)
 
 
 class Suite:
@@ -129,20 +152,15 @@ class Suite:
         self, run: Run, violations: str | None, writes: Sequence[Write] = ()
     ) -> tuple[list[Task], Observations]:
         run.note_parameters(self._params)
-        if violations is not None:
-            refuse_violation_file(run, violations)
+        list_violations = None if violations is None else _violation_writer(run, violations)
         # The bad lines of a file that is only written must meet the gate too.
         written = [LazyFrame(Scan(each)) for each in file_sources(w.frame.plan for w in writes)]
         fields = None if writes or violations is not None else ()
         outcome = run_stages(run, Request(self.program.jobs, written, fields))
         self.tasks, observations = outcome.tasks, observations_of(run, outcome)
         observations.diagnostics[:0] = self.program.diagnostics
-        if violations is not None and is_workbook(violations):
-            from incql.report.fix_list.workbook import write_fix_list
-
-            write_fix_list(run, outcome.tasks, observations, violations)
-        elif violations is not None:
-            write_violations(run, outcome.tasks, observations, violations)
+        if list_violations is not None:
+            list_violations(outcome.tasks, observations)
         return outcome.tasks, observations
 
     def explain(self, options: RunOptions) -> Explanation:

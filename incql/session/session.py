@@ -176,9 +176,10 @@ class Session:
 
     def table(self, name: str, *, connection: str | None = None) -> LazyFrame:
         """A table or view of the session's database, or of the connection of that name."""
-        title = self._runner.choice.title
-        is_its_own = connection is None and title != DUCKDB_NAME
-        return LazyFrame(Scan(CatalogTable(name, title if is_its_own else None, connection)))
+        choice = self._runner.choice
+        owner = choice.title if connection is None and choice.title != DUCKDB_NAME else None
+        in_ids = owner if choice.is_in_ids else None
+        return LazyFrame(Scan(CatalogTable(name, in_ids, connection, owner)))
 
     def sql(self, text: str, /, *, connection: str | None = None, **bindings: Any) -> LazyFrame:
         """The rows of one SELECT, which the engine, or the connection, runs as it is written.

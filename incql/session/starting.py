@@ -1,16 +1,29 @@
-"""The first files of a project: a suggested suite, and the run config that names it."""
+"""The first files of a project: suggested suites, and the run config that names them."""
 
 from __future__ import annotations
 
+import json
 import re
+from functools import partial
 from pathlib import PurePath
 
-from incql.ir.errors import DeclarationError
+from incql.explore.suggest.suite import blocks_for
+from incql.explore.suggest.tables import reading_line, several_tables, tables_of
+from incql.ir.catalog import CatalogTable
+from incql.ir.errors import DeclarationError, IncqlError, SourceError
+from incql.ir.locations import Location
 from incql.ir.printing import quote
 from incql.outputs.files import refuse_existing, write_new
-from incql.session.session import Session
+from incql.runtime.collect import whole_relation
+from incql.session.session import Session, runner_of
 from incql.storage.configs import DEFAULT_RUN_CONFIG
 from incql.storage.locations import INSTALLATION_FILE
+from incql.syntax.formatting import formatted
+from incql.syntax.interpreter import declared_assertions
+from incql.syntax.text import Script
+
+ENGINE_VARIABLE = "INCQL_ENGINE"
+_TABLES, _CHECKS = "tables.incql", "checks"
 
 
 def _suite_name(data: str) -> str:
@@ -37,3 +50,49 @@ def start_project(session: Session, data: str) -> tuple[str, str]:
     )
     write_new(dict(zip(paths, (suite, settings), strict=True)))
     return paths
+
+
+def _schema_scripts(session: Session, schema: str | None) -> tuple[dict[str, str], list[str]]:
+    """The scripts by their paths, and why each table that has none could not be read."""
+    parse, runner, left_out = partial(declared_assertions, session), runner_of(session), []
+    with runner.run() as run:
+        tables = tables_of(run, None if schema is None else CatalogTable(schema))
+        for name, frame in list(tables.items()):
+            try:
+                for column in whole_relation(run, frame).columns.by_name.values():
+                    if column.doubt and column.doubt.code == "engine.denied":
+                        column.trusted()
+            except IncqlError as error:
+                left_out.append(f"{name}: {run.scrubbed(error)}")
+                del tables[name]
+        if not (frames := several_tables(run, tables, parse)):
+            where = runner.choice.title + (f", in `{schema}`," if schema else "")
+            raise SourceError(
+                f"{where} has no table that can be read",
+                code="source.not_found",
+                detail=next(iter(left_out), None),
+            )
+        blocks = blocks_for(run, frames, parse)
+    scripts = {_TABLES: "".join(f"{reading_line(*each, '.')}\n" for each in frames.items())}
+    for name, block in blocks.items():
+        text = f'import "../{_TABLES}"\n\n{block}'
+        scripts[f"{_CHECKS}/{name}.incql"] = formatted(Script.of_text(text))
+    return scripts, left_out
+
+
+def start_database_project(
+    session: Session, engine: str, schema: str | None
+) -> tuple[list[str], list[str]]:
+    """The same for the tables of a schema. It also gives why any table was left out."""
+    refuse_existing([_TABLES, _CHECKS, INSTALLATION_FILE])
+    files, left_out = _schema_scripts(session, schema)
+    # A password goes in no file.
+    stated = f"${{env.{ENGINE_VARIABLE}}}" if Location(engine).passwords else engine
+    files[INSTALLATION_FILE] = (
+        f"[run_configs.{DEFAULT_RUN_CONFIG}]\n"
+        f"engine = {json.dumps(stated, ensure_ascii=False)}\n"
+        f"checks_location = {quote(_CHECKS)}\n"
+        "strict = true\n"
+    )
+    write_new(files)
+    return list(files), left_out

@@ -158,6 +158,12 @@ class RunConfig:
     lakebase_port: str | int | None = None
     # The Python files and modules that define kinds of check. Only a command loads them.
     plugins: tuple[str, ...] = ()
+    # The values of the scripts' parameters.
+    params: Mapping[str, Any] = field(factory=dict, repr=lambda named: repr(list(named)))
+    # The reports to write, what goes to standard output, and the file or table for failing rows.
+    output: tuple[str, ...] = ()
+    format: str | None = None
+    violations: str | None = field(default=None, repr=_shown)
     # The run options that it sets, by name.
     options: Mapping[str, Any] = field(factory=dict, repr=lambda named: repr(list(named)))
     # How to read `input` and `relations`: `session.read(config.input, **config.reader_options)`.

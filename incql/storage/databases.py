@@ -57,8 +57,11 @@ def _postgres_engine(url: URL) -> Engine:
 
     import_extra("psycopg", "postgres", "a PostgreSQL store")
     query = {"connect_timeout": _CONNECT_SECONDS, **url.query}
+    # Behind a pooler, a prepared statement would outlast its client and clash with the next one's.
     return sa.create_engine(
-        url.set(drivername="postgresql+psycopg", query=query), poolclass=sa.NullPool
+        url.set(drivername="postgresql+psycopg", query=query),
+        poolclass=sa.NullPool,
+        connect_args={"prepare_threshold": None},
     )
 
 

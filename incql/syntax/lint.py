@@ -23,6 +23,8 @@ from incql.syntax.parser import parse
 from incql.syntax.program import DATA, Inputs, Program
 from incql.syntax.text import Node, Script
 
+_NO_DATABASE = ("connection.unknown", "engine.connection", "storage.missing_variable")
+
 
 def _gist(assertion: QualityAssertion) -> str:
     """Equal for checks that test the same, however they are named and acted on."""
@@ -109,6 +111,8 @@ class Lint:
                     unbound = f"the columns of {task.job.label}: no data was given"
                     what = f"{task.assertion.name}: {error}" if task.relations else unbound
                     self.unchecked[what] = None
+                elif error.code in _NO_DATABASE:
+                    self.unchecked[f"the columns of {task.job.label}: {error}"] = None
                 elif task.relations or cause not in said:
                     said.add(cause)
                     self._add_at(task.assertion, str(error))
@@ -144,8 +148,10 @@ class Lint:
         trees = {path: parse(self.program.scripts[names[path]]) for path in read}
         mentions = {path: _mentions(trees[path]) | read[path].doubtful for path in read}
         for path, interpreter in read.items():
-            users = [p for p, each in read.items() if p == path or Path(path) in each.imports]
-            used = set().union(*(mentions[user] for user in users))
+            # A library's names are for its importers, and not all of those need be here.
+            if any(Path(path) in each.imports for each in read.values()):
+                continue
+            used = mentions[path]
             statements: list[Any] = trees[path].children
             for statement in (
                 s for s in statements if s.data in ("assignment", "parameter", "rule")

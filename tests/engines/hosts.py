@@ -119,7 +119,7 @@ class SqlAlchemyHost:
     def load(self, table, session):
         return session.table(self.store(table, f"t{secrets.token_hex(6)}"))
 
-    def store(self, table, name, key=()):
+    def store(self, table, name, key=(), schema=None):
         import sqlalchemy as sa
         from sqlalchemy.dialects import mysql
 
@@ -148,7 +148,7 @@ class SqlAlchemyHost:
             )
             for each in table.schema
         )
-        stored = sa.Table(name, sa.MetaData(), *columns, mysql_charset="utf8mb4")
+        stored = sa.Table(name, sa.MetaData(schema=schema), *columns, mysql_charset="utf8mb4")
         with self.writer.begin() as connection:
             if self.name == "mariadb":
                 connection.exec_driver_sql("SET time_zone = '+00:00'")

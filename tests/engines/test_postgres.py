@@ -8,8 +8,20 @@ from decimal import Decimal
 
 import pyarrow as pa
 import pytest
+import sqlalchemy as sa
 
-from incql import IncqlError, Session, between, col, matches, not_null, one_of, references, unique
+from incql import (
+    IncqlError,
+    Session,
+    between,
+    col,
+    gate,
+    matches,
+    not_null,
+    one_of,
+    references,
+    unique,
+)
 from incql.session.session import runner_of
 from tests.support.servers import free_port, wait_for
 
@@ -277,3 +289,63 @@ def test_collect_keeps_types_and_digits(pg):
         }
         with pytest.raises(IncqlError, match="a session on Spark"):
             session.to_native(session.table(table))
+
+
+def reader(pg, grants):
+    role = f"r{secrets.token_hex(4)}"
+    pg.run(f"CREATE ROLE {role} LOGIN; GRANT {grants} TO {role}")
+    return pg.engine.replace("postgres@", f"{role}@")
+
+
+@pytest.mark.parametrize("is_streamed", [False, True])
+def test_row_security_gives_a_warning_that_a_strict_gate_minds(pg, is_streamed):
+    table = pg.create("n int", "VALUES (1), (-1)")
+    pg.run(
+        f"ALTER TABLE {table} ENABLE ROW LEVEL SECURITY; CREATE POLICY p ON {table} USING (n > 0);"
+        f"CREATE VIEW {table}_v WITH (security_invoker) AS SELECT * FROM {table}"
+    )
+    url = reader(pg, f"SELECT ON {table}, {table}_v")
+    engine = sa.create_engine(url.replace(":", "+psycopg:", 1), poolclass=sa.NullPool)
+    with Session(engine=engine if is_streamed else url) as session:
+        query = session.sql(f"SELECT n FROM {table}")
+        for relation in (session.table(table), session.table(f"{table}_v"), query):
+            found = session.observe_quality(relation, [col("n") > 0])
+            assert found.diagnostics[0].code == "source.row_security"
+            assert (found.passed, gate(found, strict=True).outcome) == (True, "errored")
+    assert observe(pg, table, [col("n") > 0]).diagnostics == []
+
+
+def test_inet_and_money(pg):
+    table = pg.create(
+        "ip inet, net cidr, price money",
+        "VALUES ('10.0.0.1', '10.0.0.0/8', 1234.56), ('10.0.0.1/24', NULL, -0.1), (NULL, NULL, 0)",
+    )
+    checks = [one_of("ip", ["10.0.0.1"]), matches("net", r"10\.0\.0\.0/8"), col("price") >= 0]
+    *found, total = observe(pg, table, [*checks, col("price").sum() == Decimal("1234.46")])
+    assert [[v.observed for v in o.violations] for o in found] == [["10.0.0.1/24"], [], ["-0.10"]]
+    assert total.status == "passed"
+
+
+def test_grants_on_the_checked_columns_suffice(pg):
+    table = pg.create("id int PRIMARY KEY, n numeric, pay numeric", "VALUES (1, -1, NULL)")
+    checks = [col("n") > 0, col("pay") > 0, not_null("pay"), col("pay").is_null(), unique("pay")]
+    with Session(engine=reader(pg, f"SELECT (n) ON {table}")) as session:
+        granted, *denied = session.observe_quality(session.table(table), checks, whole_rows=True)
+    assert [(v.key, v.whole_row) for v in granted.violations] == [(None, {"n": "-1"})]
+    assert {(o.status, o.diagnostics[0].code) for o in denied} == {("errored", "engine.denied")}
+    assert all("`pay`" in each.diagnostics[0].message for each in denied)
+
+
+def test_behind_pgbouncer(pg, pgbouncer_url, incql_command, tmp_path):
+    table, store = pg.create("n int", "VALUES (1)"), f"{pgbouncer_url}?table=pooled_rules"
+    for least in range(3):
+        checks = "".join(f".n > {-least - n}\n" for n in range(12))
+        (tmp_path / "s.incql").write_text(f"quality {{\n{checks}}}")
+        assert incql_command("rules", "save", "s.incql", store).code == 0
+        assert incql_command("check", store, table, "--engine", pgbouncer_url).code == 0
+
+
+def test_a_url_that_names_the_driver_runs_on_the_server(pg):
+    table = pg.create("n int", "VALUES (1)")
+    with Session(engine=pg.engine.replace(":", "+psycopg:", 1), max_fetch=0) as session:
+        assert session.observe_quality(session.table(table), [unique("n")]).passed

@@ -100,12 +100,12 @@ def test_what_is_not_given_is_said_and_is_no_fault(lint):
     assert lint("quality { FROM read('absent.csv')\n .a > 0 }", "--no-data") == {}
 
 
-def test_a_name_may_be_used_by_an_importer_or_in_a_string(lint):
+def test_a_name_may_be_a_library_s_or_be_used_in_a_string(lint):
     Path("library.incql").write_text("least = 0\nspare = 1\nparam name = 'orders'")
     text = """import "library.incql"
         known = read("${param.name}.csv")
         quality { .id > least\n references(.id, "known", .id) }"""
-    assert_faults(lint(text, "orders.csv", suite="."), {2: "`spare` is never used"})
+    assert lint(text, "orders.csv", suite=".") == {}
 
 
 def test_a_text_file_s_dates_are_no_numbers(lint):

@@ -10,6 +10,7 @@ import click
 from incql.cli.console import say, show
 from incql.cli.flags import Flags, with_flags
 from incql.cli.reader_flags import READER_FLAGS
+from incql.cli.run_config import UNSET
 from incql.cli.session_flags import SESSION_FLAGS, session_of
 from incql.cli.suite_flags import INPUT_FLAGS, inputs_of
 
@@ -58,6 +59,7 @@ def command(**flags: Any) -> int:
     from incql.report.wording import counted, inert_in_logs, printable
     from incql.session.session import runner_of
 
+    flags[UNSET] = []
     with session_of(flags) as session:
         lint, suite = _read(session, flags)
         if not flags["no_data"] and lint.program.jobs:
@@ -65,7 +67,7 @@ def command(**flags: Any) -> int:
                 lint.bind(run)
     lines = [printable(line) for fault in lint.faults for line in fault.split("\n")]
     total = counted(len(lint.faults), "fault") if lines else "no faults"
-    for what in lint.unchecked:
+    for what in dict.fromkeys([*map(str, flags[UNSET]), *lint.unchecked]):
         say(f"not checked: {what}")
     show(inert_in_logs("\n".join([*lines, f"{total} in {suite}\n"])))
     return int(bool(lines))

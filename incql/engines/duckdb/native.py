@@ -72,8 +72,11 @@ def native_columns(
 ) -> tuple[TableColumn, ...]:
     """The columns of a FROM item. `names` are the true ones, where DuckDB had to change them."""
     with connection.running():
-        relation = connection.db.sql(f"SELECT * FROM {from_item}")
-        described = list(zip(relation.columns, relation.types, strict=True))
+        return columns_of(connection.db.sql(f"SELECT * FROM {from_item}"), names)
+
+
+def columns_of(relation: Any, names: Sequence[str] | None = None) -> tuple[TableColumn, ...]:
+    described = list(zip(relation.columns, relation.types, strict=True))
     columns = []
     for name, (own_name, native) in zip(names or relation.columns, described, strict=True):
         of = data_type(native)

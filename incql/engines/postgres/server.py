@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Sequence
 from typing import Any
 
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
 
+from incql.engines.dbapi import one_line
 from incql.ir.errors import DeclarationError
+from incql.outputs.tables import append_with_sqlalchemy, not_appended
 
 _CONNECT_SECONDS = 20
 
@@ -36,10 +39,25 @@ class Server:
         )
         return f"PostgreSQL at {host or 'the default host'}{port and f':{port}'}/{database}"
 
-    def connect(self) -> psycopg.Connection[Any]:
+    def connect(self, *, autocommit: bool = True) -> psycopg.Connection[Any]:
         defaults: dict[str, Any] = {"fallback_application_name": "incql"}
         if "PGCONNECT_TIMEOUT" not in os.environ:
             defaults["connect_timeout"] = _CONNECT_SECONDS
         options: dict[str, Any] = defaults | self._given | {"client_encoding": "UTF8"}
         # Behind a pooler, a prepared statement may be on another connection than the next query.
-        return psycopg.connect(autocommit=True, prepare_threshold=None, **options)
+        return psycopg.connect(autocommit=autocommit, prepare_threshold=None, **options)
+
+    def append(self, parts: Sequence[str], rows: Any) -> None:
+        import sqlalchemy as sa
+
+        engine = sa.create_engine(
+            "postgresql+psycopg://",
+            creator=lambda: self.connect(autocommit=False),
+            poolclass=sa.NullPool,
+        )
+        try:
+            return append_with_sqlalchemy(engine, parts, rows)
+        except sa.exc.SQLAlchemyError as error:
+            reason = one_line(getattr(error, "orig", error))
+        # Raised out here, so that it does not hold psycopg's error, which holds the password.
+        raise not_appended(parts, reason)

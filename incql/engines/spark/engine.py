@@ -44,6 +44,10 @@ _WRITING: dict[str, dict[str, Any]] = {
 }
 
 
+def _quoted_name(table: CatalogTable) -> str:
+    return ".".join(f"`{part.replace('`', '``')}`" for part in table.parts)
+
+
 class SparkEngine(Engine):
     name = "spark"
     title = SPARK_NAME
@@ -73,7 +77,7 @@ class SparkEngine(Engine):
             return Description.of(load_frame(self._link, frame, query.label))
 
     def _load_table(self, source: CatalogTable) -> LoadedTable:
-        name = ".".join(f"`{part.replace('`', '``')}`" for part in source.parts)
+        name = _quoted_name(source)
         try:
             with translated_errors():
                 return load_frame(self._link, self._link.spark.table(name), source.name)
@@ -83,6 +87,11 @@ class SparkEngine(Engine):
             raise SourceError(
                 f"Spark has no table `{source.name}`", code="source.not_found"
             ) from error
+
+    def table_names(self, schema: CatalogTable | None) -> list[str]:
+        with translated_errors():
+            listed = self._link.spark.catalog.listTables(schema and _quoted_name(schema))
+        return sorted(each.name for each in listed if not each.isTemporary)
 
     def fetch(self, sql: str) -> Rows:
         return self._link.fetch(sql)

@@ -13,13 +13,13 @@ import sqlalchemy as sa
 from attrs import evolve
 
 from incql.engines.catalogs import ROW_SECURITY, find_table, no_such_table, unreadable_column
-from incql.engines.dbapi import Connected, one_line
+from incql.engines.dbapi import Connected
 from incql.engines.moving import MovingDescription, Part, Receiver, Shipment
 from incql.engines.protocol import ReadContext
 from incql.engines.streamed.cells import UNSIZED
 from incql.engines.streamed.columns import MovingColumn, stray_rows, without_strays
 from incql.engines.streamed.servers import Server, ServerColumn
-from incql.engines.streamed.urls import Address
+from incql.engines.streamed.urls import UNUSABLE_OPTION, Address
 from incql.ir import types
 from incql.ir.build import count_where
 from incql.ir.catalog import CatalogTable
@@ -50,8 +50,7 @@ class StreamedDatabase(Connected):
     def connect(self) -> Any:
         try:
             return self._engine.connect()
-        except (TypeError, ValueError, OSError, RuntimeError) as error:
-            # A driver raises these for an option of the URL that it does not know or cannot use.
+        except UNUSABLE_OPTION as error:
             raise sa.exc.ArgumentError(str(error)) from None
 
     def begin(self, connection: Any) -> None:
@@ -68,7 +67,7 @@ class StreamedDatabase(Connected):
         return bool(connection.invalidated)
 
     def reason(self, error: Exception) -> str:
-        return self._address.hidden_in(one_line(getattr(error, "orig", None) or error))
+        return self._address.reason(error)
 
     def failure(self, error: Exception) -> EngineError:
         reason = self.reason(error)

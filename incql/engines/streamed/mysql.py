@@ -55,10 +55,10 @@ class MySql(Server):
     title = "MariaDB or MySQL"
     has_offset = True
 
-    def create_engine(self, url: sa.URL) -> sa.Engine:
+    def create_engine(self, url: sa.URL, *, to_write: bool) -> sa.Engine:
         if "+" not in url.drivername:
             url = url.set(drivername=f"{url.drivername}+pymysql")
-        return super().create_engine(url)
+        return super().create_engine(url, to_write=to_write)
 
     def begin(self, connection: sa.Connection) -> None:
         # Its settings outlast the transaction, so it must not go back to a caller's pool.

@@ -60,7 +60,7 @@ class Server:
     # Whether it skips rows of a query that has no order.
     has_offset = False
 
-    def create_engine(self, url: sa.URL) -> sa.Engine:
+    def create_engine(self, url: sa.URL, *, to_write: bool) -> sa.Engine:
         return sa.create_engine(url, poolclass=sa.NullPool)
 
     def begin(self, connection: sa.Connection) -> None:

@@ -42,12 +42,12 @@ class Sqlite(Server):
     title = "SQLite"
     holds_floats = has_offset = True
 
-    def create_engine(self, url: sa.URL) -> sa.Engine:
-        if url.database and url.database != ":memory:" and "uri" not in url.query:
+    def create_engine(self, url: sa.URL, *, to_write: bool) -> sa.Engine:
+        if not to_write and url.database and url.database != ":memory:" and "uri" not in url.query:
             # Read-only, and so a file that is not there is not made.
             query = {**url.query, "mode": "ro", "uri": "true"}
             url = url.set(database=Path(url.database).absolute().as_uri(), query=query)
-        return super().create_engine(url)
+        return super().create_engine(url, to_write=to_write)
 
     def begin(self, connection: sa.Connection) -> None:
         if not connection.connection.driver_connection.in_transaction:  # type: ignore[union-attr]

@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from typing import Any
 from urllib.parse import quote
 
 import sqlalchemy as sa
 import sqlglot
 
+from incql.engines.dbapi import one_line
 from incql.engines.streamed.mysql import MySql
 from incql.engines.streamed.servers import Postgres, Server
 from incql.engines.streamed.sqlite import Sqlite
 from incql.ir.errors import DeclarationError, IncqlError
 from incql.ir.locations import Location
+from incql.outputs.tables import append_with_sqlalchemy, not_appended
 
 _SERVERS = {"sqlite": Sqlite, "mysql": MySql, "mariadb": MySql, "postgresql": Postgres}
 # What to install, by a missing module or by the scheme that has no dialect.
@@ -28,6 +32,8 @@ _PACKAGES = {
 }
 # Where sqlglot has another name for a database than SQLAlchemy.
 _SQL_DIALECTS = {"mariadb": "mysql", "postgresql": "postgres", "mssql": "tsql"}
+# A driver raises these for an option of the URL that it does not know or cannot use.
+UNUSABLE_OPTION = (TypeError, ValueError, OSError, RuntimeError)
 _ADVICE = "write scheme://user:password@host:port/database, and percent-encode @ : / ? %"
 
 
@@ -64,6 +70,8 @@ class Address:
         name = self.server.title or self.backend
         port = f":{url.port}" if url.port else ""
         place = f"at {url.host}{port}/{url.database or ''}" if url.host else url.database
+        if place in (None, "", ":memory:") and not isinstance(given, str):
+            place = f"{id(given):#x}"  # Nothing else tells it from another.
         self.title = Location(f"{name} {place or ''}".strip()).shown
 
     @property
@@ -71,12 +79,12 @@ class Address:
         name = _SQL_DIALECTS.get(self.backend, self.backend)
         return name if sqlglot.Dialect.get(name) else ""
 
-    def engine(self) -> sa.Engine:
+    def engine(self, *, to_write: bool = False) -> sa.Engine:
         """It connects to nothing yet."""
         if not isinstance(self._given, str):
             return self._given
         try:
-            return self.server.create_engine(self.url)
+            return self.server.create_engine(self.url, to_write=to_write)
         except sa.exc.NoSuchModuleError:
             fault = _missing(self.url.drivername, None)
         except ImportError as error:
@@ -89,6 +97,16 @@ class Address:
                 f"the database's URL cannot be used: {said}", code="engine.url"
             )
         raise fault
+
+    def append(self, parts: Sequence[str], rows: Any) -> None:
+        try:
+            return append_with_sqlalchemy(self.engine(to_write=True), parts, rows)
+        except (sa.exc.SQLAlchemyError, *UNUSABLE_OPTION) as error:
+            reason = self.reason(error)
+        raise not_appended(parts, reason)
+
+    def reason(self, error: Exception) -> str:
+        return self.hidden_in(one_line(getattr(error, "orig", None) or error))
 
     def hidden_in(self, message: str) -> str:
         whole = self.url.render_as_string(hide_password=False)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 
 from attrs import evolve
@@ -119,11 +119,17 @@ def suggest_suite(
         table = _profiled(run, "", as_frame(data))
         trial = Trial(run, table.frame, parse)
         return formatted(Script.of_text(_block(_paragraphs(run, table, trial, [], MAX_ASSERTIONS))))
-    tables = {name: _profiled(run, name, frame) for name, frame in frames.items()}
-    parts = ["".join(f"{reading_line(*each, script_folder)}\n" for each in frames.items())]
+    heading = "".join(f"{reading_line(*each, script_folder)}\n" for each in frames.items())
+    return formatted(Script.of_text("\n".join([heading, *blocks_for(run, frames, parse).values()])))
+
+
+def blocks_for(run: Run, frames: Mapping[str, LazyFrame], parse: Parser) -> dict[str, str]:
+    """A block for each of several tables, by its name in the script."""
+    run.options = evolve(run.options, max_rows=None, max_reports=0)
+    tables, blocks = {name: _profiled(run, name, frame) for name, frame in frames.items()}, {}
     for name, proposals in references(run, tables).items():
         trial = Trial(run, frames[name], parse)
         links = list(trial.kept(proposals, frames).values())
         paragraphs = _paragraphs(run, tables[name], trial, links, MAX_ASSERTIONS // len(tables))
-        parts.append(_block(paragraphs, f"FROM {name}\n"))
-    return formatted(Script.of_text("\n".join(parts)))
+        blocks[name] = _block(paragraphs, f"FROM {name}\n")
+    return blocks

@@ -5,14 +5,12 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Mapping
-from operator import itemgetter
 from pathlib import PurePath
 
 from attrs import evolve
 
 from incql.checks.arguments import print_argument
 from incql.explore.suggest.trial import Parser
-from incql.frame.column import col
 from incql.frame.lazy import LazyFrame, as_frame, is_relation
 from incql.ir.catalog import CatalogTable
 from incql.ir.errors import IncqlError, ScriptError
@@ -22,7 +20,6 @@ from incql.ir.sources import FileSource
 from incql.readers.files import data_files, is_delta_table, names_in
 from incql.readers.formats import named_format, reading
 from incql.readers.options import FORMAT_OPTIONS
-from incql.runtime.collect import collect
 from incql.runtime.loading import describe
 from incql.runtime.run import Run
 
@@ -72,23 +69,20 @@ def _tables_of_schema(run: Run, schema: CatalogTable) -> dict[str, LazyFrame] | 
     """None where the name is that of a table, or of nothing."""
     if not isinstance(describe(run, [Scan(schema)])[schema], IncqlError):
         return None
-    catalogue = LazyFrame(Scan(evolve(schema, name="information_schema.tables")))
-    owner, table = (col(name).to_text() for name in ("table_schema", "table_name"))
-    listed = catalogue.filter(owner.lower() == schema.parts[-1].lower())
     try:
-        found = collect(run, listed.select(owner=owner, table=table)).data.to_pylist()
-    except IncqlError:  # With no such catalogue, the name's own error is the one to report.
+        return tables_of(run, schema)
+    except IncqlError:  # With no such schema, the name's own error is the one to report.
         return None
+
+
+def tables_of(run: Run, schema: CatalogTable | None) -> dict[str, LazyFrame]:
+    """Those of a schema, or those of the session's database that need none in their name."""
+    parts, site = (schema.parts, run.sites.of(schema)) if schema else ([], run.sites.main)
     tables = {}
-    for row in sorted(found, key=itemgetter("table")):
-        parts = (*schema.parts[:-1], row["owner"], row["table"])
-        name = ".".join(map(_as_part, parts))
-        tables[row["table"]] = LazyFrame(Scan(evolve(schema, name=name)))
+    for name in run.database_at(site).table_names(schema):
+        table = CatalogTable.of([*parts, name])
+        tables[name] = LazyFrame(Scan(evolve(schema, name=table.name) if schema else table))
     return tables
-
-
-def _as_part(name: str) -> str:
-    return name if re.fullmatch("[a-z_][a-z0-9_]*", name) else '"' + name.replace('"', '""') + '"'
 
 
 def _is_free(name: str, parse: Parser) -> bool:
@@ -132,8 +126,9 @@ def _is_table(value: object) -> bool:
 
 def reading_line(name: str, frame: LazyFrame, script_folder: str | os.PathLike[str]) -> str:
     match frame.plan:
-        case Scan(CatalogTable(table)):
-            return f"{name} = table({quote(table)})"
+        case Scan(CatalogTable(table, _, connection)):
+            named = f", connection={quote(connection)}" if connection else ""
+            return f"{name} = table({quote(table)}{named})"
         case Scan(FileSource(path, of, options) as source) if source.label == path:
             if os.path.exists(path) and not os.path.isabs(path):
                 path = PurePath(os.path.relpath(path, script_folder)).as_posix()

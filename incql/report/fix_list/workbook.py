@@ -208,7 +208,9 @@ def _write_summary(
         result = result if entry.status is Status.Failed else ("Not checked", "doubtful")
         for said in _what_is_wrong(problem, name):
             words = (problem.rows or None, said, entry.advice, problem.title)
-            sheet.add([(entry.relation, "words"), result, *((each, "words") for each in words)])
+            sheet.add(
+                [(entry.relation_and_table, "words"), result, *((each, "words") for each in words)]
+            )
 
 
 def write_fix_list(run: Run, tasks: Sequence[Task], observations: Observations, path: str) -> None:

@@ -159,7 +159,7 @@ class KnownViolations:
         own, columns = self._entries[self._owners[task]], set(map(folded, task.fields))
         accepts_all = run.options.update_known and self._saw_every_row(task)
         for index, listing in enumerate(listings):
-            table = run.execute(listing.query, run.engine.fetch_arrow)
+            table = run.fetch_arrow(listing.query)
             task.execution_ids.append(run.executions[-1].execution_id)
             for number, row in enumerate(_rows(table)):
                 entry = _entry(listing.read(row[1:]), columns)

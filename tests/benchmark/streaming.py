@@ -1,0 +1,68 @@
+"""A streamed database's checks, against the time that its driver takes to fetch the same columns.
+
+`python -m tests.benchmark.streaming URL [ROWS]` makes the table `incql_bench` there, and keeps it.
+"""
+
+import sys
+
+import sqlalchemy as sa
+
+from tests.benchmark.timing import in_turns
+
+_NUMBERS = {
+    "sqlite": "(WITH RECURSIVE r(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM r WHERE i < {0}) "
+    "SELECT i FROM r) AS r",
+    "mysql": "(SELECT seq AS i FROM seq_1_to_{0}) AS r",
+    "postgresql": "generate_series(1, {0}) AS i",
+}
+_FETCH = """
+import sys, sqlalchemy as sa
+engine = sa.create_engine(sys.argv[1])
+connection = engine.raw_connection().driver_connection
+if engine.name == "mysql":
+    cursor = connection.cursor(engine.dialect.loaded_dbapi.cursors.SSCursor)
+else:
+    cursor = connection.cursor(*["rows"] * (engine.name == "postgresql"))
+cursor.execute("SELECT id, quantity, price, status, placed FROM incql_bench")
+print(sum(map(len, iter(lambda: cursor.fetchmany(10_000) or None, None))))
+"""
+_CHECK = """
+import sys, sqlalchemy as sa
+from incql import Session, col, not_null, one_of, unique
+with Session(engine=sa.create_engine(sys.argv[1])) as session:
+    checks = [unique("id"), col("quantity") < 49, col("price") > 0, not_null("placed")]
+    checks.append(one_of("status", ["open", "paid"]))
+    found = session.observe_quality(session.table("incql_bench"), checks)
+assert [each.status for each in found] == ["passed", "failed", "passed", "passed", "passed"]
+print(found[0].metric("row_count"))
+"""
+
+
+def fill(url, rows):
+    engine = sa.create_engine(url)
+    if sa.inspect(engine).has_table("incql_bench"):
+        return
+    with engine.begin() as connection:
+        for statement in (
+            "CREATE TABLE incql_bench (id INTEGER PRIMARY KEY, quantity INTEGER, "
+            "price DECIMAL(12, 2), status VARCHAR(10), placed DATE)",
+            "INSERT INTO incql_bench SELECT i, i % 50, (i % 9973 + 1) / 100.0, "
+            "CASE WHEN i % 3 = 0 THEN 'open' ELSE 'paid' END, '2026-01-31' "
+            f"FROM {_NUMBERS[engine.name].format(rows)}",
+        ):
+            connection.execute(sa.text(statement))
+
+
+def main(url, rows="5000000", rounds="3"):
+    def verify(name, printed):
+        assert printed.strip() == rows, f"{name} saw {printed} rows"
+
+    fill(url, int(rows))
+    programs = {"the driver": _FETCH, "IncQL": _CHECK}
+    commands = {name: [sys.executable, "-c", code, url] for name, code in programs.items()}
+    for name, result in in_turns(commands, int(rounds), verify).items():
+        print(f"{name}: {result.seconds:.1f} s, {result.cpu_seconds:.1f} s of CPU, {result}")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
