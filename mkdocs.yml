@@ -15,6 +15,7 @@ nav:
   - How to:
       - Check data frames: frames.md
       - Explore a table: exploring.md
+      - Recipes: recipes.md
       - Build a pipeline: pipelines.md
       - Gate in CI or a scheduler: ci.md
       - Gate a dirty table: known-violations.md
@@ -34,6 +35,8 @@ nav:
       - Language: language.md
       - Checks: checks.md
       - Functions: functions.md
+      - Other rows: other-rows.md
+      - Lists and JSON: lists.md
       - Patterns: patterns.md
       - SQL conditions: sql-conditions.md
       - Results: results.md

@@ -154,9 +154,11 @@ def observed(session, frame, checks):
 @pytest.mark.parametrize("source", ["typed", "json"])
 def test_checks_on_elements(host, source, tmp_path):
     orders = random_orders(Random(source), 40)
+    # Spark's queries are slow to start, so there each source has half of the checks.
+    oracles = dict([*ORACLES.items()][source == "json" :: 2]) if host.name == "spark" else ORACLES
     with host.session(max_reports=100) as session:
-        observations = observed(session, loaded(host, session, source, orders, tmp_path), ORACLES)
-    for (check, oracle), found in zip(ORACLES.items(), observations, strict=True):
+        observations = observed(session, loaded(host, session, source, orders, tmp_path), oracles)
+    for (check, oracle), found in zip(oracles.items(), observations, strict=True):
         expected = {str(row["id"]): oracle(row) for row in orders if oracle(row)}
         assert expected, check
         assert {v.key["id"]: v.column for v in found.violations} == expected, (

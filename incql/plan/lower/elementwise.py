@@ -49,6 +49,8 @@ from incql.plan.lower.windowed import WindowCheck
 from incql.plan.lower.wording import Case, Shown, row_cases, taint_cases
 
 _NO_ELEMENTS = warning("check.only_nulls", "no list in scope has an element, so none was checked")
+# A longer condition costs more to spell out twice than that can save.
+_QUICK_TERMS = 40
 
 
 class _Result(IntEnum):
@@ -117,7 +119,13 @@ class ElementCheck(WindowCheck):
         cases = row_cases(
             self.planning.assertion, condition, elements.binder, self._rule.expectation
         )
-        self._add(elements, scope, elements.binder.condition(condition), cases)
+        holds, known = elements.binder.condition(condition), []
+        if len(elements.levels) == 1 and not self._chosen and holds.value.size <= _QUICK_TERMS:
+            # Most rows have elements that all pass, which is quicker to tell than their results.
+            has_some = call("gt", call("list_length", elements.levels[0].items.value), 0)
+            all_pass = negated(elements.in_any(negated(is_true(holds.value))))
+            known = [(all_of(has_some, all_pass), _Result.PASS.node)]
+        self._add(elements, scope, holds, cases, known)
 
     def _elements(self, roots: Sequence[Expr]) -> tuple[Elements, Scope]:
         elements = Elements(self._rows, [*roots, *self._chosen], "checked_")

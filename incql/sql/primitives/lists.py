@@ -55,11 +55,15 @@ class Reduction:
         )
 
 
+def _with_lambda(name: str, loop: Loop, value: Node) -> Node:
+    names = ", ".join(filter(None, (loop.element, loop.index)))
+    return template(f"{name}( #0, lambda {names}: #1 )")(loop.items, value)
+
+
 def _transform(loop: Loop, value: Node) -> Node:
     if isinstance(value, exp.Column) and value.name == loop.element:
         return loop.items
-    names = ", ".join(filter(None, (loop.element, loop.index)))
-    return template(f"list_transform( #0, lambda {names}: #1 )")(loop.items, value)
+    return _with_lambda("list_transform", loop, value)
 
 
 _OF_LIST = {
@@ -69,7 +73,20 @@ _OF_LIST = {
 }
 
 
+def _counted_condition(asked: Reduction) -> Node | None:
+    """That of a count of the elements of one list for which a condition is true."""
+    counted = asked.arguments[0] if asked.function == "count" and asked.arguments else None
+    if asked.loops[1:] or not isinstance(counted, exp.Case) or counted.args.get("default"):
+        return None
+    branch, *others = counted.args["ifs"]
+    return None if others or not isinstance(branch.args["true"], exp.Literal) else branch.this
+
+
 def _over_elements(asked: Reduction) -> Node:
+    if (condition := _counted_condition(asked)) is not None:
+        # A filter is quicker than an aggregate of a list.
+        kept = _with_lambda("list_filter", asked.loops[0], condition)
+        return template("coalesce(len(#0), 0)")(kept)
     values = asked.values(_transform, function("flatten"))
     if asked.function in _OF_LIST:
         return _OF_LIST[asked.function](values)
