@@ -85,7 +85,10 @@ def abs(value: FieldLike | float | Decimal) -> ColumnExpr:
     """The number without its sign."""
 
 def case(
-    condition: FieldLike | bool, then: ValueLike | None, *others: ValueLike | None
+    condition: FieldLike | bool,
+    then: ValueLike | None,
+    *others: ValueLike | None,
+    otherwise: ValueLike | None = None,
 ) -> ColumnExpr:
     """Conditions and values in turn: the value after the first true condition, else the
     value that is left over, or null.

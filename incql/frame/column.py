@@ -468,7 +468,12 @@ def _signature(function: Function) -> inspect.Signature:
         kind = inspect.Parameter.POSITIONAL_OR_KEYWORD
         return inspect.Parameter(parameter.name, kind, default=default)
 
-    return inspect.Signature([declared(parameter) for parameter in function.parameters])
+    parameters = [declared(parameter) for parameter in function.parameters]
+    if function.name == "case":
+        parameters.append(
+            inspect.Parameter("otherwise", inspect.Parameter.KEYWORD_ONLY, default=None)
+        )
+    return inspect.Signature(parameters)
 
 
 def _callable(function: Function) -> Callable[..., ColumnExpr]:
@@ -481,6 +486,10 @@ def _callable(function: Function) -> Callable[..., ColumnExpr]:
             raise DeclarationError(f"{function.name}{signature}: {error}") from None
         bound.apply_defaults()
         values = list(bound.args)
+        if (otherwise := bound.kwargs.get("otherwise")) is not None:
+            if len(values) % 2:
+                raise DeclarationError("case() has a condition with no value after it")
+            values.append(otherwise)
         if values and values[-1] is None and function.parameters[-1].optional:
             values.pop()
         return call_function(function.name, *values)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import datetime as dt
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -54,6 +55,11 @@ def duration(text: str) -> dt.timedelta | Any:
     """
     if isinstance(text, str) and (months := literals.parse_months(text)) is not None:
         return call_function("months", months)
+    if isinstance(text, str) and re.search("[0-9] ?(y|mo)", text):
+        raise DeclarationError(
+            f"`{text}` is no span of whole years and months",
+            hint='write "1y 6mo"; add days apart, as in .x + duration("1mo") + duration("2d")',
+        )
     value = _parsed(text, literals.parse_duration, "2h")
     assert isinstance(value, dt.timedelta)
     return value

@@ -16,7 +16,9 @@ class Checkable: ...
 class ExpressionMethods(Checkable):
     def abs(self) -> ColumnExpr:
         """The number without its sign."""
-    def case(self, then: ValueLike | None, *others: ValueLike | None) -> ColumnExpr:
+    def case(
+        self, then: ValueLike | None, *others: ValueLike | None, otherwise: ValueLike | None = None
+    ) -> ColumnExpr:
         """Conditions and values in turn: the value after the first true condition, else the
         value that is left over, or null.
         """

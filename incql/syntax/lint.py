@@ -14,6 +14,7 @@ from incql.checks.enums import QualityAssertionMode
 from incql.frame.lazy import LazyFrame
 from incql.ir.diagnostics import Severity, SourceLocation
 from incql.ir.errors import IncqlError, ScriptError
+from incql.plan.bind.times import Clock
 from incql.runtime.run import Run
 from incql.runtime.stages import Request, run_stages
 from incql.syntax.ledger import Block, Pending, contents
@@ -43,12 +44,14 @@ def _mentions(tree: Node) -> set[str]:
 class Lint:
     """`unchecked` says what could not be examined for want of data or a parameter."""
 
-    def __init__(self, relations: Mapping[str, LazyFrame], params: Mapping[str, object]) -> None:
+    def __init__(
+        self, relations: Mapping[str, LazyFrame], params: Mapping[str, object], clock: Clock
+    ) -> None:
         self.program = Program()
         self.unchecked: dict[str, None] = {}
         self.relations = {n: f if n == DATA else evolve(f, name=n) for n, f in relations.items()}
         self._faults: dict[str, SourceLocation | None] = {}
-        self._inputs = Inputs(self.relations, params)
+        self._inputs = Inputs(self.relations, params, clock=clock)
         self._interpreters: dict[str, tuple[Script, LenientInterpreter]] = {}
 
     @property

@@ -74,7 +74,7 @@ def item_text(assertion: QualityAssertion, relation: RelationText) -> str:
     if assertion.filter is not None:
         clauses += f" WHERE {_printed(assertion.filter, relation)}"
     # A tolerance fits an aggregate only once it is grouped, and clauses come last.
-    if groups and assertion.tolerance is None:
+    if groups and not assertion.states_limit:
         rest = evolve(rest, group_by=assertion.group_by[: -len(groups)])
         clauses += f" GROUP BY {', '.join(map(str, groups))}"
     if assertion.is_named:

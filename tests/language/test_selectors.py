@@ -156,3 +156,9 @@ def test_a_primary_key_addresses_rows_that_have_no_line(session, tmp_path):
     assert key("t.parquet", key="s[0]") == {"s[0]": "b"}
     assert key("t.csv") is None
     assert key("t.parquet", primary="absent") is None
+
+
+def test_a_parameter_is_filled_in_the_name_of_a_table():
+    text = 'param env = "dev"\nquality { references(.id, table("${param.env}.people"), .id) }'
+    [check] = parse_quality(text, env="live")
+    assert dict(check.arguments)["other"].label == "live.people"

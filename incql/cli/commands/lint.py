@@ -27,10 +27,12 @@ _LINT_FLAGS = (
 def _read(session: Session, flags: Flags) -> tuple[Lint, str]:
     """The lint of the suite that `incql check` would run, and what that suite is, in words."""
     from incql.report.wording import counted
+    from incql.runtime.run import clock_of
+    from incql.session.session import runner_of
     from incql.syntax.lint import Lint
 
     inputs = inputs_of(session, flags)
-    lint = Lint(inputs.relations, flags["params"])
+    lint = Lint(inputs.relations, flags["params"], clock_of(runner_of(session).options))
     if inputs.scripts is not None:
         lint.read_scripts(session, inputs.scripts)
         return lint, counted(len(inputs.scripts), "script")

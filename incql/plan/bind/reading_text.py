@@ -66,7 +66,12 @@ def fits_layout(clock: Clock, text: Bound, layout: Bound) -> Bound:
 def is_json(_: Clock, text: Bound) -> Bound:
     outside_strings = call("replace_matches", text.value, _JSON_STRING, "0")
     is_lax = call("search", outside_strings, _LAX_JSON)
-    return _test(text, all_of(is_present(call("parse_json", text.value)), negated(is_lax)))
+    # Some parsers stop at the end of the first value. Nothing can follow it in both of these.
+    enclosed = (
+        call("concat", start, text.value, end) for start, end in (("[", "]"), ('{"":', "}"))
+    )
+    parses = (is_present(call("parse_json", each)) for each in enclosed)
+    return _test(text, all_of(*parses, negated(is_lax)))
 
 
 def _number_at(digits: Expr, start: int, size: int) -> Expr:
