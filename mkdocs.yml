@@ -27,6 +27,7 @@ nav:
       - Store rule sets: rule-sets.md
       - Run DQX files: dqx.md
       - Run on Spark: spark.md
+      - Check databases: databases.md
       - Run on PostgreSQL: postgresql.md
       - Define a check: custom-checks.md
       - Migrate: migrating.md

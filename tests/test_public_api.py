@@ -11,6 +11,10 @@ from incql.checks.registry import KINDS
 
 # The names of incql.storage are pinned beside its stored samples.
 NAMES = {
+    "incql.engines.kit": """
+        CatalogTable Column DbApiEngine Description Dialect Engine EngineChoice EngineKind
+        LoadedTable ReadContext Table TableColumn Traits dialect_of find_table no_such_table types
+    """,
     "incql": """
         ColumnExpr ColumnProfile DeclarationError DuplicateGroup DuplicateReport EngineError
         ExecutionDiagnostic ExecutionObservation FeatureLeakage GateResult HistogramBin IncqlError
