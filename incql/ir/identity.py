@@ -33,6 +33,7 @@ _FORMS = {
     "Split": "Split input field delimiter outputs keep_source trim_parts",
     "Concat": "Concat input parts output separator skip_empty overwrites",
     "Defaults": "Defaults input fields value when",
+    "Explode": "Explode input field output index keep_empty",
     "Dedupe": "Dedupe input keys order_by",
     "KeyJoin": "KeyJoin left right how keys key_type case_sensitive trim_strings nulls_equal "
     "right_prefix validate",
