@@ -11,6 +11,7 @@ from statistics import median
 
 import incql
 from tests.benchmark import data, other_rows, suggesting, text_files
+from tests.benchmark.recording import recording
 from tests.benchmark.timing import in_turns, run
 
 HERE = Path(__file__).parent
@@ -18,7 +19,17 @@ CONTENDERS = HERE / "contenders"
 INCQL = [sys.executable, "-m", "incql"]
 # pointblank imports importlib_resources without declaring it.
 PEERS = {"pointblank": ["pointblank[pl]", "importlib_resources"], "dataframely": ["dataframely"]}
-PARTS = ("files", "text", "large", "in-process", "growth", "flights", "other-rows", "suggest")
+PARTS = (
+    "files",
+    "text",
+    "large",
+    "in-process",
+    "growth",
+    "flights",
+    "history",
+    "other-rows",
+    "suggest",
+)
 
 
 def peer_python(folder, peer):
@@ -181,6 +192,8 @@ def main(arguments=None):
         growth(options, round(100_000 * options.scale))
     if "flights" in options.only:
         suggested_suite(options)
+    if "history" in options.only:
+        recording(table, options)
     if "suggest" in options.only:
         suggesting.print_typos()
         suggesting.print_growth()
