@@ -96,7 +96,9 @@ def describe_delimited(link: Link, files: Files, context: ReadContext) -> Descri
         raise refusal(f"{label}, since its files do not each have the same header once", ON_DUCKDB)
     names, notes = named_columns(label, layout.header, width, source)
     cells = {name: f"nullif(parsed[{place}], '')" for place, name in enumerate(names)}
-    described = text.described(grammar.cells(), cells, is_row, delimiter=dialect.delimiter)
+    described = text.described(
+        grammar.cells(), cells, is_row, delimiter=dialect.delimiter, is_csv=True
+    )
     rows = (first, *layout.header.rows)[has_header:]
     notes += escape_warnings(label, rows, dialect.quote, source)
     for file, line, record in text.last_records(is_row):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -11,10 +10,12 @@ from attrs import evolve
 from incql.engines.protocol import ReadContext
 from incql.engines.spark.link import Link, translated_errors
 from incql.engines.spark.native import POSITION, load_frame
-from incql.engines.spark.paths import MAX_NUMBERED_FILES, Files, file_position
+from incql.engines.spark.paths import MAX_NUMBERED_FILES, Files, file_position, refusal
+from incql.engines.spark.text import ON_DUCKDB
 from incql.ir.errors import EngineError, SourceError
 from incql.ir.relations import Table
 from incql.ir.tables import Description, FileColumn, LoadedTable, locate_in
+from incql.readers.files import hive_partitions, unstored_partitions
 from incql.readers.formats import LocalFile
 from incql.readers.schemas import schemas_of, with_missing_columns
 
@@ -36,11 +37,17 @@ def _opened(link: Link, frame: Any, files: Files) -> LoadedTable:
     )
 
 
-def _with_footers(table: LoadedTable, paths: Sequence[str]) -> LoadedTable:
+def _with_footers(table: LoadedTable, files: Files) -> LoadedTable:
     """With the columns that each file has. Spark has refused files whose types differ."""
     from incql.readers.parquet.files import names_and_index
 
+    paths = files.local
     found = [names_and_index(LocalFile(path, path)) for path in paths]
+    for path, (names, _) in zip(paths, found, strict=True):
+        own = unstored_partitions(files.source, path, names)
+        if files.source.option("hive_partitioning") and own != hive_partitions(path):
+            # Spark would take the folder's name for the column's values.
+            raise refusal(f"{path}, which stores a column that is named like its folder", ON_DUCKDB)
     unnamed = set().union(*(index.unnamed for _, index in found))
     spelled = {column.name.lower(): column.name for column in table.columns}
     stored = {name.lower() for names, _ in found for name in names}
@@ -63,5 +70,5 @@ def describe_parquet(link: Link, files: Files, _: ReadContext) -> Description:
         raise SourceError(
             f"{files.source.label} cannot be read as Parquet", detail=error.detail
         ) from error
-    table = _with_footers(table, files.local) if files.local else table
+    table = _with_footers(table, files) if files.local else table
     return evolve(Description.of(table), loader=partial(with_missing_columns, table))

@@ -18,7 +18,7 @@ from incql.ir import types
 from incql.ir.errors import EngineError, SourceError
 from incql.ir.expressions import Column
 from incql.ir.relations import Relation, Table
-from incql.ir.tables import FILE_STRIDE, Description, LoadedTable, Place, Wanted
+from incql.ir.tables import FILE_STRIDE, Description, LoadedTable, Original, Place, Wanted
 from incql.plan.bind.times import Clock
 from incql.readers.grid.headers import refuse_too_wide
 from incql.readers.types.census import split_cells
@@ -150,6 +150,7 @@ class TextFiles:
         *,
         delimiter: str = ",",
         strings: Container[str] = (),
+        is_csv: bool = False,
     ) -> Description:
         """`parsed` is SQL over a record, and `cells` has each column's SQL over `parsed`."""
         label = self.source.label
@@ -190,9 +191,10 @@ class TextFiles:
 
         def load(wanted: Wanted) -> LoadedTable:
             typed = inferrer.typed(batch(name for name in own if name in wanted), batch)
+            as_they_came = (evolve(c, original=Original("csv", own[c.name])) for c in typed.columns)
             return LoadedTable(
                 table,
-                typed.columns,
+                tuple(as_they_came) if is_csv and wanted.keeps_originals else typed.columns,
                 POSITION if self.is_numbered else None,
                 locate,
                 tuple(self._named.values()) if is_several else (),

@@ -251,7 +251,7 @@ def count_converted(
         proven.others if proven else table, text, is_present(text)
     )
     if proven and proven.example:
-        rest = ((cell.name, Literal(proven.example)), (times.name, Literal(proven.rows)))
+        rest = ((_CELL.name, Literal(proven.example)), (_TIMES.name, Literal(proven.rows)))
         distinct = Append(distinct, Project(ONE_ROW, rest))
     values = tuple((f"incql_value_{i}", read(cell)) for i, read in enumerate(readings))
     named = [Column(name, value.type) for name, value in values]
