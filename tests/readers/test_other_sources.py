@@ -210,10 +210,13 @@ def test_standard_input(saved):
     assert b"<stdin>:3" in done.stdout
 
 
-def test_copies_end_with_the_run(saved):
+def test_copies_end_with_the_run(saved, tmp_path, monkeypatch):
+    (scratch := tmp_path / "scratch").mkdir()
+    monkeypatch.setattr("tempfile.tempdir", str(scratch))
     with Session() as own:
         own.collect(own.read(saved(gzip.compress("a\ré\r".encode("cp1252")))))
-        assert not list(own._runner._engine.connection.folder.glob("copy*"))
+        assert list(scratch.glob("incql-*"))
+        assert not list(scratch.glob("incql-*/copy*"))
 
 
 @pytest.fixture
