@@ -90,6 +90,15 @@ def _postgres(url: str) -> EngineChoice:
     )
 
 
+def _trino(url: str) -> EngineChoice:
+    import_extra("trino", "trino", "Trino")
+    from incql.engines.trino.client import Server
+    from incql.engines.trino.engine import TrinoEngine
+
+    server = Server(url)
+    return EngineChoice(server.title, partial(TrinoEngine, server), "trino")
+
+
 def _spark(engine: object, master: str | None = None) -> EngineChoice:
     import_extra("pyspark", "spark", "Spark")
     from incql.engines.spark.engine import SparkEngine
@@ -159,6 +168,7 @@ ENGINES = (
         choose=_postgres,
         schemes=("postgresql", "postgres", "postgresql+psycopg", "postgresql+psycopg2"),
     ),
+    EngineKind(choose=_trino, schemes=("trino",)),
     _STREAMED,
     # An error stands for a database that cannot be named yet, and stops only what needs it.
     EngineKind(choose=_unusable, owns=lambda e: isinstance(e, IncqlError), runs_checks=False),

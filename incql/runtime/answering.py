@@ -141,8 +141,8 @@ def _marked_keys(keys: Any, outcomes: Any) -> Any:
 def _refuse_too_many(size: int, engine: Engine, name: str) -> None:
     if engine.most_lent_bytes is not None and size > engine.most_lent_bytes:
         raise UnsupportedError(
-            f"more than {engine.most_lent_bytes >> 20} MiB of values fail {name}(), which is the "
-            f"most that can go back to {engine.name}",
+            f"more than {engine.most_lent_bytes / 2**20:g} MiB of values fail {name}(), which is "
+            f"the most that can go back to {engine.name}",
             code="python.too_many_failures",
             hint="narrow the check with WHERE",
         )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from decimal import Decimal
 
 from attrs import frozen
 from sqlglot import exp
@@ -48,6 +49,9 @@ class Dialect:
     # A cast of a rendered value from no known type; the flag asks for null where it fails.
     cast: Callable[[Dialect, Node, DataType, bool], Node]
     string: Callable[[str], Node] = nodes.string
+    number: Callable[[Decimal], Node] = lambda value: nodes.number(f"{value:f}")
+    # What a value becomes as it leaves the engine.
+    delivered: Callable[[Node], Node] = lambda value: value
     # The most entries in a select list.
     max_columns: int | None = None
     # Whether its builders ask `nodes.type_of` for the types of their arguments.

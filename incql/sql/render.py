@@ -62,7 +62,11 @@ def render(
     """With `redact` it is for show: it names no file and has no value from the data."""
     with ROOM_FOR_NESTING:
         plan = with_shared_values(_in_order(plan, is_seen=True), dialect)
-        return to_sql(_Renderer(dialect, redact).select(plan), dialect, pretty=pretty)
+        select = _Renderer(dialect, redact).select(plan)
+        for output in select.expressions:
+            if isinstance(output, exp.Alias):
+                output.set("this", dialect.delivered(output.this))
+        return to_sql(select, dialect, pretty=pretty)
 
 
 def render_expression(value: Expr, dialect: Dialect) -> str:
@@ -139,8 +143,9 @@ class _Renderer:
                 )
             case r.Unnest(source, items, element, index):
                 select = self._extending(source, "order", "limit", "offset")
-                columns = self._builder("unnest")(self.expression(items), element, index)
-                select.set("expressions", [exp.Star(), *columns])
+                select.set("expressions", [exp.Star()])
+                for part in self._builder("unnest")(self.expression(items), element, index):
+                    select.append("joins" if isinstance(part, exp.Join) else "expressions", part)
             case r.Append(left, right):
                 a, b = (self._closed(self.select(each)) for each in (left, right))
                 select = _star_from(
@@ -271,7 +276,7 @@ class _Renderer:
             case str():
                 return dialect.string(str(value))
             case int() | Decimal():
-                return nodes.number(f"{Decimal(value):f}")
+                return dialect.number(Decimal(value))
             case timedelta():
                 return self._primitive(
                     "microseconds", nodes.number(value // timedelta(microseconds=1))

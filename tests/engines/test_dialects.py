@@ -3,12 +3,13 @@ import pytest
 from incql import parse_quality
 from incql.sql.dialects.postgres import POSTGRES
 from incql.sql.dialects.spark import SPARK
+from incql.sql.dialects.trino import TRINO
 from incql.sql.primitives import PRIMITIVES, shortcuts
 from tests.engines import support_table
 from tests.engines.support_table import FEATURES, declared_gap
 
 
-@pytest.mark.parametrize("dialect", [POSTGRES, SPARK], ids=lambda dialect: dialect.name)
+@pytest.mark.parametrize("dialect", [POSTGRES, SPARK, TRINO], ids=lambda dialect: dialect.name)
 def test_every_primitive_has_a_translation_or_a_reason(dialect):
     assert PRIMITIVES.keys() - shortcuts.PRIMITIVES.keys() - dialect.primitives.keys() == set()
     assert dialect.primitives.keys() <= PRIMITIVES.keys()

@@ -114,3 +114,29 @@ def float_round(double: str) -> Builder:
         )
 
     return build
+
+
+def replacing(text: Node, *replacements: tuple[str, str]) -> Node:
+    """The text after each replacement, written as Java writes them."""
+    for pattern, replacement in replacements:
+        text = invoke("regexp_replace", text, string(pattern), string(replacement))
+    return text
+
+
+def without_empty_parts(span: Node) -> Node:
+    """A span's text, from the form `-1 days -00:00:00`."""
+    return replacing(span, (r"^-?0 days | -?00:00:00$", ""), (r"^(-?1) days", "$1 day"))
+
+
+def java_float_text(value: Node, text: Node, text_type: str) -> Node:
+    """From Java's `text` of a float, which has an exponent for other sizes, spelled differently."""
+    plain = replacing(cast(cast(text, "DECIMAL(38, 21)"), text_type), (r"(\.[0-9]+?)0*$", "$1"))
+    other = replacing(
+        text,
+        (r"(?:\.0)?E", "e+"),
+        (r"\+-", "-"),
+        (r"e-([0-9])$", "e-0$1"),
+        ("Infinity", "inf"),
+    )
+    choice = "CASE WHEN abs(#0) >= CAST(1e-4 AS REAL) AND abs(#0) < 1e16 THEN #1 ELSE #2 END"
+    return template(choice)(value, plain, other)

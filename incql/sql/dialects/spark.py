@@ -21,20 +21,10 @@ def _string(text: str) -> Node:
     return invoke("concat", *map(string, pieces)) if len(pieces) > 1 else string(text)
 
 
-def _replacing(text: Node, *replacements: tuple[str, str]) -> Node:
-    for pattern, replacement in replacements:
-        text = invoke("regexp_replace", text, string(pattern), string(replacement))
-    return text
-
-
 def _span_text(span: Node) -> Node:
     """`INTERVAL '-2 03:00:00' DAY TO SECOND` as `-2 days -03:00:00`."""
-    return _replacing(
-        cast(span, "STRING"),
-        (r"^[^']*'(-?)([0-9]+) (.*)'.*$", "$1$2 days $1$3"),
-        (r"^-?0 days | -?00:00:00$", ""),
-        (r"^(-?1) days", "$1 day"),
-    )
+    whole = (r"^[^']*'(-?)([0-9]+) (.*)'.*$", "$1$2 days $1$3")
+    return shared.without_empty_parts(shared.replacing(cast(span, "STRING"), whole))
 
 
 def _cast(dialect: Dialect, value: Node, target: DataType, or_null: bool) -> Node:
@@ -46,7 +36,7 @@ def _cast(dialect: Dialect, value: Node, target: DataType, or_null: bool) -> Nod
     if target.kind is Kind.INTEGER and source in (Kind.DECIMAL, Kind.FLOAT):
         value = invoke("round", value)  # Spark's cast would cut the fraction off.
     if target.kind is Kind.FLOAT and source is Kind.TEXT:
-        value = _replacing(value, ("(?i)^[+-]nan$", "NaN"))
+        value = shared.replacing(value, ("(?i)^[+-]nan$", "NaN"))
     return plain_cast(dialect, value, target, or_null)
 
 
@@ -63,21 +53,6 @@ def _whole(name: str) -> Builder:
     return lambda value: (
         of_float(value) if nodes.kind_of(value) in (Kind.FLOAT, None) else invoke(name, value)
     )
-
-
-def _float_text(value: Node) -> Node:
-    """Java writes an exponent for other sizes, and spells it differently."""
-    text = cast(value, "STRING")
-    plain = _replacing(cast(cast(text, "DECIMAL(38, 21)"), "STRING"), (r"(\.[0-9]+?)0*$", "$1"))
-    other = _replacing(
-        text,
-        (r"(?:\.0)?E", "e+"),
-        (r"\+-", "-"),
-        (r"(?<=e-)(?=[0-9]$)", "0"),
-        ("Infinity", "inf"),
-    )
-    choice = "CASE WHEN abs(#0) >= CAST(1e-4 AS FLOAT) AND abs(#0) < 1e16 THEN #1 ELSE #2 END"
-    return template(choice)(value, plain, other)
 
 
 # Java changes some letters into several, and a sigma by its place in the word.
@@ -136,7 +111,7 @@ PRIMITIVES: dict[str, Builder | str] = {
     ),
     # Spark's own isnan(null) is false.
     "is_nan": template("CASE WHEN #0 IS NOT NULL THEN isnan(#0) END"),
-    "float_text": _float_text,
+    "float_text": lambda value: shared.java_float_text(value, cast(value, "STRING"), "STRING"),
     "lower": _lower,
     "upper": _upper,
     "trim": function("btrim"),
