@@ -14,7 +14,17 @@ from typing import TypeVar
 from attrs import evolve, frozen
 
 from incql.ir.errors import IncqlError
-from incql.ir.expressions import Call, Cast, Column, Expr, Literal, column_names, conjuncts, walk
+from incql.ir.expressions import (
+    Call,
+    Cast,
+    Column,
+    Expr,
+    Literal,
+    column_names,
+    conjuncts,
+    last_runs,
+    walk,
+)
 from incql.ir.functions import FUNCTIONS, MIRRORED, Trait
 from incql.ir.tables import TableColumn
 from incql.ir.types import DataType, Kind, Scalar
@@ -85,7 +95,8 @@ def server_test(
     calculate: Callable[[Expr], Scalar],
 ) -> Test | None:
     """For a user's condition on some of a table's `columns`. A row of nulls never meets it."""
-    if not reads_rows_apart(condition):
+    # The past is recalled only once the tables are loaded.
+    if not reads_rows_apart(condition) or last_runs(condition):
         return None
     bound = {n: of_column(TableColumn(n, of, Column(n, of))) for n, of in columns.items()}
     binder, translator = ExpressionBinder(Columns(bound), clock, []), _Translator(calculate)

@@ -57,19 +57,23 @@ def collect(run: Run, frame: LazyFrame) -> ObservedCollection:
 
 
 def to_native(run: Run, frame: LazyFrame) -> Any:
-    if run.engine.native_session() is None:
-        from incql.runtime.native_frames import as_native, handed_table
+    from incql.runtime.native_frames import as_native, handed_table
 
-        if (source := handed_table(frame)) is None:
-            raise UnsupportedError(
-                "to_native() needs a relation that starts from a data frame, or a session on Spark",
-                code="engine.unsupported",
-                hint="collect() gives an Arrow table",
-            )
+    source = handed_table(frame)
+    if source is not None and run.sites.of(source) == run.sites.embedded:
         _refuse_changed_splits(frame)
         native, relation = as_native(run, frame, source)
         warn_of_lost_rows(relation.diagnostics)
         return native
+    refusal = UnsupportedError(
+        "to_native() needs a relation that starts from a data frame, or a session on Spark",
+        code="engine.unsupported",
+        hint="collect() gives an Arrow table",
+    )
+    if run.engine.native_session() is None:
+        raise refusal
     relation = _rows_of(run, frame)
-    names = list(relation.columns.by_name)
-    return run.execute(output_query(relation), lambda sql: run.engine.to_native(sql, names))
+    query, names = output_query(relation), list(relation.columns.by_name)
+    if run.site_of(query) is not None:
+        raise refusal
+    return run.on_its_engine(query, lambda engine, sql: engine.to_native(sql, names))

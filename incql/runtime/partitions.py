@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Container, Iterable, Iterator
 from contextlib import suppress
 
+from attrs import evolve
+
 from incql.ir.build import all_of, any_of, is_true
 from incql.ir.errors import PlanError
 from incql.ir.expressions import Expr, Window, calls, conjuncts, walk
@@ -14,6 +16,7 @@ from incql.ir.sources import Source
 from incql.ir.tables import LoadedTable
 from incql.plan.bind.bound import tainted
 from incql.plan.bind.relations import RelationBinder
+from incql.plan.federation import placed_at
 from incql.runtime.run import Run, Uses
 
 
@@ -48,7 +51,8 @@ def uses_of(source: Source, plans: Iterable[Relation]) -> Uses:
 
 def rows_in_use(run: Run, source: Source, uses: Uses, table: LoadedTable) -> Container[int]:
     """The positions that some filter may keep, judged by the few columns that `table` has."""
-    binder = RelationBinder({source: table}, run.clock)
+    placed = evolve(table, node=placed_at(table.node, run.sites.of(source)))
+    binder = RelationBinder({source: placed}, run.clock)
     relation = binder.bind(Scan(source))
 
     def may_keep(terms: Iterable[Expr]) -> Iterator[Expr]:

@@ -21,7 +21,7 @@ from incql.engines.protocol import Database, Engine, ReadContext, Rows
 from incql.frame.column import kind_of
 from incql.frame.lazy import LazyFrame
 from incql.ir.diagnostics import ExecutionObservation
-from incql.ir.errors import IncqlError, PlanError, UnsupportedError
+from incql.ir.errors import IncqlError, PlanError
 from incql.ir.expressions import Expr
 from incql.ir.identity import digest
 from incql.ir.limits import ROOM_FOR_NESTING
@@ -223,14 +223,6 @@ class Run:
         """Run a plan under the deadline. It is `executions[-1]` afterwards, even if it failed."""
         site, there = self.placed(plan)
         return self._rendered(site, self._optimized_at(site, there)[0], "", through)
-
-    def execute(self, plan: Relation, through: Callable[[str], Result]) -> Result:
-        """The same, for what only the session's own engine can do."""
-        if self.sites_of(plan) != {None}:
-            raise UnsupportedError(
-                f"this needs all its relations on {self.engine.title}", code="engine.mixed"
-            )
-        return self.on_its_engine(plan, lambda _, sql: through(sql))
 
     def fetch_sql(self, sql: str, site: Site = None) -> Rows:
         engine = self.engine_at(site)

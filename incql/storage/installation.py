@@ -161,7 +161,7 @@ def _paths_beside(folder: str, entry: dict[str, Any], options: dict[str, Any]) -
                 return location
         return _beside(folder, location)
 
-    paths = [key for key in ("accepted", "quarantined") if key in entry]
+    paths: list[str] = [key for key in ("accepted", "quarantined") if key in entry]
     if not is_table_location(entry["checks_location"]) and "lakebase_instance_name" not in entry:
         paths.append("checks_location")
     if "violations" in entry and not of_a_connection(entry["violations"], connections):

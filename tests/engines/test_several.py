@@ -15,11 +15,14 @@ from incql import (
     Session,
     col,
     cross_relation_rows_equal,
+    no_drift,
     not_null,
     parse_quality,
+    python_check,
     references,
     unique,
 )
+from incql.checks.registry import DEFINED_KINDS
 from tests.engines.test_differential import facts
 from tests.support.random_suites import KINDS, PAIR_KINDS, random_suite
 from tests.support.random_tables import NOW, altered, random_table
@@ -125,6 +128,48 @@ def test_steps_and_queries_across_engines(pg, tmp_path):
         plan = session.explain(table, [unique("id"), references("id", labels, "id")])
     assert pq.read_table(tmp_path / "out.parquet").to_pylist() == [{"n": 20}]
     assert "spans engines" in plan
+
+
+def test_a_filter_chooses_partitions_under_a_database_engine(pg, tmp_path):
+    for day in (1, 2):
+        (tmp_path / f"day={day}").mkdir()
+        pq.write_table(pa.table({"n": [day]}), tmp_path / f"day={day}" / "part.parquet")
+    with pg.session() as session:
+        second = session.read(tmp_path, hive_partitioning=True).filter(col("day") == 2)
+        assert session.observe_quality(second, [col("n") == 2]).passed
+
+
+@pytest.mark.parametrize("kind", ["postgres", "sqlite", "duckdb"])
+def test_features_on_a_named_connection(request, kind, tmp_path):
+    @python_check(elementwise=True)
+    def is_even(n):
+        return n % 2 == 0
+
+    statements = ["CREATE TABLE featured (id int PRIMARY KEY, n int)"]
+    statements.append("INSERT INTO featured VALUES (1, 2), (2, 3), (3, 4)")
+    if kind == "duckdb":
+        given = duckdb.connect().execute(";".join(statements))
+    else:
+        host = request.getfixturevalue(f"{kind}_host")
+        given, _ = host.engine, list(map(host.run, statements))
+    try:
+        with Session(connections={"shop": given}) as session:
+            table = session.table("featured", connection="shop")
+            session.save_baseline(table, tmp_path / "before.parquet")
+            checks = [is_even("n"), no_drift("n", session.read(tmp_path / "before.parquet"))]
+            odd, drift = session.observe_quality(table, checks, whole_rows=True)
+            [hidden] = session.observe_quality(table, [col("n") < 4], redact=True)
+            accepted, *_ = session.split_quality(table, [(col("n") < 4).quarantine()])
+            assert session.collect(accepted).num_rows == 2
+            assert session.profile(table).n_rows == 3
+            days = [{"history": tmp_path / "past.db", "period": f"2026-01-0{n}"} for n in (1, 2)]
+            same = parse_quality("quality { sum(.n) == last_run(sum(.n)) }")
+            statuses = [session.observe_quality(table, same, **day)[0].status for day in days]
+    finally:
+        DEFINED_KINDS.clear()
+    assert [v.whole_row for v in odd.violations] == [{"id": "2", "n": "3"}]
+    assert (drift.metric("distance"), hidden.violations[0].observed) == (0, None)
+    assert statuses == ["skipped", "passed"]
 
 
 def test_a_connection_that_is_not_named_errors_only_its_own_checks(pg):
