@@ -403,7 +403,7 @@ def sql_check(
     """
 
 def sql_condition(
-    sql: str, dialect: Literal["duckdb", "spark", "postgres"] = "duckdb"
+    sql: str, dialect: Literal["duckdb", "spark", "postgres", "postgresql"] = "duckdb"
 ) -> QualityAssertion:
     """Like `satisfies`, for one SQL expression with no statement, subquery or file
     function.

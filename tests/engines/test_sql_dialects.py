@@ -42,7 +42,7 @@ def test_conditions(postgres_url):
         for place, row in enumerate(TABLE.to_pylist()):
             values = [place, *row.values()]
             server.connection.execute("INSERT INTO given VALUES (%s, %s, %s, %s, %s)", values)
-        checks = [sql_condition(each, "postgres") for each in (*CONDITIONS, AGGREGATES)]
+        checks = [sql_condition(each, "postgresql") for each in (*CONDITIONS, AGGREGATES)]
         *of_rows, of_all = session.observe_quality(TABLE, checks)
         for sql, observation in zip(CONDITIONS, of_rows, strict=True):
             truths = [each for (each,) in server.run(f"SELECT {sql} FROM given ORDER BY n")]

@@ -213,5 +213,6 @@ def test_a_value_beyond_all_bands_is_flagged_and_not_learnt(value):
     data = pa.table({"at": list(map(day, range(DAYS))), "x": [5.0] * 20 + [value] * (DAYS - 20)})
     found = observe(data, "no_anomaly(max(.x), by=.at)")
     assert found[0].status == "failed"
-    assert json.loads(render_report(found, "json")) and "inf" not in str(found[0].trends)
+    [trend] = json.loads(render_report(found, "json"))["observations"][0]["trends"]
+    assert trend["periods"][-1]["upper"] < 6
     assert "no_anomaly" in render_report(found, "html")

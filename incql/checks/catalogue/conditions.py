@@ -12,7 +12,7 @@ Condition = Annotated[
     lambda value: lit(value) if isinstance(value, bool) else ColumnExpr(as_field(value).node),
     "FieldLike | bool",
 ]
-SqlDialect = Annotated[str, choice("duckdb", "spark", "postgres")]
+SqlDialect = Annotated[str, choice("duckdb", "spark", "postgres", "postgresql")]
 
 
 @check
@@ -24,4 +24,4 @@ def satisfies(condition: Condition) -> Rule:
 @check
 def sql_condition(sql: Text, dialect: SqlDialect = "duckdb") -> SqlRule:
     """Like `satisfies`, for one SQL expression with no statement, subquery or file function."""
-    return SqlRule(sql, dialect)
+    return SqlRule(sql, "postgres" if dialect == "postgresql" else dialect)
