@@ -7,10 +7,8 @@ A format's module has `TITLE`, `recognizes(document)`, `read(document, rule_file
 from __future__ import annotations
 
 import importlib
-import json
 import os
 from collections.abc import Mapping
-from decimal import Decimal
 from pathlib import Path
 from types import ModuleType
 
@@ -41,11 +39,14 @@ def _document(path: str) -> object:
         content = Path(path).read_bytes()
     except OSError as error:
         raise SourceError(f"{path} cannot be read: {error.strerror}") from None
-    if len(content) <= MAX_SCRIPT_BYTES or _MANIFEST_MARK not in content:
+    has_lines = len(content) <= MAX_SCRIPT_BYTES and b"\n" in content.strip()
+    if has_lines or _MANIFEST_MARK not in content:
         return document_of(content, path)
-    # A program wrote it, on one line, so no line is worth the cost of finding it.
+    # dbt wrote it, on one line, so no line is worth the cost of finding it.
+    from incql.importers.dbt.manifest import parsed
+
     try:
-        return json.loads(content, parse_float=Decimal)
+        return parsed(content)
     except (ValueError, ArithmeticError, RecursionError) as error:
         raise invalid(f"this is not JSON: {error}", path) from None
 

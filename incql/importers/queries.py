@@ -20,7 +20,7 @@ def _parts(name: str) -> tuple[str, ...]:
     return tuple(part.strip('"`[]').casefold() for part in name.split("."))
 
 
-def _table_named(file: RuleFile, own: str, parts: tuple[str, ...]) -> str:
+def table_named(file: RuleFile, own: str, parts: tuple[str, ...]) -> str:
     """The table of the file that a query means. One that the file lacks is added."""
     wanted = tuple(part.casefold() for part in parts)
     tables = sorted(file.tables.values(), key=lambda table: table.name != own)
@@ -44,7 +44,7 @@ def query_check(
     dialect: str = "duckdb",
 ) -> QualityAssertion:
     """A check of `table` that the query gives no row, or rows that satisfy the condition."""
-    query, bound = with_plain_tables(text, dialect, lambda parts: _table_named(file, table, parts))
+    query, bound = with_plain_tables(text, dialect, lambda parts: table_named(file, table, parts))
     UserQuery(query, dialect, bound, (), is_closed=True)
     alias = next((name for name, relation in bound.items() if relation == table), None)
     if alias is None:

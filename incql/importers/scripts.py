@@ -13,7 +13,8 @@ from incql.frame.lazy import LazyFrame
 from incql.importers.rule_file import ImportedRule, RuleFile, Table
 from incql.ir.errors import IncqlError
 from incql.ir.locations import Location
-from incql.ir.printing import quote, shortened
+from incql.ir.printing import print_expression, quote, shortened
+from incql.ir.relations import Filter
 from incql.syntax.formatting import formatted
 from incql.syntax.parser import parse
 from incql.syntax.printing import item_text
@@ -63,7 +64,10 @@ class _Writer:
         self.variables = _variables(self._tables) | ({first.name: DATA} if is_open else {})
 
     def _variable(self, frame: LazyFrame) -> str:
-        return self.variables[frame.label]
+        variable = self.variables[frame.label]
+        if isinstance(frame.plan, Filter):
+            return f"{variable}.filter({print_expression(frame.plan.condition)})"
+        return variable
 
     def assignments(self) -> Iterator[str]:
         for table in self._tables:

@@ -50,7 +50,7 @@ def expression_from_sql(text: str, dialect: str = "duckdb") -> Expr:
         raise DeclarationError(f"the SQL dialect must be {' or '.join(DIALECTS)}, not `{dialect}`")
     try:
         with ROOM_FOR_NESTING:
-            return _Translator(dialect).value(_tree(text, dialect)).node
+            return _Translator(dialect).value(expression_tree(text, dialect)).node
     except RecursionError:
         raise PlanError(
             f"an expression may nest {MAX_NESTING} levels deep at most", code="limit.nesting"
@@ -62,7 +62,7 @@ def expression_from_sql(text: str, dialect: str = "duckdb") -> Expr:
         raise _syntax_error(text, error) from None
 
 
-def _tree(text: str, dialect: str) -> Any:
+def expression_tree(text: str, dialect: str) -> Any:
     try:
         parser = sqlglot.Dialect.get_or_raise(dialect)
         # Parsed as an expression, so that a column may be named `comment` or `set`.

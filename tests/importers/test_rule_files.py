@@ -29,6 +29,7 @@ models:
       - name: id
         tests: [not_null, not_null]
 """
+RELATIONSHIP = "relationships_orders_customer__id__ref_customers_"
 BOTH = ("--data", "orders=orders.csv", "--data", "customers=customers.csv")
 
 
@@ -49,11 +50,11 @@ def test_a_file_and_its_scripts_give_the_same_observations():
         "unique_orders_id": "passed",
         "paid orders have an id": "failed",
         "our_own_macro_orders_id": "unsupported",
-        "relationships_orders_customer": "failed",
+        RELATIONSHIP: "failed",
         "not_null_customers_id": "passed",
         "not_null_customers_id#2": "passed",
     }
-    assert found["orders", "relationships_orders_customer"]["violations"][0]["line"] == 3
+    assert found["orders", RELATIONSHIP]["violations"][0]["line"] == 3
 
 
 def test_a_rule_with_no_counterpart_keeps_its_line_and_stops_the_gate():
@@ -103,7 +104,7 @@ def test_an_input_that_fits_nothing_is_refused(arguments, said, capsys):
 def test_data_stands_for_the_one_table_that_has_rules():
     Path("one.yml").write_text(SCHEMA.partition("  - name: customers")[0])
     found = checked_both_ways("one.yml", "orders.csv", "--data", "customers=customers.csv")
-    assert statuses(found)["relationships_orders_customer"] == "failed"
+    assert statuses(found)[RELATIONSHIP] == "failed"
 
 
 def test_every_fault_of_a_malformed_file_has_its_line():

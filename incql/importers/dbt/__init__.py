@@ -1,8 +1,18 @@
-"""dbt's tests."""
+"""dbt's tests, contracts and source freshness, from a manifest or a `schema.yml`."""
 
-from incql.importers.dbt.generic_tests import TESTS as CONSTRUCTS
-from incql.importers.dbt.properties import read, recognizes
+from collections.abc import Mapping
+
+from incql.importers.dbt import manifest, properties
+from incql.importers.dbt.generic_tests import TESTS
+from incql.importers.rule_file import RuleFile
 
 TITLE = "dbt"
+CONSTRUCTS = (*TESTS, "contract", "constraint", "freshness")
 
-__all__ = ["CONSTRUCTS", "TITLE", "read", "recognizes"]
+
+def recognizes(document: Mapping[str, object]) -> bool:
+    return manifest.recognizes(document) or properties.recognizes(document)
+
+
+def read(document: Mapping[str, object], file: RuleFile) -> None:
+    (manifest if manifest.recognizes(document) else properties).read(document, file)

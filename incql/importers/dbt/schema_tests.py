@@ -1,0 +1,96 @@
+"""The tests of dbt_expectations that are about a table's columns, and the types of contracts."""
+
+from __future__ import annotations
+
+import glob
+import re
+from collections.abc import Callable, Sequence
+
+from incql.checks.assertion import QualityAssertion
+from incql.checks.catalogue.schema import has_columns, has_schema
+from incql.importers.dbt.data_test import DataTest, Failures, Meaning, listed
+from incql.importers.dbt.project import Project
+from incql.importers.entries import no_counterpart
+from incql.ir.stored_types import stored_type_name
+
+# By a pattern of the warehouses' names, without their sizes.
+_STORED = {
+    "integer|int4|signed": "int32",
+    "int8|long": "int64",
+    "int2|short": "int16",
+    "hugeint": "int128",
+    "float|float4": "float32",
+    "float8": "float64",
+    "n?(var)?char(acter)?( varying)?|bpchar|string": "string",
+    "datetime|timestamp(_ntz| without time zone)": "timestamp",
+    "time without time zone": "time",
+    "numeric|decimal|number|big(numeric|decimal)": "number",
+    r".*\[\d*\]|array.*": "list",
+    "struct.*|record|row": "struct",
+    "bytes|varbinary": "binary",
+    "timestamp_[lt]tz|timestamp_tz|datetime2|smalldatetime|datetimeoffset": "datetime",
+}
+# A warehouse has its own widths, so its rows are held to the kind of a type alone.
+_KINDS = {r"u?int\d+": "integer", r"float\d+|decimal.*": "number", "timestamp(tz)?": "datetime"}
+
+
+def _lookup(table: dict[str, str], name: str) -> str | None:
+    return next((ours for pattern, ours in table.items() if re.fullmatch(pattern, name)), None)
+
+
+def _type_name(project: Project, written: str) -> str:
+    name = " ".join(written.lower().split())
+    bare = re.sub(r" ?\(.*\)", "", name)
+    exact = stored_type_name(name) if bare != name else None
+    if bare in ("float", "float4", "real") and project.adapter == "postgres":
+        exact = "float64" if bare == "float" else "float32"
+    found = exact or _lookup(_STORED, bare) or stored_type_name(bare)
+    found = found or stored_type_name(re.sub("^u(?=.*int)", "", bare).replace("integer", "int"))
+    if found is None:
+        raise no_counterpart(f"the type `{written}`")
+    if bare.startswith("u") and found.startswith("int"):
+        found = f"u{found}"
+    return found if project.is_our_engine else _lookup(_KINDS, found) or found
+
+
+def of_type(project: Project, column: str, types: Sequence[object]) -> QualityAssertion:
+    names = list(dict.fromkeys(_type_name(project, str(each)) for each in types))
+    if len(names) != 1:
+        raise no_counterpart("a choice of types")
+    return has_schema({column: names[0]})
+
+
+def _column(test: DataTest) -> str:
+    return str(test.given.require("column_name", str).strip('"`'))
+
+
+def _names(test: DataTest) -> list[str]:
+    return list(dict.fromkeys(map(str, test.given.require("column_list", listed))))
+
+
+def _of_columns(check: Callable[[DataTest], QualityAssertion]) -> Meaning:
+    """`transform` only makes the comparison ignore letter case, as ours does."""
+
+    def meaning(test: DataTest) -> Failures:
+        test.given.get("transform")
+        return Failures(check(test), counts_alike=False)
+
+    return meaning
+
+
+_CHECKS: dict[str, Callable[[DataTest], QualityAssertion]] = {
+    "expect_column_to_exist": lambda t: has_columns([_column(t)]),
+    "expect_column_values_to_be_in_type_list": lambda t: of_type(
+        t.project, _column(t), t.given.require("column_type_list", listed)
+    ),
+    "expect_column_values_to_be_of_type": lambda t: of_type(
+        t.project, _column(t), [t.given.require("column_type")]
+    ),
+    "expect_table_columns_to_contain_set": lambda t: has_columns(_names(t)),
+    "expect_table_columns_to_match_ordered_list": lambda t: has_columns(_names(t), True, True),
+    "expect_table_columns_to_match_set": lambda t: has_columns(_names(t), exact=True),
+    "expect_table_columns_to_not_contain_set": lambda t: has_columns(
+        [], forbidden=list(map(glob.escape, _names(t)))
+    ),
+}
+TESTS = {name: _of_columns(check) for name, check in _CHECKS.items()}
