@@ -326,7 +326,8 @@ def _scan(plan: Scan, binder: RelationBinder) -> BoundRelation:
             code="limit.columns",
             status=403,
         )
-    new, taken, columns = NewColumns(binder), set[str](), {}
+    new, taken = NewColumns(binder), set[str]()
+    columns: dict[str, Bound] = {}
     hidden: dict[str, Bound] = {}
     for place, column in enumerate(table.columns):
         lowered = column.name.lower()

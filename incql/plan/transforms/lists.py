@@ -8,7 +8,7 @@ from incql.ir import steps, types
 from incql.ir.build import any_of, is_present
 from incql.ir.expressions import Column, Expr, SortKey, Variable, rewriter
 from incql.ir.relations import Filter, Unnest
-from incql.plan.bind.bound import Bound, merged, tainted
+from incql.plan.bind.bound import Bound, Taint, merged, tainted
 from incql.plan.bind.elements import Elements
 from incql.plan.bind.relations import (
     BoundRelation,
@@ -25,7 +25,7 @@ def _explode(plan: steps.Explode, binder: RelationBinder) -> BoundRelation:
     elements = Elements(binder.rows(source), [plan.field])
     node, indexes = source.node, []
     columns: dict[Expr, Expr] = {}
-    strays = []
+    strays: list[Taint] = []
     for level in elements.levels:
         in_row = rewriter(columns.get)
         element = Column(binder.fresh_name(), level.items.held_type)
