@@ -45,3 +45,10 @@ def test_a_total_that_stops_growing_is_flagged():
     values = SERIES["cumulative"].values.copy()
     values[100:] = values[99]
     assert all(alarms(SERIES["cumulative"], values)[100:])
+
+
+def test_a_batch_in_one_hour_of_the_week_leaves_the_other_hours_alone():
+    hours = np.arange(168 * 7)
+    values = np.random.default_rng(1).poisson(300 + 5000 * (hours % 168 == 146))
+    flagged = np.flatnonzero(alarms(SERIES["hourly"], values))
+    assert set(flagged % 24) <= {146 % 24} and flagged.max(initial=0) < 168 * 5

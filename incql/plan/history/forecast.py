@@ -277,10 +277,11 @@ def _hours_of_week(samples: Sequence[Sample], day: int, typical: float) -> list[
         for slot in range(7 * day)
     ]
     is_signed = any(each.value < 0 for each in samples)
-    tops = [max(shape[start : start + day]) for start in range(0, 7 * day, day)]
+    # The busy hours set a day's height. Taken by the peak, one weekly batch would set it alone.
+    busy = [sorted(shape[start : start + day])[day * 3 // 4] for start in range(0, 7 * day, day)]
     by_day = defaultdict(list)
     for _, slot, value in samples:
-        if is_signed or shape[slot] > tops[slot // day] / 2:
+        if is_signed or shape[slot] > busy[slot // day] / 2:
             by_day[slot // day].append(value - shape[slot] if is_signed else value / shape[slot])
     if is_signed:
         return [each + median(by_day[slot // day] or [0.0]) for slot, each in enumerate(shape)]
