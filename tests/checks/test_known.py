@@ -13,6 +13,7 @@ from incql import (
     col,
     gate,
     not_null,
+    parse_quality,
     references,
     render_report,
     row_count,
@@ -237,3 +238,48 @@ def test_counts_and_addresses_are_those_of_a_difference_of_bags(session, known):
         assert counts(found) == tuple(each.total() for each in expected)
         assert Counter(new[each.row] for each in found.violations) == after - before
         assert found.passed == (not after - before)
+
+
+def judged_again(session, known, text, old, new):
+    """One check's observation of the new columns, with the old ones' violations known."""
+    checks, options = parse_quality(f"quality {{\n{text}\n}}"), {"known": known, "key": "id"}
+    for columns, update in ((old, True), (new, False)):
+        table = pa.table({"id": range(len(next(iter(columns.values())))), **columns})
+        [found] = session.observe_quality(table, checks, update_known=update, **options)
+    return found
+
+
+@pytest.mark.parametrize(
+    "text", [".x <= 2 * mean(.x)", "no_outliers(.x)", ".x - previous(.x) < 9", ".x / sum(.x) < 0.5"]
+)
+def test_a_change_in_other_rows_leaves_a_violation_known(session, known, text):
+    old, new = {"x": [1, 2, 3, 4, 500]}, {"x": [2, 3, 5, 6, 500, 7]}
+    assert counts(judged_again(session, known, text, old, new)) == (1, 0, 0)
+
+
+@pytest.mark.parametrize(
+    ("text", "old", "new"),
+    [
+        (".x[] > 0", {"x": [[-1, 2]]}, {"x": [[-1, -2]]}),
+        (".x[].p[] > 0", {"x": [[{"p": [-1]}]]}, {"x": [[{"p": [-1]}, {"p": [0]}]]}),
+        ("unique(.x[])", {"x": [[1, 1, 2]]}, {"x": [[1, 1, 2, 2]]}),
+        ('split(.x, ",")[] != "a"', {"x": ["a,b"]}, {"x": ["a,a"]}),
+        ('json_value(.x, "$.p[*]") > 0', {"x": ['{"p": [0, 1]}']}, {"x": ['{"p": [0, 0]}']}),
+        (".x > 0 and .y > 0", {"x": [-1], "y": [1]}, {"x": [-1], "y": [-1]}),
+        ('sql_condition("x > 0 and y > 0")', {"x": [-1], "y": [1]}, {"x": [-1], "y": [-1]}),
+        ("length(.x) < 9", {"x": ["a" * 2000]}, {"x": ["a" * 1999 + "b"]}),
+    ],
+)
+def test_a_second_fault_does_not_hide_behind_the_first_of_its_row(session, known, text, old, new):
+    assert counts(judged_again(session, known, text, old, old)) == (1, 0, 0)
+    assert counts(judged_again(session, known, text, old, new)) == (0, 1, 1)
+
+
+def test_warn_above_is_about_the_new_ones(session, known):
+    text = "(.x > 0).tolerate(rows=2).warn_above(rows=1)"
+    found = [judged_again(session, known, text, {"x": [0] * 5}, {"x": [0] * n}) for n in (6, 7, 8)]
+    assert [(each.passed, bool(gate([each]))) for each in found] == [
+        (True, True),
+        (False, True),
+        (False, False),
+    ]

@@ -203,7 +203,7 @@ class CountingCheck(LoweredCheck):
 class RowCheck(CountingCheck):
     def __init__(self, planning: Planning, rule: RowRule) -> None:
         super().__init__(planning)
-        self._rule = rule
+        self._rule, self.condition = rule, rule.predicate.node
         self._rows = self._binder()
         self._bind()
 

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import os
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence, Set
-from typing import Any
+from collections.abc import Sequence, Set
 
 from attrs import define, evolve, field
 
-from incql.checks.observation import QualityMetric, Violation, known_in_words
+from incql.checks.observation import QualityMetric, known_in_words
 from incql.ir.build import call, count_where
 from incql.ir.codes import SAW_NOTHING
 from incql.ir.diagnostics import ExecutionDiagnostic, note, warning
@@ -18,17 +17,16 @@ from incql.ir.names import folded
 from incql.ir.relations import Aggregate, Relation, numbered
 from incql.plan.bind.keys import key_of
 from incql.plan.bind.relations import NewColumns
-from incql.plan.lower.base import Listing, LoweredCheck, is_tolerated, only_warns
+from incql.plan.lower.base import LoweredCheck, is_tolerated, only_warns
 from incql.plan.lower.counting import CountingCheck
 from incql.plan.lower.keyed import KeyCheck
 from incql.plan.lower.same_rows import SameRowsCheck
 from incql.plan.planner import Settings, plan
-from incql.runtime.known.file import Entries, entry_of, read_entries, write_entries
+from incql.runtime.known.file import Entries, read_entries, write_entries
+from incql.runtime.known.identity import entries_in
 from incql.runtime.known.owners import owners_of
 from incql.runtime.run import Run
 from incql.runtime.tasks import Task
-
-_BATCH_ROWS = 65_536
 
 
 @define
@@ -39,19 +37,6 @@ class _Match:
     present: Counter[str] = field(factory=Counter)
     # For each listing by its index, the rows of its first new violations.
     first_new: dict[int, list[int]] = field(factory=dict)
-
-
-def _entry(violation: Violation, columns: set[str]) -> str:
-    value = dict(violation.cells or {})
-    # What is computed from the cells may read the clock too, and so differ in each run.
-    if not value or folded(violation.column or "") in columns:
-        value[violation.column or ""] = violation.observed
-    return entry_of(violation.key or {}, value)
-
-
-def _rows(table: Any) -> Iterator[tuple[Any, ...]]:
-    for batch in table.to_batches(_BATCH_ROWS):
-        yield from zip(*(column.to_pylist() for column in batch.columns), strict=True)
 
 
 def _holds_unique(check: LoweredCheck, node: Relation, key: Set[str]) -> bool:
@@ -115,7 +100,7 @@ class KnownViolations:
                     hint="give --key, KEY after FROM, or .keyed_by()",
                 )
             listings = check.listings(task.values, of_rows)
-            match = self._matched(task, self._unredacted(task, settings, of_rows) or listings)
+            match = self._matched(task, self._unredacted(task, settings) or check, of_rows)
         known = match.present.total()
         new = verdict.address_count - known
         counts = {"known_count": known, "new_count": new}
@@ -144,29 +129,27 @@ class KnownViolations:
         if known:
             task.diagnostics += self._doubts_about_key(check, tasks)
 
-    def _unredacted(self, task: Task, settings: Settings, limit: int) -> list[Listing]:
-        """Under redaction, the listings with their cells, which are compared and never shown."""
+    def _unredacted(self, task: Task, settings: Settings) -> LoweredCheck | None:
+        """Under redaction, the check with its cells, which are compared and never shown."""
         if not settings.redact or task.check is None:
-            return []
+            return None
         [planned] = plan([task.check], (), self._run.tables, evolve(settings, redact=False)).checks
         if isinstance(planned, IncqlError):
             raise planned
-        return planned.lowered.listings(task.values, limit)
+        return planned.lowered
 
-    def _matched(self, task: Task, listings: Sequence[Listing]) -> _Match:
+    def _matched(self, task: Task, check: LoweredCheck, limit: int) -> _Match:
         run, match = self._run, _Match()
         run.progress(f"finding the known violations of {task.assertion.name}")
         own, columns = self._entries[self._owners[task]], set(map(folded, task.fields))
         accepts_all = run.options.update_known and self._saw_every_row(task)
-        for index, listing in enumerate(listings):
-            table = run.fetch_arrow(listing.query)
-            task.execution_ids.append(run.executions[-1].execution_id)
-            for number, row in enumerate(_rows(table)):
-                entry = _entry(listing.read(row[1:]), columns)
+        for index, listing in enumerate(check.listings(task.values, limit)):
+            for number, entry in enumerate(entries_in(run, check, listing, columns)):
                 if accepts_all or match.present[entry] < own[entry]:
                     match.present[entry] += 1
                 elif len(first := match.first_new.setdefault(index, [])) < run.options.max_reports:
                     first.append(number)
+            task.execution_ids.append(run.executions[-1].execution_id)
         return match
 
     def _saw_every_row(self, task: Task) -> bool:
