@@ -14,6 +14,7 @@ from incql.ir.diagnostics import warning
 from incql.ir.errors import IncqlError
 from incql.ir.tables import Locator, Place
 from incql.plan.lower.base import Listing
+from incql.plan.lower.wording import with_place
 from incql.runtime.run import Run
 from incql.runtime.tasks import Task
 from incql.runtime.whole_rows import with_whole_rows
@@ -48,7 +49,7 @@ def locate(run: Run, tasks: Sequence[Task]) -> None:
         for (task, index, _, is_other), place in zip(wanted, places, strict=True):
             if is_other:
                 own = task.violations[index]
-                task.violations[index] = evolve(own, expected=f"{own.expected} at {place}")
+                task.violations[index] = evolve(own, expected=with_place(own.expected, place))
                 continue
             found = evolve(task.violations[index], row=place.row, file=place.file, line=place.line)
             is_labelled = not (run.options.redact or run.options.key or task.assertion.key)

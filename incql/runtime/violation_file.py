@@ -5,6 +5,7 @@ from __future__ import annotations
 import tempfile
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +26,7 @@ from incql.ir.tables import Locator, Place
 from incql.outputs.files import replacing
 from incql.outputs.formulas import FORMULA, NUMBER
 from incql.plan.bind.relations import BoundRelation
-from incql.plan.lower.wording import Wording
+from incql.plan.lower.wording import Wording, with_place
 from incql.plan.output import delivered
 from incql.readers.scratch import temporary_space
 from incql.readers.stamps import refuse_changed
@@ -99,7 +100,7 @@ class StagedRows:
     def addressed(self) -> Iterator[AddressedRows]:
         for batch, places in zip(self.batches(), _places(self), strict=True):
             columns = batch.columns
-            address = [*places, *_worded(self.wording, *columns[1:_FIRST_CELL])]
+            address = [*places, *_worded(self, *columns[1:_FIRST_CELL])]
             yield AddressedRows(columns[0], columns[1], address, columns[_FIRST_CELL:])
 
 
@@ -203,30 +204,33 @@ def _merge(
                 writer.write_batch(pa.record_batch(arrays, schema=schema))
 
 
-def _worded(wording: Wording, index: Any, observed: Any, bound: Any) -> list[Any]:
+def _worded(part: StagedRows, index: Any, observed: Any, bound: Any) -> list[Any]:
     """The column, expected and observed of each row, in the words of its address."""
     import pyarrow as pa
 
     def by_case(texts: Iterable[str | None]) -> Any:
         return pa.array(texts, pa.string()).take(index)
 
-    def by_row(word: Callable[[int, Any], str | None], values: Any) -> Any:
-        pairs = zip(index.to_pylist(), values.to_pylist(), strict=True)
-        return pa.array((None if at is None else word(at, v) for at, v in pairs), pa.string())
+    def by_row(word: Callable[..., str | None], *arrays: Any) -> Any:
+        once, rows = cache(word), zip(*(a.to_pylist() for a in (index, *arrays)), strict=True)
+        return pa.array((None if row[0] is None else once(*row) for row in rows), pa.string())
 
-    cases = wording.cases
-    has_indexes = any(c.indexes for c in cases)
-    has_bounds, has_quotients = (
-        any(c.bound for c in cases),
-        any(c.observed.is_quotient for c in cases),
+    wording, cases = part.wording, part.wording.cases
+    if any(c.observed.is_quotient for c in cases):
+        observed = by_row(lambda at, text: cases[at].observed.read(text), observed)
+    varies = any(c.bound or c.wanted for c in cases)
+    expected = (
+        by_row(wording.expected, observed, bound) if varies else by_case(c.expected for c in cases)
     )
-    return [
-        by_row(wording.column, bound) if has_indexes else by_case(c.column for c in cases),
-        by_row(wording.expected, bound) if has_bounds else by_case(c.expected for c in cases),
-        by_row(lambda at, text: cases[at].observed.read(text), observed)
-        if has_quotients
-        else observed,
-    ]
+    if any(c.other_row for c in cases):
+        pairs = zip(index.to_pylist(), bound.to_pylist(), strict=True)
+        others = [wording.other_row((at, None, text)) for at, text in pairs]
+        places, texts = _located(part, others), zip(expected.to_pylist(), others, strict=True)
+        named = (text if at is None else with_place(text, places[at]) for text, at in texts)
+        expected = pa.array(named, pa.string())
+    has_indexes = any(c.indexes for c in cases)
+    column = by_row(wording.column, bound) if has_indexes else by_case(c.column for c in cases)
+    return [column, expected, observed]
 
 
 def _inert(texts: Any) -> Any:

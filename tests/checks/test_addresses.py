@@ -54,6 +54,14 @@ def test_schema_checks_know_nested_fields(item, status):
     assert observed(table, item).status == status
 
 
+@pytest.mark.parametrize("item", ['one_of(.s, ["a b"])', ".s == .t"])
+def test_the_violations_file_tells_how_alike_texts_differ(item, incql_command):
+    Path("t.csv").write_text("s,t\na\u00a0b,a b\n", encoding="utf-8")
+    Path("s.incql").write_text(f"quality {{ {item} }}")
+    incql_command("check", "s.incql", "t.csv", "--violations", "v.csv")
+    assert "has U+00A0 NO-BREAK SPACE for U+0020 SPACE" in Path("v.csv").read_text("utf-8")
+
+
 def unguarded(cell):
     """Less the quote that keeps a spreadsheet from taking it for a formula."""
     return re.sub("^'(?=[-=+])", "", cell)
@@ -85,9 +93,12 @@ def test_the_report_the_violations_file_and_the_split_agree(seed, incql_command,
             if row["check"] == each.assertion.name
         ]
         shown = [(v.line, v.column or "", v.expected, v.observed or "") for v in each.violations]
-        assert written == shown, each.assertion
+        # The file keeps its rows' order, where a report leads with the odd rows of a group.
+        assert written == sorted(shown), each.assertion
         if each.assertion.shape != "aggregate":
             split = session.split_quality("t.csv", [each.assertion.quarantine()])
             aside = session.collect(split.quarantined.select("k", "s", "u", "g")).to_pylist()
             whole = session.collect(session.read("t.csv").select("k", "s", "u", "g")).to_pylist()
-            assert aside == [whole[v.row] for v in each.violations], each.assertion
+            assert aside == [whole[row] for row in sorted(v.row for v in each.violations)], (
+                each.assertion
+            )

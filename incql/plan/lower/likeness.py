@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import unicodedata
 from collections.abc import Sequence
+from functools import lru_cache
 
 # Letters of other scripts that look like Latin ones, and marks that look like those of ASCII.
 _LOOKALIKES = str.maketrans(
@@ -14,8 +15,10 @@ _LOOKALIKES = str.maketrans(
     "ABEKMHOPCTXaeopcyxijsABEZHIKMNOPTYXo----''\"\"",
 )
 _MOST_NAMED = 3
+LOOKS_THE_SAME = " (the value looks the same, but "
 
 
+@lru_cache(maxsize=4_096)
 def _as_printed(text: str) -> str:
     spaced = " ".join(unicodedata.normalize("NFKC", text).split())
     seen = (each for each in spaced if unicodedata.category(each) not in ("Cc", "Cf"))
@@ -43,4 +46,4 @@ def hidden_difference(observed: str, wanted: Sequence[str]) -> str:
     end = _shared_start(*(rest[::-1] for rest in rests))
     has, lacks = (_named(rest[: len(rest) - end]) for rest in rests)
     how = f"has {has} for {lacks}" if has and lacks else f"has {has}" if has else f"lacks {lacks}"
-    return f" (the value looks the same, but {how} at character {start + 1})"
+    return f"{LOOKS_THE_SAME}{how} at character {start + 1})"

@@ -37,6 +37,7 @@ from incql.ir.expressions import (
 from incql.ir.functions import COMPARISONS, MIRRORED, Trait
 from incql.ir.paths import elements_in, is_path
 from incql.ir.printing import print_expression, shortened
+from incql.ir.tables import Place
 from incql.ir.types import TEXT
 from incql.ir.windows import is_about_rows, reads_other_rows
 from incql.plan.bind.bound import Bound, Taint, merged, tainted
@@ -317,8 +318,14 @@ class Wording:
         position = (bound or "").partition(":")[0]
         return int(position) if position else None
 
-    def expected(self, index: int, bound: str | None) -> str:
+    def expected(self, index: int, observed: str | None, bound: str | None) -> str:
+        """It ends with how the two differ, where they print alike."""
         found = self.cases[index]
+        wanted = [bound] if bound is not None and found.expected == "==" else found.wanted
+        difference = "" if observed is None else hidden_difference(observed, wanted)
+        return self._demand(found, bound and shortened(bound, CELL_LENGTH)) + difference
+
+    def _demand(self, found: Case, bound: str | None) -> str:
         if found.bound is None:
             return found.expected
         if found.pointer is not None:
@@ -336,15 +343,17 @@ class Wording:
         indexes = bound.partition(":")[0].split(",") if found.indexes and bound else ()
         names = (name if "(" in name else _with_indexes(name, indexes) for name, _ in found.cells)
         shown = found.observed.read(observed)
-        wanted = [bound] if bound is not None and found.expected == "==" else found.wanted
-        difference = "" if shown is None else hidden_difference(shown, wanted)
         return Violation(
             key=key,
             column=self.column(index, bound),
-            expected=self.expected(index, bound and shortened(bound, CELL_LENGTH)) + difference,
+            expected=self.expected(index, shown, bound),
             observed=shown and shortened(shown, CELL_LENGTH),
             cells=dict(zip(names, texts[len(self._key) :], strict=False)) or None,
         )
+
+
+def with_place(expected: str | None, other_row: Place) -> str:
+    return f"{expected} at {other_row}"
 
 
 def _with_indexes(name: str, indexes: Sequence[str]) -> str:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 from incql.ir.printing import shortened
+from incql.plan.lower.likeness import LOOKS_THE_SAME
 
 _A_DAY = r"(?:date(?:time)?\(\")?(\d{4}-\d\d-\d\d[^\"]*)(?:\"\))?"
 # What follows "must", by the first pattern that fits what was expected.
@@ -141,7 +142,8 @@ def cell_sentence(column: str | None, expected: str | None, observed: str | None
         return "This row breaks the rule."
     if column is None:
         return f"This row must {_demand(expected)}."
-    return f"{column} is {_value(observed)}, but must {_demand(expected)}."
+    expected, looks_the_same, how = expected.partition(LOOKS_THE_SAME)
+    return f"{column} is {_value(observed)}, but must {_demand(expected)}{looks_the_same}{how}."
 
 
 def schema_sentence(column: str | None, expected: str | None, observed: str | None) -> str:
