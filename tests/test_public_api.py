@@ -56,8 +56,9 @@ MEMBERS = {
     "Session": """
         anomalies apply_quality close collect collect_observed default drift duplicates explain
         leakage leakage_timing observe_quality observe_quality_pair profile read read_csv
-        read_delta read_excel read_json read_parquet save_baseline schema split_quality sql
-        sql_file suggest table to_native violations write_csv write_delta write_json write_parquet
+        read_delta read_excel read_iceberg read_json read_parquet save_baseline schema
+        split_quality sql sql_file suggest table to_native violations write_csv write_delta
+        write_json write_parquet
     """,
     "LazyFrame": """
         aggregate clean concat convert dedupe defaults derive drop explode filter group_by join

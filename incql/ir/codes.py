@@ -22,6 +22,7 @@ ROWS_IN_DOUBT = {
     "source.doubtful_escape": "A backslash before a quote was read as text",
     "source.doubtful_header": "The row that was taken for names looks like data",
     "source.doubtful_row": "A row that was read as data looks like names, units, a total or a note",
+    "source.doubtful_version": "The newest version in an Iceberg folder was taken for the current",
     "source.future_year": "A year of two digits was read as one in the future",
     "source.missing_column": "Some files lack a column, which is null in their rows",
     "source.nan_as_null": "A check looks for NaN in a pandas column whose NaN were read as null",

@@ -10,6 +10,7 @@ import attrs
 # to a record changes no id. List it after a `+` to tell apart the records in which it is set.
 _FORMS = {
     "FileSource": "FileSource path format options",
+    "IcebergTable": "IcebergTable name snapshot",
     "InMemoryTable": "HandedTable fingerprint",
     "NamedRelation": "NamedRelation name",
     "CatalogTable": "CatalogTable name engine +connection",

@@ -43,6 +43,20 @@ class FileSource(Source):
         return dict(self.options).get(name, default)
 
 
+@frozen
+class IcebergTable(Source):
+    """A table of an Iceberg catalogue. `opened` is the caller's own object for that, if any."""
+
+    name: str
+    catalog: str
+    snapshot: Any = None
+    opened: Any = field(default=None, repr=False)
+
+    @property
+    def text(self) -> str:
+        return self.name
+
+
 class Origin:
     """The user's own object behind an Arrow table. `frame.origins` has one for each library."""
 

@@ -22,6 +22,7 @@ _HIDDEN = (".", "_", "~$")
 # What lies beside the data as often as not: a README, a manifest.
 _SIDECARS = (".txt", ".json")
 _NAMES_SHOWN = 5
+ICEBERG_METADATA = ".metadata.json"
 # An option that is added where partitions were left out: the types that all of them give.
 PARTITION_TYPES = "partition_types"
 
@@ -36,6 +37,19 @@ def is_remote(path: str) -> bool:
 
 def is_delta_table(path: str) -> bool:
     return os.path.isdir(os.path.join(path, "_delta_log"))
+
+
+def iceberg_versions(path: str) -> list[str]:
+    """The metadata files of a local folder, which has some if it is an Iceberg table."""
+    return sorted(glob.glob(os.path.join(glob.escape(path), "metadata", f"*{ICEBERG_METADATA}")))
+
+
+def not_plain_files(source: FileSource, file_format: str) -> SourceError:
+    return SourceError(
+        f"{source.label} is {FORMAT_NAMES[file_format]}, whose files also hold deleted rows; "
+        f"use read_{file_format}()",
+        code="source.wrong_format",
+    )
 
 
 def is_hidden(name: str) -> bool:
@@ -65,9 +79,13 @@ def data_files(names: Iterable[str], source: FileSource, *, mixed: bool = False)
 
     Files of several formats are refused, unless they may be `mixed`.
     """
+    names = _visible(names)
+    versions = (name for name in names if name.endswith(ICEBERG_METADATA))
+    if not mixed and any(PurePath(name).parent.name == "metadata" for name in versions):
+        raise not_plain_files(source, "iceberg")
     found = [
         name
-        for name in _visible(names)
+        for name in names
         if named_format(name) is not None and source.format in (None, named_format(name))
     ]
     for sidecar in _SIDECARS:

@@ -65,6 +65,12 @@ def _thousands(value: object) -> str:
     return " \u00a0\u202f\u2009" if value == " " else str(value)
 
 
+def _snapshot(value: object) -> int | str:
+    if not isinstance(value, str):
+        return arguments.count(value)
+    return int(value) if value.isascii() and value.isdigit() else str(value)
+
+
 def _date_format(value: object) -> str:
     return layout_of(arguments.text(value)).name
 
@@ -212,7 +218,14 @@ class DeltaOptions(TypedDict, total=False):
         "The version of a Delta table.", has_flag=False)]
 
 
-class ReaderOptions(CsvOptions, ExcelOptions, JsonOptions, _DatabaseOptions, DeltaOptions):
+class IcebergOptions(TypedDict, total=False):
+    snapshot: Annotated[int | str | None, ReaderOption(_snapshot, "ID",
+        "The snapshot of an Iceberg table: its id, a branch or a tag.", has_flag=False)]
+
+
+class ReaderOptions(
+    CsvOptions, ExcelOptions, JsonOptions, _DatabaseOptions, DeltaOptions, IcebergOptions
+):
     """Every option. One that is None is left to be detected."""
 # fmt: on
 
@@ -227,6 +240,7 @@ FORMAT_OPTIONS = {
     "parquet": tuple(ParquetOptions.__annotations__),
     "arrow": (),
     "delta": tuple(DeltaOptions.__annotations__),
+    "iceberg": tuple(IcebergOptions.__annotations__),
     "duckdb": tuple(_DatabaseOptions.__annotations__),
 }
 FORMAT_NAMES = {
@@ -236,6 +250,7 @@ FORMAT_NAMES = {
     "parquet": "Parquet",
     "arrow": "Arrow IPC",
     "delta": "a Delta table",
+    "iceberg": "an Iceberg table",
     "duckdb": "a DuckDB database",
 }
 # Ids hash the options in this order, and those that were added later by their names.

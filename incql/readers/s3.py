@@ -56,6 +56,16 @@ def delta_options() -> dict[str, str]:
     return {"aws_endpoint_url": endpoint} | ({"aws_allow_http": "true"} if is_plain else {})
 
 
+def _region() -> str | None:
+    return os.environ.get("AWS_REGION") or os.environ.get("AWS_DEFAULT_REGION")
+
+
+def iceberg_properties() -> dict[str, str]:
+    """With no region, pyiceberg would ask Amazon about a bucket that is somewhere else."""
+    given = {"s3.endpoint": _endpoint(), "s3.region": _region() or (_endpoint() and "us-east-1")}
+    return {name: value for name, value in given.items() if value}
+
+
 class Bucket:
     """Credentials, the region and the endpoint come from AWS's usual variables and files."""
 
@@ -70,17 +80,18 @@ class Bucket:
         self._key = source.path.removeprefix(_SCHEME).rstrip("/")
         if "@" in self._key.partition("/")[0]:
             raise SourceError("an s3:// path takes no credentials; set them as AWS variables")
-        variable = os.environ.get
         with _reaching(source.path):
-            self._store: Any = fs.S3FileSystem(
-                endpoint_override=_endpoint(),
-                region=variable("AWS_REGION") or variable("AWS_DEFAULT_REGION"),
-            )
+            self._store: Any = fs.S3FileSystem(endpoint_override=_endpoint(), region=_region())
 
     def _below(self, folder: str) -> list[str]:
         selector = self._fs.FileSelector(folder, recursive=True, allow_not_found=True)
         self._objects = {e.path: e for e in self._store.get_file_info(selector) if e.is_file}
         return sorted(self._objects)
+
+    def names(self) -> list[str]:
+        """Those of the objects in the folder, from the folder."""
+        with _reaching(self._source.path):
+            return [each[len(self._key) + 1 :] for each in self._below(self._key)]
 
     def is_delta(self) -> bool:
         with _reaching(self._source.path):
@@ -93,7 +104,7 @@ class Bucket:
             self._objects[key] = found
             return [key]
         if not glob.has_magic(key.partition("/")[2]):
-            names = [each[len(key) + 1 :] for each in self._below(key)]
+            names = self.names()
             self.notes = passed_over(names, self._source)
             return [f"{key}/{name}" for name in data_files(names, self._source)]
         folder = re.split(r"[*?\[]", key)[0].rpartition("/")[0]

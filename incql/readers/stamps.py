@@ -13,7 +13,7 @@ from incql.ir.errors import IncqlError, SourceError
 from incql.ir.locations import Location
 from incql.ir.relations import Relation, sources_in
 from incql.ir.sources import FileSource
-from incql.readers.files import files_of
+from incql.readers.files import files_of, iceberg_versions
 
 
 @frozen
@@ -36,6 +36,8 @@ def _files(source: FileSource) -> list[str]:
     log = Path(source.path, "_delta_log")
     if os.path.isdir(log):
         return sorted(glob.glob(f"{glob.escape(str(log))}/*.json"))
+    if versions := iceberg_versions(source.path):
+        return versions
     return [file for file in files_of(source) if os.path.isfile(file)]
 
 

@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import inspect
 import os
+import re
 from collections.abc import Callable, Mapping
 from functools import wraps
 from typing import Any, TypeVar, cast
 
 from incql.frame.lazy import LazyFrame, as_frame
+from incql.ir.catalog import CONNECTION_NAME, CatalogTable
 from incql.ir.errors import DeclarationError
 from incql.ir.names import did_you_mean
 from incql.ir.relations import Scan
-from incql.ir.sources import FileSource
+from incql.ir.sources import FileSource, IcebergTable
 from incql.readers.options import FORMAT_OPTIONS, READER_OPTIONS, checked_options
 
 Reader = TypeVar("Reader", bound=Callable[..., LazyFrame])
@@ -61,3 +63,20 @@ def file_frame(path: object, file_format: str | None, options: Mapping[str, obje
     if not isinstance(text, str) or not text or "\0" in text:
         raise DeclarationError("the path must be text that names a file")
     return LazyFrame(Scan(FileSource(text, file_format, checked_options(options))))
+
+
+def iceberg_frame(table: object, catalog: Any, options: Mapping[str, object]) -> LazyFrame:
+    if catalog is None:
+        return file_frame(table, "iceberg", options)
+    opened = catalog if hasattr(catalog, "load_table") else None
+    # The message does not quote it, since it may be a URL with a password.
+    if opened is None and not (isinstance(catalog, str) and re.fullmatch(CONNECTION_NAME, catalog)):
+        raise DeclarationError(
+            "catalog= takes a name, such as lake, or a catalog of pyiceberg",
+            hint="give its URL in .pyiceberg.yaml, or as PYICEBERG_CATALOG__LAKE__URI",
+        )
+    name, snapshot = (
+        CatalogTable(cast(str, table)).name,
+        dict(checked_options(options)).get("snapshot"),
+    )
+    return LazyFrame(Scan(IcebergTable(name, opened.name if opened else catalog, snapshot, opened)))

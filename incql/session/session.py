@@ -30,6 +30,7 @@ from incql.plan.needs import Needs
 from incql.readers.options import (
     CsvOptions,
     DeltaOptions,
+    IcebergOptions,
     JsonOptions,
     ParquetOptions,
     ReaderOptions,
@@ -65,7 +66,7 @@ from incql.runtime.writing import (
     warnings_of,
     write_all,
 )
-from incql.session.readers import any_frame, file_frame, reader
+from incql.session.readers import any_frame, file_frame, iceberg_frame, reader
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -173,6 +174,16 @@ class Session:
     def read_delta(self, path: PathLike, **options: Unpack[DeltaOptions]) -> LazyFrame:
         """A Delta table, as it is now or as it was at `version`."""
         return file_frame(path, "delta", options)
+
+    @reader("iceberg")
+    def read_iceberg(
+        self, table: PathLike, *, catalog: Any = None, **options: Unpack[IcebergOptions]
+    ) -> LazyFrame:
+        """An Iceberg table without its deleted rows, as it is now or as it was at `snapshot`.
+
+        `catalog` is a name that pyiceberg knows, or its object. With none, `table` is a path.
+        """
+        return iceberg_frame(table, catalog, options)
 
     def table(self, name: str, *, connection: str | None = None) -> LazyFrame:
         """A table or view of the session's database, or of the connection of that name."""

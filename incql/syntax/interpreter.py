@@ -273,11 +273,12 @@ class Interpreter:
         @functools.wraps(method)
         def read(*args: Any, **kwargs: Any) -> Any:
             bound = inspect.signature(method).bind(*args, **kwargs)
-            if isinstance(bound.arguments.get("path"), str):
-                bound.arguments["path"] = scope.path(bound.arguments["path"])
-            for named in ("name", "table", "sheet"):
-                if isinstance(bound.arguments.get(named), str):
-                    bound.arguments[named] = scope.filled(bound.arguments[named])
+            # An Iceberg table that is in no catalogue is named by its path.
+            is_path = name == "read_iceberg" and bound.arguments.get("catalog") is None
+            for named in ("path", "name", "table", "sheet", "catalog", "snapshot"):
+                if isinstance(given := bound.arguments.get(named), str):
+                    is_placed = named == ("table" if is_path else "path")
+                    bound.arguments[named] = (scope.path if is_placed else scope.filled)(given)
             return method(*bound.args, **bound.kwargs)
 
         read.__signature__ = inspect.signature(method)  # type: ignore[attr-defined]

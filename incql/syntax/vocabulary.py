@@ -62,7 +62,7 @@ ENUMS: dict[str, type[StrEnum]] = {
 # Session methods that describe a relation and read nothing.
 READERS = (
     *("read", "read_csv", "read_parquet", "read_json", "read_excel", "read_delta", "table"),
-    *("sql", "sql_file"),
+    *("read_iceberg", "sql", "sql_file"),
 )
 # Session methods that a run carries out after the whole script has been read.
 OBSERVERS = {

@@ -4,6 +4,7 @@ import io
 import json
 import random
 import threading
+from contextlib import closing
 from datetime import UTC, datetime
 
 import boto3
@@ -15,6 +16,7 @@ from moto.server import DomainDispatcherApplication, create_backend_app
 from werkzeug.serving import make_server
 
 from incql import col
+from tests.support.iceberg import catalog_in
 
 
 class Bucket:
@@ -112,3 +114,15 @@ def test_the_timestamps_of_spark_far_from_today(session, tmp_path, features):
     next(each for each in actions if "add" in each)["add"]["size"] = file.stat().st_size
     log.write_text("\n".join(map(json.dumps, actions)))
     assert session.collect(session.read(tmp_path))["until"].to_pylist() == times
+
+
+def test_iceberg_on_s3(session, bucket, tmp_path):
+    reached = {"warehouse": "s3://lake", "s3.endpoint": bucket.endpoint, "s3.region": "us-east-1"}
+    rows = pa.table({"n": [1, -1, 2]})
+    with closing(catalog_in(tmp_path, **reached)) as catalog:
+        table = catalog.create_table("sales.orders", rows.schema)
+        table.append(rows)
+        table.delete("n < 0")
+    assert session.collect(session.read_iceberg(table.location()))["n"].to_pylist() == [1, 2]
+    [as_files] = session.observe_quality(table.location(), col("n") > 0)
+    assert "read_iceberg()" in as_files.diagnostics[0].message

@@ -19,14 +19,16 @@ from incql.engines.protocol import ReadContext
 from incql.ir.diagnostics import ExecutionDiagnostic, Severity
 from incql.ir.errors import SourceError
 from incql.ir.locations import STANDARD_INPUT
-from incql.ir.sources import FileSource, InMemoryTable, Source
+from incql.ir.sources import FileSource, IcebergTable, InMemoryTable, Source
 from incql.ir.tables import Description, LoadedTable
 from incql.readers.files import (
     StoredPartitionError,
     files_of,
+    iceberg_versions,
     is_delta_table,
     is_remote,
     names_in,
+    not_plain_files,
     passed_over,
 )
 from incql.readers.formats import CHUNK_BYTES, LocalFile, detect_format, reading, unpacked
@@ -108,13 +110,19 @@ def _describe_delta(
     from incql.engines.duckdb.arrow_sources import load_delta
 
     if source.format not in (None, "delta"):
-        raise SourceError(
-            f"{source.label} is a Delta table, whose files also hold deleted rows; "
-            "use read_delta()",
-            code="source.wrong_format",
-        )
+        raise not_plain_files(source, "delta")
     refuse_unused_options(source, "delta")
     return Description.of(load_delta(connection, source, context))
+
+
+def _describe_iceberg(
+    connection: Connection, source: FileSource | IcebergTable, context: ReadContext
+) -> Description:
+    from incql.engines.duckdb.iceberg import describe_iceberg
+
+    if isinstance(source, FileSource):
+        refuse_unused_options(source, "iceberg")
+    return describe_iceberg(connection, source, context)
 
 
 def _describe_as(
@@ -149,7 +157,13 @@ def _describe_as(
 def describe_source(connection: Connection, source: Source, context: ReadContext) -> Description:
     if isinstance(source, InMemoryTable):
         return Description.of(load_in_memory(connection, source, context))
-    assert isinstance(source, FileSource)
+    assert isinstance(source, FileSource | IcebergTable)
+    if (
+        isinstance(source, IcebergTable)
+        or source.format == "iceberg"
+        or (source.format is None and iceberg_versions(source.path))
+    ):
+        return _describe_iceberg(connection, source, context)
     notes: list[ExecutionDiagnostic] = []
     if (listed := _listed(connection, source, notes)) is None:
         return _describe_delta(connection, source, context)

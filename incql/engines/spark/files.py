@@ -16,7 +16,7 @@ from incql.ir.errors import EngineError, SourceError
 from incql.ir.locations import STANDARD_INPUT
 from incql.ir.sources import FileSource
 from incql.ir.tables import Description
-from incql.readers.files import files_of, is_delta_table
+from incql.readers.files import files_of, iceberg_versions, is_delta_table
 from incql.readers.formats import LocalFile, detect_format, named_format
 from incql.readers.options import FORMAT_NAMES, READER_OPTIONS, CellOptions, refuse_unused_options
 
@@ -73,6 +73,8 @@ def describe_files(link: Link, source: FileSource, context: ReadContext) -> Desc
         raise refusal("standard input", "save it where the cluster can read it")
     if source.format == "delta" or is_delta_table(path):
         file_format = "delta"
+    elif source.format == "iceberg" or iceberg_versions(path):
+        file_format = "iceberg"
     elif has_scheme or (link.is_remote and not os.path.exists(path)):
         file_format = _remote_format(link, source)
     else:

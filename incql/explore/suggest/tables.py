@@ -17,7 +17,7 @@ from incql.ir.errors import IncqlError, ScriptError
 from incql.ir.printing import quote
 from incql.ir.relations import Scan
 from incql.ir.sources import FileSource
-from incql.readers.files import data_files, is_delta_table, names_in
+from incql.readers.files import data_files, iceberg_versions, is_delta_table, names_in
 from incql.readers.formats import named_format, reading
 from incql.readers.options import FORMAT_OPTIONS
 from incql.runtime.loading import describe
@@ -49,7 +49,11 @@ def _entries(folder: FileSource) -> dict[str, FileSource]:
 
 def _tables_in(run: Run, source: FileSource) -> dict[str, LazyFrame] | None:
     """None where the folder holds the parts of one table."""
-    if not os.path.isdir(source.path) or is_delta_table(source.path):
+    if (
+        not os.path.isdir(source.path)
+        or is_delta_table(source.path)
+        or iceberg_versions(source.path)
+    ):
         return None
     entries = _entries(source)
     names = {tuple(_without_numbers(name)) for name in entries}
