@@ -29,6 +29,7 @@ nav:
       - Run on Spark: spark.md
       - Check databases: databases.md
       - Run on PostgreSQL: postgresql.md
+      - Run on Trino: trino.md
       - Define a check: custom-checks.md
       - Migrate: migrating.md
       - Come from pandera: pandera.md
