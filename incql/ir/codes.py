@@ -161,6 +161,7 @@ CODES = {
     "source.null_marker": "Cells such as `NA` were read as null",
     "source.null_marker_kept": "Cells such as `NA` were kept as text",
     "source.renamed_columns": "Empty or repeated names were replaced",
+    "source.strays": "A database holds values that do not fit their column's type",
     "source.title": "Lines above the header were skipped",
     "source.totals_row": "The totals row of a workbook's table was left out",
     "source.unreadable": "The source cannot be read",

@@ -115,6 +115,9 @@ def test_what_does_not_fit_a_sqlite_column_is_a_stray(sqlite_host):
         {"2": "2026-02-30", "3": "soon"},
         {"2": "2"},
     ]
+    [found] = observe(sqlite_host, table, checks[:1])
+    said = [each.message for each in found.diagnostics if each.code == "source.strays"]
+    assert said == ["3 values do not fit `n`, whose type is integer"]
 
 
 def test_a_stray_after_many_clean_batches(sqlite_host):

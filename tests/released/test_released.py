@@ -1,6 +1,7 @@
 """Programs and scripts that were written against a release keep working."""
 
 import json
+import re
 from pathlib import Path
 from unittest.mock import patch
 
@@ -63,6 +64,10 @@ def test_a_changed_signature_is_noticed(change):
     assert not takes_the_same_calls(old, surface._signature(change))
 
 
+def command_of(flag):
+    return re.split(" -| argument ", flag)[0]
+
+
 def test_flags(released):
     now = surface.flags()
     assert released["flags"].keys() - now.keys() == set()
@@ -73,7 +78,9 @@ def test_flags(released):
         assert new.get("repeats", False) >= old.get("repeats", False), name
         if new.get("choices"):
             assert old["choices"] and set(old["choices"]) <= set(new["choices"]), name
-    assert [name for name in now.keys() - released["flags"].keys() if now[name]["required"]] == []
+    commands = set(map(command_of, released["flags"]))
+    added = (name for name in now.keys() - released["flags"].keys() if command_of(name) in commands)
+    assert [name for name in added if now[name]["required"]] == []
 
 
 @pytest.mark.parametrize("part", [surface.identities, surface.fingerprints])
@@ -114,7 +121,8 @@ def test_a_program_may_define_a_check_of_a_later_name(own_registry, session):
 
     built_in = registry.check(no_rows)
     data = pa.table({"x": [5]})
-    for name in later_names():
+    # The first release refused `previous`, the name of an input of its own.
+    for name in set(later_names()) - {"previous"}:
 
         def own(field, least=1):
             return field >= least

@@ -23,6 +23,7 @@ from incql.engines.streamed.urls import UNUSABLE_OPTION, Address
 from incql.ir import types
 from incql.ir.build import count_where
 from incql.ir.catalog import CatalogTable
+from incql.ir.diagnostics import ExecutionDiagnostic, note
 from incql.ir.errors import EngineError, SourceError
 from incql.ir.relations import Aggregate, Table, numbered
 from incql.ir.sources import Source
@@ -118,7 +119,8 @@ class StreamedDatabase(Connected):
 
         def load(part: Part) -> LoadedTable:
             loaded = table.load(part, key)
-            return evolve(loaded, key=key, diagnostics=said, detected={"table": real_name})
+            diagnostics = (*said, *loaded.diagnostics)
+            return evolve(loaded, key=key, diagnostics=diagnostics, detected={"table": real_name})
 
         return MovingDescription(
             {each.name: _stated(each) for each in columns},
@@ -151,8 +153,8 @@ class StreamedDatabase(Connected):
 
         shipment = Shipment(query.label, self.spelled(select), self.batches(select, columns_of))
         node = Table(_receiver(context).receive(shipment)[0], query.label)
-        columns = tuple(_loaded(moving, node, context))
-        return Description.of(LoadedTable(node, columns, diagnostics=said))
+        loaded = _loaded(moving, node, context)
+        return Description.of(evolve(loaded, diagnostics=(*said, *loaded.diagnostics)))
 
     def moving(self, columns: Sequence[ServerColumn]) -> list[MovingColumn]:
         floats = self._server.holds_floats
@@ -222,15 +224,24 @@ def _batch(rows: Sequence[Any], columns: Sequence[MovingColumn]) -> Any:
     return pa.RecordBatch.from_arrays(list(arrays.values()), list(arrays))
 
 
-def _loaded(moving: Sequence[MovingColumn], node: Table, context: ReadContext) -> list[TableColumn]:
-    columns = [each.loaded(context.timezone) for each in moving]
+def _loaded(moving: Sequence[MovingColumn], node: Table, context: ReadContext) -> LoadedTable:
+    columns, said = [each.loaded(context.timezone) for each in moving], []
     unsure = [index for index, column in enumerate(columns) if column.has_strays]
     if unsure:
         tallies = numbered([count_where(stray_rows(columns[index])) for index in unsure])
         [counts] = context.fetch(render(Aggregate(node, (), tallies), DUCKDB))
         for index, count in zip(unsure, counts, strict=True):
-            columns[index] = columns[index] if count else without_strays(columns[index])
-    return columns
+            if count:
+                said.append(_misfits(columns[index], count))
+            else:
+                columns[index] = without_strays(columns[index])
+    return LoadedTable(node, tuple(columns), diagnostics=tuple(said))
+
+
+def _misfits(column: TableColumn, count: int) -> ExecutionDiagnostic:
+    """Without it, `2.5` in a column of integers would seem to break `> 0` for no reason."""
+    values = "1 value does" if count == 1 else f"{count:,} values do"
+    return note("source.strays", f"{values} not fit `{column.name}`, whose type is {column.type}")
 
 
 class _ServerTable:
@@ -284,8 +295,8 @@ class _ServerTable:
             total = receiver.timed(database.spelled(count), lambda: database.count(count))
             rest = f"SELECT CAST(NULL AS BOOLEAN) AS {_ROW} FROM range({max(total - moved, 0)})"
             from_item = f"(SELECT * FROM {from_item} UNION ALL BY NAME {rest})"
-        node = Table(from_item, self._label)
-        loaded = {each.name: each for each in _loaded(moving, node, context)}
+        fetched = _loaded(moving, Table(from_item, self._label), context)
+        loaded = {each.name: each for each in fetched.columns}
         columns = (
             loaded.get(each.name)
             or unreadable_column(
@@ -296,4 +307,4 @@ class _ServerTable:
             )
             for each in self._columns
         )
-        return LoadedTable(node, tuple(columns))
+        return evolve(fetched, columns=tuple(columns))
