@@ -17,7 +17,18 @@ from incql.engines.registry import start_embedded
 from incql.ir import types
 from incql.ir.build import FALSE, NULL, TRUE, call, case
 from incql.ir.errors import IncqlError, UnsupportedError
-from incql.ir.expressions import Call, Cast, Column, Expr, Literal, SortKey, Window, calls
+from incql.ir.expressions import (
+    Call,
+    Cast,
+    Column,
+    Expr,
+    Literal,
+    OverElements,
+    SortKey,
+    Window,
+    calls,
+    walk,
+)
 from incql.ir.functions import Trait
 from incql.ir.relations import (
     Aggregate,
@@ -28,21 +39,30 @@ from incql.ir.relations import (
     Project,
     Relation,
     Sort,
+    Unnest,
     numbered,
 )
 from incql.plan.metrics import ONE_ROW
 from incql.sql.primitives import PRIMITIVES
 from incql.sql.render import render, render_expression
-from incql.testing.edge_values import ROW, SAMPLES, Sample, Values
+from incql.testing.edge_values import ELEMENT, INDEX, ROW, SAMPLES, Sample, Values
 
 _WORDS = "these words spell no number"
 
 
 def untried_primitives() -> set[str]:
     """Those that have no edge values."""
-    tried = (each for sample in SAMPLES.values() for each in sample.expressions)
-    outermost = (each.call if isinstance(each, Window) else each for each in tried)
-    return PRIMITIVES.keys() - {each.function for each in outermost if isinstance(each, Call)}
+    tried = {"unnest" for sample in SAMPLES.values() if sample.unnested is not None}
+    for node in walk(*(each for sample in SAMPLES.values() for each in sample.expressions)):
+        if isinstance(node, OverElements):
+            tried |= {
+                "over_elements",
+                *(n.function for n in walk(*node.parts) if isinstance(n, Call)),
+            }
+        outermost = node.call if isinstance(node, Window) else node
+        if isinstance(outermost, Call):
+            tried.add(outermost.function)
+    return PRIMITIVES.keys() - tried
 
 
 def conformance_faults(engine: Engine) -> list[str]:
@@ -90,7 +110,12 @@ def _plans(sample: Sample, expressions: Sequence[Expr], has_nan: bool) -> Iterat
     """Each row of these starts with what tells it apart."""
     a, b = (Column(f"{name}_place", types.INTEGER) for name in "ab")
     pairs = Join(_column("a", sample.a, has_nan), _column("b", sample.b, has_nan), "inner", TRUE)
-    rows = Project(pairs, ((ROW.name, call("add", call("multiply", a, 1000), b)),), keep=True)
+    rows: Relation = Project(
+        pairs, ((ROW.name, call("add", call("multiply", a, 1000), b)),), keep=True
+    )
+    order = [ROW]
+    if sample.unnested is not None:
+        rows, order = Unnest(rows, sample.unnested, ELEMENT.name, INDEX.name), [ROW, INDEX]
     outputs = numbered(expressions)
     given: Outputs = (("b", Column("b", sample.b.type)),)
     if calls(expressions[0], Trait.AGGREGATE):
@@ -99,7 +124,7 @@ def _plans(sample: Sample, expressions: Sequence[Expr], has_nan: bool) -> Iterat
         yield Aggregate(Filter(rows, FALSE), (), outputs)
     else:
         given = (("a", Column("a", sample.a.type)), *given)
-        computed = Sort(Project(rows, outputs, keep=True), (SortKey(ROW),))
+        computed = Sort(Project(rows, outputs, keep=True), tuple(map(SortKey, order)))
         yield Project(computed, (*given, *((name, Column(name)) for name, _ in outputs)))
 
 

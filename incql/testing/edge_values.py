@@ -15,7 +15,16 @@ from attrs import frozen
 
 from incql.ir import types
 from incql.ir.build import FALSE, all_of, call, is_null, when
-from incql.ir.expressions import Cast, Column, Expr, SortKey, Window
+from incql.ir.expressions import (
+    Cast,
+    Column,
+    Expr,
+    Loop,
+    OverElements,
+    SortKey,
+    Variable,
+    Window,
+)
 from incql.ir.functions import TIME_UNITS
 from incql.ir.types import DataType, Scalar
 
@@ -32,16 +41,19 @@ class Values:
 class Sample:
     """Expressions over the columns `a` and `b`, which hold every pair of their values.
 
-    Each expression tries its outermost primitive. An aggregate is taken by `b`, and of no rows.
+    An aggregate is taken by `b`, and of no rows.
     """
 
     a: Values
     b: Values
     expressions: Sequence[Expr]
+    # A list, to give each pair a row for each `ELEMENT`, with its `INDEX`.
+    unnested: Expr | None = None
 
 
 # It orders the rows, for window functions.
 ROW = Column("row", types.INTEGER)
+ELEMENT, INDEX = Column("element", types.TEXT), Column("index", types.INTEGER)
 _COMPARISONS = ("eq", "ne", "lt", "le", "gt", "ge", "same")
 _FINITE = (0.0, 1.0, -1.0, 2.5, -2.5, 0.1, 2.675, 1e-5, 800.0, -800.0, 1e16)
 
@@ -172,7 +184,7 @@ def _counts() -> Sample:
             call("whole_divide", a, b),
             call("field", call("struct_of", "x", a, "y", b), "y"),
             call("struct_of", "x", a),
-            Window(call("lag", a), (b,), in_order),
+            *(Window(each, (b,), in_order) for each in _calls("lag lead", a)),
             Window(call("row_number"), (b,), in_order),
         ],
     )
@@ -248,6 +260,55 @@ def _times() -> Sample:
     )
 
 
+def _lists() -> Sample:
+    texts, places = (
+        Values(types.TEXT, ("", "a", "b,a,,a")),
+        Values(types.INTEGER, (0, 3, 4, -1, -5)),
+    )
+    a, b = _columns(texts, places)
+    items, one = call("split", a, ","), Variable("incql_e", types.TEXT)
+    loops = (Loop(items, one.name, "incql_i"),)
+    index = call("element_index", Variable("incql_i", types.INTEGER))
+    of_elements = [call(name, one) for name in ("count", "count_distinct")]
+    of_elements += (call(name, index) for name in ("sum", "mean", "max"))
+    return Sample(
+        texts,
+        places,
+        [
+            call("list_length", items),
+            call("element_at", items, b),
+            call("element_at", call("list_of_one", a), 0),
+            call("index_of", items, call("element_at", items, -1)),
+            call("cell_at", call("cell_list", a, "x"), 2),
+            call("distinct_cells", Cast(b, types.TEXT)),
+            *(OverElements(each, loops) for each in of_elements),
+        ],
+    )
+
+
+def _elements() -> Sample:
+    texts = Values(types.TEXT, ("", "b,a,,a"))
+    a, b = _columns(texts, TRUTHS)
+    return Sample(texts, TRUTHS, [ELEMENT, INDEX], when(b, call("split", a, ",")))
+
+
+def _json() -> Sample:
+    valid = ('{"k": "é\\n"}', '{"k": 0.123456789012345678901}', '{"k": null}', '[7, "k"]', '"k"')
+    texts = Values(types.TEXT, (*valid, "", "{", '{"k": 1} 2'))
+    a, _ = _columns(texts, TRUTHS)
+    parsed, trusted = call("parse_json", a), call("as_json", when(call("in", a, *valid), a))
+    return Sample(
+        texts,
+        TRUTHS,
+        [
+            is_null(parsed),
+            *(call("json_text", call("json_member", each, "k")) for each in (parsed, trusted)),
+            call("json_text", call("json_member", parsed, "0")),
+            call("json_text", call("element_at", call("json_items", parsed), 0)),
+        ],
+    )
+
+
 SAMPLES = {
     "logic": _logic(),
     "integers": _exact(INTEGERS),
@@ -260,4 +321,7 @@ SAMPLES = {
     "pieces of text": _pieces(),
     "dates": _dates(),
     "times": _times(),
+    "lists": _lists(),
+    "elements": _elements(),
+    "JSON": _json(),
 }

@@ -40,9 +40,9 @@ def free_port():
         return probe.getsockname()[1]
 
 
-@pytest.fixture(scope="session")
-def postgres_url():
-    """The URL of a fresh server, as its superuser."""
+@contextmanager
+def running_postgres():
+    """Gives the URL of a fresh server, as its superuser."""
     initdb = shutil.which("initdb") or max(
         glob.glob("/usr/lib/postgresql/*/bin/initdb"), default=None
     )
@@ -81,6 +81,12 @@ def postgres_url():
             yield f"postgresql://postgres@127.0.0.1:{port}/postgres"
         finally:
             run(pg_ctl, "-D", data, "-m", "fast", "stop")
+
+
+@pytest.fixture(scope="session")
+def postgres_url():
+    with running_postgres() as url:
+        yield url
 
 
 def _program(name, what):
