@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 import re
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import date
 
 from incql.checks.assertion import QualityAssertion
@@ -24,9 +24,10 @@ from incql.runtime.run import Run
 from incql.runtime.tasks import Job, Task
 
 # What differs between the names of one table's deliveries: a date with any time after it, or the
-# number of a day or a batch.
+# number of a day or a batch. Four digits alone may well be the number of a shop.
 _DELIVERY = re.compile(
-    r"(?<!\d)(?:19|20)\d\d(?:[-_./]?[01]\d(?:[-_./]?[0-3]\d(?:[-_T ]?\d\d(?:[-_:]?\d\d){0,2})?)?)?"
+    r"(?<!\d)(?:19|20)\d\d[-_./]?(?:0[1-9]|1[0-2])"
+    r"(?:[-_./]?[0-3]\d(?:[-_T ]?\d\d(?:[-_:]?\d\d){0,2})?)?"
     r"(?!\d)"
     r"|(?<![a-z])(?P<word>(?:year|month|week|day|night|hour|batch|run|load)[-_=]?)\d+",
     re.IGNORECASE,
@@ -65,21 +66,37 @@ class Keys:
     def __init__(self, run: Run, folder: str) -> None:
         self._run, self._folder = run, folder
         self._relations: dict[int, str] = {}
-        self._dates = list(_spellings_of_dates(run.record.params))
+        self._dates = dict(_spellings_of_dates(run.record.params))
+        self._ambiguous: set[str] = set()
+
+    def tell_apart(self, jobs: Iterable[Job]) -> None:
+        """Two tables of one run are never deliveries of one, however alike their names are."""
+        tables = defaultdict(set)
+        for job in {id(job): job for job in jobs}.values():
+            tables[self._of_job(job, in_full=False)].add(self._of_job(job, in_full=True))
+        self._ambiguous = {key for key, own in tables.items() if len(own) > 1}
 
     def relation(self, job: Job) -> str:
         if id(job) not in self._relations:
-            self._relations[id(job)] = repr([self._of_frame(frame) for frame in job.frames])
+            key = self._of_job(job, in_full=False)
+            is_ambiguous = key in self._ambiguous
+            self._relations[id(job)] = self._of_job(job, in_full=True) if is_ambiguous else key
         return self._relations[id(job)]
 
-    def _of_frame(self, frame: LazyFrame) -> str:
+    def _of_job(self, job: Job, *, in_full: bool) -> str:
+        return repr([self._of_frame(frame, in_full=in_full) for frame in job.frames])
+
+    def _of_frame(self, frame: LazyFrame, *, in_full: bool) -> str:
         """Its steps, and its name or else the names of its tables."""
         plan = self._run.resolved(frame).plan
         text = identity_text(plan)
         for source in sources_in([plan]):
             if not isinstance(source, SqlQuery):
-                is_replaced = frame.name is not None and isinstance(source, FileSource)
-                text = text.replace(identity_text(source), "" if is_replaced else self._of(source))
+                name = self._of(source)
+                if not in_full:
+                    is_replaced = frame.name is not None and isinstance(source, FileSource)
+                    name = "" if is_replaced else _DELIVERY.sub(r"\g<word>#", name)
+                text = text.replace(identity_text(source), name)
         return f"{frame.name}: {text}"
 
     def _of(self, source: Source) -> str:
@@ -90,11 +107,12 @@ class Keys:
             if Location(source.path).is_local:
                 name = os.path.relpath(source.path, self._folder).replace(os.sep, "/")
             name += "".join(f" {source.option(n)}" for n in ("sheet", "table") if source.option(n))
-        return _DELIVERY.sub(lambda found: f"{found['word'] or ''}#", name)
+        return name
 
     def _digest(self, text: str) -> str:
-        for spelled in self._dates:
-            text = text.replace(spelled, "#")
+        # The longest first, since a time starts with its date.
+        for spelled in sorted(self._dates, key=len, reverse=True):
+            text = text.replace(spelled, f"#{self._dates[spelled]}")
         return digest(text)
 
     def metric(self, job: Job, name: str) -> str:
@@ -110,8 +128,9 @@ class Keys:
         return keys
 
 
-def _spellings_of_dates(params: Mapping[str, str]) -> Iterator[str]:
+def _spellings_of_dates(params: Mapping[str, str]) -> Iterator[tuple[str, str]]:
     """A filter on a date that is a parameter picks the run's delivery, and is the same filter."""
-    for text in params.values():
+    for name, text in params.items():
         if isinstance(moment := parse_moment(text), date):
-            yield from (repr(moment), text, moment.isoformat(), str(moment))
+            for spelled in (repr(moment), text, moment.isoformat(), str(moment)):
+                yield spelled, name

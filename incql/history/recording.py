@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -17,7 +18,7 @@ from incql.history.changes import change_in_words
 from incql.history.database import sqlite_path, transaction
 from incql.history.keys import Keys
 from incql.history.store import Result, Store, StoredRun
-from incql.ir.diagnostics import ExecutionDiagnostic, note
+from incql.ir.diagnostics import ExecutionDiagnostic, note, warning
 from incql.ir.errors import IncqlError
 from incql.ir.expressions import conjuncts, has_aggregate, last_runs
 from incql.ir.locations import Location
@@ -32,6 +33,7 @@ from incql.runtime.run import Run
 from incql.runtime.tasks import Task
 
 _TYPED_ON_DEMAND = ("csv", "json", "excel")
+_COLUMNS = "columns"
 
 
 class RunHistory:
@@ -46,10 +48,13 @@ class RunHistory:
 
     def recall(self, tasks: Sequence[Task]) -> None:
         """Give each check the past that it reads."""
+        self._keys.tell_apart(task.job for task in tasks)
         wanting = [
             (task, task.check, wanted)
             for task in tasks
-            if task.check and (wanted := wanted_by(task.assertion, task.check.rule))
+            if task.is_live
+            and task.check
+            and (wanted := wanted_by(task.assertion, task.check.rule))
         ]
         if not wanting:
             return
@@ -75,14 +80,15 @@ class RunHistory:
         try:
             if self._failure is not None:
                 raise self._failure
-            changes = self._saved(tasks, observations)
+            said = self._saved(tasks, observations)
         except IncqlError as error:
             return [evolve(error.diagnostic(), code="history.store")]
         where = f"{self._run.record.period.isoformat()} in {Location(self._location).shown}"
-        said = (note("history.changed", each) for each in changes)
         return [note("history.recorded", f"recorded {where}"), *said]
 
-    def _saved(self, tasks: Sequence[Task], seen: Sequence[QualityObservation]) -> list[str]:
+    def _saved(
+        self, tasks: Sequence[Task], seen: Sequence[QualityObservation]
+    ) -> list[ExecutionDiagnostic]:
         record, keys = self._run.record, self._keys
         named = zip(keys.checks(tasks), report_names(seen), tasks, seen, strict=True)
         ran = [each for each in named if each[2].selected]
@@ -97,6 +103,9 @@ class RunHistory:
             for task, each in sound
             for name, found in source(task, each)
         }
+        for task in {id(task.job): task for task, _ in sound}.values():
+            columns = Reading(json.dumps(_column_names(task)))
+            readings[keys.metric(task.job, _COLUMNS), _COLUMNS] = {"": columns}
         relations = {each.target.relation or "": task for _, _, task, each in ran if task.relations}
         described = {each.target.relation or "": task for _, _, task, each in ran} | relations
         run = StoredRun(record, {name: self._described(task) for name, task in described.items()})
@@ -119,8 +128,25 @@ class RunHistory:
                 changes += filter(
                     None, [change_in_words(store.last_outcome(key, record.period), result)]
                 )
+            doubts = dict.fromkeys(d for pair in sound for d in self._doubts(store, *pair))
             store.add(run, results, readings)
-        return changes
+        return [*doubts, *(note("history.changed", each) for each in changes)]
+
+    def _doubts(
+        self, store: Store, task: Task, seen: QualityObservation
+    ) -> Iterator[ExecutionDiagnostic]:
+        """Two scripts may call two tables by one name, and data frames may have none."""
+        if not (task.check and needs_history(task.assertion, task.check.rule)):
+            return
+        last = store.latest(self._keys.metric(task.job, _COLUMNS), self._run.record.period)
+        before, now = set(json.loads(last or "[]")), set(_column_names(task))
+        if 2 * len(before & now) < min(len(before), len(now)):
+            yield warning(
+                "history.other_table",
+                f"the last run that was recorded for {seen.target.relation} had mostly other "
+                "columns, so its past may be another table's",
+                "give each table a name of its own, as `orders = read(…)` or .named() do",
+            )
 
     def _news(self, store: Store, key: str, task: Task, trends: list[Trend]) -> list[Trend]:
         """The periods that this run judged; from a check's first run, those before them too."""
@@ -146,6 +172,10 @@ class RunHistory:
                 for f in fields
             },
         }
+
+
+def _column_names(task: Task) -> list[str]:
+    return [field.name for relation in task.relations[:1] for field in relation.schema]
 
 
 def _remembered(task: Task, _: QualityObservation) -> Iterator[tuple[str, Readings]]:

@@ -88,6 +88,12 @@ class Store:
             )
         ][::-1]
 
+    def latest(self, metric: str, until: date) -> str | None:
+        """The last value of a metric with no groups, one of this same period included."""
+        rest = "WHERE metric_key = ? AND period <= ? ORDER BY period DESC LIMIT 1"
+        rows = self._database.select("incql_metrics", "readings", rest, metric, period_text(until))
+        return Reading(*json.loads(rows[0][0])[""]).value if rows else None
+
     def accepted(self, metric: str) -> list[Alarm]:
         columns, rest = "group_key, period, value", "WHERE metric_key = ? ORDER BY period"
         rows = self._database.select("incql_accepted", columns, rest, metric)

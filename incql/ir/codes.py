@@ -17,6 +17,7 @@ ROWS_IN_DOUBT = {
     "anomaly.no_time": "Rows have no time, and so are in no period",
     "column.lost_order": "The source of an ordered category does not state its order",
     "filter.stray_cells": "A filter dropped rows whose cells it could not read",
+    "history.other_table": "The past that a check compared with may be that of another table",
     "known.shared_key": "Rows share the key by which their violations are known",
     "source.bad_lines": "Lines that could not be read were left out",
     "source.doubtful_escape": "A backslash before a quote was read as text",

@@ -23,12 +23,11 @@ class History(Protocol):
 
 
 def recall(history: History | None, tasks: Sequence[Task]) -> None:
-    live = [task for task in tasks if task.is_live]
     if history is not None:
-        history.recall(live)
+        history.recall(tasks)
         return
-    for task in live:
-        if task.check and needs_history(task.assertion, task.check.rule):
+    for task in tasks:
+        if task.is_live and task.check and needs_history(task.assertion, task.check.rule):
             task.error = PlanError(
                 "this check compares with earlier runs, and there is no history",
                 code="history.missing",

@@ -11,6 +11,7 @@ from statistics import median
 
 import incql
 from tests.benchmark import data, other_rows, suggesting, text_files
+from tests.benchmark.known import known_violations
 from tests.benchmark.recording import recording
 from tests.benchmark.timing import in_turns, run
 
@@ -27,6 +28,7 @@ PARTS = (
     "growth",
     "flights",
     "history",
+    "known",
     "other-rows",
     "suggest",
 )
@@ -157,6 +159,8 @@ def main(arguments=None):
     compileall.compile_dir(Path(incql.__file__).parent, quiet=1)
     if "other-rows" in options.only:
         other_rows.print_ratios(options.folder, options.scale, options.rounds)
+    if "known" in options.only:
+        known_violations(options)
     table = data.lineitem(options.folder, options.scale)
     files = {"Parquet": table, "Shuffled": data.shuffled(table)}
     columns = {}

@@ -1,7 +1,10 @@
+from argparse import Namespace
+
 import pytest
 
 from tests.benchmark import data, other_rows
 from tests.benchmark.__main__ import main
+from tests.benchmark.known import known_violations
 
 TINY = ["--scale", "0.02", "--rounds", "0", "--no-peers"]
 
@@ -27,3 +30,8 @@ def test_the_text_files_have_the_planted_faults(tmp_path, capsys):
 def test_the_checks_on_other_rows_count_what_their_sql_does(tmp_path, capsys):
     other_rows.print_ratios(tmp_path, 0.002, 0)
     assert capsys.readouterr().out.count("`") == 2 * len(other_rows.CHECKS)
+
+
+def test_the_known_violations_are_counted(tmp_path, capsys):
+    known_violations(Namespace(folder=tmp_path, scale=0.001, rounds=0))
+    assert "With 1,000 known violations" in capsys.readouterr().out

@@ -248,3 +248,12 @@ def test_the_command_saves_ranks_and_draws(incql_command, tmp_path):
     assert page.count("<svg") == 2 and "<script>" not in page and "<s>" not in page
     assert incql_command("drift", "b.csv", "a.parquet", "--save-baseline", "a.parquet").code == 2
     assert incql_command("drift", "a.csv", "--save-baseline", "x.parquet", "--redact").code == 2
+
+
+def test_a_tolerance_counts_the_rows_of_the_groups_that_drifted(session):
+    before, now = (pa.table({"g": list("aaab") * 100, "x": [1, 1, 1, n] * 100}) for n in (1, 2))
+    check = no_drift("x", before).grouped_by("g")
+    checks = [check.tolerate(percent=25), check.tolerate(rows=99), check.warn_above(rows=0)]
+    found = session.observe_quality(now, checks)
+    assert [each.passed for each in found] == [True, False, False]
+    assert [each.only_warns for each in found[1:]] == [False, True]

@@ -216,3 +216,12 @@ def test_a_value_beyond_all_bands_is_flagged_and_not_learnt(value):
     [trend] = json.loads(render_report(found, "json"))["observations"][0]["trends"]
     assert trend["periods"][-1]["upper"] < 6
     assert "no_anomaly" in render_report(found, "html")
+
+
+@pytest.mark.parametrize(("country", "only_warns"), [("DE", True), (None, False)])
+def test_a_tolerance_counts_anomalies(country, only_warns):
+    check = "no_anomaly(row_count(), by=.at).grouped_by(.country).tolerate(rows=1)"
+    tolerant, warning = observe(
+        orders(last_day(9, country)), f"{check}\n{check}.warn_above(rows=0)"
+    )
+    assert (tolerant.passed, warning.passed, warning.only_warns) == (only_warns, False, only_warns)

@@ -178,6 +178,7 @@ def test_deliveries_of_one_table_share_a_past_and_other_tables_do_not(session, s
     names = ["o_2026-01-31.csv", "o_2026-02-01.csv", "shop1.csv", "shop2.csv", "shop1.csv"]
     found = [status(*each)[0].status for each in enumerate(names)]
     assert found == ["skipped", "passed", "skipped", "skipped", "passed"]
+    assert [status(9 + n, f"shop_200{n}.csv")[0].status for n in (1, 2)] == ["skipped"] * 2
 
 
 def test_redaction_holds_in_the_store(nightly, store):
@@ -225,3 +226,42 @@ def test_a_date_parameter_picks_the_delivery_and_keeps_the_past(store, tmp_path)
     data = pa.table({"on": [day(0)] * 9 + [day(1)] * 4})
     found = [run_script(script, data, {"on": day(n)}, history=store, period=day(n)) for n in (0, 1)]
     assert [each[0].status for each in found] == ["skipped", "failed"]
+
+
+@pytest.mark.parametrize(
+    "names", [("shop_2001.csv", "shop_2002.csv"), ("o_2026-01-01.csv", "o_2026-01-02.csv")]
+)
+def test_two_tables_of_one_run_keep_their_own_pasts(store, tmp_path, names):
+    script = tmp_path / "rules.incql"
+    script.write_text("".join(f'quality {{\nFROM read("{n}")\n{KEEPS_UP}\n}}\n' for n in names))
+    for number, sizes in enumerate([(100, 10), (20, 10)]):
+        for name, size in zip(names, sizes, strict=True):
+            (tmp_path / name).write_text("x\n" + "1\n" * size)
+        found = run_script(script, history=store, period=day(number))
+    assert statuses(found) == ["failed", "passed"]
+
+
+def test_two_date_parameters_are_two_filters(store, tmp_path):
+    script = tmp_path / "rules.incql"
+    checks = "\n".join(f"{KEEPS_UP} WHERE .on == {name}" for name in "ab")
+    script.write_text(f"param a = today()\nparam b = today()\nquality {{\n{checks}\n}}")
+    for number, size in enumerate([100, 20]):
+        a, b = day(number), day(number - 7)
+        data = pa.table({"on": [a] * size + [b] * 10})
+        found = run_script(script, data, {"a": a, "b": b}, history=store, period=a)
+    assert statuses(found) == ["failed", "passed"]
+
+
+def test_the_past_of_another_table_with_the_same_name_stops_a_strict_run(nightly):
+    nightly(0, {"sku": [1], "price": [2]}, "row_count(1)")
+    found = nightly(1, rows(5, email="a"), KEEPS_UP)
+    assert "history.other_table" in {each.code for each in found.diagnostics}
+    assert gate(found, strict=True).outcome == "errored"
+    assert gate(nightly(2, rows(5, phone="a"), KEEPS_UP), strict=True).outcome == "passed"
+
+
+def test_a_run_with_no_value_does_not_switch_the_next_one_off(nightly):
+    check = "max(.id) >= last_run(max(.id))"
+    tables = [pa.table(rows(9)).slice(0, size) for size in (9, 0, 5)]
+    found = [nightly(number, table, check)[0] for number, table in enumerate(tables)]
+    assert addresses(found[2]) == [("max(.id)", ">= 8", "4")]

@@ -17,7 +17,17 @@ from incql.ir.relations import Filter, Relation, filtered, first_rows
 from incql.plan.bind.precision import refusing_rows
 from incql.plan.drift.comparison import Comparison, ratio
 from incql.plan.drift.samples import Sample, reference_sample
-from incql.plan.lower.base import Listing, LoweredCheck, Measure, Planning, Values, Verdict, counts
+from incql.plan.lower.base import (
+    Listing,
+    LoweredCheck,
+    Measure,
+    Planning,
+    Values,
+    Verdict,
+    counts,
+    is_tolerated,
+    only_warns,
+)
 from incql.plan.lower.inputs import AggregateInputs
 from incql.plan.lower.joining import KeySet
 from incql.plan.lower.outcome import scope_of
@@ -57,6 +67,8 @@ class DriftCheck(LoweredCheck):
             "group_count": count_where(TRUE),
             "failing_group_count": count_where(results.fails),
             "skipped_group_count": count_where(results.is_too_small),
+            "checked": call("sum", figures["rows"]),
+            "drifted": call("sum", when(results.fails, figures["rows"])),
             "moved_nulls": count_where(results.nulls_moved),
             "moved_cells": total(when(results.values_moved, named, Literal(0))),
         }
@@ -101,12 +113,15 @@ class DriftCheck(LoweredCheck):
             )
             diagnostics.append(warning("drift.too_few_rows", said))
         addresses = faults + int(values["moved_nulls"]) + int(values["moved_cells"])
+        # As for any grouped aggregate, a tolerance is about the rows of the groups that fail.
+        found = int(values["drifted"] or 0), int(values["checked"] or 0)
         return Verdict(
-            not faults and not values["failing_group_count"],
+            not faults and is_tolerated(self.planning, *found),
             metrics,
             diagnostics,
             address_count=addresses,
             is_skipped=is_unjudged and not faults,
+            only_warns=not faults and only_warns(self.planning, *found),
         )
 
     def listings(self, values: Values, limit: int) -> list[Listing]:

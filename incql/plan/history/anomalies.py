@@ -37,6 +37,7 @@ from incql.plan.lower.base import (
     Values,
     Verdict,
     is_tolerated,
+    only_warns,
 )
 from incql.plan.lower.inputs import AggregateInputs
 from incql.plan.lower.outcome import Scope
@@ -145,6 +146,7 @@ class _AnomalyCheck(LoweredCheck):
             [self._address(*pair) for pair in odd],
             faults + len(odd),
             is_skipped=not (judged or faults),
+            only_warns=not faults and only_warns(self.planning, len(odd), len(judged)),
             trends=self._trends(series),
             memo=evolve(self.readings(values), alarms=alarms),
         )

@@ -97,8 +97,10 @@ class LastRunCheck(LoweredCheck):
 
     def _recalled(self, metric: Expr) -> dict[str, Bound]:
         past, of = self.planning.past, self._figures.metrics[metric].type
-        earlier = past.readings.get(self._names[metric]) if past else None
-        readings: Readings = earlier[-1][1] if earlier else {}
+        earlier = reversed(past.readings.get(self._names[metric], ()) if past else ())
+        # A run with no rows has no mean, and must not switch the next run's check off.
+        valued = (own for _, own in earlier if any(each.value is not None for each in own.values()))
+        readings: Readings = next(valued, {})
         values = {}
         for group, reading in readings.items():
             if (value := _value(reading.value, of)) and (reading.cells or not group):
@@ -187,6 +189,7 @@ class LastRunCheck(LoweredCheck):
         return evolve(
             verdict,
             passed=False,
+            only_warns=False,
             metrics=[
                 QualityMetric.count(m.name, int(m.value) + more[m.name]) if m.name in more else m
                 for m in verdict.metrics
