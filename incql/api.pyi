@@ -214,8 +214,13 @@ def does_not_match(field: FieldLike, pattern: str, partial: bool = False) -> Qua
 def finite(field: FieldLike) -> QualityAssertion:
     """No value is NaN or an infinity."""
 
-def fresh(field: FieldLike, max_age: dt.timedelta | str | ColumnExpr) -> QualityAssertion:
-    """The latest time is at most `max_age`, such as "2h", before now()."""
+def fresh(
+    field: FieldLike, max_age: dt.timedelta | str | ColumnExpr, *, end_of_day: bool = False
+) -> QualityAssertion:
+    """The latest time is at most `max_age`, such as "2h", before now().
+
+    A date stands for the start of its day, or with `end_of_day` for the end.
+    """
 
 def group_row_count(
     group_by: FieldsLike, min_count: int | None = 1, max_count: int | None = None
@@ -229,9 +234,15 @@ def has_columns(
     *,
     optional: FieldsLike = ...,
     forbidden: FieldsLike = ...,
+    first_at: int | None = None,
+    min_count: int | None = None,
+    max_count: int | None = None,
 ) -> QualityAssertion:
     """The columns exist, and no `forbidden` one: with `exact` no others but the `optional`
     ones, and with `ordered` in this order.
+
+    `first_at` is the index, from 0, of the first name among all columns. `min_count` and
+    `max_count` bound the number of all columns.
     """
 
 def has_format(field: FieldLike, name: str) -> QualityAssertion:
@@ -389,8 +400,11 @@ def row_count(min_count: int | None = None, max_count: int | None = None) -> Qua
 def satisfies(condition: FieldLike | bool) -> QualityAssertion:
     """Every row satisfies the condition; one with an aggregate holds for the relation."""
 
-def schema_unchanged() -> QualityAssertion:
-    """No column was added, dropped or retyped since the schema that the history accepts."""
+def schema_unchanged(*, changes: Iterable[str] = ...) -> QualityAssertion:
+    """No column was added, dropped or retyped since the schema that the history accepts.
+
+    `changes` lists those that count, and may have `"moved"` too.
+    """
 
 def sql_check(
     query: str,

@@ -46,6 +46,7 @@ min = PUBLIC_FUNCTIONS["min"]
 minute = PUBLIC_FUNCTIONS["minute"]
 mode = PUBLIC_FUNCTIONS["mode"]
 month = PUBLIC_FUNCTIONS["month"]
+nan_to_null = PUBLIC_FUNCTIONS["nan_to_null"]
 normalize = PUBLIC_FUNCTIONS["normalize"]
 now = PUBLIC_FUNCTIONS["now"]
 null_if = PUBLIC_FUNCTIONS["null_if"]
@@ -119,6 +120,7 @@ __all__ = [
     "minute",
     "mode",
     "month",
+    "nan_to_null",
     "normalize",
     "now",
     "null_if",

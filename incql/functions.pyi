@@ -51,6 +51,7 @@ __all__ = [
     "minute",
     "mode",
     "month",
+    "nan_to_null",
     "normalize",
     "now",
     "null_if",
@@ -214,6 +215,9 @@ def mode(value: ValueLike) -> ColumnExpr:
 
 def month(value: ValueLike) -> ColumnExpr:
     """The month, from 1."""
+
+def nan_to_null(value: ValueLike) -> ColumnExpr:
+    """Null for NaN, as pandas sees it. Any other value, of any type, stays."""
 
 def normalize(value: FieldLike) -> ColumnExpr:
     """The text in Unicode's composed form (NFC), in which each `é` is one character."""

@@ -137,6 +137,7 @@ ARGUMENTS = {
     "greatest": (N, M),
     "coalesce": (N, 0),
     "null_if": (N, -1),
+    "nan_to_null": (N.sqrt(),),
     "if_else": (N > 0, "up", "down"),
     "to_number": (N,),
     "count": (N,),

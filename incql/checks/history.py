@@ -19,6 +19,7 @@ from incql.ir.errors import DeclarationError
 from incql.ir.expressions import Expr, last_runs
 
 AnomalyDirection = Literal["both", "up", "down"]
+USUAL_CHANGES = ("added", "dropped", "retyped")
 DIRECTIONS: tuple[AnomalyDirection, ...] = get_args(AnomalyDirection)
 # The hours of each length of period. A month's are those of the shortest.
 PERIOD_HOURS = {f"{n}h": n for n in (1, 2, 3, 4, 6, 8, 12)} | {"1d": 24, "1w": 168, "1mo": 672}
@@ -42,6 +43,8 @@ class AnomalyRule(Rule):
 @frozen(eq=False)
 class SchemaChangeRule(SchemaRule):
     """The columns are those of the last schema that was accepted, which lowering supplies."""
+
+    changes: tuple[str, ...] = USUAL_CHANGES
 
 
 def last_runs_of(assertion: QualityAssertion) -> list[Expr]:

@@ -102,6 +102,8 @@ class ExpressionMethods(Checkable):
         """The commonest value; of several, the smallest."""
     def month(self) -> ColumnExpr:
         """The month, from 1."""
+    def nan_to_null(self) -> ColumnExpr:
+        """Null for NaN, as pandas sees it. Any other value, of any type, stays."""
     def normalize(self) -> ColumnExpr:
         """The text in Unicode's composed form (NFC), in which each `é` is one character."""
     def null_if(self, other: ValueLike | None) -> ColumnExpr:

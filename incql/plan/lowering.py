@@ -62,7 +62,7 @@ def _by_rule(rule: rules.Rule, sides: Sequence[Planning]) -> LoweredCheck:
         case SchemaChangeRule():
             from incql.plan.history.schema import SchemaChangeCheck
 
-            return SchemaChangeCheck(planning)
+            return SchemaChangeCheck(planning, rule.changes)
         case DriftRule():
             from incql.plan.drift.check import DriftCheck
 

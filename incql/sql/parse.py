@@ -163,7 +163,7 @@ class _Translator:
         if not isinstance(node, exp.Like | exp.ILike):
             raise refusal("ESCAPE without LIKE")
         text, pattern = self.value(node.this).to_text(), self._text(node.expression, "LIKE")
-        expression = _like_pattern(pattern, escape, lowered=isinstance(node, exp.ILike))
+        expression = like_pattern(pattern, escape, lowered=isinstance(node, exp.ILike))
         test = (text.lower() if isinstance(node, exp.ILike) else text).is_match(expression)
         return ~test if node.args.get("negate") else test
 
@@ -225,7 +225,7 @@ def _operands(node: Any) -> list[Any]:
     return [left, *reversed(found)]
 
 
-def _like_pattern(pattern: str, escape: str | None, *, lowered: bool) -> str:
+def like_pattern(pattern: str, escape: str | None, *, lowered: bool = False) -> str:
     parts = []
     characters = iter(pattern)
     for character in characters:

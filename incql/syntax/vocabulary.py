@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from enum import Enum, StrEnum, auto
+from functools import partial
 from typing import Any
 
 import incql.checks.condition_methods  # noqa: F401  (registers the built-in kinds too)
@@ -16,7 +17,7 @@ from incql.checks.enums import (
 )
 from incql.checks.registry import KINDS
 from incql.frame import constants
-from incql.frame.column import PUBLIC_FUNCTIONS, col, lit
+from incql.frame.column import PUBLIC_FUNCTIONS, call_function, col, lit
 from incql.frame.lazy import GroupedFrame, LazyFrame
 from incql.frame.selectors import columns
 from incql.ir import literals
@@ -87,11 +88,15 @@ FRAME_METHODS: dict[type, tuple[str, ...]] = {
     ),
     GroupedFrame: ("agg",),
 }
+# The internal functions that `incql import` writes, such as those of SQL's casts.
+_OF_IMPORTS = ("converts_to", "fits_layout", "measured_in", "typed_divide")
 
 
 def find_function(name: str) -> Callable[..., Any] | None:
     if name in KINDS:
         return KINDS[name].declare
+    if name in _OF_IMPORTS:
+        return partial(call_function, name)
     return PUBLIC_FUNCTIONS.get(name) or VALUE_MAKERS.get(name)
 
 

@@ -41,7 +41,7 @@ def times(zone):
 
 NUMERIC = [a + b, a - b, a * b, a / b, -a, abs(a), a.round(), a.round(1), a.round(-1), a.floor()]
 NUMERIC += [a.ceil(), a < b, a == b, a.greatest(b), a.least(b), a.coalesce(b), a.null_if(b)]
-NUMERIC += [a.is_nan(), a.is_finite(), a.to_text(), a.is_in([1, 2.5]), a.is_null()]
+NUMERIC += [a.is_nan(), a.is_finite(), a.to_text(), a.is_in([1, 2.5]), a.is_null(), a.nan_to_null()]
 SUBJECTS = {
     "floats": (
         crossed(FLOATS, FLOATS, [pa.float64()] * 2),

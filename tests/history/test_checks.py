@@ -160,6 +160,17 @@ def test_a_schema_change_is_named_until_it_is_accepted(nightly, store):
     assert ("s.x", "integer", "retyped to string") in addresses(nested)
 
 
+def test_only_the_listed_changes_of_a_schema_count(nightly):
+    check = 'schema_unchanged(changes=["dropped", "moved"])'
+    nightly(0, {"a": [1], "b": [1]}, check)
+    assert nightly(1, {"a": ["1"], "b": [1], "c": [1]}, check).passed
+    assert addresses(nightly(2, {"b": [1], "a": ["1"]}, check)[0]) == [
+        ("a", "in place 1", "moved to 2"),
+        ("b", "in place 2", "moved to 1"),
+        ("c", "present", "dropped"),
+    ]
+
+
 def test_a_text_files_schema_does_not_flicker(nightly, tmp_path):
     def status(number, line):
         (tmp_path / "t.csv").write_text(f"price,note\n{line}\n")

@@ -6,6 +6,7 @@ from typing import Annotated
 from incql.checks.arguments import Aggregate, choice, count, optional, row_field
 from incql.checks.history import (
     DIRECTIONS,
+    USUAL_CHANGES,
     AnomalyDirection,
     AnomalyRule,
     Days,
@@ -14,7 +15,7 @@ from incql.checks.history import (
     Sensitivity,
 )
 from incql.checks.registry import check
-from incql.frame.column import ColumnExpr
+from incql.frame.column import ColumnExpr, value_list
 from incql.ir.errors import DeclarationError
 from incql.ir.expressions import last_runs
 
@@ -39,7 +40,16 @@ def no_anomaly(
     return AnomalyRule(metric, by, every, last, float(sensitivity), direction, ignore or ())
 
 
+def _changes(given: object) -> tuple[str, ...]:
+    return tuple(sorted(set(map(choice(*USUAL_CHANGES, "moved"), value_list(given)))))
+
+
 @check
-def schema_unchanged() -> SchemaChangeRule:
-    """No column was added, dropped or retyped since the schema that the history accepts."""
-    return SchemaChangeRule(lambda _: [], ())
+def schema_unchanged(
+    *, changes: Annotated[tuple[str, ...], _changes, "Iterable[str]"] = USUAL_CHANGES
+) -> SchemaChangeRule:
+    """No column was added, dropped or retyped since the schema that the history accepts.
+
+    `changes` lists those that count, and may have `"moved"` too.
+    """
+    return SchemaChangeRule(lambda _: [], (), changes=changes)

@@ -46,7 +46,11 @@ def disjoint_ranges(start: Field, end: Field, gaps: Flag = True) -> RangeRule:
 
 
 @check
-def fresh(field: Field, max_age: Span) -> AggregateRule:
-    """The latest time is at most `max_age`, such as "2h", before now()."""
+def fresh(field: Field, max_age: Span, *, end_of_day: Flag = False) -> AggregateRule:
+    """The latest time is at most `max_age`, such as "2h", before now().
+
+    A date stands for the start of its day, or with `end_of_day` for the end.
+    """
     latest = call_function("measured_in", field, lit(max_age)).max()
+    latest = call_function("last_moment", latest) if end_of_day else latest
     return AggregateRule(latest >= call_function("now") - max_age)

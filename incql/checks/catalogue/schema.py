@@ -3,7 +3,8 @@
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
 
-from incql.checks.arguments import Flag, Names, TypedNames
+from incql.checks.arguments import Count, Flag, Names, TypedNames
+from incql.checks.catalogue.bounds import range_in_words
 from incql.checks.registry import check
 from incql.checks.rules import ColumnFacts, SchemaFault, SchemaRule
 from incql.ir.errors import DeclarationError
@@ -50,6 +51,12 @@ def _unwanted(
     return [SchemaFault(name, "absent", "present") for name in names]
 
 
+def _misplaced(name: str, wanted: int, columns: Sequence[ColumnFacts]) -> list[SchemaFault]:
+    places = {column.name: f"at index {index}" for index, column in enumerate(columns)}
+    fault = SchemaFault(name, f"at index {wanted}", places.get(name, "in a struct"))
+    return [fault] * (fault.expected != fault.observed)
+
+
 def _refuse_contradiction(allowed: Iterable[str], forbidden: Collection[str]) -> None:
     if both := next((name for name in allowed if name in forbidden), None):
         raise DeclarationError(f"`{both}` is both listed and forbidden")
@@ -68,10 +75,18 @@ def has_columns(
     *,
     optional: Names = (),
     forbidden: Names = (),
+    first_at: Count = None,
+    min_count: Count = None,
+    max_count: Count = None,
 ) -> SchemaRule:
     """The columns exist, and no `forbidden` one: with `exact` no others but the `optional`
-    ones, and with `ordered` in this order."""
-    if not (names or forbidden):
+    ones, and with `ordered` in this order.
+
+    `first_at` is the index, from 0, of the first name among all columns. `min_count` and
+    `max_count` bound the number of all columns.
+    """
+    is_counted = (min_count, max_count) != (None, None)
+    if not (names or (first_at is None and (forbidden or is_counted))):
         raise DeclarationError("needs at least one field", status=440)
     _refuse_contradiction((*names, *optional), forbidden)
 
@@ -91,6 +106,11 @@ def has_columns(
                 for place, name in enumerate(wanted)
                 if places[name] != place
             ]
+        if first_at is not None and (first := found[names[0]]) is not None:
+            faults += _misplaced(first, first_at, columns)
+        if len(columns) < (min_count or 0) or (max_count is not None and len(columns) > max_count):
+            counts = range_in_words(min_count, max_count), str(len(columns))
+            faults.append(SchemaFault("the number of columns", *counts))
         return faults
 
     mentioned = (*names, *optional, *forbidden)

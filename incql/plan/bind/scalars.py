@@ -49,7 +49,7 @@ from incql.plan.bind.comparison import compare
 from incql.plan.bind.meanings import as_meant, meant_span, on_some_day
 from incql.plan.bind.order import category_of, level_at, rank
 from incql.plan.bind.rounding import round_number, whole_number
-from incql.plan.bind.times import Clock, measured_in, one_step_on
+from incql.plan.bind.times import Clock, last_moment, measured_in, one_step_on
 
 
 def bind_function(name: str, operands: Sequence[Bound], clock: Clock) -> Bound:
@@ -218,6 +218,15 @@ def _null_if(clock: Clock, operand: Bound, other: Bound) -> Bound:
     )
 
 
+def _nan_to_null(_: Clock, operand: Bound) -> Bound:
+    if not (nans := operand.all_nans()):
+        return operand
+    value = operand.comparable()
+    is_kept = negated(is_true(all_of(is_null(value), tainted(nans))))
+    written = operand.written and when(is_kept, operand.written)
+    return evolve(operand, value=value, nans=(), written=written)
+
+
 def _extreme(function: str, clock: Clock, *operands: Bound) -> Bound:
     if (category := category_of(operands)) is not None:
         return level_at(_extreme(function, clock, *(rank(o, category) for o in operands)), category)
@@ -369,6 +378,7 @@ _RULES: dict[str, Callable[..., Bound]] = {
     "greatest": partial(_extreme, "greatest"),
     "coalesce": _coalesce,
     "null_if": _null_if,
+    "nan_to_null": _nan_to_null,
     "if_else": _if_else,
     "to_date": _to_date,
     "to_number": _to_number,
@@ -378,6 +388,7 @@ _RULES: dict[str, Callable[..., Bound]] = {
     "converts_to": _converts_to,
     "on_grid": _on_grid,
     "measured_in": measured_in,
+    "last_moment": last_moment,
     "one_step_on": one_step_on,
     "is_range": _is_range,
 }

@@ -11,7 +11,7 @@ from attrs import evolve, frozen
 from incql.ir import types
 from incql.ir.build import call
 from incql.ir.diagnostics import ExecutionDiagnostic, SemanticTarget, warning
-from incql.ir.expressions import Expr
+from incql.ir.expressions import Expr, Literal
 from incql.plan.bind import calendar, coercion
 from incql.plan.bind.arithmetic import operate
 from incql.plan.bind.bound import Bound, derived
@@ -60,6 +60,15 @@ def measured_in(clock: Clock, operand: Bound, unit: Bound) -> Bound:
     if unit.type == types.MONTHS:
         return coercion.as_moment(operand, clock.timezone)
     return operand if operand.type.is_temporal else coercion.as_number(operand)
+
+
+def last_moment(clock: Clock, moment: Bound) -> Bound:
+    """A date as the last microsecond of its day; a time as it is."""
+    if moment.type != types.DATE:
+        return moment
+    start = coercion.retimed(moment, types.TIMESTAMP, clock.timezone)
+    end = call("add", start.value, Literal(timedelta(days=1, microseconds=-1)))
+    return derived(end, types.TIMESTAMP, moment)
 
 
 def one_step_on(clock: Clock, value: Bound, step: Bound) -> Bound:

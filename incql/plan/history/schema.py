@@ -36,15 +36,17 @@ def _change(was: Sequence[str], now: Sequence[str]) -> tuple[str, str] | None:
     return next(((a, b) for a, b in zip(was, now, strict=False) if a != b), None)
 
 
-def _faults(accepted: Types, columns: Sequence[ColumnFacts]) -> list[SchemaFault]:
-    found = dict(_types(columns))
-    faults = []
-    for name, was in accepted.items():
+def _changes(accepted: Types, found: Types) -> Iterator[tuple[str, SchemaFault]]:
+    places = {name: place for place, name in enumerate(found, 1)}
+    for place, (name, was) in enumerate(accepted.items(), 1):
         if name not in found:
-            faults.append(SchemaFault(name, "present", "dropped"))
-        elif change := _change(was, found[name]):
-            faults.append(SchemaFault(name, change[0], f"retyped to {change[1]}"))
-    return faults + [SchemaFault(name, "absent", "added") for name in found if name not in accepted]
+            yield "dropped", SchemaFault(name, "present", "dropped")
+            continue
+        if change := _change(was, found[name]):
+            yield "retyped", SchemaFault(name, change[0], f"retyped to {change[1]}")
+        if places[name] != place:
+            yield "moved", SchemaFault(name, f"in place {place}", f"moved to {places[name]}")
+    yield from (("added", SchemaFault(n, "absent", "added")) for n in found if n not in accepted)
 
 
 def _accepted(past: Past, zone: ZoneInfo) -> Types | None:
@@ -58,12 +60,16 @@ def _accepted(past: Past, zone: ZoneInfo) -> Types | None:
 
 
 class SchemaChangeCheck(SchemaCheck):
-    def __init__(self, planning: Planning) -> None:
+    def __init__(self, planning: Planning, changes: Sequence[str]) -> None:
         clock = planning.binder.clock
         self._past = planning.past or Past(clock.now)
         self._accepted = accepted = _accepted(self._past, ZoneInfo(clock.timezone))
-        rule = SchemaRule(lambda found: [] if accepted is None else _faults(accepted, found), ())
-        super().__init__(planning, rule)
+
+        def find_faults(columns: Sequence[ColumnFacts]) -> list[SchemaFault]:
+            found = () if accepted is None else _changes(accepted, dict(_types(columns)))
+            return [fault for change, fault in found if change in changes]
+
+        super().__init__(planning, SchemaRule(find_faults, ()))
 
     def judge(self, values: Values) -> Verdict:
         verdict, accepted = super().judge(values), self._accepted or {}
