@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import codecs
 import re
-from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, dropwhile
 
 from incql.ir.errors import SourceError
 from incql.ir.sources import GUESSED_ENCODING
@@ -15,8 +16,8 @@ _ENCODINGS = (
     *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"),
     *("utf-32", "utf-32-le", "utf-32-be", GUESSED_ENCODING),
 )
-_BEYOND_ASCII = re.compile(rb"[\x80-\xff][\x80-\xbf]{0,3}")
-_CHARACTERS_SAMPLED, _WIDE_SAMPLE_BYTES = 1001, 4096
+# Up to the end of the first line or quoted text that is not plain ASCII.
+_SAMPLE = re.compile(rb'[\x01-\x7f]*+(?:.+?(?<!\0)[\n"](?!\0)|.*)', re.DOTALL)
 
 
 class UndecodableError(SourceError):
@@ -28,28 +29,22 @@ class UndecodableError(SourceError):
         self.is_truncated = is_truncated
 
 
-def _sample(chunks: Iterator[bytes]) -> bytes:
-    """What shows the encoding; nothing for ASCII, which needs no decoding.
-
-    To chardet one bad byte proves that text is not UTF-8. So it sees one typical character from
-    beyond ASCII, wherever in the file those are, and damage is left for the decoder to name.
-    Text with zero bytes has wider characters, and cannot be cut so.
-    """
-    first = next(chunks, b"")
-    if b"\0" in first[:_WIDE_SAMPLE_BYTES]:
-        return first[:_WIDE_SAMPLE_BYTES]
-    beyond = (chunk for chunk in chain([first], chunks) if not chunk.isascii())
-    found = (match[0] for chunk in beyond for match in _BEYOND_ASCII.finditer(chunk))
-    characters = sorted(islice(found, _CHARACTERS_SAMPLED), key=len)
-    return b"text %b\n" % characters[len(characters) // 2] if characters else b""
+def _sample_and_rest(chunks: Iterable[bytes]) -> tuple[bytes, Iterable[bytes]]:
+    """Plain ASCII shows no encoding, so the sample is where that ends. It stops there too, since
+    chardet takes one bad byte for proof that text is not UTF-8."""
+    rest = dropwhile(lambda chunk: chunk.isascii() and b"\0" not in chunk, chunks)
+    first = next(rest, b"")
+    end = _SAMPLE.match(first).end()  # type: ignore[union-attr]
+    return first[:end], chain([first[end:]], rest)
 
 
 def encoding_of(chunks: Iterable[bytes]) -> str:
-    if not (sample := _sample(iter(chunks))):
+    sample, _ = _sample_and_rest(chunks)
+    if not sample:
         return "utf-8"
     import chardet
 
-    found = chardet.detect(sample, include_encodings=_ENCODINGS)["encoding"]
+    found = chardet.detect(sample, include_encodings=_ENCODINGS, max_bytes=len(sample))["encoding"]
     # Binary data has no encoding, and fails as UTF-8.
     return codecs.lookup(found or "utf-8").name.removesuffix("-sig")
 
@@ -77,6 +72,19 @@ def decoded(chunks: Iterable[bytes], encoding: str) -> Iterator[str]:
             raise UndecodableError(encoding, line, before, is_truncated=not chunk) from None
 
 
+def refuse_damaged_utf8(chunks: Callable[[], Iterable[bytes]]) -> None:
+    """A guess must not garble a file whose one bad byte happens to lie in the sample."""
+    _, rest = _sample_and_rest(chunks())
+    try:
+        is_ascii = {text.isascii() for text in decoded(rest, "utf-8")}
+    except UndecodableError:
+        return
+    if False in is_ascii:
+        deque(decoded(chunks(), "utf-8"), 0)
+
+
 def text_of(content: bytes) -> str:
     """A small file's text, without a byte-order mark."""
-    return "".join(decoded([content], encoding_of([content]))).removeprefix("\ufeff")
+    if (encoding := encoding_of([content])) == GUESSED_ENCODING:
+        refuse_damaged_utf8(lambda: [content])
+    return "".join(decoded([content], encoding)).removeprefix("\ufeff")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import codecs
 import re
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import partial
 
 from attrs import evolve, frozen
@@ -14,7 +14,7 @@ from incql.ir.diagnostics import ExecutionDiagnostic, note
 from incql.ir.errors import SourceError
 from incql.ir.limits import MAX_LINE_BYTES
 from incql.ir.sources import GUESSED_ENCODING
-from incql.readers.decoding import UndecodableError, decoded, encoding_of
+from incql.readers.decoding import UndecodableError, decoded, encoding_of, refuse_damaged_utf8
 from incql.readers.formats import CHUNK_BYTES, LocalFile, Scratch, reading, refuse_binary
 
 
@@ -95,23 +95,28 @@ def line_too_long(label: str, line: int) -> SourceError:
     )
 
 
+@contextmanager
+def _naming_the_line(label: str) -> Iterator[None]:
+    try:
+        yield
+    except UndecodableError as error:
+        if error.is_truncated:
+            raise SourceError(
+                f"{label} is truncated: line {error.line} ends within a character "
+                f"of {error.encoding}",
+                code="source.damaged",
+            ) from None
+        raise SourceError(
+            f"{label}, line {error.line}: it is not {error.encoding} text",
+            hint="mend it, or name the file's encoding with encoding (--encoding)",
+            code="source.encoding",
+        ) from None
+
+
 def _transcoded(file: LocalFile, encoding: str, scratch: Scratch) -> LocalFile:
     copy = scratch()
-    with reading(file.label), open(copy, "wb") as target:
-        try:
-            target.writelines(text.encode() for text in decoded(chunks(file), encoding))
-        except UndecodableError as error:
-            if error.is_truncated:
-                raise SourceError(
-                    f"{file.label} is truncated: line {error.line} ends within a character "
-                    f"of {encoding}",
-                    code="source.damaged",
-                ) from None
-            raise SourceError(
-                f"{file.label}, line {error.line}: it is not {encoding} text",
-                hint="mend it, or name the file's encoding with encoding (--encoding)",
-                code="source.encoding",
-            ) from None
+    with _naming_the_line(file.label), reading(file.label), open(copy, "wb") as target:
+        target.writelines(text.encode() for text in decoded(chunks(file), encoding))
     return evolve(file, path=str(copy))
 
 
@@ -123,13 +128,14 @@ def as_utf8(file: LocalFile, stated: str | None, scratch: Scratch) -> TextFile:
     if encoding == "utf-8":
         with suppress(UnicodeDecodeError):  # Decoding it again names the line.
             return TextFile(file, encoding, _survey(file))
-    copy = _transcoded(file, encoding, scratch)
-    text = TextFile(copy, encoding, _survey(copy))
+    notes = []
     if stated is None and encoding == GUESSED_ENCODING:
+        with _naming_the_line(file.label):
+            refuse_damaged_utf8(partial(chunks, file))
         said = f"{file.label}: it is not UTF-8, and is read as {encoding}"
-        hint = "set encoding (--encoding) to change that"
-        return evolve(text, notes=(note("source.encoding", said, hint),))
-    return text
+        notes.append(note("source.encoding", said, "set encoding (--encoding) to change that"))
+    copy = _transcoded(file, encoding, scratch)
+    return TextFile(copy, encoding, _survey(copy), tuple(notes))
 
 
 def count_blank_rows(file: LocalFile, first_line: int, punctuation: str) -> int:

@@ -25,12 +25,30 @@ def test_the_only_telling_character_may_come_late(read, encoding):
     assert read(("name\n" + "abcdefghi\n" * 150_000 + "é\n").encode(encoding))["name"][-1] == "é"
 
 
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be", "utf-32-le", "utf-32"])
+@pytest.mark.parametrize("text", ["id,name\n1,Ann\n", '"é","b"\n1,2\n3,4\n'])
+def test_wide_text_is_known_whatever_its_first_line(encoding, text):
+    assert text_of(text.encode(encoding)) == text
+
+
+def test_cp1252_that_is_utf8_in_places(read):
+    names = ["Café", "NESTLÉ®", "Müller"]
+    assert read("\n".join(["name", *names]).encode("cp1252")) == {"name": names}
+
+
+def test_one_line_of_json_with_a_bad_byte(read):
+    with pytest.raises(IncqlError, match="line 1: it is not utf-8"):
+        read('[{"s": "Zoë"}, {"s": "caf?"}]'.encode().replace(b"?", b"\xe9"), "t.json")
+
+
 @pytest.mark.parametrize("line", [2, 3, 5])
 def test_utf8_with_a_bad_byte_names_its_line(read, line):
     lines = [text.encode() for text in ("name", "Zoë", "Åsa", "Müller")]
     lines.insert(line - 1, b"caf\xe9")
     with pytest.raises(IncqlError, match=f"line {line}: it is not utf-8"):
         read(b"\n".join(lines) + b"\n")
+    with pytest.raises(IncqlError, match=f"line {line} is not utf-8"):
+        text_of(b"\n".join(lines))
 
 
 @pytest.mark.parametrize(
