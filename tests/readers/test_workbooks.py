@@ -51,7 +51,7 @@ def test_a_merged_header_below_a_merged_title(book, columns, answer):
     assert answer(path, '."2026 revenue" > 0') == [4]
 
 
-@pytest.mark.parametrize("suffix", ["xlsx", "xlsb"])
+@EVERY_FORMAT
 def test_a_tables_totals_row_is_no_data(book, columns, said):
     path = book([["item", "n"], ["a", 1], ["b", 2], ["All", 3]], table_with_totals="A1:B4")
     assert columns(path) == {"item": ["a", "b"], "n": [1, 2]}

@@ -7,6 +7,7 @@ from zipfile import ZipFile
 from openpyxl.utils import range_boundaries
 
 _ERROR_CODES = {"#DIV/0!": 0x07, "#REF!": 0x17, "#N/A": 0x2A}
+_CALC = "urn:org:documentfoundation:names:experimental:calc:xmlns:calcext:1.0"
 _RELATIONSHIP = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
 
 
@@ -39,7 +40,7 @@ def _xlsx(path, rows, merged, table):
     book.save(path)
 
 
-def _xls(path, rows, merged, _):
+def _xls(path, rows, merged, table):
     import xlwt
 
     book = xlwt.Workbook()
@@ -53,12 +54,26 @@ def _xls(path, rows, merged, _):
         else:
             sheet.write(row, column, value)
     sheet.merged_ranges.extend(map(_area, merged))
+    if table:
+        # No library writes the Feature11 record of [MS-XLS], which goes before the sheet's end.
+        cells = struct.pack("<4H", *_area(table))
+        body = struct.pack("<HH8sH5xH6x8s4I48x", 0x872, 1, cells, 5, 1, cells, 0, 1, 1, 1)
+        records = sheet.get_biff_data()
+        records = records[:-4] + struct.pack("<HH", 0x872, len(body)) + body + records[-4:]
+        sheet.get_biff_data = lambda: records
     book.save(path)
 
 
-def _ods(path, rows, merged, _):
+def _ods(path, rows, merged, with_totals):
     from odf.opendocument import OpenDocumentSpreadsheet
-    from odf.table import CoveredTableCell, Table, TableCell, TableRow
+    from odf.table import (
+        CoveredTableCell,
+        DatabaseRange,
+        DatabaseRanges,
+        Table,
+        TableCell,
+        TableRow,
+    )
     from odf.text import P
 
     book, table, areas = OpenDocumentSpreadsheet(), Table(name="Sheet"), list(map(_area, merged))
@@ -73,8 +88,7 @@ def _ods(path, rows, merged, _):
             cell = TableCell(valuetype="time", timevalue=written)
         elif value in _ERROR_CODES:
             cell = TableCell(valuetype="string", stringvalue="")
-            calc = "urn:org:documentfoundation:names:experimental:calc:xmlns:calcext:1.0"
-            cell.setAttrNS(calc, "value-type", "error")
+            cell.setAttrNS(_CALC, "value-type", "error")
         elif isinstance(value, str):
             cell = TableCell(valuetype="string")
         else:
@@ -90,6 +104,11 @@ def _ods(path, rows, merged, _):
         for column, value in enumerate(values):
             row.addElement(cell_at(number, column, value))
     book.spreadsheet.addElement(table)
+    book.spreadsheet.addElement(ranges := DatabaseRanges())
+    for sheet, cells in (("Sheet", with_totals), ("'An.other'", "A1:B2")) if with_totals else ():
+        address = ":".join(f"{sheet}.{corner}" for corner in cells.split(":"))
+        ranges.addElement(declared := DatabaseRange(targetrangeaddress=address))
+        declared.setAttrNS(_CALC, "contains-footer", "true")
     book.save(str(path))
 
 

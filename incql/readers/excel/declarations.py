@@ -7,21 +7,30 @@ import posixpath
 import re
 import struct
 from collections.abc import Iterator
+from io import BytesIO
 from typing import NamedTuple
 from xml.etree import ElementTree
 from zipfile import ZipFile
 
 from attrs import define, field
 
+from incql.ir.extras import import_extra
 from incql.readers.ranges import CellRange
 
 # The types of the records of `.xlsb` that name a sheet and that start a table.
 _SHEET_RECORD, _TABLE_RECORD = 156, 343
 # BrtBeginMergeCells with a count, a BrtMergeCell for each range, and BrtEndMergeCells.
 _MERGE_RECORDS = re.compile(rb"\xb1\x01\x04.{4}((?:\xb0\x01\x10.{16})++)\xb2\x01\x00", re.DOTALL)
+# In `.xls`, the records that give a sheet's offset, and that end the part which lists those.
+_OFFSET_RECORD, _END_RECORD = 0x85, 0x0A
+# Its Feature11 or Feature12 record of a table: the range, and the number of totals rows.
+_TABLE_FEATURE = re.compile(
+    rb"([\x72\x78]\x08)..\1.{10}\x05\x00\x00.{4}\x01\x00.{6}(.{8}).{12}(.{4})", re.DOTALL
+)
 _ODF = "{urn:oasis:names:tc:opendocument:xmlns:%s:1.0}"
 _TABLE, _OFFICE, _TEXT = (_ODF % name for name in ("table", "office", "text"))
-_CALC_TYPE = "{urn:org:documentfoundation:names:experimental:calc:xmlns:calcext:1.0}value-type"
+_CALC = "{urn:org:documentfoundation:names:experimental:calc:xmlns:calcext:1.0}"
+_ODF_RANGE = re.compile(r"\$?(?:'(?P<quoted>(?:[^']|'')*)'|(?P<plain>[^.]*))\.([^:]+):.*\.([^.]+)")
 
 
 class Area(NamedTuple):
@@ -84,18 +93,19 @@ def _sheet_ids(workbook: bytes, *, is_binary: bool) -> list[str]:
     ]
 
 
+def _last_rows(table: str, count: int) -> Area:
+    cells = CellRange.parse(table if ":" in table else f"{table}:{table}")
+    end = cells.bottom or 0
+    return Area(end - count, end - 1, cells.left - 1, cells.right - 1)
+
+
 def _totals(table: bytes, *, is_binary: bool) -> Area:
     if is_binary:
         body = next(body for kind, body in _binary_records(table) if kind == _TABLE_RECORD)
         _, bottom, left, right, rows = struct.unpack_from("<4I12xI", body)
         return Area(bottom - rows + 1, bottom, left, right)
     element = ElementTree.fromstring(table)
-    if not (rows := int(element.get("totalsRowCount", 0))):
-        return Area(0, -1, 0, 0)
-    cells = CellRange.parse(element.attrib["ref"])
-    return Area(
-        (cells.bottom or 0) - rows, (cells.bottom or 0) - 1, cells.left - 1, cells.right - 1
-    )
+    return _last_rows(element.attrib["ref"], int(element.get("totalsRowCount", 0)))
 
 
 def of_office_sheet(archive: ZipFile, place: int) -> Declarations:
@@ -114,6 +124,30 @@ def of_office_sheet(archive: ZipFile, place: int) -> Declarations:
     found = Declarations(totals=[area for area in totals if area.top <= area.bottom])
     if is_binary and (merges := _MERGE_RECORDS.search(archive.read(sheet))):
         found.merged = [Area(*each) for each in struct.iter_unpack("<3x4I", merges[1])]
+    return found
+
+
+def _sheet_offsets(stream: bytes) -> Iterator[int]:
+    at = kind = 0
+    while kind != _END_RECORD:
+        kind, size = struct.unpack_from("<HH", stream, at)
+        if kind == _OFFSET_RECORD:
+            yield int.from_bytes(stream[at + 4 : at + 8], "little")
+        at += 4 + size
+
+
+def of_old_office_sheet(content: bytes, place: int) -> Declarations:
+    """The sheet at that place of an `.xls` file."""
+    with import_extra("olefile", "excel", "reading Excel").OleFileIO(BytesIO(content)) as streams:
+        if not streams.exists("Workbook"):  # Excel 95, which has no tables.
+            return Declarations()
+        stream = streams.openstream("Workbook").read()
+    offsets, found = list(_sheet_offsets(stream)), Declarations()
+    end = min((at for at in offsets if at > offsets[place]), default=len(stream))
+    for _, cells, totals in _TABLE_FEATURE.findall(stream, offsets[place], end):
+        _, bottom, left, right = struct.unpack("<4H", cells)
+        if rows := int.from_bytes(totals, "little"):
+            found.totals.append(Area(bottom - rows + 1, bottom, left, right))
     return found
 
 
@@ -141,7 +175,7 @@ class _OpenDocumentSheet:
                 for row in rows
                 for column in columns
             )
-        if cell.get(_CALC_TYPE) == "error":
+        if cell.get(f"{_CALC}value-type") == "error":
             text = cell.findtext(f"{_TEXT}p") or "#ERROR!"
             for row in rows:
                 self.found.errors.setdefault(row, {}).update(dict.fromkeys(columns, text))
@@ -149,14 +183,26 @@ class _OpenDocumentSheet:
             self.found.times.update(columns)
 
 
+def _footer(table: ElementTree.Element, sheet: str | None) -> list[Area]:
+    """The totals row of a database range, if it has one on that sheet."""
+    match = _ODF_RANGE.fullmatch(table.get(f"{_TABLE}target-range-address", ""))
+    if match is None or table.get(f"{_CALC}contains-footer") != "true":
+        return []
+    name = match["plain"] or (match["quoted"] or "").replace("''", "'")
+    return [_last_rows(f"{match[3]}:{match[4]}", 1)] if name == sheet else []
+
+
 def of_open_document_sheet(archive: ZipFile, place: int) -> Declarations:
-    sheet, passed = _OpenDocumentSheet(), 0
+    sheet = _OpenDocumentSheet()
+    names: list[str | None] = []
     with archive.open("content.xml") as stream:
         for _, element in ElementTree.iterparse(stream):
             if element.tag == f"{_TABLE}table-row":
-                if passed == place:
+                if len(names) == place:
                     sheet.add_rows(element)
                 element.clear()
-            elif element.tag == f"{_TABLE}table" and (passed := passed + 1) > place:
-                break
+            elif element.tag == f"{_TABLE}table":
+                names.append(element.get(f"{_TABLE}name"))
+            elif element.tag == f"{_TABLE}database-range":
+                sheet.found.totals += _footer(element, names[place])
     return sheet.found

@@ -19,6 +19,7 @@ from incql.readers.excel.declarations import (
     Area,
     Declarations,
     of_office_sheet,
+    of_old_office_sheet,
     of_open_document_sheet,
 )
 from incql.readers.formats import LocalFile, reading
@@ -181,12 +182,13 @@ class Worksheet:
         return SourceError(fault, code="source.empty")
 
     def _declarations(self, content: bytes, place: int) -> Declarations:
-        declared = Declarations()
         if content.startswith(b"PK"):
             with ZipFile(BytesIO(content)) as archive:
                 self._is_open_document = "content.xml" in archive.namelist()
                 read = of_open_document_sheet if self._is_open_document else of_office_sheet
                 declared = read(archive, place)
+        else:
+            declared = of_old_office_sheet(content, place)
         for (top, left), (bottom, right) in self._sheet.merged_cell_ranges or ():
             declared.merged.append(Area(top, bottom, left, right))
         return declared
