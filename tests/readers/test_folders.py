@@ -89,6 +89,21 @@ def test_each_file_has_its_own_decimal_mark(session, saved, files, values):
     assert found == [value and Decimal(value) for value in values]
 
 
+@pytest.mark.parametrize(
+    ("files", "total"),
+    [
+        (["1.200,50 €\n3.000 €", "€1,200.25\n€3,000"], "8400.75"),
+        (["EUR 1,5\nEUR 2,5\nEUR 1", "EUR 0.25"], "5.25"),
+        (["1,5\n(2,5)\n3,5", "(1,000.25)\n1.5\n2"], "-994.25"),
+        (["12,5%", "7.25%"], "19.75"),
+    ],
+)
+def test_each_file_has_its_own_mark_in_amounts(saved, answer, files, total):
+    for place, cells in enumerate(files):
+        saved("id;x\n" + "".join(f"1;{cell}\n" for cell in cells.split("\n")), f"in/{place}.csv")
+    assert answer("in", f"sum(.x) == {total}", percent="points") == "passed"
+
+
 def test_each_file_has_its_own_date_order(session, saved, observe):
     saved("day\n31/01/2026\n01/02/2026\n", "in/a.csv")
     saved("day\n01/31/2026\n01/02/2026\n", "in/b.csv")

@@ -12,10 +12,11 @@ from incql.ir.build import NULL, all_of, call, case, count_where, is_null, is_pr
 from incql.ir.conversions import matches, trimmed
 from incql.ir.expressions import Cast, Column, Expr
 from incql.ir.relations import Aggregate, Filter, Relation, numbered
-from incql.ir.tables import FileColumn, TableColumn
+from incql.ir.tables import FileColumn, Meaning, TableColumn
 from incql.ir.types import DataType, Kind
 from incql.readers.types.census import Cells, Fetch
 from incql.readers.types.inference import Batch, Sample, TypedColumns
+from incql.readers.types.meanings import digits_of, has_unit
 from incql.readers.types.numbers import number_styles
 
 # The place of a row's file among all the files.
@@ -70,15 +71,23 @@ def _gathered(keys: Iterable[Hashable]) -> list[Files]:
     return list(map(tuple, found.values()))
 
 
+def _by_mark(number: Expr) -> tuple[Expr, Expr]:
+    point, comma = matches(number, _POINT), matches(number, _COMMA)
+    return all_of(point, negated(comma)), all_of(comma, negated(point))
+
+
 def _evidence(
-    column: TableColumn, found: Mapping[str, object], sample: Iterable[str | None]
+    column: TableColumn, found: Mapping[str, object], sample: Sequence[str | None]
 ) -> tuple[Expr, Expr] | None:
     """The cells that only one reading takes, and those of the other. None where files agree."""
     text, is_unsure = trimmed(column.written or column.value), column.has_strays or column.doubt
+    is_text, meaning = column.type == types.TEXT, column.meaning
+    # Where files disagree, too few amounts may convert for the whole to have a meaning.
+    if meaning.column.type.is_number if meaning else is_text and any(map(has_unit, sample)):
+        return _by_mark(digits_of(text))
     if column.type.is_number and (is_unsure or found.get("decimal") == "," or "thousands" in found):
-        point, comma = matches(text, _POINT), matches(text, _COMMA)
-        return all_of(point, negated(comma)), all_of(comma, negated(point))
-    has_dates = column.type == types.TEXT and any(re.match(_EITHER_FIRST, c or "") for c in sample)
+        return _by_mark(digits_of(text) if column.has_strays else text)
+    has_dates = is_text and any(re.match(_EITHER_FIRST, c or "") for c in sample)
     if has_dates or (column.type.is_temporal and is_unsure):
         return matches(text, _DAY_FIRST), matches(text, _MONTH_FIRST)
     return None
@@ -127,7 +136,7 @@ def _joined(own: Mapping[Files, TableColumn]) -> TableColumn | None:
     }
     exact_type = _exact_type([each for _, each in exact.values()]) if exact else None
     exact_values = {files: value for files, (value, _) in exact.items()}
-    joined = evolve(
+    return evolve(
         columns[0],
         type=of,
         value=by_file({files: column.value for files, column in typed.items()}, of),
@@ -138,14 +147,17 @@ def _joined(own: Mapping[Files, TableColumn]) -> TableColumn | None:
         exact=(by_file(exact_values, exact_type), exact_type) if exact_type else None,
         doubt=next((column.doubt for column in columns if column.doubt), None),
         has_nanoseconds=any(column.has_nanoseconds for column in columns),
-        meaning=None,
+        meaning=_joined_meaning(typed),
     )
-    meanings = [column.meaning for column in columns if column.meaning]
+
+
+def _joined_meaning(own: Mapping[Files, TableColumn]) -> Meaning | None:
+    """None unless the files that have a meaning agree on its unit."""
+    meanings = [column.meaning for column in own.values() if column.meaning]
     if len({each.unit for each in meanings}) != 1:
-        return joined
-    meant = {f: c.meaning.column if c.meaning else c for f, c in typed.items()}
-    column = _joined({files: evolve(each, meaning=None) for files, each in meant.items()})
-    return evolve(joined, meaning=evolve(meanings[0], column=column) if column else None)
+        return None
+    column = _joined({f: c.meaning.column if c.meaning else c for f, c in own.items()})
+    return evolve(meanings[0], column=column) if column else None
 
 
 def with_own_conventions(folder: Folder, whole: TypedColumns, sample: Sample) -> TypedColumns:
@@ -156,7 +168,12 @@ def with_own_conventions(folder: Folder, whole: TypedColumns, sample: Sample) ->
         evidence = name in folder.cells and _evidence(column, detected[name], sample[name])
         groups = _alike(folder, evidence) if evidence else []
         own = {files: folder.typed(files, name) for files in groups} if groups[1:] else {}
-        joined = _joined({files: each for files, (each, _) in own.items()})
+        apart = {files: each for files, (each, _) in own.items()}
+        if column.type == types.TEXT and (meaning := _joined_meaning(apart)):
+            columns.append(evolve(column, meaning=meaning))
+            detected[name] = {**detected[name], "used_as": meaning.column.type.name}
+            continue
+        joined = _joined(apart)
         columns.append(evolve(joined, is_error=column.is_error) if joined else column)
         if joined is None:
             continue

@@ -38,10 +38,12 @@ _CURRENCY_SIGNS = (
 _UNIT = f"(?:{'|'.join((PERCENT, *_CURRENCY_SIGNS.split(), *_CURRENCY_CODES.split()))})"
 _SPACES, _MINUSES = " \u00a0\u202f\u2009", f"{MINUS}-"
 _SIGNS = f"()+{_MINUSES}"
-_DIGITS = f"[.,]?[0-9]+(?:[{GROUP_MARKS}][0-9]+)*"
+_FROM_FIRST_DIGIT = f"[0-9]+(?:[{GROUP_MARKS}][0-9]+)*"
+_DIGITS = f"[.,]?{_FROM_FIRST_DIGIT}"
 _AFFIX = f"(?:[{_SPACES}(){MINUS}+-]|{_UNIT})"
+_AMOUNT = f"{_AFFIX}*{_DIGITS}{_AFFIX}*"
 # It matches every cell that may have a meaning, and takes all digits alike.
-PATTERN = f"{_AFFIX}*{_DIGITS}{_AFFIX}*|{clocks.CLOCK_SHAPE}"
+PATTERN = f"{_AMOUNT}|{clocks.CLOCK_SHAPE}"
 _HUNDREDTH = Decimal("0.01")
 
 
@@ -57,6 +59,16 @@ def _forms(unit: str) -> str:
         rf"{own}{gap}{number}|{number}{gap}{own}|{sign}{gap}{amount}"
         rf"|\({gap}{amount}{gap}\)|{amount}{gap}{minus}"
     )
+
+
+def has_unit(cell: str | None) -> bool:
+    return bool(cell and re.search(_UNIT, cell) and re.fullmatch(_AMOUNT, cell.strip()))
+
+
+def digits_of(text: Expr) -> Expr:
+    """An amount's number without its unit and sign. Any other cell stays as it is."""
+    # The point of `kr.` is no decimal mark.
+    return when(matches(text, _AMOUNT), call("regexp_extract", text, _FROM_FIRST_DIGIT), text)
 
 
 def _unit_of(summary: CellSummary, settings: CellSettings) -> str:
