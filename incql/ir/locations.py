@@ -68,6 +68,15 @@ class Location:
         return "://" in self.text
 
     @property
+    def s3_key(self) -> str | None:
+        """`bucket/key` of `s3://bucket/key`."""
+        return self.text.partition("://")[2] if self.scheme == "s3" else None
+
+    @property
+    def is_s3(self) -> bool:
+        return self.s3_key is not None
+
+    @property
     def is_local(self) -> bool:
         """Whether it names files of this machine."""
         return self.text != STANDARD_INPUT and not self.is_url

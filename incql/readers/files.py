@@ -31,10 +31,6 @@ class StoredPartitionError(Exception):
     """A file stores a column that is named like its folder, whose name then proves nothing."""
 
 
-def is_remote(path: str) -> bool:
-    return path.startswith("s3://")
-
-
 def is_delta_table(path: str) -> bool:
     return os.path.isdir(os.path.join(path, "_delta_log"))
 
@@ -83,16 +79,13 @@ def data_files(names: Iterable[str], source: FileSource, *, mixed: bool = False)
     versions = (name for name in names if name.endswith(ICEBERG_METADATA))
     if not mixed and any(PurePath(name).parent.name == "metadata" for name in versions):
         raise not_plain_files(source, "iceberg")
-    found = [
-        name
-        for name in names
-        if named_format(name) is not None and source.format in (None, named_format(name))
-    ]
+    named = {name: named_format(name) for name in names}
+    found = [name for name, of in named.items() if of and source.format in (None, of)]
     for sidecar in _SIDECARS:
         others = [name for name in found if data_suffix(name) != sidecar]
-        if others and not (sidecar == ".json" and named_format(others[0]) == "json"):
+        if others and not (sidecar == ".json" and named[others[0]] == "json"):
             found = others
-    formats = sorted({FORMAT_NAMES[named_format(name) or ""] for name in found})
+    formats = sorted({FORMAT_NAMES[named[name] or ""] for name in found})
     if len(formats) > 1 and not mixed:
         raise SourceError(
             f"the folder {source.path} holds {' and '.join(formats)}; choose with a glob, "
@@ -127,18 +120,18 @@ def _matching(pattern: Path) -> list[str]:
 
 def files_of(source: FileSource) -> list[str]:
     """The local files of a path, folder or glob."""
-    path = Path(source.path)
+    path, location = Path(source.path), Location(source.path)
     with reading(source.label):
         if path.is_dir():
             files = [str(path / name) for name in data_files(names_in(source.path), source)]
             problem = f"the folder {path} holds no {source.format or 'data'} file"
         elif path.exists():
             return [source.path]
-        elif Location(source.path).passwords and not Location(source.path).is_url:
+        elif location.is_url:
+            kind = f"{location.scheme}://" if location.scheme else "this URL"
+            files, problem = [], f"files are read from local paths and s3://, not {kind}"
+        elif location.passwords:
             files, problem = [], f"the file {source.label} does not exist"
-        elif Location(source.path).is_url:
-            scheme = source.label.partition("://")[0]
-            files, problem = [], f"files are read from local paths and s3://, not {scheme}://"
         elif glob.has_magic(source.path):
             files, problem = _matching(path), f"no file matches {path}"
         else:

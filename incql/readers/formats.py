@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import os
 import re
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from pathlib import Path, PurePath
+from pathlib import Path
 from typing import Any
 
 from attrs import evolve, frozen
@@ -24,6 +25,7 @@ SUFFIXES = {
     "excel": (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"),
     "duckdb": (".duckdb", ".ddb"),
 }
+_BY_SUFFIX = {suffix: name for name, suffixes in SUFFIXES.items() for suffix in suffixes}
 _PACKED_SUFFIXES = (".gz", ".gzip", ".zst", ".zstd", ".bz2", ".xz", ".zip")
 _PACKINGS = {
     "gzip": rb"\x1f\x8b",
@@ -72,7 +74,7 @@ def reading(label: str) -> Iterator[None]:
 
 
 def first_bytes(file: LocalFile, count: int = 4096) -> bytes:
-    with reading(file.label), open(file.path, "rb") as stream:
+    with reading(file.label), open(file.path, "rb", buffering=0) as stream:
         return stream.read(count)
 
 
@@ -88,13 +90,12 @@ def _matching(signatures: dict[str, bytes], head: bytes) -> str | None:
 
 def data_suffix(name: str) -> str:
     """The suffix in lower case, below that of any compression."""
-    path = PurePath(name.lower())
-    return path.with_suffix("").suffix if path.suffix in _PACKED_SUFFIXES else path.suffix
+    stem, suffix = os.path.splitext(name.lower())
+    return os.path.splitext(stem)[1] if suffix in _PACKED_SUFFIXES else suffix
 
 
 def named_format(name: str) -> str | None:
-    suffix = data_suffix(name)
-    return next((each for each, suffixes in SUFFIXES.items() if suffix in suffixes), None)
+    return _BY_SUFFIX.get(data_suffix(name))
 
 
 def _zipped(file: LocalFile) -> Any:

@@ -15,8 +15,9 @@ from typing import Any
 
 from incql.ir.diagnostics import ExecutionDiagnostic
 from incql.ir.errors import SourceError
+from incql.ir.locations import Location
 from incql.ir.sources import FileSource
-from incql.readers.files import data_files, is_hidden, is_remote, passed_over
+from incql.readers.files import data_files, is_hidden, passed_over
 from incql.readers.formats import CHUNK_BYTES, LocalFile, Scratch, named_format, reading
 from incql.readers.parquet.ranges import REQUESTS_AT_ONCE, partial_copy
 
@@ -31,6 +32,12 @@ def _reaching(path: str) -> Iterator[None]:
         yield
     except (OSError, ValueError) as error:
         raise SourceError(f"{path} cannot be read from S3", detail=str(error)) from error
+
+
+def _key_of(url: str) -> str:
+    key = Location(url).s3_key
+    assert key is not None
+    return key
 
 
 def _matches(key: list[str], pattern: list[str]) -> bool:
@@ -72,12 +79,11 @@ class Bucket:
     def __init__(self, source: FileSource) -> None:
         from pyarrow import fs
 
-        assert is_remote(source.path)
         self._source, self._fs = source, fs
         self.notes: list[ExecutionDiagnostic] = []
         # What the store has said of each object, by its key.
         self._objects: dict[str, Any] = {}
-        self._key = source.path.removeprefix(_SCHEME).rstrip("/")
+        self._key = _key_of(source.path).rstrip("/")
         if "@" in self._key.partition("/")[0]:
             raise SourceError("an s3:// path takes no credentials; set them as AWS variables")
         with _reaching(source.path):
@@ -130,7 +136,7 @@ class Bucket:
             raise SourceError(f"{_SCHEME}{key} changed while it was read", code="source.changed")
 
     def _fetched(self, url: str, folder: Path) -> LocalFile:
-        key = url.removeprefix(_SCHEME)
+        key = _key_of(url)
         # Only the folders that name partitions are kept of a key.
         copy = Path(folder, *(part for part in key.split("/")[:-1] if "=" in part), "data")
         with reading(url):

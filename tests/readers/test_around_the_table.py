@@ -135,3 +135,9 @@ def test_records_that_are_not_there(read, content, fault):
 def test_each_option_is_a_flag(saved, incql_command, name, content, flags):
     arguments = ["check", saved("quality { sum(.n) == 3 }", "s.incql"), saved(content, name)]
     assert incql_command(*arguments, *flags).code == 0
+
+
+@pytest.mark.parametrize("row", ["2,$1,200.00,x", "2,1,200,000,x", "2,-EUR 12,000,x"])
+def test_a_number_with_unquoted_commas_is_named_as_the_cause(read, row):
+    with pytest.raises(IncqlError, match=r"line 3: .*thousands needs quotes"):
+        read(f"id,pay,note\n1,$5.00,x\n{row}\n")

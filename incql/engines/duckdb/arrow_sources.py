@@ -16,11 +16,11 @@ from incql.engines.protocol import ReadContext
 from incql.ir.build import call
 from incql.ir.errors import EngineError, IncqlError, SourceError
 from incql.ir.extras import import_extra
+from incql.ir.locations import Location
 from incql.ir.relations import Table
 from incql.ir.sources import FileSource
 from incql.ir.tables import FILE_STRIDE, Description, LoadedTable, locate_in
 from incql.readers.arrow.pandas_index import PandasIndex, pandas_index
-from incql.readers.files import is_remote
 from incql.readers.formats import LocalFile, first_bytes
 from incql.readers.s3 import delta_options
 from incql.readers.schemas import with_missing_columns
@@ -171,7 +171,7 @@ def _is_plain(table: Any) -> bool:
 def load_delta(connection: Connection, source: FileSource, context: ReadContext) -> LoadedTable:
     deltalake = import_extra("deltalake", "delta", "reading Delta tables")
     try:
-        options = delta_options() if is_remote(source.path) else None
+        options = delta_options() if Location(source.path).is_s3 else None
         table = deltalake.DeltaTable(source.path, source.option("version"), options)
         by_file = os.path.isdir(source.path) and _is_plain(table)
         read = _load_delta_files if by_file else _load_delta_scan

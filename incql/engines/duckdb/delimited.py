@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import csv
 import os
 from array import array
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from heapq import merge
 
 from incql.engines.duckdb.connection import Connection
@@ -24,8 +23,7 @@ from incql.readers.csv.lines import other_lines
 from incql.readers.csv.splitting import CsvDialect
 from incql.readers.encodings import count_blank_rows
 from incql.readers.excel.sheets import Sheet, with_declarations
-from incql.readers.formats import LocalFile, reading
-from incql.readers.grid.clean_copy import CleanCopy
+from incql.readers.formats import LocalFile
 from incql.readers.grid.table import Grid
 
 _BYTES_PER_CHARACTER = 4
@@ -46,19 +44,15 @@ def _line_feeds(cells: Sequence[Expr]) -> Expr:
     return call("case", call("contains", cell, "\n"), removed, 0)
 
 
-def _staged_from_copy(connection: Connection, grid: Grid, copy: CleanCopy, stage: Stage) -> Staged:
+def _staged_from_copy(connection: Connection, grid: Grid, stage: Stage) -> Staged:
+    copy, width = grid.clean_copy(), grid.counts.width
     line_bytes = max(USUAL_LINE_BYTES, copy.longest * _BYTES_PER_CHARACTER + 1)
-    scan = csv_scan(connection, str(copy.path), copy.width + 1, CsvDialect(), line_bytes=line_bytes)
+    scan = csv_scan(connection, str(copy.path), width + 1, CsvDialect(), line_bytes=line_bytes)
     cells = [Column(f"c{place + 1}") for place in range(len(grid.names))]
     table, rows, _, _ = stage(scan, cells, Cast(Column("c0"), types.INTEGER))
     if rows != copy.rows:
         raise SourceError(f"only {rows:,} of the {copy.rows:,} rows of {grid.label} were read")
     return Staged(table, rows, None, has_marks=True)
-
-
-def _rows_of(copy: CleanCopy) -> Iterator[list[str]]:
-    with reading(str(copy.path)), open(copy.path, encoding="utf-8", newline="") as lines:
-        yield from csv.reader(lines)
 
 
 class _Sheet(Sheet):
@@ -69,14 +63,11 @@ class _Sheet(Sheet):
         self._connection = connection
 
     def staged(self, stage: Stage) -> Staged:
-        return _staged_from_copy(self._connection, self, self.clean_copy(), stage)
+        return _staged_from_copy(self._connection, self, stage)
 
     @property
     def is_small(self) -> bool:
         return os.path.getsize(self.clean_copy().path) < _SMALL_FILE_BYTES
-
-    def small_rows(self) -> Iterator[list[str]]:
-        return _rows_of(self.clean_copy())
 
 
 class _DelimitedFile(CsvFile):
@@ -89,9 +80,6 @@ class _DelimitedFile(CsvFile):
     @property
     def is_small(self) -> bool:
         return os.path.getsize(self.text.file.path) < _SMALL_FILE_BYTES
-
-    def small_rows(self) -> Iterator[list[str]]:
-        return _rows_of(self.clean_copy())
 
     @property
     def _minds_blanks(self) -> bool:
@@ -146,7 +134,7 @@ class _DelimitedFile(CsvFile):
         if not is_whole or has_blank_rows or (blanks and self._minds_blanks):
             self._connection.fetch(f"DROP TABLE {table.sql}")
             return None
-        self.blank_rows = blanks
+        self.counts.blank_rows = blanks
         gaps = array("q", (line - above for above, line in enumerate(skipped)))
         return Staged(table, rows, self.first_line, bool(feeds), gaps)
 
@@ -158,7 +146,7 @@ class _DelimitedFile(CsvFile):
             except EngineError as error:  # The copy names the line at fault, which DuckDB cannot.
                 if error.code != EngineError.code:
                     raise
-        return _staged_from_copy(self._connection, self, self.clean_copy(), stage)
+        return _staged_from_copy(self._connection, self, stage)
 
 
 def describe_delimited(

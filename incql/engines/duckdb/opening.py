@@ -18,7 +18,7 @@ from incql.engines.duckdb.parquet import describe_parquet
 from incql.engines.protocol import ReadContext
 from incql.ir.diagnostics import ExecutionDiagnostic, Severity
 from incql.ir.errors import SourceError
-from incql.ir.locations import STANDARD_INPUT
+from incql.ir.locations import STANDARD_INPUT, Location
 from incql.ir.sources import FileSource, IcebergTable, InMemoryTable, Source
 from incql.ir.tables import Description, LoadedTable
 from incql.readers.files import (
@@ -26,7 +26,6 @@ from incql.readers.files import (
     files_of,
     iceberg_versions,
     is_delta_table,
-    is_remote,
     names_in,
     not_plain_files,
     passed_over,
@@ -71,7 +70,7 @@ def _listed(
         return None
     if source.path == STANDARD_INPUT:
         return [source.path], lambda _: [_drained(connection, source.path)]
-    if is_remote(source.path):
+    if Location(source.path).is_s3:
         from incql.readers.s3 import Bucket
 
         if (bucket := Bucket(source)).is_delta():

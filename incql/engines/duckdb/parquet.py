@@ -21,6 +21,7 @@ from incql.ir import types
 from incql.ir.build import call
 from incql.ir.errors import EngineError, SourceError
 from incql.ir.expressions import Cast, Column, Expr, column_names
+from incql.ir.locations import Location
 from incql.ir.relations import Table
 from incql.ir.sources import FileSource
 from incql.ir.tables import (
@@ -34,7 +35,7 @@ from incql.ir.tables import (
     too_wide_column,
 )
 from incql.ir.types import DataType
-from incql.readers.files import PARTITION_TYPES, hive_partitions, is_remote, unstored_partitions
+from incql.readers.files import PARTITION_TYPES, hive_partitions, unstored_partitions
 from incql.readers.formats import LocalFile, reading
 from incql.readers.schemas import with_missing_columns
 from incql.sql import nodes
@@ -180,7 +181,7 @@ def _load(
     has_floats = any(each.type.kind in _MAY_HIDE_DECIMALS for each in asked)
     misread = [each.is_untrusted or (each.has_wide_decimals and has_floats) for each in footers]
     declaring = [file for file, each in zip(files, footers, strict=True) if each.has_types]
-    if is_remote(source.path):
+    if Location(source.path).is_s3:
         from incql.readers.parquet.ranges import fetch_columns
 
         names = {each.name.lower() for each in asked}

@@ -15,7 +15,7 @@ from incql.engines.duckdb.connection import Connection
 from incql.engines.duckdb.csv_scan import table_of_cells
 from incql.engines.protocol import Rows
 from incql.ir import types
-from incql.ir.build import TRUE, all_of, any_of, call, count_where, is_true, negated, when
+from incql.ir.build import FALSE, TRUE, all_of, call, count_where, is_true, negated, when
 from incql.ir.conversions import matches
 from incql.ir.expressions import Cast, Column, Expr, Literal, column_names, walk
 from incql.ir.relations import Aggregate, Project, Relation, Table, numbered
@@ -175,10 +175,9 @@ class Sieving:
         terms = dict.fromkeys(t for c in demand.conditions for t in self._ordinary.terms(c))
         watched = [term for term in terms if term != TRUE and self._can_watch(term)]
         texts = {n: p for n, p in self._proofs.items() if p.cells.plain_type is None}
-        quiet = (when(negated(self._fails(p, watched)), p.value) for p in texts.values())
-        found = self._in_head(
-            [*map(count_where, watched), *(call("distinct_cells", value) for value in quiet)]
-        )
+        quiet = (when(self._is_quiet(p, watched), p.value) for p in texts.values())
+        unsure = (count_where(negated(is_true(negated(term)))) for term in watched)
+        found = self._in_head([*unsure, *(call("distinct_cells", value) for value in quiet)])
         untrue = [term for term, n in zip(watched, found, strict=False) if self._is_rare(n)]
         for name, values in zip(texts, found[len(watched) :], strict=True):
             assert isinstance(values, list)
@@ -193,22 +192,24 @@ class Sieving:
         }
         return len(self._kept) < len(self.columns)
 
-    def _fails(self, proof: _Proof, terms: Collection[Expr]) -> Expr:
-        """Whether the cell makes its row notable, whatever the other cells are."""
+    def _is_quiet(self, proof: _Proof, terms: Collection[Expr]) -> Expr:
+        """True where the cell gives no cause to keep its row. Null counts as a cause."""
         own = (term for term in terms if column_names(term) == (proof.value.name,))
-        return any_of(negated(is_true(proof.holds(self._pattern))), is_true(any_of(*own)))
+        return all_of(proof.holds(self._pattern), *map(negated, own))
 
     def select(self, scan: Table, texts: Sequence[Expr], extra: Mapping[str, Expr]) -> Relation:
         """What the scan stores: the kept columns, and a list of the cells of a notable row."""
         untrue, tests = self._ordinary.untrue, []
         for name, proof in self._proofs.items():
-            fails = self._fails(proof, untrue)
+            is_quiet = self._is_quiet(proof, untrue)
             if known := self._known.get(name):
                 is_known = call("in", proof.value, *(Literal(v, is_data=True) for v in known))
-                fails = when(is_known, Literal(False), fails)
-            tests.append(fails)
-        tests += (is_true(term) for term in untrue if len(column_names(term)) != 1)
-        tested = Project(self._typed(scan, texts, extra), ((_NOTABLE.name, any_of(*tests)),), True)
+                is_quiet = when(is_known, TRUE, is_quiet)
+            tests.append(is_quiet)
+        tests += (negated(term) for term in untrue if len(column_names(term)) != 1)
+        # As the condition of a CASE, DuckDB tests each term without building a column for it.
+        notable = when(all_of(*tests), FALSE, TRUE)
+        tested = Project(self._typed(scan, texts, extra), ((_NOTABLE.name, notable),), True)
         written = (p.text if p.cells.plain_type else p.value for p in self._proofs.values())
         outputs: dict[str, Expr] = {name: Column(name) for name in extra}
         outputs[_CELLS.name] = when(_NOTABLE, call("cell_list", *written))

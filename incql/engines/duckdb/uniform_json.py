@@ -5,8 +5,6 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable
 
-from attrs import evolve
-
 from incql.engines.duckdb.connection import Connection
 from incql.engines.duckdb.csv_scan import csv_scan
 from incql.engines.duckdb.text_parts import Stage, Staged
@@ -22,7 +20,6 @@ from incql.readers.json.uniform import (
     STRING,
     Member,
     UniformLines,
-    escaping_colons,
     uniform_lines,
 )
 from incql.readers.types.inference import SAMPLE_ROWS
@@ -36,9 +33,13 @@ LARGE_LINES_BYTES = 1_000_000
 _WHOLE_LINES = CsvDialect("\x01", "")
 
 
+def _text(text: str) -> str:
+    return to_sql(nodes.string(text), DUCKDB)
+
+
 def _cells(member: Member, place: int) -> str:
     """SQL for the value as a cell of text, and as JSON."""
-    piece = f"c{place + 1}"
+    piece = f"piece_{place}"
 
     def cut(quotes: int) -> str:
         start, end = len(member.before) + quotes, len(member.after) + quotes
@@ -60,21 +61,18 @@ class UniformFile:
     is_small = False
 
     def __init__(
-        self, connection: Connection, text: TextFile, lines: UniformLines, context: ReadContext
+        self, text: TextFile, lines: UniformLines, scan: Table, line: str, context: ReadContext
     ) -> None:
+        """`line` is SQL for a line of `scan` in which only keys end in `KEY_END`."""
         self.label, self.diagnostics = text.file.label, list(text.notes)
         self.detected: dict[str, object] = {"format": "json", "encoding": text.encoding}
         self.names = [member.name for member in lines.members]
         self.strings = {each.name for each in lines.members if each.forms <= {STRING, NULL}}
-        pieces = csv_scan(
-            connection,
-            text.file.path,
-            len(self.names) + 1,
-            CsvDialect(KEY_END, ""),
-            line_end=text.survey.line_end or "",
-        )
+        pieces = ", ".join(f"pieces[{n + 2}] AS piece_{n}" for n in range(len(self.names)))
+        filled = f"FROM {scan.sql} WHERE c0 IS NOT NULL"
+        split = f"SELECT string_split({line}, {_text(KEY_END)}) AS pieces {filled}"
         cells = ", ".join(_cells(member, place) for place, member in enumerate(lines.members))
-        self._scan = Table(f"(SELECT {cells} FROM {pieces.sql})", self.label)
+        self._scan = Table(f"(SELECT {cells} FROM (SELECT {pieces} FROM ({split})))", self.label)
         first = context.fetch(f"SELECT * FROM {self._scan.sql} LIMIT {SAMPLE_ROWS}")
         self.sample = [list(row[::2]) for row in first]
 
@@ -100,7 +98,7 @@ def uniform_file(
         return None
     scan = csv_scan(connection, file.path, 1, _WHOLE_LINES, line_end=survey.line_end or "")
     as_it_is, with_colons = (
-        f"regexp_matches(c0, {to_sql(nodes.string(f'^{pattern}$'), DUCKDB)})"
+        f"regexp_matches(c0, {_text(f'^{pattern}$')})"
         for pattern in (lines.pattern, lines.with_colons)
     )
     try:
@@ -110,8 +108,10 @@ def uniform_file(
         )
         if alike != survey.lines - survey.blank_lines_at_end:
             return None
-        file = escaping_colons(file, lines, connection.scratch_path) if colons else file
-        return UniformFile(connection, evolve(text, file=file), lines, context)
+        line = "c0"
+        for colon, escape in lines.colon_escapes.items() if colons else ():
+            line = f"replace({line}, {_text(colon)}, {_text(escape)})"
+        return UniformFile(text, lines, scan, line, context)
     except EngineError as error:  # The parser names the line at fault.
         if error.code != EngineError.code:
             raise

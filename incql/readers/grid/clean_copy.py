@@ -5,11 +5,12 @@ The copy is plain CSV with no header. Each record starts with the line that it c
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 
-from attrs import define
+from attrs import define, frozen
 
 from incql.ir.errors import SourceError
 from incql.ir.sources import FileSource
@@ -20,17 +21,23 @@ from incql.readers.grid.suspects import ESCAPE_HINT, footer_hint
 
 _SHOWN_CHARACTERS = 200
 _FOOTER_LINES = 10
+# A number that commas have split, such as `$1,200.00`.
+_SPLIT_NUMBER = re.compile(r"(?:^|,)[^,0-9\"]{0,5}[1-9][0-9]{0,2}((?:,[0-9]{3})+)(?![0-9/:-])")
 
 
 @define
-class CleanCopy:
-    path: Path
-    # The columns of the copy, after the line number, and the last that any row fills.
+class RowCounts:
+    # The cells of each row, and the last that any row fills.
     width: int
     filled_width: int
-    rows: int = 0
     blank_rows: int = 0
-    longest: int = 0
+
+
+@frozen
+class CleanCopy:
+    path: Path
+    rows: int
+    longest: int
 
 
 def bad_line(
@@ -52,6 +59,12 @@ def _ragged(record: Record, width: int) -> str:
     return f"it has {count} cell{'s' * (count != 1)}{span}, where the header has {width}"
 
 
+def _has_split_numbers(record: Record, width: int) -> bool:
+    commas = sum(groups.count(",") for groups in _SPLIT_NUMBER.findall(",".join(record.cells)))
+    is_by_commas = record.text.count(",") >= len(record.cells) - 1
+    return is_by_commas and 0 < len(record.cells) - width <= commas
+
+
 def _advice(
     record: Record, rest: Iterator[Record], width: int, is_first: bool, source: FileSource
 ) -> str:
@@ -59,6 +72,8 @@ def _advice(
     quote = source.option("quote", '"')
     if quote and f"\\{quote}" in record.text and source.option("escape") is None:
         return f" ({ESCAPE_HINT})"
+    if _has_split_numbers(record, width):
+        return " (a number with commas between its thousands needs quotes around it)"
     if source.option("on_bad_line") == "report":
         return ""
     if is_first:
@@ -80,50 +95,50 @@ def _joined(cells: list[str]) -> str:
     return text
 
 
-def write_clean_copy(
+def clean_rows(
     rows: Iterable[Record],
     named: int,
-    width: int,
+    counts: RowCounts,
     label: str,
     source: FileSource,
-    path: Path,
     bad_lines: BadLines,
-) -> CleanCopy:
-    """A row needs `named` cells and may fill `width`: a header may end in empty cells."""
-    cleaned = CleanCopy(path, width, named)
-    keeps_blanks = source.option("keep_blank_rows", False)
+) -> Iterator[tuple[int, list[str]]]:
+    """Each row's line and cells. It needs `named` cells, but a header may end in empty ones."""
+    width, keeps_blanks, is_first = counts.width, source.option("keep_blank_rows", False), True
     # With one column, a blank line is a null if a row follows it.
     waiting = range(0)
+    for record in (rest := iter(rows)):
+        cells = record.cells
+        if not (cells and cells[0].strip()) and record.is_blank:
+            is_cell = width == 1 and len(cells) == 1
+            if is_cell and not keeps_blanks and not record.text.strip():
+                waiting = range(waiting.start if waiting else record.line, record.line + 1)
+                continue
+            if not (is_cell or keeps_blanks or named == 1 < len(cells) == width):
+                counts.blank_rows += 1
+                continue
+            cells = cells if is_cell else [""] * width
+        if waiting:
+            yield from ((line, [""]) for line in waiting)
+            waiting, is_first = range(0), False
+        if len(cells) != width or record.fault:
+            if record.fault or len(cells) < named or "".join(cells[width:]).strip():
+                fault = record.fault or _ragged(record, named)
+                fault += _advice(record, rest, width, is_first and not record.fault, source)
+                bad_line(label, source, record.line, fault, bad_lines, record.text)
+                continue
+            cells = cells[:width] + [""] * (width - len(cells))
+        while counts.filled_width < width and "".join(cells[counts.filled_width :]).strip():
+            counts.filled_width += 1
+        is_first = False
+        yield record.line, cells
+    counts.blank_rows += len(waiting)
+
+
+def write_clean_copy(rows: Iterable[tuple[int, list[str]]], label: str, path: Path) -> CleanCopy:
+    count = longest = 0
     with reading(label), open(path, "w", encoding="utf-8", newline="") as copy:
-        for record in (rest := iter(rows)):
-            cells = record.cells
-            if not (cells and cells[0].strip()) and record.is_blank:
-                is_cell = width == 1 and len(cells) == 1
-                if is_cell and not keeps_blanks and not record.text.strip():
-                    waiting = range(waiting.start if waiting else record.line, record.line + 1)
-                    continue
-                if not (is_cell or keeps_blanks or named == 1 < len(cells) == width):
-                    cleaned.blank_rows += 1
-                    continue
-                cells = cells if is_cell else [""] * width
-            if waiting:
-                copy.writelines(f"{line},\n" for line in waiting)
-                cleaned.rows += len(waiting)
-                waiting = range(0)
-            if len(cells) != width or record.fault:
-                if record.fault or len(cells) < named or "".join(cells[width:]).strip():
-                    fault = record.fault or _ragged(record, named)
-                    fault += _advice(
-                        record, rest, width, not (cleaned.rows or record.fault), source
-                    )
-                    bad_line(label, source, record.line, fault, bad_lines, record.text)
-                    continue
-                cells = cells[:width] + [""] * (width - len(cells))
-            while cleaned.filled_width < width and "".join(cells[cleaned.filled_width :]).strip():
-                cleaned.filled_width += 1
-            text = f"{record.line},{_joined(cells)}\n"
-            copy.write(text)
-            cleaned.longest = max(cleaned.longest, len(text))
-            cleaned.rows += 1
-    cleaned.blank_rows += len(waiting)
-    return cleaned
+        for line, cells in rows:
+            longest = max(longest, copy.write(f"{line},{_joined(cells)}\n"))
+            count += 1
+    return CleanCopy(path, count, longest)

@@ -15,7 +15,7 @@ class Record(NamedTuple):
 
     @property
     def filled(self) -> int:
-        return sum(bool(cell.strip()) for cell in self.cells)
+        return sum(map(bool, map(str.strip, self.cells)))
 
     @property
     def is_blank(self) -> bool:
@@ -24,7 +24,10 @@ class Record(NamedTuple):
     @property
     def width(self) -> int:
         """Without the empty cells at the end."""
-        return max((place for place, cell in enumerate(self.cells, 1) if cell.strip()), default=0)
+        width = len(self.cells)
+        while width and not self.cells[width - 1].strip():
+            width -= 1
+        return width
 
     def cropped(self, columns: slice) -> Record:
         return self._replace(cells=self.cells[columns])

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import csv
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from attrs import evolve
 
@@ -11,8 +12,8 @@ from incql.ir.diagnostics import ExecutionDiagnostic, SemanticTarget, note, warn
 from incql.ir.errors import SourceError
 from incql.ir.sources import FileSource
 from incql.ir.tables import BadLines
-from incql.readers.formats import Scratch
-from incql.readers.grid.clean_copy import CleanCopy, write_clean_copy
+from incql.readers.formats import Scratch, reading
+from incql.readers.grid.clean_copy import CleanCopy, RowCounts, clean_rows, write_clean_copy
 from incql.readers.grid.headers import Header, distinct_names, looks_like_value, refuse_too_wide
 from incql.readers.grid.records import Record
 from incql.readers.grid.suspects import footer_warnings, header_warnings
@@ -61,6 +62,7 @@ class Grid(ABC):
         self.source, self.label, self.header = source, label, header
         self._scratch, self._bad_lines = scratch, bad_lines
         self._copy: CleanCopy | None = None
+        self._held: list[list[str]] | None = None
         first, has_header = header.first, source.option("header", True)
         if first.fault:
             raise SourceError(f"{label}, line {first.line}: {first.fault}", code="source.bad_line")
@@ -70,10 +72,11 @@ class Grid(ABC):
         self.first_rows: Sequence[Record] = (first, *header.rows)[has_header:]
         self.sample = [[cell or None for cell in row.cells] for row in self.first_rows]
         self.detected: dict[str, object] = {"header": has_header, "skip_rows": first.line - 1}
-        self.blank_rows = 0
-        # Only the rows can tell whether the columns after the last name are empty.
-        width = self.clean_copy().filled_width if self.width < len(first.cells) else self.width
-        self.names, self.notes = named_columns(label, header, width, source)
+        self.counts = RowCounts(len(first.cells), self.width)
+        if self.width < len(first.cells):
+            # Only the rows can tell whether the columns after the last name are empty.
+            self.clean_copy()
+        self.names, self.notes = named_columns(label, header, self.counts.filled_width, source)
 
     @abstractmethod
     def rows(self) -> Iterable[Record]:
@@ -84,23 +87,30 @@ class Grid(ABC):
 
     @property
     def diagnostics(self) -> list[ExecutionDiagnostic]:
-        found = (*self.notes, *blank_row_notes(self.label, self.blank_rows))
+        found = (*self.notes, *blank_row_notes(self.label, self.counts.blank_rows))
         return [evolve(each, target=SemanticTarget()) for each in found]
 
     @property
     def is_copied(self) -> bool:
         return self._copy is not None
 
+    def _clean_rows(self) -> Iterator[tuple[int, list[str]]]:
+        """To be read once, since it counts blank rows and bad lines."""
+        self.counts.blank_rows = 0
+        return clean_rows(
+            self.rows(), self.width, self.counts, self.label, self.source, self._bad_lines
+        )
+
     def clean_copy(self) -> CleanCopy:
         if self._copy is None:
-            self._copy = write_clean_copy(
-                self.rows(),
-                self.width,
-                len(self.header.first.cells),
-                self.label,
-                self.source,
-                self._scratch(),
-                self._bad_lines,
-            )
-            self.blank_rows = self._copy.blank_rows
+            self._copy = write_clean_copy(self._clean_rows(), self.label, self._scratch())
         return self._copy
+
+    def small_rows(self) -> list[list[str]]:
+        """Each row's line, and then its cells. They stay in memory."""
+        if self._copy is not None:
+            with reading(self.label), open(self._copy.path, encoding="utf-8", newline="") as lines:
+                return list(csv.reader(lines))
+        if self._held is None:
+            self._held = [[str(line), *cells] for line, cells in self._clean_rows()]
+        return self._held

@@ -10,9 +10,9 @@ import json
 import re
 from itertools import islice
 
-from attrs import evolve, frozen
+from attrs import frozen
 
-from incql.readers.formats import CHUNK_BYTES, LocalFile, Scratch, reading
+from incql.readers.formats import LocalFile, reading
 
 KEY_END = '":'
 _SAMPLE_BYTES, _MOST_KEYS = 1 << 19, 100
@@ -48,19 +48,14 @@ class UniformLines:
 
     @property
     def with_colons(self) -> str:
-        """The pattern of a line that is so in a copy from `escaping_colons`."""
+        """The pattern of a line that is so once its `colon_escapes` are made."""
         return self.pattern.replace(STRING, _ANY_STRING)
 
-
-def escaping_colons(file: LocalFile, lines: UniformLines, scratch: Scratch) -> LocalFile:
-    """A copy in which a string's colon after a quote is an escape, and so ends no key."""
-    copy, opening = scratch(), f'{KEY_END}{lines.members[0].before}"'.encode()
-    with reading(file.label), open(file.path, "rb") as stream, open(copy, "wb") as target:
-        while chunk := stream.read(CHUNK_BYTES) + stream.readline():
-            for quote in (b'\\"', opening) if b"\\" in chunk else (opening,):
-                chunk = chunk.replace(quote + b":", quote + b"\\u003a")
-            target.write(chunk)
-    return evolve(file, path=str(copy))
+    @property
+    def colon_escapes(self) -> dict[str, str]:
+        """They make an escape of a string's colon after a quote, so that it ends no key."""
+        quotes = ('\\"', f'{KEY_END}{self.members[0].before}"')
+        return {f"{quote}:": f"{quote}\\u003a" for quote in quotes}
 
 
 def _literal(text: str) -> str:
