@@ -417,7 +417,7 @@ def sql_check(
     """
 
 def sql_condition(
-    sql: str, dialect: Literal["duckdb", "spark", "postgres", "postgresql"] = "duckdb"
+    sql: str, dialect: Literal["duckdb", "spark", "postgres", "postgresql", "trino"] = "duckdb"
 ) -> QualityAssertion:
     """Like `satisfies`, for one SQL expression with no statement, subquery or file
     function.

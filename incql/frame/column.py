@@ -41,7 +41,7 @@ from incql.ir.limits import MAX_EXPRESSION_TERMS, MAX_NESTING
 from incql.ir.literals import parse_number, scalar
 from incql.ir.names import did_you_mean
 from incql.ir.printing import describe, print_expression, print_field
-from incql.ir.respellings import POWER, our_spelling
+from incql.ir.respellings import EACH, POWER, our_spelling
 from incql.ir.types import MAX_PRECISION
 
 _WAYS = ("asc", "desc")
@@ -93,6 +93,8 @@ class ColumnExpr(ExpressionMethods):
         return ~self.is_null()
 
     def is_in(self, values: Iterable[object]) -> ColumnExpr:
+        if isinstance(values, ColumnExpr):
+            raise DeclarationError("expected a list of values, not an expression", hint=EACH)
         return apply("in", self.node, *map(operand, value_list(values)))
 
     def not_in(self, values: Iterable[object]) -> ColumnExpr:
@@ -391,7 +393,10 @@ def _constant(function: Function, parameter: Parameter, value: object) -> Expr:
         given = given.lower().removesuffix("s") if isinstance(given, str) else None
         valid, wanted = given in parameter.choices, f"one of {', '.join(parameter.choices)}"
     elif parameter.name == "layout" and isinstance(given, str):
-        return Literal(layout_of(given).name)
+        try:
+            return Literal(layout_of(given).name)
+        except DeclarationError as error:
+            raise error.within(f"`layout` of {function.name}(): ") from None
     elif parameter.name == "delimiter":
         valid, wanted = isinstance(given, str) and bool(given), "text that is not empty"
     else:
@@ -411,6 +416,9 @@ def _argument(function: Function, index: int, value: object) -> Expr:
 
 
 def _ordered_call(name: str, given: Mapping[str, object]) -> ColumnExpr:
+    if type(given["order_by"]) is int:
+        hint = f"for a distance, write rows={given['order_by']}" * ("rows" in given)
+        raise DeclarationError(f"`order_by` of {name}() takes fields, not a number", hint=hint)
     fields = () if given["order_by"] is None else as_fields(given["order_by"])
     direction, rows = given["direction"], given.get("rows", 1)
     ways = [direction] * len(fields) if isinstance(direction, str) else value_list(direction)
@@ -422,7 +430,7 @@ def _ordered_call(name: str, given: Mapping[str, object]) -> ColumnExpr:
         )
     rows = parse_number(rows) if isinstance(rows, UntypedText) else rows
     if type(rows) is not int or not 0 < rows < 2**31:
-        raise DeclarationError(f"`rows` of {name}() must be a whole number above 0")
+        raise DeclarationError(f"`rows` of {name}() must be a whole number from 1 to 2,147,483,647")
     value = _argument(FUNCTIONS[name], 0, given["value"]) if "value" in given else None
     order = tuple(SortKey(f.node, way == "desc") for f, way in zip(fields, ways, strict=True))
     return _within_limits(windows.OrderedCall(name, value, order, rows).node)

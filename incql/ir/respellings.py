@@ -6,6 +6,8 @@ CASE = "write if_else(condition, then, otherwise), or case(condition, value, …
 POWER = "write power(.x, 2)"
 INTERVAL = 'write duration("30d"), duration("2h") or duration("1mo")'
 CAST = 'write to_number(.x), to_text(.x) or to_date(.x); has_type(.x, "integer") checks a type'
+WINDOW = "write mean(.x).over(.group), or previous(.x, order_by=.t).over(.group)"
+EACH = "write .items[] for each element, and count_if(.items[] == 1) > 0 for any of them"
 
 # Ours, and the names that others have for it.
 _OURS = {
@@ -33,6 +35,8 @@ _OURS = {
     "previous(.x, order_by=.t)": "lag shift prev",
     "`.x - previous(.x, order_by=.t)`": "diff",
     "following(.x, order_by=.t)": "lead next",
+    "row_number(order_by=.t)": "rank dense_rank row_num cumcount",
+    "WHERE row_number(order_by=.t) == 1 to choose the row": "first last first_value last_value",
     "running_sum(.x, order_by=.t)": "cumsum cum_sum cumulative_sum",
     "weekday(.x), where Monday is 1": "day_of_week dayofweek dow isodow isoweekday",
     "day(.x)": "day_of_month dayofmonth",
@@ -42,11 +46,11 @@ _OURS = {
     '`.x + duration("30d")`': "date_add dateadd date_sub add_months timedelta interval offset_by",
     'to_date(.x, "%d/%m/%Y")': "strptime to_datetime to_timestamp parse_date",
     "today()": "current_date curdate",
-    "now()": "current_timestamp getdate utcnow",
+    "now()": "current_timestamp getdate utcnow sysdate",
     "coalesce(.x, 0)": "ifnull nvl fillna fill_null",
     "null_if(.x, 0)": "nullif",
-    "`.x is null`": "isnull isna",
-    "`.x is not null`": "notnull notna isnotnull",
+    "`.x is null`": "isnull isna is_null",
+    "`.x is not null`": "notnull notna isnotnull is_not_null",
     "`.x in [1, 2]`, or the check one_of(…)": "isin accepted_values in_set",
     "is_nan(.x)": "isnan",
     "between(.x, 1, 9)": "is_between in_range",
@@ -63,9 +67,39 @@ _HINTS = {
     **{theirs: f"write {ours}" for ours, names in _OURS.items() for theirs in names.split()},
     **dict.fromkeys(("cast", "try_cast", "astype", "int", "str", "to_numeric"), CAST),
     **dict.fromkeys(("if", "iif", "iff", "when", "ifelse", "decode"), CASE),
+    **dict.fromkeys(
+        ("all", "any", "unnest", "explode", "flatten", "array_contains", "list_contains"), EACH
+    ),
 }
+# Words that stand alone, with no brackets. Others of `_HINTS` may well name a column.
+_WORD_HINTS = {
+    **{name: _HINTS[name] for name in ("current_date", "current_timestamp", "sysdate")},
+    **dict.fromkeys(("df", "pd", "pl", "np"), "a column is written `.name`, with nothing before"),
+    "null": "write `is null` or `is not null`",
+}
+_ARGUMENT_HINTS = {
+    **dict.fromkeys(("partition_by", "group_by", "by"), "write GROUP BY .g, or .over(.g)"),
+    "order_by": "previous(), following(), row_number() and running_sum() take it",
+    "mostly": "write .tolerate(percent=5) after the check",
+    "severity": "write WARN before the check",
+    **dict.fromkeys(("where", "filter", "row_condition"), "write WHERE after the check"),
+    "min_value": "write min=",
+    "max_value": "write max=",
+}
+# What pandas and Polars put between a column and a method.
+ACCESSORS = ("str", "dt", "list", "arr", "struct")
 
 
 def our_spelling(name: str) -> str:
     """The hint for a function or method of another tool; empty if it is none that we know."""
     return _HINTS.get(name.lower(), "")
+
+
+def our_word(name: str) -> str:
+    """Like `our_spelling`, for a name that is not called."""
+    return _WORD_HINTS.get(name.lower(), "")
+
+
+def our_argument(name: str) -> str:
+    """Like `our_spelling`, for the name of an argument."""
+    return _ARGUMENT_HINTS.get(name, "")

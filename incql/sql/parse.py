@@ -25,7 +25,7 @@ from incql.ir.printing import shortened
 from incql.sql import parse_casts, parse_functions, parse_lists, parse_times, parse_windows
 from incql.sql.parse_functions import refusal
 
-DIALECTS = ("duckdb", "spark", "postgres")
+DIALECTS = ("duckdb", "spark", "postgres", "trino")
 _OPERATORS: dict[type[Any], str] = {
     exp.And: "and",
     exp.Or: "or",
@@ -157,7 +157,7 @@ class _Translator:
         return self.value(node.this).is_in(map(self.value, node.expressions))
 
     def like(self, node: Any) -> ColumnExpr:
-        escape = None if self._dialect == "duckdb" else "\\"
+        escape = None if self._dialect in ("duckdb", "trino") else "\\"
         if isinstance(node, exp.Escape):
             node, escape = node.this, self._text(node.expression, "ESCAPE")
         if not isinstance(node, exp.Like | exp.ILike):

@@ -21,7 +21,7 @@ _TIMESTAMPS = (
     Type.TIMESTAMPLTZ,
     Type.DATETIME,
 )
-_DEFAULT_DIGITS = {"duckdb": (18, 3), "spark": (10, 0)}
+_DEFAULT_DIGITS = {"duckdb": (18, 3), "spark": (10, 0), "trino": (38, 0)}
 
 
 def translate(node: Any, value: ColumnExpr, dialect: str) -> ColumnExpr:

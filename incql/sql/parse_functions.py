@@ -8,7 +8,7 @@ from typing import Any
 
 from sqlglot import exp
 
-from incql.frame.column import PUBLIC_FUNCTIONS, ColumnExpr, call_function, lit
+from incql.frame.column import PUBLIC_FUNCTIONS, ColumnExpr, call_function, combine, lit
 from incql.ir.errors import PlanError
 from incql.ir.expressions import Literal
 from incql.ir.names import did_you_mean
@@ -75,6 +75,23 @@ def _weekday_from_sunday(first: int, value: ColumnExpr) -> ColumnExpr:
     return value.weekday() % 7 + first
 
 
+def _unless_any_is_null(name: str, *values: ColumnExpr) -> ColumnExpr:
+    has_null = combine("or", *(each.is_null() for each in values))
+    return has_null.if_else(None, call_function(name, *values))
+
+
+def _part_or_null(text: ColumnExpr, delimiter: ColumnExpr, place: ColumnExpr) -> ColumnExpr:
+    has_it = text.split(delimiter).length() >= place
+    return has_it.if_else(text.split_part(delimiter, place), None)
+
+
+# Where Trino gives null, and the others a value.
+_OF_TRINO: dict[type[Any], Build] = {
+    exp.Least: partial(_unless_any_is_null, "least"),
+    exp.Greatest: partial(_unless_any_is_null, "greatest"),
+    exp.SplitPart: _part_or_null,
+    exp.RegexpExtract: lambda text, pattern, group=0: text.extract(pattern, group),
+}
 # By sqlglot's class: what builds it, and the keys of its arguments in order.
 _BY_CLASS: dict[type[Any], tuple[Build, str]] = {
     exp.Lower: (_own("lower"), "this"),
@@ -202,6 +219,8 @@ def translate(node: Any, value: Translate, dialect: str) -> ColumnExpr:
 def _meaning(node: Any, name: str, dialect: str) -> tuple[Build, str]:
     if isinstance(node, exp.Substring) and dialect == "postgres":
         return _substring_as_standard, "this start length"
+    if type(node) in _OF_TRINO and dialect == "trino":
+        return _OF_TRINO[type(node)], _BY_CLASS[type(node)][1]
     if type(node) in _BY_CLASS:
         return _BY_CLASS[type(node)]
     if isinstance(node, exp.Anonymous) and name in _BY_NAME:

@@ -37,7 +37,9 @@ def _json_path(node: Any, value: Translate) -> ColumnExpr:
         ):
             raise refusal("a JSON path with anything but constant keys and indexes")
         steps.append(f"[{json.dumps(part.this, ensure_ascii=False)}]")
-    return call_function("json_value", value(node.this), "$" + "".join(steps))
+    is_cast = type(node.this) is exp.Cast and node.this.is_type("json", "jsonb")
+    text = node.this.this if is_cast else node.this
+    return call_function("json_value", value(text), "$" + "".join(steps))
 
 
 def _split(node: Any, value: Translate) -> ColumnExpr:

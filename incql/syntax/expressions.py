@@ -24,7 +24,7 @@ from incql.ir.functions import ARITHMETIC, COMPARISONS
 from incql.ir.limits import MAX_NESTING
 from incql.ir.names import did_you_mean
 from incql.ir.paths import takes_dotted_field
-from incql.ir.respellings import our_spelling
+from incql.ir.respellings import our_argument, our_spelling, our_word
 from incql.syntax import values, vocabulary
 from incql.syntax.ledger import Block, Ledger, Pending, PendingSplit, contents
 from incql.syntax.postlexer import CONSTANTS
@@ -120,12 +120,10 @@ class Evaluator:
             return vocabulary.ENUMS[name]
         if name == DATA:
             raise DeclarationError("the script uses DATA, and none was given", code="input.missing")
-        hint = did_you_mean(
+        hint = our_word(name) or did_you_mean(
             name, [*self.scope.names, *self.scope.inputs.relations, *vocabulary.ENUMS, *CONSTANTS]
         )
-        if name in ("null", "NULL"):
-            hint = "write `is null` or `is not null`"
-        elif not hint and name in vocabulary.function_names():
+        if not hint and name in vocabulary.function_names():
             hint = f"a call is written `{name}(…)`, and a column `.{name}`"
         advice = f"a column is written `.{name}`, and a relation is assigned or given with --data"
         raise DeclarationError(f"`{name}` is not defined", hint=hint or advice, code="name.unknown")
@@ -466,9 +464,8 @@ def _refuse_mismatch(
         unknown = next((key for key in named if key not in parameters), None)
         listed = (p.name + "=" * (p.kind is p.KEYWORD_ONLY) for p in parameters.values())
         usage = f"{name}({', '.join(listed)})"
-        fault = (
-            with_hint(f"has no argument `{unknown}`", did_you_mean(unknown, parameters))
-            if unknown
-            else f"was called wrongly: {error}"
-        )
+        fault = f"was called wrongly: {error}"
+        if unknown:
+            hint = our_argument(unknown) or did_you_mean(unknown, parameters)
+            fault = with_hint(f"has no argument `{unknown}`", hint)
         raise DeclarationError(f"{usage} {fault}", code="call.arguments") from None

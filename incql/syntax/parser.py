@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import unicodedata
 from functools import cache
 from typing import Any
@@ -19,9 +20,9 @@ from incql.syntax.text import Node, Script
 
 _CHARACTER_HINTS = {
     "&": "write `and`",
-    "|": "write `or`",
+    "|": "write `or`; concat(.a, .b) joins texts",
     "!": "write `not`, or `!=`",
-    "~": "write `not`",
+    "~": 'write `not`; matches(.x, "pattern") tests a pattern',
     "^": respellings.POWER,
     ";": "give each item a line of its own",
     "`": 'write a column as ."its name"',
@@ -39,14 +40,23 @@ _IN_WORDS = {
     "SELECT": "`SELECT`",
     NEWLINE: "the end of the line",
 }
-_NO_OPERAND_HINTS = {"*": "rows are counted by count()", "/": "a comment starts with #"}
+_COMMENT = "a comment starts with #"
+_NO_OPERAND_HINTS = {"*": "rows are counted by count()", "/": _COMMENT}
+# For a token after another.
+_PAIR_HINTS = {
+    ("*", "*"): respellings.POWER,
+    ("/", "/"): f"{_COMMENT}, and floor(.a / .b) is a whole quotient",
+    ("[", "*"): respellings.EACH,
+    ("<", ">"): "write `!=` for not equal",
+}
 # The words of SQL and Python that may follow an operand.
 _INFIX_HINTS = {
     "between": "write between(.x, 1, 9)",
     **dict.fromkeys(("like", "rlike"), 'write matches(.x, "pattern")'),
     "ilike": 'write matches(.x, "(?i)pattern")',
     **dict.fromkeys(("if", "when", "then"), respellings.CASE),
-    "over": "write mean(.x).over(.group), or previous(.x, order_by=.t)",
+    **dict.fromkeys(("over", "partition", "order"), respellings.WINDOW),
+    "having": "write the condition first, as in count() > 1 GROUP BY .shop",
 }
 # And those that may stand before one.
 _PREFIX_HINTS = {
@@ -117,8 +127,12 @@ def _hint(
     if token.type == "COMMA" and in_block:
         return "items are separated by line ends, not commas"
     before = "" if previous is None else previous.value
-    if (before, token.value) == ("*", "*"):
-        return respellings.POWER
+    if (before, token.value) in _PAIR_HINTS:
+        return _PAIR_HINTS[before, token.value]
+    if token.value == ":" and (before == "[" or "RSQB" in accepted):
+        return "[] takes one index; substring(.x, start, length) cuts text"
+    if token.type == "FROM" and "RPAR" in accepted:
+        return respellings.our_spelling("date_part")
     if token.value == "::" or (token.type == "AS" and "RPAR" in accepted):
         return respellings.CAST
     if previous is not None and previous.type == "NAME" and before.lower() in _PREFIX_HINTS:
@@ -135,8 +149,6 @@ def _hint(
         return "put a name with a dash in quotes"
     if token.value == "=":
         return "write `==` to compare"
-    if previous is not None and (previous.value, token.value) == ("<", ">"):
-        return "write `!=` for not equal"
     if token.type == "COMMA" and "RPAR" in accepted:
         return "a list is written in square brackets"
     if inside.in_query and (token.type in _CLAUSES or not accepted.isdisjoint(("FROM", "SELECT"))):
@@ -169,6 +181,12 @@ def _hint(
     return None
 
 
+def _follows_dashes(script: Script, token: Token) -> bool:
+    """Whether SQL would have the token in a comment."""
+    before = script.text[: token.start_pos or 0].rpartition("\n")[2]
+    return re.fullmatch(r"""(?:[^"']|"[^"]*"|'[^']*')*-- .*""", before) is not None
+
+
 def _unexpected(
     script: Script, token: Token, previous: Token | None, accepted: set[str], inside: PostLexer
 ) -> ScriptError:
@@ -178,7 +196,7 @@ def _unexpected(
         "CLOSE_BLOCK": "the end of the block",
     }
     found = ends.get(token.type) or f"`{shortened(token.value, 40)}`"
-    hint = _hint(token, previous, accepted, inside)
+    hint = _COMMENT if _follows_dashes(script, token) else _hint(token, previous, accepted, inside)
     message = f"expected {_expected(accepted)}, not {found}" + (f"; {hint}" if hint else "")
     if token.type == "$END" and previous is not None:
         return script.error_at(

@@ -1,6 +1,7 @@
 """Putting an Arrow table where each engine can read it."""
 
 import itertools
+import json
 import math
 import secrets
 from decimal import Decimal
@@ -68,14 +69,23 @@ class PostgresHost:
         return name
 
     def load(self, table, session):
+        def spelled(of):
+            if pa.types.is_list(of):
+                return (
+                    "jsonb" if pa.types.is_struct(of.value_type) else f"{spelled(of.value_type)}[]"
+                )
+            return _POSTGRES_TYPES.get(of) or f"numeric({of.precision}, {of.scale})"
+
         def declared(field):
-            of = field.type
-            spelled = _POSTGRES_TYPES.get(of) or f"numeric({of.precision}, {of.scale})"
-            return '"{}" {}'.format(field.name.replace('"', '""'), spelled)
+            return '"{}" {}'.format(field.name.replace('"', '""'), spelled(field.type))
+
+        def cells(column):
+            values, is_json = column.to_pylist(), spelled(column.type) == "jsonb"
+            return [json.dumps(v) if is_json and v is not None else v for v in values]
 
         name = self.create(", ".join(map(declared, table.schema)))
         with self.connection.cursor().copy(f"COPY {name} FROM STDIN") as copy:
-            for row in zip(*(column.to_pylist() for column in table.columns), strict=True):
+            for row in zip(*map(cells, table.columns), strict=True):
                 copy.write_row(row)
         return session.table(name)
 

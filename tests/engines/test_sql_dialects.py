@@ -1,4 +1,4 @@
-"""A condition in PostgreSQL's dialect means what PostgreSQL makes of it."""
+"""A condition in an engine's dialect means what that engine makes of it."""
 
 import datetime as dt
 
@@ -25,6 +25,7 @@ CONDITIONS = [
     "substring(s, 0, 2) = 'a'",
     "split_part(s, '-', 2) = 'x'",
     "concat(s, a) = ''",
+    """(concat('{"k": ', x, '}')::jsonb ->> 'k')::numeric > 2""",
     "x::numeric > 2.4",
     "date_trunc('quarter', d) = '2024-01-01'",
     "d + interval '1 year 1 month' = date '2025-02-28'",
@@ -51,3 +52,32 @@ def test_conditions(postgres_url):
             assert [each.row for each in observation.violations] == rows, sql
         assert server.run(f"SELECT {AGGREGATES} FROM given") == [(True,)]
         assert of_all.passed, of_all.diagnostics
+
+
+OF_TRINO = [
+    "a / 2 = 3",
+    r"s LIKE 'a\_c'",
+    "regexp_like(s, '[0-9]')",
+    "greatest(a, 0) > 0 AND least(a, x) < 7",
+    "split_part(s, '-', 2) = 'x'",
+    "regexp_extract(s, '[0-9]+') = '12'",
+    "concat(s, '!') = 'Abc!'",
+    "CAST(x AS DECIMAL) = 3",
+    "day_of_week(d) = 4",
+    "date_trunc('quarter', d) = DATE '2024-01-01'",
+    "date_diff('month', d, DATE '2024-03-28') = 1",
+    "date_add('day', 1, d) + INTERVAL '1' MONTH = DATE '2024-03-01'",
+    "cardinality(split(s, '-')) = 2 AND contains(split(s, '-'), 'x')",
+    "element_at(split(s, '-'), -1) = 'x'",
+    "x > lag(x) OVER (ORDER BY a DESC) - 2",
+]
+
+
+def test_conditions_of_trino(trino_host, session):
+    name = trino_host.store(TABLE.append_column("n", pa.array(range(4))), "conditions")
+    truths = trino_host.run(f"SELECT {', '.join(OF_TRINO)} FROM {name} ORDER BY n")
+    found = session.observe_quality(TABLE, [sql_condition(each, "trino") for each in OF_TRINO])
+    for sql, observation, column in zip(OF_TRINO, found, zip(*truths, strict=True), strict=True):
+        rows = [place for place, truth in enumerate(column) if truth is False]
+        assert rows, sql
+        assert [each.row for each in observation.violations] == rows, (sql, observation.diagnostics)

@@ -67,6 +67,22 @@ def test_a_condition_on_a_key_and_aggregates_is_still_about_groups(session):
     assert [(v.key, v.row) for v in found.violations] == [({"kind": "c"}, None)]
 
 
+def test_a_cell_that_an_aggregate_left_out_is_named_as_no_number(session):
+    table = pa.table({"x": [1.0, math.nan], "s": ["1", "one"]})
+    found = session.observe_quality(table, suite(".x <= max(.x)", "no_outliers(.s)"))
+    assert [(v.column, v.expected, v.observed) for each in found for v in each.violations] == [
+        ("x", "a number", "NaN"),
+        ("s", "a number", "one"),
+    ]
+
+
+def test_nan_beside_two_large_integers_is_a_violation(session):
+    table = pa.table({"x": [1.0, math.nan, math.inf], "g": [1, 1, 2]})
+    check = suite(".x <= row_number() and .x <= row_number().over(.g) and .x <= count()")
+    [found] = session.observe_quality(table, check)
+    assert [v.row for v in found.violations] == [1, 2]
+
+
 def test_a_bound_from_a_median_is_exact(session):
     [found] = session.observe_quality(
         pa.table({"n": [3, 3, 3]}), suite(".n / 10 >= 0.1 * median(.n)")
@@ -145,6 +161,9 @@ def test_a_budget_fails_only_what_earlier_rows_prove(session):
         (".n[] > 0", "where a list is needed"),
         (".a.price > 0", "write [].price"),
         ("monotonic(.a[])", "explode()"),
+        ("covers(.a[], [1])", "explode()"),
+        ("contains(.a, 'x')", "count_if(.items[] == 1)"),
+        (".n.dt.year() > 0", "needs no `.dt`"),
         (".a[] > 0 GROUP BY .b[]", "explode()"),
     ],
 )

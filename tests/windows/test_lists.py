@@ -213,11 +213,7 @@ def test_lists_of_plain_values(host):
         "max(length(.xs)) < 2": None,
     }
     with host.session() as session:
-        if host.name == "postgresql":
-            name = host.create("id bigint, xs float8[], tags text")
-            for row in table.to_pylist():
-                host.connection.execute(f"INSERT INTO {name} VALUES (%s, %s, %s)", [*row.values()])
-        frame = session.table(name) if host.name == "postgresql" else host.load(table, session)
+        frame = host.load(table, session)
         observations = observed(session, frame, checks)
         made = frame.filter(col("id") == 0).select(a=split("tags", ","), b=col("xs").each() * 2)
         assert session.collect(made).to_pylist() == [{"a": ["a", "b"], "b": [2.0, 5.0]}]

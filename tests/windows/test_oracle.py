@@ -1,5 +1,6 @@
 """Random checks that read other rows, against the oracle, on every engine."""
 
+import math
 import re
 from collections import Counter
 from random import Random
@@ -9,7 +10,8 @@ import pytest
 
 from incql import col, parse_quality, satisfies
 from incql.functions import count, row_number
-from tests.support.oracle.windows import violating_rows
+from tests.engines.hosts import comparable
+from tests.support.oracle.windows import step_values, violating_rows
 from tests.support.random_suites import COMPARISONS
 from tests.support.random_tables import random_table
 
@@ -27,6 +29,7 @@ def random_window(random, value, orders):
             value.running_sum(**how),
             row_number(**how),
             getattr(value, random.choice(["sum", "mean", "min", "max", "median"]))(),
+            random.choice([value.quantile(0.25), value.mode(), value.variance().round(3)]),
             random.choice([count(), value.count(), value.count_distinct()]),
         ]
     )
@@ -113,6 +116,34 @@ def test_a_file_with_strays(session, tmp_path, seed):
     observations = session.observe_quality(tmp_path / "t.csv", suite, max_reports=100)
     assert_agrees(random, observations, rows)
     assert all(v.line == v.row + 2 for each in observations for v in each.violations)
+
+
+def test_windows_in_steps(host):
+    random = Random("steps")
+    table = numbered_table(random, size=12)
+    windows = [
+        random_window(random, col(random.choice("nmx")), ORDERS[:4]).over(*fields)
+        for fields in [(), ("g",), ("g", "k")] * 3
+    ]
+    newest = row_number(order_by=["k", "id"], direction="desc").over("g")
+    with host.session() as session:
+        frame = host.load(table.arrow().append_column("id", pa.array(range(12))), session)
+        for place, window in enumerate(windows):
+            frame = frame.with_column(f"w{place}", window)
+        found = session.collect(frame.filter(newest <= 3).sort("id")).to_pydict()
+    kept = [n for n, place in enumerate(step_values(newest, table.rows)) if place.known <= 3]
+    assert found["id"] == kept
+    for place, window in enumerate(windows):
+        values = step_values(window, table.rows)
+        expected = [
+            math.nan if values[n].known is None and values[n].read else values[n].known
+            for n in kept
+        ]
+        assert as_floats(found[f"w{place}"]) == as_floats(expected), window
+
+
+def as_floats(numbers):
+    return [None if each is None else comparable(float(each)) for each in numbers]
 
 
 def test_a_printed_check_parses_back_equal():

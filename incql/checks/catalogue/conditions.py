@@ -12,7 +12,7 @@ Condition = Annotated[
     lambda value: lit(value) if isinstance(value, bool) else ColumnExpr(as_field(value).node),
     "FieldLike | bool",
 ]
-SqlDialect = Annotated[str, choice("duckdb", "spark", "postgres", "postgresql")]
+SqlDialect = Annotated[str, choice("duckdb", "spark", "postgres", "postgresql", "trino")]
 
 
 @check

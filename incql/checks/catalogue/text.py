@@ -11,6 +11,7 @@ from incql.checks.rules import Expectation, RowRule
 from incql.frame.column import ColumnExpr, call_function
 from incql.ir import conversions
 from incql.ir.dates import layout_of
+from incql.ir.errors import DeclarationError
 
 _HEX = "[0-9A-Fa-f]"
 _OCTET = "(?:25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])"
@@ -66,6 +67,8 @@ _TESTS: dict[str, Callable[[ColumnExpr], ColumnExpr]] = {
 def _format_name(value: object) -> str:
     if isinstance(value, str) and "%" in value:
         return layout_of(text(value)).name
+    if isinstance(value, str) and "yy" in value.lower():
+        raise DeclarationError(f"`{value}` is no format", hint='write a layout as "%Y-%m-%d"')
     return str(choice(*FORMATS, *_TESTS)(value))
 
 

@@ -15,6 +15,7 @@ from incql.ir.build import FALSE, any_of, call, negated, when
 from incql.ir.errors import PlanError
 from incql.ir.expressions import Cast, Expr, Literal, UntypedText
 from incql.ir.printing import quote
+from incql.ir.respellings import EACH
 from incql.ir.types import DataType, Kind
 from incql.plan.bind.bound import (
     Bound,
@@ -43,7 +44,9 @@ _UUID_GROUPS = ((1, 8), (9, 4), (13, 4), (17, 4), (21, 12))
 def wrong_type(operand: Bound, wanted: str) -> PlanError:
     subject = f"`{operand.column}`" if operand.column else "the value"
     return PlanError(
-        f"{subject} is of type {operand.type}, where {wanted} is needed", code="type.mismatch"
+        f"{subject} is of type {operand.type}, where {wanted} is needed",
+        code="type.mismatch",
+        hint=EACH if operand.type.is_list else None,
     )
 
 

@@ -15,6 +15,7 @@ from incql.ir.expressions import Call, Column, Expr, Literal, calls
 from incql.ir.functions import ARITHMETIC, COMPARISONS, FUNCTIONS, Takes, Trait
 from incql.ir.names import ColumnNames
 from incql.ir.printing import print_expression, shortened
+from incql.ir.respellings import ACCESSORS
 from incql.plan.bind import paths
 from incql.plan.bind.arithmetic import operate_along, unary
 from incql.plan.bind.bound import Bound, Conversion, constant, derived
@@ -52,6 +53,12 @@ class Columns:
             if parent is not None and paths.has_members(self.by_name[parent].type):
                 whole = evolve(self.by_name[parent], column=parent)
                 return paths.dotted_member(whole, name[dot + 1 :])
+            if parent is not None and (word := name[dot + 1 :].partition(".")[0]) in ACCESSORS:
+                raise PlanError(
+                    f"there is no column `{name}`",
+                    code="column.unknown",
+                    hint=f"a function needs no `.{word}`, as in .x.lower() or .x.year()",
+                )
         return self.by_name[self.names.require(name)]
 
 
@@ -181,6 +188,7 @@ class ExpressionBinder:
             f"`{shortened(print_expression(node))}` is a value of each row, so beside an "
             "aggregate of rows it must be inside one",
             code="plan.mixed_aggregate",
+            hint="to take the elements of all rows together, explode() the list first",
         )
 
     def _aggregate(self, node: Call) -> Bound:

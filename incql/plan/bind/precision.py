@@ -62,9 +62,11 @@ def _shortest_decimal(rough: Expr, scale: int) -> Expr:
 
 def whole_value(large: Expr) -> Expr:
     """The integer that a large float is. Past 2^84 it stands for its shortest decimal."""
+    # A part that two branches share is computed for all rows, so the casts must take any float.
+    fits = when(negated(is_large(large, LARGE * _HALF_WORD)), large)
     # Engines cast a large float by its first digits, but each of these halves exactly.
-    high = call("floor", call("divide", large, float(_HALF_WORD)))
-    low = call("subtract", large, call("multiply", high, float(_HALF_WORD)))
+    high = call("floor", call("divide", fits, float(_HALF_WORD)))
+    low = call("subtract", fits, call("multiply", high, float(_HALF_WORD)))
     top, rest = (Cast(Cast(half, types.INTEGER), types.decimal(20, 0)) for half in (high, low))
     exact = Cast(call("add", call("multiply", top, _HALF_WORD), rest), _WHOLE)
     return when(is_large(large, LARGE * _HALF_WORD), _shortest_decimal(large, 0), exact)

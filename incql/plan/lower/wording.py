@@ -249,7 +249,9 @@ def row_cases(
             shows_sources=expectation is None,
         )
         own = evolve(own, wanted=_wanted_texts(term))
-        elsewhere = [t for t in taints if t.column not in (None, binder.bind(subject).column)]
+        # A bound that is taken from other rows is unknown too where the row's own cell is.
+        own_column = None if _from_elsewhere(predicate) else binder.bind(subject).column
+        elsewhere = [t for t in taints if t.column not in (None, own_column)]
         cases += [*taint_cases(elsewhere, unknown), own]
     read = map(binder.bind, _fields(predicate))
     return [

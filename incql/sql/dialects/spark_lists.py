@@ -43,6 +43,19 @@ _QUANTILE = (
     f"CASE WHEN {_BELOW} = {_ABOVE} THEN {_BELOW} "
     f"ELSE {_BELOW} * (ceil{_PLACE} - {_PLACE}) + {_ABOVE} * ({_PLACE} - floor{_PLACE}) END"
 )
+_MODE = (
+    "array_min(transform(incql_all, incql_one -> named_struct('rank', -size(filter(incql_all, "
+    "incql_other -> incql_other = incql_one)), 'value', incql_one))).value"
+)
+
+
+def _covariance(first: Node, second: Node) -> Node:
+    """The two lists are null in the same places."""
+    centred = f"transform(incql_all, incql_value -> incql_value - {_MEAN})"
+    products = template("zip_with(#0, #1, (incql_a, incql_b) -> incql_a * incql_b)")(
+        _with(first, centred), _with(second, centred)
+    )
+    return _with(products, f"{_total('DOUBLE')} / nullif(size(incql_all) - 1, 0)")
 
 
 def _sum(values: Node, of: types.DataType | None) -> Node:
@@ -59,6 +72,7 @@ _OF_VALUES: dict[str, Builder] = {
     "min": function("array_min"),
     "max": function("array_max"),
     "mean": lambda values: _with(values, _MEAN),
+    "mode": lambda values: _with(values, _MODE),
     "variance": lambda values: _with(values, _VARIANCE),
     "stddev": lambda values: _with(values, f"sqrt({_VARIANCE})"),
     "quantile": lambda values, at: _with(invoke("array_sort", values), _QUANTILE, at),
@@ -69,6 +83,8 @@ def _over_elements(asked: Reduction) -> Node:
     values = asked.values(_transform, _flatten)
     if asked.function == "sum":
         return _sum(values, nodes.type_of(asked.arguments[0]))
+    if asked.function == "covariance":
+        return _covariance(values, asked.values(_transform, _flatten, 1))
     if asked.function not in _OF_VALUES:
         raise asked.refusal("spark")
     return _OF_VALUES[asked.function](values, *asked.arguments[1:])

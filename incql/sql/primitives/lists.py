@@ -40,9 +40,11 @@ class Reduction:
     arguments: Sequence[Node]
     loops: Sequence[Loop]
 
-    def values(self, transform: Callable[[Loop, Node], Node], flatten: Builder) -> Node:
-        """One list of the aggregate's first argument."""
-        values = transform(self.loops[-1], self.arguments[0] if self.arguments else number(1))
+    def values(
+        self, transform: Callable[[Loop, Node], Node], flatten: Builder, place: int = 0
+    ) -> Node:
+        """One list of the aggregate's argument in that place."""
+        values = transform(self.loops[-1], self.arguments[place] if self.arguments else number(1))
         for loop in reversed(self.loops[:-1]):
             values = flatten(transform(loop, values))
         return values
@@ -70,7 +72,14 @@ _OF_LIST = {
     "collect": template("coalesce(#0, [])"),
     "count": template("coalesce(list_count(#0), 0)"),
     "count_distinct": template("coalesce(list_unique(#0), 0)"),
+    # Of the commonest values, it takes the first.
+    "mode": template("list_mode(list_sort(#0))"),
 }
+# The two lists are null in the same places.
+_covariance = template(
+    "list_sum(list_transform(#0, lambda incql_one, incql_at: (incql_one - list_avg(#0)) "
+    "* (list_extract(#1, incql_at) - list_avg(#1)))) / nullif(list_count(#0) - 1, 0)"
+)
 
 
 def _counted_condition(asked: Reduction) -> Node | None:
@@ -90,6 +99,8 @@ def _over_elements(asked: Reduction) -> Node:
     values = asked.values(_transform, function("flatten"))
     if asked.function in _OF_LIST:
         return _OF_LIST[asked.function](values)
+    if asked.function == "covariance":
+        return _covariance(values, asked.values(_transform, function("flatten"), 1))
     spelled = asked.aggregate(*asked.arguments)
     is_plain = isinstance(spelled, exp.Anonymous) and spelled.expressions[0] is asked.arguments[0]
     if not is_plain or (asked.arguments[1:] and asked.function != "quantile"):

@@ -6,7 +6,10 @@ from incql.ir.expressions import Column, rewriter
 from incql.ir.windows import OrderedCall
 from tests.support.oracle.values import NAN, STRAY, Value, identity, in_row, over_rows
 
-_AGGREGATES = ("sum", "mean", "min", "max", "median", "count", "count_distinct")
+_AGGREGATES = (
+    *("sum", "mean", "min", "max", "median", "count", "count_distinct"),
+    *("quantile", "mode", "variance"),
+)
 _ORDERED = ("previous", "following", "row_number", "running_sum")
 
 
@@ -21,6 +24,7 @@ class _Rows:
     rows: dict
     ties: list
     nan_allowed: bool
+    is_step: bool = False
 
     def group(self, number, fields):
         def key(row):
@@ -39,6 +43,9 @@ class _Rows:
     def value(self, call, number, fields):
         group = self.group(number, fields)
         if call.function in _AGGREGATES:
+            unknown = frozenset().union(*(self.left_out(call, n) for n in group))
+            if unknown and self.is_step:
+                return Value(None, unknown)
             return over_rows(call, [self.rows[n] for n in group])
         asked = OrderedCall.of(call)
         keys = {n: [in_row(key.value, self.rows[n]) for key in asked.order] for n in group}
@@ -66,10 +73,10 @@ class _Rows:
 def _outcome(condition, scope, number, groups):
     row, left_out = dict(scope.rows[number]), set()
 
-    def as_cell(node):
-        call, fields = node, groups
-        if getattr(node, "function", None) == "over":
-            call, *fields = node.arguments
+    def as_cell(call, fields=groups):
+        if getattr(call, "function", None) == "over":
+            inner, *stated = call.arguments
+            return rewriter(lambda node: as_cell(node, stated))(inner)
         if getattr(call, "function", None) not in (*_AGGREGATES, *_ORDERED):
             return None
         left_out.update(scope.left_out(call, number))
@@ -94,3 +101,9 @@ def violating_rows(assertion, rows, ties):
 
     condition = assertion.expression.node
     return [n for n in inside if violates(_outcome(condition, scope, n, groups))]
+
+
+def step_values(expression, rows):
+    """What `with_column` gives each row, where no rows tie."""
+    scope = _Rows(dict(enumerate(rows)), list(range(len(rows))), nan_allowed=False, is_step=True)
+    return [_outcome(expression.node, scope, number, []) for number in scope.rows]
