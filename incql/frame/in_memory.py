@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import hashlib
 import zlib
-from collections.abc import Iterable, Mapping, Set, Sized
+from collections.abc import Collection, Mapping, Sequence, Set, Sized
 from contextlib import suppress
 from copy import copy
+from datetime import datetime, timedelta
 from decimal import Decimal
+from math import isnan
 from numbers import Real
 from types import NoneType
 from typing import Any
@@ -29,6 +31,16 @@ _BYTES_HASHED = 32 << 20
 _BLOCK_BYTES = 1 << 14
 _TAIL_BYTES = 1 << 10
 _OWN_LIBRARIES = ("duckdb", "pyarrow", "pyspark", "polars", "pandas")
+# The classes whose values may share a column. The first that fits counts.
+_KINDS: dict[type, Any] = {
+    bool: bool,
+    Real: Real | Decimal,
+    str: str,
+    datetime: datetime,
+    timedelta: timedelta,
+    list: list | tuple | set,
+    dict: dict,
+}
 
 
 def _library(data: object) -> str | None:
@@ -154,34 +166,57 @@ def _from_values(values: Any) -> Any:
     if library is not None:
         return values.to_arrow() if library == "polars" else values
     is_typed = getattr(values, "dtype", object) != object  # noqa: E721
+    values = values if is_typed else _with_nulls(values)
     if is_typed or _is_of_one_kind(values):
         with suppress(pa.ArrowException, OverflowError):
             return pa.array(values)
     return pa.array([None if each is None else str(each) for each in values], pa.string())
 
 
-def _is_of_one_kind(values: Iterable[object]) -> bool:
+def _with_nulls(values: Sequence[Any]) -> Sequence[Any]:
+    """Values that came out of pandas are missing as NA or NaT, and as NaN among text or times."""
+    classes = set(map(type, values))
+    markers = {each for each in classes if each.__name__ in ("NAType", "NaTType")}
+    kinds = set(map(_kind_of_class, classes - markers - {NoneType}))
+    nan_is_null = Real in kinds and len(kinds) > 1
+    if not markers and not nan_is_null:
+        return values
+    return [
+        None if type(v) in markers or (nan_is_null and isinstance(v, float) and isnan(v)) else v
+        for v in values
+    ]
+
+
+def _kind_of_class(of: type) -> type:
+    like_numpy = {"bool": bool, "bool_": bool, "ndarray": list}.get(of.__name__, of)
+    return next((kind for kind, own in _KINDS.items() if issubclass(like_numpy, own)), of)
+
+
+def _is_of_one_kind(values: Collection[Any]) -> bool:
     """Arrow would read true as 1.0, a time as its date, and a time with no zone as UTC."""
-    kinds: set[tuple[type, bool]] = {
-        (type(each), getattr(each, "tzinfo", None) is None) for each in values
-    }
-    names = {
-        "number" if kind is not bool and issubclass(kind, Real | Decimal) else (kind, is_naive)
-        for kind, is_naive in kinds
-        if kind is not NoneType
-    }
-    return len(names) <= 1
+    kinds = set(map(_kind_of_class, set(map(type, values)) - {NoneType}))
+    if kinds == {datetime}:
+        return len({each.tzinfo is None for each in values if each is not None}) == 1
+    return len(kinds) <= 1
 
 
 def _from_series(series: Any) -> Any:
     import pyarrow as pa
 
+    def as_text() -> Any:
+        """Checks then judge it cell by cell."""
+        texts = series.astype(str).where(series.notna(), None)
+        return pa.array(texts, pa.string(), from_pandas=True)
+
     try:
         array = pa.array(series, from_pandas=True)
     except (pa.ArrowException, OverflowError):
-        # A column of mixed objects is text, which checks then judge cell by cell.
-        texts = series.astype(str).where(series.notna(), None)
-        return pa.array(texts, pa.string(), from_pandas=True)
+        return as_text()
+    may_be_mixed = series.dtype == object and not pa.types.is_string(array.type)
+    # Arrow holds a period as a count from 1970, which means nothing to a check.
+    is_period = str(series.dtype).startswith("period")
+    if is_period or (may_be_mixed and not _is_of_one_kind(series.dropna().to_numpy())):
+        return as_text()
     if not pa.types.is_dictionary(array.type) or not hasattr(array.type.value_type, "storage_type"):
         return array
     # Categories such as the intervals of `cut`, which only pandas knows, go by their labels.

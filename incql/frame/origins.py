@@ -140,7 +140,8 @@ class PandasOrigin(Origin):
             if name not in own:
                 cells = columns[name]
                 cells = self.table.column(cells).take(rows) if _is_own(cells) else cells
-                result.insert(place, name, _as_pandas(cells))
+                below = ("",) * (result.columns.nlevels - 1)
+                result.insert(place, (name, *below) if below else name, _as_pandas(cells))
         return result
 
     def converted(self, table: Any) -> Any:

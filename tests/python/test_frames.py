@@ -180,12 +180,49 @@ def test_dicts(session):
         [1, "a"],
         [2**70, 1],
         [Decimal("1.5"), 0.1],
+        [dt.datetime(2026, 1, 1), 5],
+        [["a"], "bc"],
         [dt.date(2026, 1, 1), dt.datetime(2026, 1, 1, 8)],
         [dt.datetime(2026, 1, 1), dt.datetime(2026, 1, 1, tzinfo=dt.UTC)],
     ],
 )
 def test_values_that_share_no_type_stay_as_written(session, values):
-    assert session.collect({"x": values})["x"].to_pylist() == list(map(str, values))
+    for data in ({"x": values}, pd.DataFrame({"x": values}, dtype=object)):
+        assert session.collect(data)["x"].to_pylist() == list(map(str, values))
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        [np.True_, False],
+        [dt.datetime(2026, 1, 1), pd.Timestamp(2026, 1, 2)],
+        [[1], (2,), np.array([3])],
+        [Decimal("1.5"), 2],
+    ],
+)
+def test_values_of_one_kind_keep_a_type(session, values):
+    for data in ({"x": values}, pd.DataFrame({"x": [*values, None]}, dtype=object)):
+        assert session.collect(data)["x"].type != pa.string()
+
+
+@pytest.mark.parametrize(
+    "values", [[1, pd.NA], ["a", np.nan], ["a", pd.NA], [pd.Timestamp(2026, 1, 1), pd.NaT]]
+)
+def test_what_pandas_writes_for_a_missing_value_is_null_in_records(session, values):
+    [found] = session.observe_quality([{"x": each} for each in values], not_null("x"))
+    assert [violation.row for violation in found.violations] == [1]
+
+
+def test_a_period_is_its_label(session):
+    months = pd.DataFrame({"p": pd.PeriodIndex(["2026-01", None], freq="M")})
+    assert session.collect(months)["p"].to_pylist() == ["2026-01", None]
+
+
+@pytest.mark.filterwarnings("error")
+def test_columns_of_two_levels_take_a_reason(session):
+    frame = pd.DataFrame({("a", "x"): [1, -2]})
+    split = session.split_quality(frame, (col("('a', 'x')") > 0).quarantine())
+    assert list(session.to_native(split.quarantined)) == [("a", "x"), ("failed_checks", "")]
 
 
 @pytest.mark.parametrize(
