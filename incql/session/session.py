@@ -434,14 +434,21 @@ class Session:
         with self._runner.run() as run:
             save_baseline(run, as_frame(data), path, columns)
 
-    def suggest(self, data: Any, *, relative_to: PathLike = ".", redact: bool | None = None) -> str:
+    def suggest(self, data: Any, *, redact: bool | None = None) -> str:
         """The text of a quality block that passes on this data, with the evidence for each line.
 
         For a folder of tables, or a dict of them, it is a script with a block for each and the
-        references between them. Its paths suit a script in the folder `relative_to`.
+        references between them.
         """
-        from incql.explore.suggest.suite import suggest_suite
-        from incql.syntax.interpreter import declared_assertions
+        return suggested(self, data, ".", redact=redact)
 
-        with self._runner.run(redact=redact) as run:
-            return suggest_suite(run, data, partial(declared_assertions, self), relative_to)
+
+def suggested(
+    session: Session, data: Any, script_folder: PathLike, *, redact: bool | None = None
+) -> str:
+    """`Session.suggest`, with paths that suit a script in that folder."""
+    from incql.explore.suggest.suite import suggest_suite
+    from incql.syntax.interpreter import declared_assertions
+
+    with runner_of(session).run(redact=redact) as run:
+        return suggest_suite(run, data, partial(declared_assertions, session), script_folder)

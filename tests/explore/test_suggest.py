@@ -74,7 +74,7 @@ def test_it_holds_what_a_person_would_keep(session):
         '"day": "date",',
         "not_null(.status)",
         "unique(.order_id)",
-        'matches(.code, "[A-Z]{3}-[0-9]{6}")',
+        'matches(.code, "ORD-[0-9]{6}")',
         'has_format(.email, "email")',
         'one_of(.status, ["open", "paid"])',
         'between(."Unit Price", 0, 90)',

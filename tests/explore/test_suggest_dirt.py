@@ -78,7 +78,7 @@ def test_corrupt_zip_codes(session, tmp_path, lowest, spoil):
         ('has_type(.x, "number")', "{}.5"),
         ('has_type(.x, "date")', "1{:03}-01-05"),
         ('has_format(.x, "email")', "user{}@example.org"),
-        ('matches(.x, "[A-Z]{3}-[0-9]{4}")', "ORD-{:04}"),
+        ('matches(.x, "ORD-[0-9]{4}")', "ORD-{:04}"),
     ],
 )
 def test_up_to_a_tenth_may_break_a_type_or_pattern(session, rule, cell):
@@ -92,7 +92,40 @@ def test_up_to_a_tenth_may_break_a_type_or_pattern(session, rule, cell):
 
 def test_a_counter_may_grow_a_digit(session):
     found = lines(session, {"x": [f"A-{n}" for n in range(1, 1000)]})
-    assert list(found) == ['matches(.x, "[A-Z]-[0-9]+")']
+    assert list(found) == ['matches(.x, "A-[0-9]+")']
+
+
+def test_a_dropped_digit_makes_no_counter(session):
+    days = [f"2026/{n % 12 + 1:02}/{n // 12:03}" for n in range(500)]
+    found = lines(session, {"x": [*days, "2026/1/001"]})
+    assert found['# matches(.x, "[0-9]{4}/[0-9]{2}/[0-9]{3}")'] == "broken by 1 of 501 rows"
+
+
+@pytest.mark.parametrize("size", [500, 5_000], ids=["few", "more than are fetched"])
+def test_a_second_prefix_is_no_dirt(session, size):
+    codes = [f"{'ORD' if n % 20 else 'RET'}-{n:04}" for n in range(size)]
+    assert list(lines(session, {"x": codes})) == ['matches(.x, "[A-Z]{3}-[0-9]{4}")']
+
+
+@pytest.mark.parametrize("size", [500, 3_000], ids=["few", "more than are fetched"])
+def test_codes_in_a_few_forms(session, size):
+    codes = [f"N{n:05}" if n % 3 else f"N{n // 3:03}UA" for n in range(size)]
+    codes[:3] = ["E11206", "N32U4S", "6N68UA"]
+    found = lines(session, {"x": codes})
+    rule = '# matches(.x, "N([0-9]{5}|[0-9]{3}[A-Z]{2})")'
+    assert found[rule] == f"broken by 3 of {size:,} rows"
+
+
+def test_a_swapped_code_stays_out_of_a_crowded_set(session):
+    typos = {"AU": 12} | {f"{a}{b}": 1 for a in "AU" for b in "BCDEFGHIJ"}
+    found = lines(session, {"x": repeated({"AA": 500, "UA": 458, "HA": 12} | typos)})
+    assert found['# one_of(.x, ["AA", "HA", "UA"])'] == "broken by 30 of 1,000 rows"
+
+
+def test_a_mistyped_year_sets_no_bound(session):
+    days = [date(2026, 1, 1) + timedelta(n % 90) for n in range(499)]
+    found = lines(session, {"x": [date(226, 1, 1), *days]})
+    assert found == {'# .x >= date("1976-01-01")': "broken by 1 of 500 rows"}
 
 
 @pytest.mark.parametrize(

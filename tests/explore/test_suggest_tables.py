@@ -96,7 +96,7 @@ def test_a_schema(postgres_url, incql_command):
     with Session(engine=postgres_url) as session:
         suite = session.suggest(session.table("suggested"))
     assert references(suite) == {"references(.customer_id, Customers, .id)  # all 2,500 values"}
-    assert 'matches(.code, "[A-Z]-[0-9]+")' in suite
+    assert 'matches(.code, "A-[0-9]+")' in suite
     Path("s.incql").write_text(suite)
     assert incql_command("check", "s.incql", "--engine", postgres_url).code == 0
     missing = incql_command("suggest", "nowhere", "--engine", postgres_url)

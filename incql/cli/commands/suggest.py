@@ -21,9 +21,10 @@ def command(**flags: Any) -> int:
     """Propose a suite that passes on a table, or on a folder of tables, to edit and keep."""
     from incql.outputs.files import write_text
     from incql.report.explore_json import explore_json
+    from incql.session.session import suggested
 
     with exploring(flags) as (session, data):
-        suite = session.suggest(data, relative_to=Path(flags["output"] or ".").parent)
+        suite = suggested(session, data, Path(flags["output"] or ".").parent)
         if flags["output"] is not None:
             write_text(flags["output"], suite)
     show(explore_json({"relation": data.label, "suite": suite}) if wants_json(flags) else suite)

@@ -27,6 +27,7 @@ _ROWS_FOR_A_MEAN = 100
 _MOST_INTEGERS_IN_A_SET = 5
 # More values than this, of which none ends in 60 to 99, are not so by chance.
 _VALUES_FOR_A_CLOCK = 30
+_YEARS_TO_A_SLIP = 100
 # Reads them from the table, so it is called only for a column that needs them.
 Spelled = Callable[[ColumnProfile], Spellings]
 
@@ -174,8 +175,14 @@ def _size(column: ColumnProfile, field: str) -> Proposal | None:
 def _earliest(column: ColumnProfile, field: str) -> Proposal:
     """Time moves on, so dates get no upper bound."""
     first, last = column.min, column.max
-    year = max(first.year - 1 - (last.year - first.year) // 4, 1)
     seen = f"seen {first.isoformat()[:10]} to {last.isoformat()[:10]}"
+    if column.q1 is not None and column.q3 is not None:
+        reach = _YEARS_TO_A_SLIP + 3 * (column.q3.year - column.q1.year)
+        # A year such as 0213, or 1900 for an unknown one, is dirt and sets no bound.
+        if first.year < column.q1.year - reach:
+            bound = date(column.q1.year - reach + _YEARS_TO_A_SLIP // 2, 1, 1)
+            return Proposal(f"{field} >= {print_value(bound)}", seen, DIRT_SHARE)
+    year = max(first.year - 1 - (last.year - first.year) // 4, 1)
     return Proposal(f"{field} >= {print_value(date(year, 1, 1))}", seen)
 
 

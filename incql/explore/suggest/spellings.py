@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import re
 import string
 from collections import Counter
+from collections.abc import Callable, Hashable, Mapping
+from typing import TypeVar
 
 from attrs import frozen
 
@@ -15,11 +18,14 @@ from incql.plan.bind.relations import BoundRelation, NewColumns
 from incql.plan.finite import text_if_doubted
 from incql.runtime.run import Run
 
+Part = TypeVar("Part", bound=Hashable)
+
 _MOST_VALUES, _MOST_SHAPES = 2_000, 200
 # No code, address or member of a set is longer.
 LONGEST = 300
 _CHARACTERS = string.digits + string.ascii_uppercase + string.ascii_lowercase
 _SORTS = "9" * 10 + "A" * 26 + "a" * 26
+_LEADING_LETTERS = "^[A-Za-z]*"
 _TO_SHAPE = str.maketrans(_CHARACTERS, _SORTS)
 
 
@@ -29,12 +35,25 @@ class Spellings:
 
     values: dict[str, int]
     shapes: dict[str, int]
+    # The letters that the texts begin with, such as `ORD` of `ORD-0042`.
+    starts: dict[str, int]
     rows: int
 
 
 def shape_of(text: str) -> str:
     """`Ab-12` has the shape `Aa-99`."""
     return text.translate(_TO_SHAPE)
+
+
+def _start_of(text: str) -> str:
+    return str(re.findall(_LEADING_LETTERS, text)[0])
+
+
+def tally(texts: Mapping[str, int], part: Callable[[str], Part]) -> Counter[Part]:
+    counts: Counter[Part] = Counter()
+    for text, rows in texts.items():
+        counts[part(text)] += rows
+    return counts
 
 
 def _grouped(run: Run, node: Relation, text: Expr, size: Expr) -> tuple[Relation, Expr, Expr]:
@@ -58,12 +77,14 @@ def spellings_of(run: Run, relation: BoundRelation, column: ColumnProfile) -> Sp
         node, text, rows = _grouped(run, relation.node, cut, call("count"))
         values = _commonest(run, node, text, rows, _MOST_VALUES)
         if len(values) == _MOST_VALUES:
-            by_shape = _grouped(
-                run, node, call("translate", text, _CHARACTERS, _SORTS), total(rows)
+            parts = (
+                call("translate", text, _CHARACTERS, _SORTS),
+                call("regexp_extract", text, _LEADING_LETTERS),
             )
-            shapes = _commonest(run, *by_shape, _MOST_SHAPES)
-            return Spellings(values, shapes, column.n_rows - column.n_null)
-    counts: Counter[str] = Counter()
-    for value, count in values.items():
-        counts[shape_of(value)] += count
-    return Spellings(values, dict(counts.most_common()), counts.total())
+            shapes, starts = (
+                _commonest(run, *_grouped(run, node, part, total(rows)), _MOST_SHAPES)
+                for part in parts
+            )
+            return Spellings(values, shapes, starts, column.n_rows - column.n_null)
+    shapes, starts = (dict(tally(values, part).most_common()) for part in (shape_of, _start_of))
+    return Spellings(values, shapes, starts, sum(values.values()))

@@ -82,7 +82,10 @@ def typos_among(counts: Mapping[str, int]) -> set[str]:
     if len(rare) > max(len(counts) - len(rare), _FEW_VALUES):
         # Slips scatter over more values than the set has. A real value stands out among them.
         usual = median(counts[value] for value in rare)
-        siblings = {value for value in siblings if counts[value] > usual * _RARE}
+        # A short code has few ways to be swapped, so that slip is as common as a real value.
+        common = {"".join(sorted(value)) for value in counts.keys() - rare}
+        swaps = {value for value in rare if "".join(sorted(value)) in common}
+        siblings = {value for value in siblings - swaps if counts[value] > usual * _RARE}
     typos = rare - siblings
     # Where there are slips, a value that is rare itself has them too.
     return typos and typos | {value for value in originals if counts[value] == 1} - siblings
