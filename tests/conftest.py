@@ -6,6 +6,7 @@ import pytest
 
 from incql import Session
 from incql.cli.main import run
+from tests.support.python_kinds import python_kinds  # noqa: F401
 from tests.support.servers import mariadb_url, pgbouncer_url, postgres_url, spark  # noqa: F401
 from tests.support.trino_server import trino_url  # noqa: F401
 

@@ -88,11 +88,23 @@ def test_each_row_is_listed_once_in_file_order_with_its_bad_cells_marked(fixes):
         ("length_between(.s, 2, 3)", 's is "x", but must have 2 to 3 characters.'),
         ("is_absent(.s)", 's is "x", but must be empty.'),
         ("unique([.n, .m])", 'n, m is "5, 7", but must not repeat.'),
+        (".n * .m < 9", "n * m is 35, but must be less than 9."),
+        ("monotonic(.n, strict=true)", "must be more than 5, or else the rows are out of order."),
+        (
+            "disjoint_ranges(.n, .m)",
+            "n is 5, but must not fall in the range from 5 to 7 at t.csv:2.",
+        ),
+        ("is_shorter(.s, 1)", 's is "x", but must pass the test is_shorter.'),
+        ("no_rows()", "This row must not be there."),
+        (
+            'one_of(.s, ["x "])',
+            '"x " (the value looks the same, but lacks U+0020 SPACE at character 2).',
+        ),
         ("unique_rows()", "but must not be repeated in another row."),
         ("max(.n) < 2 GROUP BY .s", "This row must belong to a group with max(.n) < 2."),
     ],
 )
-def test_it_says_what_is_wrong_in_words(check, sentence, fixes):
+def test_it_says_what_is_wrong_in_words(check, sentence, fixes, python_kinds):
     book = fixes(check, "n,m,s,d\n" + "5,7,x,2026-01-05\n" * 2)
     assert values(book["t.csv"])[1][1].endswith(sentence)
 

@@ -96,6 +96,7 @@ def rows_to_fix(
             faults = []
             for _, number, record in findings:
                 (file, line, row, label, expected, observed), cells = json.loads(record)
-                sentence = cell_sentence(label, expected, observed)
-                faults.append(Fault(problems[number], blamed(problems[number], label), sentence))
+                problem = problems[number]
+                sentence = cell_sentence(problem.task.assertion.kind, label, expected, observed)
+                faults.append(Fault(problem, blamed(problem, label), sentence))
             yield RowToFix(Place(row, file, line), faults, cells)

@@ -28,6 +28,7 @@ _DEMANDS = [
         r"< (.+)": r"be less than \1",
         r"== (.+)": r"be \1",
         r"!= (.+)": r"not be \1",
+        r"in both relations": "be in both tables",
         r"(?:one of|in) \[(.*?)\]?": r"be one of \1",
         r"(?:none of|not in) \[(.*?)\]?": r"not be any of \1",
         r"in (.+)": r"be listed in \1",
@@ -46,9 +47,20 @@ _DEMANDS = [
         r"an integer(.*)": r"be a whole number\1",
         r"a boolean(.*)": r"be true or false\1",
         r"not (after .+)": r"not be \1",
+        r"to pass (\w+)": r"pass the test \1",
+        r"no overlap with \[(.+?), (.+?)\)(.*)": r"not fall in the range from \1 to \2\3",
+        r"no gap after \[(.+?), (.+?)\)(.*)": r"leave no gap after the range from \1 to \2\3",
+        r"unique in its row": "not repeat in its row",
+        r"no row": "not be there",
         r"(an? .+|within .+|true|false)": r"be \1",
     }.items()
 ]
+# Where a bound comes from other rows, meeting it may not be the fix.
+_REASONS = {
+    "monotonic": ", or else the rows are out of order",
+    "no_gaps": ", or else values are missing before it",
+    "no_outliers": " to be near the other values",
+}
 _NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 _LONGEST_CELL = 80
 _TESTS = {
@@ -137,13 +149,20 @@ def _value(text: str | None) -> str:
     return text if _NUMBER.fullmatch(text) else f'"{shortened(text, _LONGEST_CELL)}"'
 
 
-def cell_sentence(column: str | None, expected: str | None, observed: str | None) -> str:
+def _label(column: str) -> str:
+    """An expression has a field in it, which starts with a dot."""
+    return _without_symbols(column) if re.search(r"(^|[( ])\.[^\W\d]", column) else column
+
+
+def cell_sentence(kind: str, column: str | None, expected: str | None, observed: str | None) -> str:
     if not expected:
         return "This row breaks the rule."
-    if column is None:
-        return f"This row must {_demand(expected)}."
     expected, looks_the_same, how = expected.partition(LOOKS_THE_SAME)
-    return f"{column} is {_value(observed)}, but must {_demand(expected)}{looks_the_same}{how}."
+    reason = _REASONS.get(kind, "") if expected[0] in "<>" else ""
+    demand = f"must {_demand(expected)}{reason}{looks_the_same}{how}."
+    return (
+        f"{_label(column)} is {_value(observed)}, but {demand}" if column else f"This row {demand}"
+    )
 
 
 def schema_sentence(column: str | None, expected: str | None, observed: str | None) -> str:

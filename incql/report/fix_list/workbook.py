@@ -70,6 +70,10 @@ def _number(place: Place) -> int | None:
     return place.line if place.line is not None else None if place.row is None else place.row + 1
 
 
+def _ended(text: str) -> str:
+    return text if text.endswith(("?", ".")) else f"{text}."
+
+
 def _advice(faults: Sequence[Fault]) -> str:
     return "\n".join(dict.fromkeys(filter(None, (each.problem.entry.advice for each in faults))))
 
@@ -150,7 +154,7 @@ def _what_is_wrong(problem: Problem, sheet: str | None) -> Iterator[str]:
     """One or more lines of the summary."""
     entry, verdict = problem.entry, problem.task.verdict
     if entry.status is not Status.Failed:
-        yield f"This could not be checked: {entry.gist}."
+        yield _ended(f"This could not be checked: {entry.gist}")
     elif problem.rows:
         said = [f"For example: {problem.example}"] if problem.example else []
         said.append(f"See the sheet {sheet}.")
@@ -195,9 +199,9 @@ def _write_summary(
         lines[-1] += f" The other sheets list {counted(rows, 'row')} to look at."
         lines.append("A red cell must be fixed. A yellow one is a warning.")
     if outline.gate.outcome == "errored":
-        lines.append(f"This list may not be complete: {outline.gate.reasons[0]}.")
+        lines.append(_ended(f"This list may not be complete: {outline.gate.reasons[0]}"))
     warnings = (each for each in observations.diagnostics if each.severity is Severity.Warning)
-    for line in (*lines, *(f"Warning: {each.message}." for each in warnings)):
+    for line in (*lines, *(_ended(f"Warning: {each.message}") for each in warnings)):
         sheet.add([(line, "cell")])
     if problems:
         sheet.add()
