@@ -109,7 +109,7 @@ def _annotated(index: int, parameter: inspect.Parameter) -> inspect.Parameter:
 
 
 def _kind_of(function: Callable[..., Any], *, elementwise: bool) -> Declare:
-    if not callable(function):
+    if not callable(function) or not hasattr(function, "__name__"):
         raise DeclarationError(f"python_check takes a function, not {kind_of(function)}")
     if inspect.iscoroutinefunction(function):
         raise DeclarationError("python_check takes a plain function, not an async one")

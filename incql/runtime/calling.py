@@ -72,15 +72,21 @@ def _booleans(of: RowFunction, result: Any, rows: int) -> Any:
     except (pa.ArrowException, TypeError, ValueError, OverflowError):
         array = None
     # A forgotten `return`, or a pattern that does not match, gives None, which must not pass.
-    if (
-        array is None
-        or not pa.types.is_boolean(array.type)
-        or (of.elementwise and array.null_count)
-    ):
-        if not isinstance(result, list):
+    is_untyped = isinstance(result, list | tuple) or str(getattr(result, "dtype", "")) == "object"
+    if array is None or not pa.types.is_boolean(array.type) or (is_untyped and array.null_count):
+        if not is_untyped:
             raise refusal(kind_of(result) if array is None else f"values of type {array.type}")
         odd = (each for each in result if type(each).__name__ not in ("bool", "bool_"))
         raise refusal(kind_of(next(odd, result)))
     if len(array) != rows:
         raise refusal(f"{len(array):,} for {rows:,} rows")
+    if _is_reordered(result):
+        raise refusal("a Series whose rows are in another order", "end with .sort_index()")
     return array
+
+
+def _is_reordered(result: Any) -> bool:
+    """pandas would match its rows by their labels, where a check goes by place."""
+    index = getattr(result, "index", ())
+    is_in_order = getattr(index, "is_monotonic_increasing", True)
+    return not is_in_order and set(index) == set(range(len(result)))

@@ -5,6 +5,7 @@ from incql import Session, parse_quality, run_script
 from incql.checks.suite import as_suite
 from tests.support.cases import all_cases, evidence
 
+pytestmark = pytest.mark.usefixtures("python_kinds")
 each_case = pytest.mark.parametrize("case", all_cases(), ids=lambda case: case.name)
 
 

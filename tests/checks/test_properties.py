@@ -12,6 +12,7 @@ from tests.support.oracle.answers import answer, as_answered
 from tests.support.random_suites import (
     KINDS,
     PAIR_KINDS,
+    makers_of,
     random_aggregate,
     random_condition,
     random_suite,
@@ -73,6 +74,18 @@ def test_every_kind_agrees_with_the_oracle(session, tmp_path, seed, source):
         relations={"other": relation(other, source, tmp_path / "other")},
     )
     found = disagreements(observations, table, other, from_text=from_text)
+    assert not found, found
+
+
+@each_source
+@pytest.mark.parametrize("seed", SEEDS)
+def test_python_checks_agree_with_the_oracle(session, tmp_path, seed, source, python_kinds):
+    random, from_text = Random(f"{seed} {source}"), source == "csv"
+    table, suite = random_table(random, strays=from_text), makers_of(python_kinds)
+    observations = session.observe_quality(
+        relation(table, source, tmp_path / "t"), random_suite(random, 6, suite)
+    )
+    found = disagreements(observations, table, from_text=from_text)
     assert not found, found
 
 

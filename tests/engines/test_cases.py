@@ -26,7 +26,7 @@ def without_order(gives):
 
 
 @pytest.mark.parametrize("case", all_cases(), ids=lambda case: case.name)
-def test_case(host, case, tmp_path):
+def test_case(host, case, tmp_path, python_kinds):
     with host.session(**case.options) as session:
         relations = {t.name: relation(host, t, session, tmp_path) for t in case.tables}
         assertions = parse_quality(case.block(), **relations)

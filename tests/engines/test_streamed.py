@@ -40,7 +40,7 @@ def codes(observations):
     return [(each.status, each.diagnostics[0].code) for each in observations]
 
 
-def test_the_case_files(streamed, tmp_path):
+def test_the_case_files(streamed, tmp_path, python_kinds):
     wrong, tried = [], 0
     for case in all_cases():
         stored = [each.arrow() for each in case.tables if each.columns is not None]

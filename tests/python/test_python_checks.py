@@ -1,7 +1,6 @@
 """Checks that are Python functions."""
 
 import datetime as dt
-import random
 import sys
 import time
 from decimal import Decimal
@@ -15,7 +14,7 @@ import pyarrow.compute as pc
 import pytest
 
 import incql
-from incql import col, gate, parse_quality, python_check, unique
+from incql import col, gate, python_check, unique
 
 pytestmark = pytest.mark.usefixtures("own_kinds_are_forgotten")
 TABLE = pa.table({"n": [2.0, 3.0, None, float("nan"), 3.0, 4.0], "g": list("aabbbc")})
@@ -27,41 +26,6 @@ def even():
         return n % 2 == 0
 
     return is_even
-
-
-def facts(observation):
-    counts = ("checked_count", "violation_count", "null_count", "nan_count", "failing_group_count")
-    addresses = [(v.row, v.key) for v in observation.violations]
-    return observation.status, list(map(observation.metric, counts)), addresses
-
-
-MODIFIERS = [
-    "",
-    ".allow_nan()",
-    ".allow_null(false)",
-    ".tolerate(rows=3)",
-    ".tolerate(percent=50)",
-    ".keyed_by(.g)",
-    ' WHERE .g != "a"',
-    " WHERE .n > 3",
-    ".tolerate(rows=1) GROUP BY .g",
-]
-
-
-def test_it_counts_and_lists_as_the_same_condition_does(session):
-    even()
-    draw = random.Random(16)
-    cells = [None, float("nan"), -0.0, 0.0, 1.0, 2.0, 0.1, 1e300]
-    tables = [TABLE, TABLE[:0], TABLE[2:3]] + [
-        pa.table({"n": draw.choices(cells, k=30), "g": draw.choices("abc", k=30)}) for _ in range(2)
-    ]
-    own, plain = (
-        [parse_quality(f"quality {{ {check}{each} }}") for each in MODIFIERS]
-        for check in ("is_even(.n)", "satisfies(.n % 2 == 0)")
-    )
-    for table in tables:
-        found, expected = (session.observe_quality(table, checks) for checks in (own, plain))
-        assert list(map(facts, found)) == list(map(facts, expected))
 
 
 @pytest.mark.parametrize("form", [lambda a: a, np.array, pd.Series, pl.Series, pa.Array.to_pylist])
@@ -140,7 +104,7 @@ def test_times_keep_their_zone(session):
 def test_a_null_answer_is_a_null(session):
     @python_check
     def undecided(numbers):
-        return [None if n == 3 else True for n in numbers.to_pylist()]
+        return pa.array([None if n == 3 else True for n in numbers.to_pylist()])
 
     checks = [undecided("n").allow_nan(), undecided("n").allow_nan().allow_null(False)]
     lenient, demanding = session.observe_quality(TABLE, checks)
@@ -161,6 +125,9 @@ def test_a_null_answer_is_a_null(session):
         (lambda n: True, False, "elementwise=True"),
         (lambda n: None, False, "a boolean for each row"),
         (lambda n: n, False, "type double"),
+        (lambda n: [True, None, None, True], False, "returned None"),
+        (lambda n: n.to_pandas().map({2: True}), False, "a boolean for each row"),
+        (lambda n: n.to_pandas()[::-1] > 2, False, "another order"),
         (lambda n: [True], False, "1 for 4 rows"),
         (lambda n: [True] * 9, False, "9 for 4 rows"),
         (lambda n: [True, True, False, True], False, "differently for equal values"),

@@ -213,6 +213,16 @@ PAIR_KINDS = {
 }
 
 
+def makers_of(python_kinds):
+    """As `KINDS`, for the checks that are written in Python."""
+    whole, exceeds, shorter = (python_kinds[n] for n in ("is_whole", "exceeds", "is_shorter"))
+    return {
+        "is_whole": lambda r: whole(random_number(r, r.choice(["nkm", "xnk"]), 1)),
+        "exceeds": lambda r: exceeds(*r.sample("xnk", 2), by=r.choice([0, 2])),
+        "is_shorter": lambda r: shorter(r.choice("sun"), r.choice([2, 3])),
+    }
+
+
 def modified(random, assertion):
     """The assertion with some of the modifiers that fit it."""
     if assertion.shape == "schema":

@@ -94,7 +94,7 @@ def _is_within(limits, violations, checked):
 
 
 def _of_rows(assertion, rows, other):
-    kind, arguments = assertion.kind.value, dict(assertion.arguments)
+    kind, arguments = str(assertion.kind), dict(assertion.arguments)
     total, addresses = Counter(), []
     groups = _groups(assertion, rows)
     for inside, doubtful in groups:

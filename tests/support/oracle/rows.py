@@ -130,6 +130,12 @@ OF_A_ROW = {
     ),
     "has_format": _spelled,
     "has_type": _spelled,
+    # The kinds of `python_kinds`.
+    "is_whole": lambda row, number: computed(lambda n: n % 1 == 0, in_row(number.node, row)),
+    "exceeds": lambda row, left, right, by: computed(
+        lambda a, b: a > b + by, in_row(left.node, row), in_row(right.node, row)
+    ),
+    "is_shorter": lambda row, text, length: computed(lambda t: len(t) < length, _text(text, row)),
 }
 
 
