@@ -220,3 +220,24 @@ def test_violations_are_appended_to_a_table(request, kind, incql_command, tmp_pa
     refused = incql_command(*command, "shop:picky")
     assert (refused.code, run("SELECT count(*) FROM picky")) == (2, [(0,)])
     assert "nothing was appended to `picky`" in refused.err
+
+
+def test_a_files_amounts_and_clock_times_meet_a_table(pg, tmp_path):
+    table = pg.create(
+        "id int, pay numeric(9, 2), most interval, written text",
+        "VALUES (1, 1200.50, '9h'::interval, '$9.00'), (2, -7.25, '10h', '$10.00')",
+    )
+    (tmp_path / "t.csv").write_text('id,paid,worked\n1,"$1,200.50",9:30\n2,($7.25),9:45\n')
+    with pg.session() as session:
+        file, stored = session.read(tmp_path / "t.csv"), session.table(table)
+        joined = session.observe_quality(
+            stored.join(file, "id"),
+            parse_quality("quality {\n.paid == .pay\n.worked <= .most\n}"),
+        )
+        sums = session.observe_quality_pair(
+            file, stored, parse_quality("quality { cross_relation_equal(sum(.paid), sum(.pay)) }")
+        )
+        [text] = session.observe_quality(stored, col("written") > 0)
+    assert [each.metric("violation_count") for each in joined] == [0, 1]
+    # A database's text has no reader to say what it means, so it is no number.
+    assert (sums[0].status, text.status) == ("passed", "failed")

@@ -1,4 +1,5 @@
 from decimal import Decimal
+from pathlib import Path
 
 import duckdb
 import pyarrow as pa
@@ -22,3 +23,12 @@ def test_files_whose_decimals_have_no_common_type_are_not_rounded(session, tmp_p
         pq.write_table(pa.table({"k": column}), tmp_path / f"{name}.parquet")
     [checked] = session.observe_quality(tmp_path, col("k") >= 0)
     assert (checked.status, checked.diagnostics[0].code) == ("errored", "source.mixed_types")
+
+
+def test_json_exponents_go_out_as_they_came(session, saved):
+    line = (
+        '{"a":1.234567890123456789012E-7,"b":[1e3,-2.50e+2,1e-400,0.10],'
+        '"s":"x:1e5,[2E3]","k,1e2":1E2}\n'
+    )
+    session.write_json(session.read(saved(line, "t.jsonl")), "out.jsonl")
+    assert Path("out.jsonl").read_text() == line

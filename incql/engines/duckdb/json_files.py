@@ -58,6 +58,11 @@ _SMALLEST_BUFFER = 1 << 24
 # this exponent for the length of the parse. Its likes within strings get it and lose it too.
 _OVERFLOW = "e+918273645"
 _FRACTION = r"(\.[0-9]+)([ \t\r\n]*[,}\]])"
+# For an output, a number's own exponent is made to overflow too, by a mark for its spelling.
+_EXPONENTS = {
+    letter: f"e+73645182{place}" for place, letter in enumerate(("e+", "e-", "e", "E+", "E-", "E"))
+}
+_MANTISSA = r"([:,\[][ \t\r\n]*-?[0-9]+(?:\.[0-9]+)?)"
 
 
 @frozen
@@ -99,6 +104,17 @@ def _with_overflow(text: str) -> str:
     return re.sub(_FRACTION, rf"\1{_OVERFLOW}\2", text)
 
 
+def _as_written(record: str, pointers: Sequence[str]) -> str:
+    """SQL for the list of the values' JSON texts, whose exponents are as in the file."""
+    marked, text = record, "CAST(part AS VARCHAR)"
+    for letter, mark in _EXPONENTS.items():
+        pattern, change = f"{_MANTISSA}{re.escape(letter)}([0-9])", rf"\g<1>{mark}\2"
+        pointers = [re.sub(pattern, change, pointer) for pointer in pointers]
+        marked = f"regexp_replace({marked}, '{pattern}', '\\1{mark}\\2', 'g')"
+        text = f"replace({text}, '{mark}', '{letter}')"
+    return f"list_transform(json_extract({marked}, {_listed(pointers)}), lambda part: {text})"
+
+
 class _JsonFile:
     is_small = False
 
@@ -133,8 +149,8 @@ class _JsonFile:
         if layout != "array" and data_suffix(self.label) == ".json" and self._counts()[0] == 1:
             self.diagnostics += nested_record_warnings(file)
         self.names = [value.name for value in self.values]
-        first = self._fetch(f"SELECT * FROM {self._scan().sql} LIMIT {SAMPLE_ROWS}")
-        self.sample = [list(row[: 2 * len(self.names) : 2]) for row in first]
+        first = self._fetch(f"SELECT COLUMNS('^c') FROM {self._scan().sql} LIMIT {SAMPLE_ROWS}")
+        self.sample = list(map(list, first))
 
     def _load(self, file: LocalFile, layout: str, outputs: str = "json") -> None:
         size = min(max(os.path.getsize(file.path), _SMALLEST_BUFFER), MAX_LINE_BYTES)
@@ -226,19 +242,20 @@ class _JsonFile:
 
     def _scan(self) -> Table:
         # A key that ends like a fraction is changed in the record, and so in its pointer.
-        pointers = _listed(_with_overflow(value.pointer) for value in self.values)
+        pointers = [_with_overflow(value.pointer) for value in self.values]
         record = f"regexp_replace(json, '{_FRACTION}', '\\1{_OVERFLOW}\\2', 'g')"
         line = ", line" * self._has_marks
         cells = ", ".join(
             f"replace(cells[{i + 1}], '{_OVERFLOW}', '') AS c{i}, "
-            f"replace(CAST(originals[{i + 1}] AS VARCHAR), '{_OVERFLOW}', '') AS o{i}"
+            f"replace(originals[{i + 1}], '{_OVERFLOW}', '') AS o{i}"
             for i in range(len(self.values))
         )
+        lists = (
+            f"json_extract_string({record}, {_listed(pointers)}) AS cells, "
+            f"{_as_written(record, pointers)} AS originals"
+        )
         return Table(
-            f"(SELECT {cells}{line} FROM (SELECT json_extract_string({record}, {pointers}) "
-            f"AS cells, json_extract({record}, {pointers}) AS originals{line} "
-            f"FROM {self._records}))",
-            self.label,
+            f"(SELECT {cells}{line} FROM (SELECT {lists}{line} FROM {self._records}))", self.label
         )
 
     def staged(self, stage: Stage) -> Staged:
