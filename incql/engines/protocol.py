@@ -15,6 +15,7 @@ from incql.ir.errors import UnsupportedError
 from incql.ir.relations import Relation
 from incql.ir.sources import Source
 from incql.ir.tables import Description, LoadedTable, Wanted
+from incql.ir.types import DataType
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -122,6 +123,10 @@ class Engine(Database):
 
     def probe(self, run_plan: RunPlan, fresh_name: Callable[[], str]) -> Probe | None:
         """Cheap evidence for the planner's passes, if the engine has any."""
+        return None
+
+    def stored_type(self, of: DataType) -> str | None:
+        """SQL for the type of a table's column that is read as text, if a query needs it back."""
         return None
 
     def native_session(self) -> Any:

@@ -30,7 +30,7 @@ ROWS_IN_DOUBT = {
     "source.repeated_keys": "An object repeats a key, so that one of its values is not seen",
     "source.row_security": "A row security policy may have hidden rows from the role",
     "source.skipped_files": "Files of a folder were not read",
-    "sql.text_column": "A query reads a column as text, because some of its cells do not convert",
+    "sql.text_column": "A query sees as text a JSON array, or a column whose cells do not convert",
 }
 
 CODES = {

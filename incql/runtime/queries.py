@@ -11,12 +11,13 @@ from incql.frame.lazy import LazyFrame
 from incql.frame.queries import query_frame
 from incql.ir.build import TRUE
 from incql.ir.diagnostics import ExecutionDiagnostic, warning
-from incql.ir.errors import IncqlError
+from incql.ir.errors import IncqlError, PlanError
 from incql.ir.expressions import Column, Expr, Literal
 from incql.ir.queries import QueryScan, SqlQuery
 from incql.ir.relations import Project, first_rows, sources_in
 from incql.ir.sources import NamedRelation
 from incql.ir.tables import Description
+from incql.ir.types import DataType, Kind
 from incql.plan.bind.relations import BoundRelation
 from incql.plan.federation import Site
 from incql.plan.needs import Needs
@@ -119,6 +120,7 @@ def _warnings(
         if not about or any(query.mentions(field) or field in needs for field in about):
             yield evolve(each, target=None)
     for label, column in relation.columns.by_name.items():
+        _refuse_array_as_text(query, label, column.type)
         if (column.doubt or column.strays) and query.mentions(label):
             column.trusted()
             yield warning(
@@ -128,17 +130,43 @@ def _warnings(
             )
 
 
+def _refuse_array_as_text(query: UserQuery, name: str, of: DataType) -> None:
+    """To the engine, `len` of such an array would be that of its text."""
+    for each in of.fields:
+        _refuse_array_as_text(query, each.name, each.type)
+    if of.is_list and of.kind is Kind.TEXT and query.computes_with_as_it_is(name.casefold()):
+        raise PlanError(
+            f"`{name}` is a JSON array, which a query sees as text",
+            code="sql.text_column",
+            hint=f"use a JSON function, as in json_array_length({name}), cast it, "
+            "or explode() it first",
+        )
+
+
 def _binding(run: Run, site: Site, name: str, relation: BoundRelation) -> tuple[str, str]:
     """The name as the engine quotes it, and the query of the relation's rows."""
-    rows, dialect = output_query(relation), run.engine_at(site).dialect
+    rows, engine = output_query(relation), run.engine_at(site)
     assert isinstance(rows, Project)
-    if run.sites_of(rows) != {site}:
+    dialect, is_moved = engine.dialect, run.sites_of(rows) != {site}
+    if is_moved:
         moved = run.federation.localized(rows)
         rows = Project(moved, tuple((own, Column(own)) for own, _ in rows.outputs))
     columns = zip(relation.columns.by_name, (value for _, value in rows.outputs), strict=True)
     select = render(run.optimized(evolve(rows, outputs=tuple(columns)))[0], dialect)
+    if not is_moved:
+        select = _with_stored_types(select, relation, engine)
     # PostgreSQL reads a name that is not quoted in lower case, and the others ignore case.
     return to_sql(nodes.identifier(name.lower()), dialect), select
+
+
+def _with_stored_types(select: str, relation: BoundRelation, engine: Engine) -> str:
+    """A `jsonb` or a range is text to our plans, and the author's operators need the real one."""
+    stored = {
+        to_sql(nodes.identifier(name), engine.dialect): c.origin and engine.stored_type(c.type)
+        for name, c in relation.columns.by_name.items()
+    }
+    listed = (f"CAST({name} AS {of}) AS {name}" if of else name for name, of in stored.items())
+    return f"SELECT {', '.join(listed)} FROM ({select}) AS t" if any(stored.values()) else select
 
 
 def _literal(constant: Literal, engine: Engine) -> str:

@@ -116,6 +116,15 @@ class UserQuery:
         by_pattern = self._tree.find(exp.Columns) is not None
         return by_pattern or column.casefold() in names
 
+    def computes_with_as_it_is(self, name: str) -> bool:
+        """Whether it uses a column or field other than as JSON, in a cast, or to hand it on."""
+        found = (each for each in self._tree.find_all(exp.Column) if each.name.casefold() == name)
+        return not all(
+            isinstance(place, exp.Select | exp.Cast | exp.Is)
+            or (isinstance(place, exp.Func) and "json" in _function_name(place))
+            for place in (each.parent for each in found)
+        )
+
     def filled(self, values: Mapping[str, Sequence[str]]) -> str:
         """The text with SQL in the place of each `:name`, which needs no brackets after `IN`."""
         tokens, pieces, end = self._tokens, [], self._tokens[0].start

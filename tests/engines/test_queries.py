@@ -125,3 +125,15 @@ def test_postgres_reads_its_own_tables_and_writes_nothing(postgres_host):
         [found] = session.observe_quality(session.sql(f"select wipe_{name}() as id"), [no_rows()])
     assert found.status == "errored" and "read-only" in found.diagnostics[0].message
     assert postgres_host.run(f"select count(*) from {name}") == [(2,)]
+
+
+def test_postgres_binds_its_own_types_as_they_are(postgres_host):
+    name = postgres_host.create(
+        "id int, j jsonb, u uuid, r int4range, ns numeric[], b bit(3), cs char(2)[]",
+        """values (1, '{"k": 1}', gen_random_uuid(), '[1,5)', '{1.5}', '101', '{ab}'),
+        (2, '{}', gen_random_uuid(), '[7,9)', '{}', '000', '{}')""",
+    )
+    text = f"""select o.id from o join {name} using (u) where o.j ->> 'k' = '1' and o.r @> 3
+        and o.ns[1] > 1 and o.b = '101' and o.cs[1] = 'ab'"""
+    with postgres_host.session() as session:
+        assert ids(session, session.sql(text, o=session.table(name).filter(col("id") > 0))) == [1]

@@ -125,3 +125,23 @@ def test_what_the_reader_doubts_is_never_silent(session, tmp_path):
     assert incql.gate(strays).outcome == "passed" and "`t.n`" in strays[0].diagnostics[0].message
     assert incql.gate(strays, strict=True).outcome == "errored"
     assert incql.gate(observed("select * from t", TABLE[:0]), strict=True).outcome == "errored"
+
+
+@pytest.mark.parametrize(
+    ("condition", "status"),
+    [
+        ("len(xs) = 0", "errored"),
+        ("t.Xs[1] = '5'", "errored"),
+        ("len(inside.ys) = 0", "errored"),
+        ("json_array_length(xs) = 0", "failed"),
+        ("xs ->> 0 = '5'", "failed"),
+        ("len(xs::int[]) = 2 or xs is null", "passed"),
+    ],
+)
+def test_a_json_array_is_never_taken_for_its_text(session, tmp_path, condition, status):
+    path = tmp_path / "t.jsonl"
+    path.write_text('{"xs": [], "inside": {"ys": []}}\n{"xs": [5], "inside": {"ys": [1]}}\n')
+    query = session.sql(f"select xs from t where {condition}", t=path)
+    [found] = session.observe_quality(query, [no_rows()])
+    assert found.status == status
+    assert ("json_array_length" in str(found.diagnostics)) == (status == "errored")

@@ -18,6 +18,7 @@ from incql.ir.catalog import CatalogTable
 from incql.ir.errors import EngineError
 from incql.ir.sources import Source
 from incql.ir.tables import Description
+from incql.ir.types import DataType
 from incql.sql.dialects.postgres import POSTGRES, for_server
 
 if TYPE_CHECKING:
@@ -123,6 +124,11 @@ class PostgresEngine(DbApiEngine):
     def describe(self, source: Source, context: ReadContext) -> Description:
         assert isinstance(source, CatalogTable)
         return describe_table(self, source, context)
+
+    def stored_type(self, of: DataType) -> str | None:
+        # With no length, a cast to one of these would keep one character.
+        is_cut = of.native.removesuffix("[]") in ("bit", "character")
+        return "uuid" if of.is_uuid else None if is_cut else of.native or None
 
     def describe_query(self, query: RenderedQuery, context: ReadContext) -> Description:
         return describe_rows(self, f"({query.sql}) AS q", query.label, context)
