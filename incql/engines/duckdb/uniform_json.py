@@ -43,7 +43,8 @@ def _cells(member: Member, place: int) -> str:
 
     def cut(quotes: int) -> str:
         start, end = len(member.before) + quotes, len(member.after) + quotes
-        return f"substring({piece}, {start + 1}, length({piece}) - {start + end})"
+        up_to_end = f"left({piece}, -{end})"
+        return f"substring({up_to_end}, {start + 1})" if start else up_to_end
 
     original = cut(0)
     escaped = f"WHEN contains({piece}, '\\') THEN json_extract_string({original}, '$')"
@@ -55,6 +56,15 @@ def _cells(member: Member, place: int) -> str:
     )
     cell = f"CASE {strings} WHEN {is_null} THEN NULL ELSE {others} END"
     return f"CAST({cell} AS VARCHAR) AS cell_{place}, {original} AS original_{place}"
+
+
+def _escaping_colons(lines: UniformLines) -> str:
+    """Looking first is several times as fast as replacing in every line."""
+    line, tests = "c0", []
+    for colon, escape in lines.colon_escapes.items():
+        line = f"replace({line}, {_text(colon)}, {_text(escape)})"
+        tests.append(f"contains(c0, {_text(colon)})")
+    return f"CASE WHEN {' OR '.join(tests)} THEN {line} ELSE c0 END"
 
 
 class UniformFile:
@@ -108,10 +118,7 @@ def uniform_file(
         )
         if alike != survey.lines - survey.blank_lines_at_end:
             return None
-        line = "c0"
-        for colon, escape in lines.colon_escapes.items() if colons else ():
-            line = f"replace({line}, {_text(colon)}, {_text(escape)})"
-        return UniformFile(text, lines, scan, line, context)
+        return UniformFile(text, lines, scan, _escaping_colons(lines) if colons else "c0", context)
     except EngineError as error:  # The parser names the line at fault.
         if error.code != EngineError.code:
             raise
