@@ -245,7 +245,25 @@ def has_columns(
     `max_count` bound the number of all columns.
     """
 
-def has_format(field: FieldLike, name: str) -> QualityAssertion:
+def has_format(
+    field: FieldLike,
+    name: Literal[
+        "email",
+        "url",
+        "uuid",
+        "ipv4",
+        "ipv6",
+        "phone",
+        "iso_date",
+        "iso_datetime",
+        "iban",
+        "credit_card",
+        "json",
+        "country_code",
+        "currency_code",
+    ]
+    | str,
+) -> QualityAssertion:
     """Every value is an email, url, uuid, ipv4, ipv6, iso_date, iso_datetime, phone, iban,
     credit_card, json, country_code or currency_code, or a date in a layout such as
     "%Y%m%d".

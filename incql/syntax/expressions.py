@@ -269,9 +269,10 @@ class Evaluator:
         if place in (Place.ITEM, Place.ANYTHING):
             fitting += (n for n, value in self.scope.names.items() if isinstance(value, ScriptRule))
         ours = "" if place is Place.RELATION else our_spelling(name)
+        own = "a check of your own needs its --plugin" if place is Place.ITEM else ""
         raise DeclarationError(
             f"there is no check or function `{name}`",
-            hint=ours or did_you_mean(name, fitting),
+            hint=ours or did_you_mean(name, fitting) or own,
             code="name.unknown",
         )
 

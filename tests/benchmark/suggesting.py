@@ -92,7 +92,7 @@ def print_typos():
         rows = {name: found_typos(session, name) for name in TABLES}
     rows["All"] = tuple(map(sum, zip(*rows.values(), strict=True)))
     for name, (typos, found, in_sets, found_in_sets, blamed, clean) in rows.items():
-        shares = f"{found / typos:.0%} | {found_in_sets / in_sets:.0%} | {blamed / clean:.1%}"
+        shares = f"{found / typos:.1%} | {found_in_sets / in_sets:.1%} | {blamed / clean:.1%}"
         print(f"| {name} | {typos:,} | {shares} |", flush=True)
 
 

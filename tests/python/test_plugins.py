@@ -36,7 +36,8 @@ def project(tmp_path, monkeypatch):
 )
 def test_a_command_knows_the_kinds_only_with_the_flag(incql_command, name, command, code):
     without = incql_command(command, "n.incql", "n.csv")
-    assert without.code != code and "`stepped`" in without.out + without.err
+    assert without.code != code
+    assert "`stepped`; a check of your own needs its --plugin" in without.out + without.err
     assert incql_command(command, "n.incql", "n.csv", "--plugin", name).code == code
 
 

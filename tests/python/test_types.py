@@ -56,7 +56,7 @@ MISTAKES = [
     'gate(found, fail_on="warn")',
     'incql.validate(found, mixed, fail_on="warn")',
     "incql.validate(found, mixed, max_report=3)",
-    'incql.has_format("x", "e-mail")',
+    'incql.has_type("x", "int")',
     'incql.monotonic("x", "up")',
     'incql.uniq("x")',
     'unique("x").with_severity("fatal")',

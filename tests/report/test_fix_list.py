@@ -101,7 +101,7 @@ def test_each_row_is_listed_once_in_file_order_with_its_bad_cells_marked(fixes):
             '"x " (the value looks the same, but lacks U+0020 SPACE at character 2).',
         ),
         ("unique_rows()", "but must not be repeated in another row."),
-        ("max(.n) < 2 GROUP BY .s", "This row must belong to a group with max(.n) < 2."),
+        ("max(.n) < 2 GROUP BY .s", "a group in which the highest n is less than 2."),
     ],
 )
 def test_it_says_what_is_wrong_in_words(check, sentence, fixes, python_kinds):
@@ -144,6 +144,7 @@ def test_a_workbook_s_cells_are_named_by_their_references(fixes, corner, flags, 
         ('matches(.b, "(A|B)+")', "must match the pattern (A|B)+."),
         ('matches(.b, "AB+")', "must match the pattern AB+."),
         ('.a > 1.5 or .b == ".c > 1"', 'must be such that a is more than 1.5 or b is ".c > 1".'),
+        ("row_count() > 4 GROUP BY .b", "a group in which the number of rows is more than 4."),
         ("mean(.a) > 4", "The average of a is 1.0, but must be more than 4."),
     ],
 )
@@ -194,13 +195,13 @@ def test_of_a_group_that_disagrees_only_the_odd_rows_are_listed(fixes):
 
 
 def test_relations_have_their_sheets_and_a_sorted_one_is_in_file_order(fixes):
-    Path("data").mkdir()
+    Path("summary").mkdir()
     for name in "pq":
-        pq.write_table(pa.table({"a": [-1, 1, -2]}), f"data/{name}.parquet")
+        pq.write_table(pa.table({"a": [-1, 1, -2]}), f"summary/{name}.parquet")
     book = fixes(
-        """summary = read("data").sort(.a)
-        history = summary.group_by(.a).agg(n=count())
-        quality { FROM summary
+        """rows = read("summary").sort(.a)
+        history = rows.group_by(.a).agg(n=count())
+        quality { FROM rows
             .a > 0 }
         quality { FROM history
             .a < 0 }""",
@@ -209,6 +210,15 @@ def test_relations_have_their_sheets_and_a_sorted_one_is_in_file_order(fixes):
     assert book.sheetnames == ["Summary", "summary 2", "history 2"]
     assert [row[:2] for row in values(book["summary 2"])] == [
         ["File", "Row"],
-        *([f"data/{name}.parquet", row] for name in "pq" for row in (1, 3)),
+        *([f"summary/{name}.parquet", row] for name in "pq" for row in (1, 3)),
     ]
     assert values(book["history 2"])[1] == ["a is 1, but must be less than 0.", "!1", "2"]
+
+
+def test_a_sheet_is_named_for_the_file_and_not_for_the_script_s_variable(fixes):
+    Path("stock.csv").write_text("a\n-1\n")
+    book = fixes('x = read("stock.csv")\nquality {\nFROM x\n.a > 0\n}', None)
+    assert (book.sheetnames, values(book["Summary"])[-1][0]) == (
+        ["Summary", "stock.csv"],
+        "stock.csv",
+    )

@@ -72,7 +72,8 @@ def _format_name(value: object) -> str:
     return str(choice(*FORMATS, *_TESTS)(value))
 
 
-FormatName = Annotated[str, _format_name]
+# Any text may be a layout, so a type checker can offer the names but not insist on them.
+FormatName = Annotated[str, _format_name, f"Literal{[*FORMATS, *_TESTS]} | str"]
 
 
 def _matching(field: ColumnExpr, pattern: str, partial: bool) -> ColumnExpr:

@@ -37,7 +37,7 @@ def _atom(sort: str, length: int | None) -> str:
 def _prefix(spellings: Spellings) -> str:
     """The letters that nearly all codes begin with, unless others begin codes of another sort."""
     (start, fitting), *others = [*spellings.starts.items(), ("", 0)]
-    has_rival = any(n > max(spellings.rows * _DELIBERATE, 1) for text, n in others if text)
+    has_rival = any(n > 1 and n > spellings.rows * _DELIBERATE for text, n in others if text)
     is_shared = is_near(spellings.rows - fitting, spellings.rows, DIRT_SHARE)
     return start if is_shared and not has_rival else ""
 
@@ -76,7 +76,7 @@ def _of_runs(spellings: Spellings) -> str | None:
 def _of_shapes(spellings: Spellings) -> str | None:
     """For codes that come in a few forms, such as N14228 and N619AA."""
     rows = spellings.rows
-    common = {shape: n for shape, n in spellings.shapes.items() if n > max(rows * _DELIBERATE, 3)}
+    common = {shape: n for shape, n in spellings.shapes.items() if n > 3 and n > rows * _DELIBERATE}
     are_codes = "9" in "".join(common) and all(
         set(shape) <= _PLAIN - {"a"} and len(_sorts(shape)) <= _MOST_RUNS for shape in common
     )

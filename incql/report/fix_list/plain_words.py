@@ -43,7 +43,6 @@ _DEMANDS = [
         r"the format (.+)": r"be a valid \1",
         r"one value for each (.+?), most often (.*)": r'be the same for each \1; most have "\2"',
         r"one value for each (.+)": r"be the same for each \1",
-        r"a group with (.+)": r"belong to a group with \1",
         r"an integer(.*)": r"be a whole number\1",
         r"a boolean(.*)": r"be true or false\1",
         r"not (after .+)": r"not be \1",
@@ -73,9 +72,21 @@ _TESTS = {
     "is not null": "is filled in",
     "is null": "is empty",
 }
+_FIGURES = {
+    "mean": "the average of",
+    "median": "the median of",
+    "sum": "the sum of",
+    "min": "the lowest",
+    "max": "the highest",
+    "count": "the number of filled cells in",
+    "count_distinct": "the number of different values in",
+    "null_rate": "the share of empty cells in",
+}
 _QUOTED = r'"(?:[^"\\]|\\.)*"'
+_FIELD = rf"{_QUOTED}|[^\W\d]\w*"
 _SYMBOL = re.compile(
-    rf"(?<![\w)])\.(?P<field>{_QUOTED}|[^\W\d]\w*)|{_QUOTED}|(?P<test>{'|'.join(_TESTS)})"
+    rf"\b(?P<figure>{'|'.join(_FIGURES)})\(\.(?P<of>{_FIELD})\)|(?P<rows>\b(?:row_)?count\(\))"
+    rf"|(?<![\w)])\.(?P<field>{_FIELD})|{_QUOTED}|(?P<test>{'|'.join(_TESTS)})"
 )
 _CHARACTERS = {
     r"\d": "digit",
@@ -89,20 +100,14 @@ _RUN = re.compile(
     r"(?:\{(?P<times>\d+(?:,\d+)?)\}|(?P<many>\+))?"
     r"|(?P<text>[\w /:#@-]+)"
 )
-_FIGURES = {
-    "mean": "The average of",
-    "median": "The median of",
-    "sum": "The sum of",
-    "min": "The lowest",
-    "max": "The highest",
-    "count": "The number of filled cells in",
-    "count_distinct": "The number of different values in",
-    "null_rate": "The share of empty cells in",
-}
 
 
 def _without_symbols(expression: str) -> str:
     def word(found: re.Match[str]) -> str:
+        if found["figure"]:
+            return _FIGURES[found["figure"]] + " " + found["of"].strip('"')
+        if found["rows"]:
+            return "the number of rows"
         return found["field"].strip('"') if found["field"] else _TESTS.get(found["test"], found[0])
 
     return _SYMBOL.sub(word, expression)
@@ -127,6 +132,8 @@ def _spelled_out(pattern: str) -> str | None:
 def _demand(expected: str) -> str:
     if expected.startswith("to match ") and (runs := _spelled_out(expected[len("to match ") :])):
         return f"be {runs}"
+    if (of_group := expected.removeprefix("a group with ")) != expected:
+        return f"belong to a group in which {_without_symbols(of_group)}"
     found = ((pattern.fullmatch(expected), words) for pattern, words in _DEMANDS)
     known = next((match.expand(words) for match, words in found if match), None)
     return known or f"be such that {_without_symbols(expected)}"
@@ -135,12 +142,8 @@ def _demand(expected: str) -> str:
 def _figure(label: str | None, kind: str) -> str:
     if label is None:
         return "The number of rows" if "row_count" in kind else "The result"
-    if label in ("row_count()", "count()"):
-        return "The number of rows"
-    call = re.fullmatch(r"(\w+)\(([^()]+)\)", label)
-    if call and call[1] in _FIGURES:
-        return f"{_FIGURES[call[1]]} {_without_symbols(call[2])}"
-    return label
+    words = _label(label)
+    return f"T{words[1:]}" if words != label and words.startswith("the ") else words
 
 
 def _value(text: str | None) -> str:
@@ -150,8 +153,9 @@ def _value(text: str | None) -> str:
 
 
 def _label(column: str) -> str:
-    """An expression has a field in it, which starts with a dot."""
-    return _without_symbols(column) if re.search(r"(^|[( ])\.[^\W\d]", column) else column
+    """A column's own name stays as it is. An expression has a field or a call in it."""
+    is_expression = re.search(r'(^|[( ])\.("|[^\W\d])|\w\(\)', column)
+    return _without_symbols(column) if is_expression else column
 
 
 def cell_sentence(kind: str, column: str | None, expected: str | None, observed: str | None) -> str:

@@ -17,7 +17,8 @@ from incql.checks.gate import gate
 from incql.checks.observation import Violation
 from incql.checks.observations import Observations
 from incql.ir.diagnostics import Severity, warning
-from incql.ir.relations import Filter, Limit, Scan, Sort, nodes
+from incql.ir.relations import Filter, Limit, Scan, Sort, nodes, sources_in
+from incql.ir.sources import FileSource
 from incql.ir.tables import LoadedTable, Place
 from incql.outputs.files import replacing
 from incql.report.fix_list.findings import Fault, Problem, RowToFix, rows_to_fix
@@ -56,6 +57,17 @@ def _source_of(run: Run, task: Task) -> LoadedTable | None:
     is_plain = all(isinstance(step, Filter | Sort | Limit) for step in steps)
     table = run.tables.get(scan.source) if is_plain and isinstance(scan, Scan) else None
     return table if isinstance(table, LoadedTable) else None
+
+
+def _data_name(run: Run, problem: Problem) -> str:
+    """Who keeps a file knows it by its own name, and not by the one that a script gives it."""
+    task = problem.task
+    has_its_rows = all(each.position is not None for each in task.relations)
+    match sources_in(each.plan for each in task.check.frames) if task.check else []:
+        case [FileSource() as file] if has_its_rows:
+            sheet = dict(file.options).get("sheet")
+            return run.shown(file.label) + (f" ({sheet})" if isinstance(sheet, str) else "")
+    return problem.entry.relation_and_table
 
 
 def _column_letters(table: LoadedTable | None) -> dict[str, str]:
@@ -98,7 +110,7 @@ def _write_rows(
         min(max(len(name) + 4, *(len(row.cells[at] or "") + 2 for row in opening)), 40)
         for at, name in enumerate(names)
     )
-    label = re.split(r"[/\\]", first_problem.entry.relation.rstrip("/\\"))[-1]
+    label = re.split(r"[/\\]", _data_name(run, first_problem).rstrip("/\\"))[-1]
     sheet = book.sheet(label, [*heads.values(), *widths])
     sheet.start_table([*((h, "head") for h in heads), *((name, "data head") for name in names)])
 
@@ -175,6 +187,7 @@ def _what_is_wrong(problem: Problem, sheet: str | None) -> Iterator[str]:
 
 
 def _write_summary(
+    run: Run,
     sheet: Sheet,
     outline: Outline,
     problems: Sequence[Problem],
@@ -213,7 +226,7 @@ def _write_summary(
         for said in _what_is_wrong(problem, name):
             words = (problem.rows or None, said, entry.advice, problem.title)
             sheet.add(
-                [(entry.relation_and_table, "words"), result, *((each, "words") for each in words)]
+                [(_data_name(run, problem), "words"), result, *((each, "words") for each in words)]
             )
 
 
@@ -243,7 +256,7 @@ def write_fix_list(run: Run, tasks: Sequence[Task], observations: Observations, 
         for problem in (each for each in problems if each.task in staged):
             by_relation.setdefault(id(problem.task.job), {})[problem] = staged[problem.task]
         written = {job: _write_rows(run, book, parts) for job, parts in by_relation.items()}
-        _write_summary(summary, outline, problems, {k: v for k, v in written.items() if v})
+        _write_summary(run, summary, outline, problems, {k: v for k, v in written.items() if v})
         try:
             workbook.close()
         except FileCreateError as error:
