@@ -100,10 +100,12 @@ def _trino(url: str) -> EngineChoice:
 
 
 def _spark(engine: object, master: str | None = None) -> EngineChoice:
-    import_extra("pyspark", "spark", "Spark")
+    pyspark = import_extra("pyspark", "spark", "Spark")
     from incql.engines.spark.engine import SparkEngine
+    from incql.engines.spark.link import refuse_old_spark
     from incql.engines.spark.starting import start_spark
 
+    refuse_old_spark(pyspark.__version__, "the installed pyspark is")
     start: Callable[[], SparkEngine] = partial(SparkEngine, engine, is_ours=False)
     if isinstance(engine, str):
         remote = next((url for url in (engine, master) if url and url.startswith("sc://")), None)

@@ -232,3 +232,9 @@ def test_the_command_line_on_real_executors(tmp_path, monkeypatch):
     executors = {event["Task Info"]["Executor ID"] for event in events if "Task Info" in event}
     assert executors
     assert "driver" not in executors
+
+
+def test_a_second_object_on_a_line_is_not_dropped(on_spark, tmp_path):
+    (tmp_path / "t.jsonl").write_text('{"n": 1}\n{"n": 2} {"n": -3}\n')
+    [observation] = on_spark.observe_quality(tmp_path / "t.jsonl", col("n") > 0)
+    assert "t.jsonl, line 2" in observation.diagnostics[0].message

@@ -19,7 +19,7 @@ from incql.ir.catalog import CatalogTable
 from incql.ir.errors import EngineError, SourceError
 from incql.ir.sources import FileSource, InMemoryTable, Source
 from incql.ir.tables import Description, LoadedTable
-from incql.sql.dialects.spark import SPARK
+from incql.sql.dialect import Dialect
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -51,16 +51,20 @@ def _quoted_name(table: CatalogTable) -> str:
 class SparkEngine(Engine):
     name = "spark"
     title = SPARK_NAME
-    dialect = SPARK
 
     def __init__(self, spark: Any, *, is_ours: bool) -> None:
         self._link = Link(spark)
         self._is_ours = is_ours
 
+    @property
+    def dialect(self) -> Dialect:  # type: ignore[override]
+        return self._link.dialect
+
     def run_scope(self) -> AbstractContextManager[None]:
         return self._link.run_scope()
 
     def describe(self, source: Source, context: ReadContext) -> Description:
+        self._link.learn_dialect()
         if isinstance(source, FileSource):
             return describe_files(self._link, source, context)
         if isinstance(source, CatalogTable):
@@ -73,6 +77,7 @@ class SparkEngine(Engine):
             return Description.of(load_frame(self._link, source.table, source.label))
 
     def describe_query(self, query: RenderedQuery, context: ReadContext) -> Description:
+        self._link.learn_dialect()
         with self._link.query(query.sql) as frame:
             return Description.of(load_frame(self._link, frame, query.label))
 
@@ -94,6 +99,7 @@ class SparkEngine(Engine):
         return sorted(each.name for each in listed if not each.isTemporary)
 
     def fetch(self, sql: str) -> Rows:
+        self._link.learn_dialect()
         return self._link.fetch(sql)
 
     def fetch_arrow(self, sql: str) -> pa.Table:

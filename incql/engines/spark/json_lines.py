@@ -15,6 +15,7 @@ from incql.ir.errors import SourceError
 from incql.ir.limits import MAX_COLUMNS
 from incql.ir.tables import Description
 from incql.readers.json.shapes import of_variant_schema, with_shapes
+from incql.sql.dialects.spark_lists import IS_ONE_VALUE
 
 _IS_ROW = r"rlike(record, '\\S')"
 _MEMBERS = "try_cast(try_parse_json(record) AS MAP<STRING, VARIANT>)"
@@ -26,7 +27,8 @@ def describe_json_lines(link: Link, files: Files, context: ReadContext) -> Descr
     if head and (head[0].startswith("[") or head[0] == "{"):
         raise refusal(f"{label}, since it does not have one JSON object a line", ON_DUCKDB)
     text.cut()
-    text.counted(f"{_IS_ROW} AND {_MEMBERS} IS NULL", "it is no JSON object with distinct keys")
+    is_bad = f"{_IS_ROW} AND ({_MEMBERS} IS NULL OR NOT {IS_ONE_VALUE.format('record')})"
+    text.counted(is_bad, "it is no JSON object with distinct keys")
     is_text = "rlike(schema_of_variant(value), '^(STRING|VOID|OBJECT|ARRAY)')"
     is_nested = "rlike(schema_of_variant(value), '^(OBJECT|ARRAY)')"
     keys = text.fetch(

@@ -10,9 +10,11 @@ from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
 from incql.engines.protocol import Rows
-from incql.engines.spark.settings import exact_settings
+from incql.engines.spark.settings import SUBSTITUTES, dialect_under, exact_settings
 from incql.ir.errors import EngineError, IncqlError, UnsupportedError
 from incql.ir.printing import shortened
+from incql.sql.dialect import Dialect
+from incql.sql.dialects.spark import SPARK
 
 # PySpark prints each failed query to these, with the values that it failed on.
 _ERROR_LOGS = ("SQLQueryContextLogger", "DataFrameQueryContextLogger")
@@ -62,6 +64,15 @@ def translated_errors() -> Iterator[None]:
             log.removeFilter(_is_not_sparks)
 
 
+def refuse_old_spark(version: str, whose: str) -> None:
+    if int(version.partition(".")[0]) < 4:
+        raise UnsupportedError(
+            f"IncQL needs Spark 4 or later, and {whose} {version}",
+            code="engine.unsupported",
+            hint="upgrade it, or check the table's files or frame.toPandas() on the default engine",
+        )
+
+
 class Link:
     def __init__(self, spark: Any) -> None:
         self.spark = spark
@@ -70,6 +81,10 @@ class Link:
         self._tag = f"incql_{secrets.token_hex(4)}"
         self._cleanup = ExitStack()
         self._views = 0
+        # What the session does not let us read or set, and the SQL that does without it.
+        self._locked: set[str] = set()
+        self.dialect: Dialect = SPARK
+        self._is_known = False
         if self.is_remote:
             tagging = spark.addTag, spark.removeTag, spark.interruptTag
         else:
@@ -81,12 +96,20 @@ class Link:
     @contextmanager
     def run_scope(self) -> Iterator[None]:
         outer, self._cleanup = (self._cleanup, self._views), ExitStack()
+        self._locked, self._is_known = set(), False
         try:
             yield
         finally:
             with suppress(EngineError), translated_errors():
                 self._cleanup.close()
             self._cleanup, self._views = outer
+
+    def learn_dialect(self) -> None:
+        """Once in a run, since the session's owner may change it between two."""
+        if not self._is_known:
+            with translated_errors(), exact_settings(self.spark, self._locked):
+                refuse_old_spark(self.spark.version, "the session runs")
+            self.dialect, self._is_known = dialect_under(self._locked, self.fetch), True
 
     def view(self, frame: Any) -> str:
         """A name for the DataFrame in SQL, until the run ends."""
@@ -99,7 +122,9 @@ class Link:
     @contextmanager
     def query(self, sql: str) -> Iterator[Any]:
         """The query's DataFrame, for an action that `interrupt` and Ctrl-C can stop."""
-        with translated_errors(), exact_settings(self.spark):
+        with translated_errors(), exact_settings(self.spark, self._locked):
+            if SUBSTITUTES in self._locked and "${" in sql:
+                raise SPARK.refusal("this session would fill in the `${` of a name or a query")
             self._add_tag(self._tag)
             try:
                 yield self.spark.sql(sql)
@@ -117,10 +142,16 @@ class Link:
             return list(zip(*(c.to_pylist() for c in frame.toArrow().columns), strict=True))
 
     def keep(self, sql: str) -> str:
-        """A name for the query's rows, which the executors cache until the run ends."""
+        """A name for the query's rows, which the executors cache until the run ends.
+
+        Where they may not, the rows are the same, and only computed more often.
+        """
+        from pyspark.errors import PySparkException
+
         with self.query(sql) as frame:
             name = self.view(frame)
-            self.spark.catalog.cacheTable(name)
+            with suppress(PySparkException):
+                self.spark.catalog.cacheTable(name)
             return name
 
     def is_lost(self) -> bool:

@@ -23,7 +23,6 @@ from incql.plan.bind.times import Clock
 from incql.readers.grid.headers import refuse_too_wide
 from incql.readers.types.census import split_cells
 from incql.readers.types.inference import SAMPLE_ROWS, Batch, TypeInferrer
-from incql.sql.dialects.spark import SPARK
 from incql.sql.render import render
 
 # One task holds a whole file in order to number its rows. Larger files are split among tasks.
@@ -171,7 +170,7 @@ class TextFiles:
         sample = {name: [row[index] for row in rows] for index, name in enumerate(own)}
 
         def fetch(plan: Relation) -> Sequence[Sequence[object]]:
-            return self.fetch(render(plan, SPARK))
+            return self.fetch(render(plan, self._link.dialect))
 
         clock = Clock(self._context.now, self._context.timezone)
         inferrer = TypeInferrer(self.source, sample, fetch, clock, delimiter)

@@ -72,7 +72,7 @@ def _upper(text: Node) -> Node:
 
 
 def _in_zone(time: Node, zone: Node) -> Node:
-    return template("to_utc_timestamp(CAST(#0 AS TIMESTAMP), #1)")(time, zone)
+    return template("to_utc_timestamp(CAST(#0 AS TIMESTAMP_LTZ), #1)")(time, zone)
 
 
 def _to_local(instant: Node, zone: Node) -> Node:
@@ -81,9 +81,9 @@ def _to_local(instant: Node, zone: Node) -> Node:
 
 def _to_instant(time: Node, zone: Node) -> Node:
     if zone.name == "UTC":
-        return cast(time, "TIMESTAMP")
+        return cast(time, "TIMESTAMP_LTZ")
     # Of an hour that happens twice, Java takes the first. The second has the next day's offset.
-    next_day = _in_zone(template("CAST(#0 AS TIMESTAMP) + INTERVAL '24' HOUR")(time), zone)
+    next_day = _in_zone(template("CAST(#0 AS TIMESTAMP_LTZ) + INTERVAL '24' HOUR")(time), zone)
     later = template("#0 - INTERVAL '24' HOUR")(next_day)
     return template("CASE WHEN #0 = #1 THEN #2 ELSE #3 END")(
         _to_local(later, zone), time, later, _in_zone(time, zone)
@@ -141,7 +141,7 @@ PRIMITIVES: dict[str, Builder | str] = {
     "struct_of": function("named_struct"),
     "approx_count_distinct": template("approx_count_distinct(#0, 0.02)"),
     "approx_quantile": function("approx_percentile"),
-    "epoch_microseconds": template("unix_micros(CAST(#0 AS TIMESTAMP))"),
+    "epoch_microseconds": template("unix_micros(CAST(#0 AS TIMESTAMP_LTZ))"),
 }
 
 
@@ -154,7 +154,7 @@ SPARK = shared.dialect_of(
         "float32": "FLOAT",
         "string": "STRING",
         "datetime": "TIMESTAMP_NTZ",
-        "instant": "TIMESTAMP",
+        "instant": "TIMESTAMP_LTZ",
         "time": None,
         "duration": "INTERVAL DAY TO SECOND",
     },
@@ -163,6 +163,16 @@ SPARK = shared.dialect_of(
     asks_for_types=True,
     any_order="NULL",
     repeating=frozenset(
-        ("float_text", "float_round", "floor", "ceil", "ln", "power", "upper", "to_instant")
+        (
+            "float_text",
+            "float_round",
+            "floor",
+            "ceil",
+            "ln",
+            "power",
+            "upper",
+            "to_instant",
+            "parse_json",
+        )
     ),
 )

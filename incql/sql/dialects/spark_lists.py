@@ -100,6 +100,12 @@ def _split(text: Node, delimiter: Node) -> Node:
     return invoke("split", text, nodes.string(patterns.escape("".join(p.name for p in pieces))))
 
 
+# Spark stops reading after the first value. Within an array, it must go on to the mark.
+IS_ONE_VALUE = (
+    "try_variant_get(try_parse_json('[' || {} || ',\"incql end\"]'), '$[1]', 'string') "
+    "<=> 'incql end'"
+)
+
 PRIMITIVES: dict[str, Callable[..., Any]] = {
     "over_elements": _over_elements,
     "element_index": lambda index: index,
@@ -112,7 +118,7 @@ PRIMITIVES: dict[str, Callable[..., Any]] = {
     "list_length": function("array_size"),
     "split": _split,
     "as_json": function("parse_json"),
-    "parse_json": function("try_parse_json"),
+    "parse_json": template(f"IF({IS_ONE_VALUE.format('#0')}, try_parse_json(#0), NULL)"),
     "json_member": template("try_element_at(try_cast(#0 AS MAP<STRING, VARIANT>), #1)"),
     "json_items": template("try_cast(#0 AS ARRAY<VARIANT>)"),
     "json_text": lambda value: nodes.cast(value, "STRING"),
