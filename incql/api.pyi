@@ -277,7 +277,8 @@ def has_schema(
     forbidden: FieldsLike = ...,
 ) -> QualityAssertion:
     """The columns exist, unless `optional`, and have these types; with `exact` there are no
-    others. Any column of a text file is a string too.
+    others. A type may be a choice, such as `"int32 or int64"`. Any column of a text file
+    is a string too.
     """
 
 def has_type(

@@ -33,7 +33,7 @@ from incql.ir.names import did_you_mean
 from incql.ir.printing import describe, print_expression, print_value, quote
 from incql.ir.relations import Scan
 from incql.ir.sources import NamedRelation
-from incql.ir.stored_types import stored_type_name
+from incql.ir.stored_types import EITHER_TYPE, stored_type_name
 from incql.ir.types import MAX_PRECISION, TYPE_NAMES, Scalar
 
 Normalizer = Callable[[Any], Any]
@@ -264,10 +264,15 @@ def _type_name(value: object) -> str:
         raise DeclarationError(error.fault, hint=hint, status=error.status) from None
 
 
-def typed_names(given: object) -> Pairs:
+def _type_choice(value: object) -> str:
+    listed = value.split(EITHER_TYPE) if isinstance(value, str) else [value]
+    return EITHER_TYPE.join(dict.fromkeys(map(_type_name, listed)))
+
+
+def typed_names(given: object, read: Callable[[object], str] = _type_name) -> Pairs:
     if not isinstance(given, Mapping | Pairs) or not given:
         raise DeclarationError('must map columns to types, such as {id: "integer"}')
-    return Pairs((_name(name), _type_name(kind)) for name, kind in dict(given).items())
+    return Pairs((_name(name), read(kind)) for name, kind in dict(given).items())
 
 
 def relation(value: object) -> LazyFrame:
@@ -295,7 +300,7 @@ Step = Annotated[
     "float | Decimal | dt.timedelta | str | ColumnExpr",
 ]
 Names = Annotated[tuple[str, ...], any_names, "FieldsLike"]
-TypedNames = Annotated[Pairs, typed_names, "Mapping[Any, str]"]
+TypedNames = Annotated[Pairs, lambda given: typed_names(given, _type_choice), "Mapping[Any, str]"]
 TypeName = Annotated[str, choice(*TYPE_NAMES)]
 OtherRelation = Annotated[LazyFrame, relation]
 FieldOrNumber = Annotated[

@@ -80,9 +80,12 @@ class _Writer:
             )
             yield f"{self.variables[table.name]} = {table.reader}({quote(place)}{''.join(options)})"
 
+    def has_checks(self, table: str) -> bool:
+        return not all(rule.refusal for rule in self.rules[table])
+
     def block(self, table: str) -> list[str]:
         lines = [line for rule in self.rules[table] for line in self._lines(rule)]
-        if all(rule.refusal for rule in self.rules[table]):
+        if not self.has_checks(table):
             return [_comment(f"No rule of {table} could be imported."), *lines]
         variable = self.variables[table]
         return ["quality {", *([] if variable == DATA else [f"FROM {variable}"]), *lines, "}"]
@@ -116,6 +119,9 @@ def scripts_for(file: RuleFile, folder: str) -> dict[str, str]:
         texts = {name: _script(tables, writer.block(table))}
     else:
         shared = [f'import "{_TABLES}.incql"']
-        texts = {_TABLES: _script(tables)}
-        texts |= {writer.variables[t]: _script(shared, writer.block(t)) for t in writer.rules}
+        # A script of comments alone would not run.
+        left = [writer.block(table) for table in writer.rules if not writer.has_checks(table)]
+        texts = {_TABLES: _script(tables, *left)}
+        for table in filter(writer.has_checks, writer.rules):
+            texts[writer.variables[table]] = _script(shared, writer.block(table))
     return {os.path.join(folder, f"{name}.incql"): text for name, text in texts.items()}

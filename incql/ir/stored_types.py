@@ -7,6 +7,8 @@ import re
 from incql.ir.errors import UnsupportedError
 from incql.ir.types import MAX_PRECISION, TYPE_NAMES, DataType, Kind
 
+# Between the types of a choice, such as "int32 or int64".
+EITHER_TYPE = " or "
 # By the digits of the largest value.
 _INTEGER_BITS = {3: 8, 5: 16, 10: 32, 19: 64, 20: 64, MAX_PRECISION: 128}
 _OF_KINDS = {Kind.TIMESTAMP: "timestamp", Kind.INSTANT: "timestamptz"}

@@ -10,7 +10,7 @@ from pathlib import Path
 from statistics import median
 
 import incql
-from tests.benchmark import data, other_rows, suggesting, text_files
+from tests.benchmark import data, dbt_project, other_rows, suggesting, text_files
 from tests.benchmark.known import known_violations
 from tests.benchmark.recording import recording
 from tests.benchmark.timing import in_turns, run
@@ -31,16 +31,18 @@ PARTS = (
     "known",
     "other-rows",
     "suggest",
+    "dbt",
 )
 
 
-def peer_python(folder, peer):
+def peer_python(folder, peer, requirements=None):
     """Each peer has an environment of its own, so that its dependencies are those it chooses."""
     environment = folder / f"env-{peer}"
     python = environment / "bin" / "python"
     if not (environment / "ready").exists():
         subprocess.run([sys.executable, "-m", "venv", environment], check=True)
-        subprocess.run([python, "-m", "pip", "install", "--quiet", *PEERS[peer]], check=True)
+        wanted = requirements or PEERS[peer]
+        subprocess.run([python, "-m", "pip", "install", "--quiet", *wanted], check=True)
         (environment / "ready").touch()
     return python
 
@@ -161,6 +163,10 @@ def main(arguments=None):
         other_rows.print_ratios(options.folder, options.scale, options.rounds)
     if "known" in options.only:
         known_violations(options)
+    if "dbt" in options.only and not options.no_peers:
+        dbt_project.report(options, peer_python(options.folder, "dbt", dbt_project.REQUIREMENTS))
+    if set(options.only) <= {"other-rows", "known", "dbt"}:
+        return
     table = data.lineitem(options.folder, options.scale)
     files = {"Parquet": table, "Shuffled": data.shuffled(table)}
     columns = {}

@@ -2,9 +2,10 @@ from argparse import Namespace
 
 import pytest
 
-from tests.benchmark import data, other_rows
+from tests.benchmark import data, dbt_project, other_rows
 from tests.benchmark.__main__ import main
 from tests.benchmark.known import known_violations
+from tests.benchmark.timing import run
 
 TINY = ["--scale", "0.02", "--rounds", "0", "--no-peers"]
 
@@ -35,3 +36,9 @@ def test_the_checks_on_other_rows_count_what_their_sql_does(tmp_path, capsys):
 def test_the_known_violations_are_counted(tmp_path, capsys):
     known_violations(Namespace(folder=tmp_path, scale=0.001, rounds=0))
     assert "With 1,000 known violations" in capsys.readouterr().out
+
+
+def test_the_dbt_project_has_200_tests_and_four_planted_faults(tmp_path):
+    dbt_project.build(tmp_path, 10, 10_000)
+    found = dbt_project.our_verdicts(run(dbt_project.check(tmp_path, "models/schema.yml")).printed)
+    assert sorted(found.values()) == ["fail"] * 4 + ["pass"] * 196

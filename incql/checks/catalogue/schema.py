@@ -7,9 +7,9 @@ from incql.checks.arguments import Count, Flag, Names, TypedNames
 from incql.checks.catalogue.bounds import range_in_words
 from incql.checks.registry import check
 from incql.checks.rules import ColumnFacts, SchemaFault, SchemaRule
-from incql.ir.errors import DeclarationError
+from incql.ir.errors import DeclarationError, UnsupportedError
 from incql.ir.names import ColumnNames, folded, nearest
-from incql.ir.stored_types import holds_text_column, stored_name_of
+from incql.ir.stored_types import EITHER_TYPE, holds_text_column, stored_name_of
 from incql.ir.types import TYPE_NAMES, Kind
 
 
@@ -129,12 +129,27 @@ def _has_type(column: ColumnFacts, name: str) -> bool:
     return fits and not column.has_strays
 
 
+def _has_any_type(column: ColumnFacts, choice: str) -> bool:
+    """A type that a text file cannot tell matters only if no other fits."""
+    unknown = None
+    for name in choice.split(EITHER_TYPE):
+        try:
+            if _has_type(column, name):
+                return True
+        except UnsupportedError as error:
+            unknown = error
+    if unknown is not None:
+        raise unknown
+    return False
+
+
 @check
 def has_schema(
     types: TypedNames, *, exact: Flag = False, optional: Names = (), forbidden: Names = ()
 ) -> SchemaRule:
     """The columns exist, unless `optional`, and have these types; with `exact` there are no
-    others. Any column of a text file is a string too."""
+    others. A type may be a choice, such as `"int32 or int64"`. Any column of a text file is a
+    string too."""
     names = tuple(name for name, _ in types)
     _refuse_contradiction((*names, *optional), forbidden)
 
@@ -146,7 +161,7 @@ def has_schema(
             match = known.find(name)
             if match is None:
                 faults += [_missing(name, by_name)] * (name not in optional)
-            elif not _has_type(column := by_name[match], wanted):
+            elif not _has_any_type(column := by_name[match], wanted):
                 found = column.type.name if wanted in TYPE_NAMES else stored_name_of(column.type)
                 strays = " with cells that do not convert" if column.has_strays else ""
                 faults.append(SchemaFault(match, wanted, found + strays))

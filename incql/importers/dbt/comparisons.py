@@ -14,7 +14,7 @@ from incql.importers.dbt.data_test import (
     listed,
     select,
 )
-from incql.importers.dbt.project import Sql
+from incql.importers.dbt.project import THIS, Sql
 from incql.ir.errors import DeclarationError, UnsupportedError
 
 # dbt_utils counts the rows that differ, and again those by which one side has more.
@@ -114,7 +114,7 @@ def _equal_measures(measures: Callable[[DataTest], tuple[object, object]]) -> Me
             test.select([*_numbered(keys), f"{ours} AS measured"], keys),
             select(
                 [*_numbered(other_keys), f"{theirs} AS measured"],
-                "this" if is_alone else "other",
+                THIS if is_alone else "other",
                 other_scope,
                 other_keys,
             ),

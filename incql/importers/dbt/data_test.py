@@ -12,7 +12,7 @@ from incql.checks.assertion import QualityAssertion
 from incql.checks.catalogue.conditions import satisfies
 from incql.frame.column import ColumnExpr, kind_of
 from incql.importers.dbt.jinja import Reference
-from incql.importers.dbt.project import Project, Sql, Tables
+from incql.importers.dbt.project import THIS, Project, Sql, Tables
 from incql.importers.entries import Entry
 from incql.ir.errors import DeclarationError
 from incql.ir.expressions import Call, Column, Expr, Literal
@@ -111,7 +111,7 @@ class DataTest:
             self.scope.append(condition)
 
     def select(self, outputs: Sequence[object], keys: Sequence[object] = ()) -> str:
-        return select(outputs, "this", self.scope, keys)
+        return select(outputs, THIS, self.scope, keys)
 
     def scoped(self, check: QualityAssertion) -> QualityAssertion:
         for condition in self.scope:
@@ -158,13 +158,13 @@ class DataTest:
     def repeated(self, keys: Sequence[Sql], check: QualityAssertion, *also: str) -> Failures:
         """dbt counts the keys that occur twice, among the rows that `also` hold for."""
         outputs = [*keys, f"{ROW_COUNT} AS n_records"]
-        groups = select(outputs, "this", [*self.scope, *also], keys)
+        groups = select(outputs, THIS, [*self.scope, *also], keys)
         return Failures(self.scoped(check), f"{groups} HAVING {ROW_COUNT} > 1")
 
     def distinct_values(self, column: Sql, check: QualityAssertion, failing: str) -> Failures:
         """dbt counts the values that meet `failing`, each once."""
         outputs = [f"{column} AS value_field", f"{ROW_COUNT} AS n_records"]
-        query = select(outputs, "this", [*self.scope, f"({failing})"], [column])
+        query = select(outputs, THIS, [*self.scope, f"({failing})"], [column])
         return Failures(self.scoped(check), query)
 
 

@@ -19,7 +19,7 @@ from incql.checks.catalogue.order import no_gaps
 from incql.checks.catalogue.presence import is_absent, not_null
 from incql.checks.catalogue.text import does_not_match, matches
 from incql.checks.catalogue.values import covers, one_of
-from incql.frame.column import combine
+from incql.frame.column import call_function, combine
 from incql.importers.dbt.bounds import Range, interval
 from incql.importers.dbt.data_test import (
     ROW_COUNT,
@@ -57,10 +57,11 @@ def _of_column(template: str) -> Meaning:
 
 
 def _min_between(test: DataTest) -> Failures:
-    """SQL's NaN is above every number, so it is not the least."""
+    """SQL's NaN is above every number, so it is the least only where there is nothing else."""
     found = _of_column("min({})")(test)
     assert found.check is not None
-    return found if test.scope else evolve(found, check=found.check.allow_nan())
+    is_open = not test.scope and "max_value" not in test.given
+    return evolve(found, check=found.check.allow_nan()) if is_open else found
 
 
 def _distinct_count(sign: str) -> Meaning:
@@ -167,6 +168,22 @@ def _consistent_casing(test: DataTest) -> Failures:
     return evolve(test.each_row(same), counts_alike=False)
 
 
+def _expression_is_true(test: DataTest) -> Failures:
+    condition, keys = test.sql("expression"), test.columns("group_by_columns")
+    if (wanted := test.given.get("test_condition", str, "= true")) != "= true":
+        condition = test.project.sql(f"{condition} {wanted}")
+    if keys or condition.is_aggregate:
+        return test.each_group(condition.text, ["= true"], keys)
+    return test.each_row(condition.text)
+
+
+def _expression_between(test: DataTest) -> Failures:
+    value, keys = test.sql("expression"), test.columns("group_by_columns")
+    if keys or value.is_aggregate:
+        return measured_between(test, str(value), _range(test), keys)
+    return _range(test).of_rows(test, value.value)
+
+
 def _pair(sign: Callable[[DataTest], str]) -> Meaning:
     return lambda t: t.each_row(f"{t.column('column_A')} {sign(t)} {t.column('column_B')}")
 
@@ -244,17 +261,20 @@ def _every_day(test: DataTest) -> Failures:
     if (part := test.given.get("date_part", default="day")) != "day":
         raise no_counterpart(f"a `date_part` of `{part}`")
     day = test.column("date_col").value.to_date()
-    if "test_start_date" not in test.given or "test_end_date" not in test.given:
+    start, end = (test.given.get(key, _plain_date) for key in ("test_start_date", "test_end_date"))
+    if start is None and end is None:
         return evolve(test.rows(no_gaps(day, "1d")), counts_alike=False)
+    days = call_function("date_diff", start or day.min(), end or day.max(), "day")
+    check = satisfies(day.count_distinct() == (days if end else days + 1))
+    check = check.where(day >= start) if start else check
+    return evolve(test.rows(check.where(day < end) if end else check), counts_alike=False)
+
+
+def _plain_date(written: object) -> date:
     try:
-        start, end = (
-            date.fromisoformat(test.given.get(key, str))
-            for key in ("test_start_date", "test_end_date")
-        )
+        return date.fromisoformat(str(written))
     except ValueError:
         raise no_counterpart("a start or an end that is no plain date") from None
-    check = satisfies(day.count_distinct() == (end - start).days)
-    return evolve(test.rows(check.where((day >= start) & (day < end))), counts_alike=False)
 
 
 def _within_stdevs(test: DataTest) -> Failures:
@@ -316,6 +336,8 @@ TESTS: dict[str, Meaning] = {
     f"{_COLUMN}stdev_to_be_between": _of_column("stddev({})"),
     f"{_COLUMN}sum_to_be_between": _of_column("sum({})"),
     f"{_COLUMN}unique_value_count_to_be_between": _of_column("count(DISTINCT {})"),
+    "expression_between": _expression_between,
+    "expression_is_true": _expression_is_true,
     "expect_compound_columns_to_be_unique": _compound_unique,
     "expect_grouped_row_values_to_have_recent_data": lambda t: _recent(
         t, t.column("timestamp_column"), t.columns("group_by")

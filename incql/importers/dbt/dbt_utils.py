@@ -10,8 +10,17 @@ from incql.checks.catalogue.keys import references, unique
 from incql.checks.catalogue.text import does_not_match
 from incql.checks.catalogue.values import between, none_of
 from incql.importers.dbt.bounds import Range, interval
-from incql.importers.dbt.data_test import ROW_COUNT, DataTest, Failures, Meaning, joined, values_of
-from incql.importers.dbt.project import Sql
+from incql.importers.dbt.data_test import (
+    ROW_COUNT,
+    DataTest,
+    Failures,
+    Meaning,
+    joined,
+    select,
+    values_of,
+)
+from incql.importers.dbt.project import THIS, Sql
+from incql.ir.errors import PlanError
 
 _GROUPS = "group_by_columns"
 _GAPS = {"allowed": "<=", "not_allowed": "=", "required": "<"}
@@ -30,7 +39,13 @@ def _accepted_range(test: DataTest) -> Failures:
 
 def _expression_is_true(test: DataTest) -> Failures:
     whole = f"{test.given.get('column_name', default='')} {test.given.require('expression')}"
-    return test.each_row(test.project.sql(whole).text)
+    try:
+        return test.each_row(test.project.sql(whole).text)
+    except PlanError:
+        # A subquery, or a function that only the engine has.
+        own = test.project.query(test.table, f"SELECT * FROM {THIS} WHERE NOT ({whole}\n)")
+        query = select(["*"], f"({own.text}) AS t", test.scope) if test.scope else own.text
+        return Failures(None, query, own.others)
 
 
 def _mutually_exclusive_ranges(test: DataTest) -> Failures:

@@ -14,7 +14,7 @@ from incql.frame import constants
 from incql.frame.column import call_function, col, lit
 from incql.importers.dbt.generic_tests import resolved_entry
 from incql.importers.dbt.jinja import typed
-from incql.importers.dbt.project import Project, RuleOpener
+from incql.importers.dbt.project import THIS, Project, RuleOpener
 from incql.importers.entries import Entry
 from incql.ir.errors import UnsupportedError
 
@@ -53,7 +53,7 @@ def _no_older(
 ) -> QualityAssertion:
     earliest = call_function("now") - lit(constants.duration(age))
     if query := stated.get("loaded_at_query"):
-        own = project.resolved(re.sub(r"\{\{\s*this\s*\}\}", project.quoted(table), str(query)))
+        own = project.resolved(re.sub(r"\{\{\s*this\s*\}\}", THIS, str(query)))
         latest = project.query(table, f"SELECT ({own.strip().rstrip(';')}\n) AS loaded_at")
         if latest.table != table:
             raise UnsupportedError("the `loaded_at_query` does not read its own table")

@@ -26,6 +26,8 @@ _CONSTANTS = {"true": True, "false": False, "none": None}
 _COMPARISONS: dict[type[ast.cmpop], Callable[[Any, Any], object]] = {
     ast.Eq: operator.eq,
     ast.NotEq: operator.ne,
+    ast.Is: operator.is_,
+    ast.IsNot: operator.is_not,
     ast.In: lambda item, items: item in items,
     ast.NotIn: lambda item, items: item not in items,
 }
@@ -63,7 +65,8 @@ def resolved(value: Any, variables: Variables) -> Any:
         return [resolved(each, variables) for each in value]
     if not isinstance(value, str):
         return value
-    text = f"{{{{{value}}}}}" if _BARE_CALL.fullmatch(value) else value
+    # Jinja drops the last line end of every text, such as that of a pattern in a `|` block.
+    text = f"{{{{{value}}}}}" if _BARE_CALL.fullmatch(value) else value.removesuffix("\n")
     if not has_jinja(text):
         return text
     try:

@@ -203,7 +203,7 @@ class _Reader:
             rule.severity = thresholds.severity
             try:
                 self._refuse_own_meaning(rule, given, config, has_query=bool(query))
-                if query and any(_is_ephemeral(self._tables[str(key)]) for key in tables):
+                if any(_is_ephemeral(self._tables[str(key)]) for key in tables):
                     raise UnsupportedError("an ephemeral model has no table")
                 add_generic_test(rule, self._project, partial(self._table_of, test), given, config)
             except IncqlError as error:

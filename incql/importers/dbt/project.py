@@ -22,7 +22,7 @@ from incql.importers.queries import sql_expression, table_named
 from incql.importers.rule_file import ImportedRule, RuleFile, Table
 from incql.ir.catalog import CatalogTable
 from incql.ir.errors import IncqlError, UnsupportedError
-from incql.ir.expressions import Literal
+from incql.ir.expressions import Literal, has_aggregate
 from incql.ir.printing import shortened
 from incql.sql import rewriting
 from incql.sql.parse import DIALECTS
@@ -32,6 +32,8 @@ from incql.sql.table_names import with_plain_tables
 _DIALECTS_OF_ADAPTERS = {"sqlserver": "tsql", "synapse": "tsql", "glue": "spark"}
 _NAME = re.compile(r"[^\W\d]\w*")
 _UNSET = object()
+# In a query, the table whose rule it is.
+THIS = "this"
 Tables = Callable[[Reference], str]
 # Opens a rule of one table, given its construct, what is written, its name and its line.
 RuleOpener = Callable[[str, object, str, int | None], AbstractContextManager[ImportedRule]]
@@ -52,6 +54,10 @@ class Sql:
         return self.value.node.value if isinstance(self.value.node, Literal) else None
 
     @property
+    def is_aggregate(self) -> bool:
+        return has_aggregate(self.value.node)
+
+    @property
     def is_number(self) -> bool:
         return type(self.constant) in (int, Decimal)
 
@@ -62,7 +68,7 @@ class Query:
 
     text: str
     table: str
-    alias: str = "this"
+    alias: str = THIS
     others: Mapping[str, str] = field(factory=dict)
 
     def check(self, condition: ColumnExpr | None = None) -> QualityAssertion:
@@ -153,7 +159,7 @@ class Project:
             self._placed.setdefault(tuple(map(str.casefold, parts[first:])), table)
 
     def _table_at(self, own: str, parts: tuple[str, ...]) -> str:
-        placed = self._placed.get(tuple(map(str.casefold, parts)))
+        placed = own if parts == (THIS,) else self._placed.get(tuple(map(str.casefold, parts)))
         return placed or table_named(self.file, own, parts)
 
     def table_at(self, own: str, written: str) -> str:

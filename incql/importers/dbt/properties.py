@@ -31,17 +31,19 @@ from incql.importers.rule_file import ImportedRule, RuleFile
 from incql.ir.errors import IncqlError, UnsupportedError
 
 _MODELS = ("models", "seeds", "snapshots")
-_CONFIG = (
-    *("severity", "tags", "enabled", "where", "limit", "warn_if", "error_if", "fail_calc"),
-    *("store_failures", "store_failures_as", "meta", "database", "schema", "alias"),
+_SECTIONS = (*_MODELS, "sources", "unit_tests", "exposures", "semantic_models", "macros")
+# A test's settings, which older files have among its arguments.
+_DECIDING = ("severity", "enabled", "where", "limit", "warn_if", "error_if", "fail_calc")
+_OTHER_SETTINGS = (
+    *("tags", "meta", "store_failures", "store_failures_as"),
+    *("database", "schema", "alias"),
 )
 _REF = re.compile(r"""ref\(\s*\\?["'](\w+)""")
 
 
 def recognizes(document: Mapping[str, object]) -> bool:
-    sections = (*_MODELS, "sources", "unit_tests")
-    is_another = "profile" in document or "resources" in document
-    return not is_another and any(isinstance(document.get(each), list) for each in sections)
+    is_another = "resources" in document
+    return not is_another and any(isinstance(document.get(each), list) for each in _SECTIONS)
 
 
 def _setting(key: str, *owners: Entry) -> Any:
@@ -226,13 +228,11 @@ class _Reader:
         self, owner: _Owner, column: Entry | None, written: object, line: int | None
     ) -> None:
         kind, stated = _kind_and_keys(written, line)
-        given = {key: stated.get(key) for key in stated if key not in ("config", "arguments")}
+        given = {key: stated.get(key) for key in stated if key != "arguments"}
         given |= stated.child("arguments").value
-        config = {key: given.pop(key) for key in _CONFIG if key in given}
-        config = {
-            **stated.child("config").value,
-            **{k: v for k, v in config.items() if v is not None},
-        }
+        config = dict(Entry(given.pop("config", None) or {}, line, "`config`").value)
+        outside = {key: given.pop(key, None) for key in (*_DECIDING, *_OTHER_SETTINGS)}
+        config |= {key: value for key, value in outside.items() if value is not None}
         if not self._is_enabled([Entry(config)]):
             return
         if column is not None:
@@ -248,7 +248,7 @@ class _Reader:
             rule.tags = [tag for each in tags for tag in tags_of(self._place(each))]
             if isinstance(description, str) and not has_jinja(description):
                 rule.description = description
-            deciding = {key: config[key] for key in (*_CONFIG[:8], "sql_header") if key in config}
+            deciding = {key: config[key] for key in (*_DECIDING, "sql_header") if key in config}
             try:
                 settings = resolved_entry(self._project, deciding, line)
                 rule.severity = Thresholds.of(settings).severity

@@ -11,7 +11,7 @@ from incql.checks.catalogue.schema import has_columns, has_schema
 from incql.importers.dbt.data_test import DataTest, Failures, Meaning, listed
 from incql.importers.dbt.project import Project
 from incql.importers.entries import no_counterpart
-from incql.ir.stored_types import stored_type_name
+from incql.ir.stored_types import EITHER_TYPE, stored_type_name
 
 # By a pattern of the warehouses' names, without their sizes.
 _STORED = {
@@ -54,10 +54,7 @@ def _type_name(project: Project, written: str) -> str:
 
 
 def of_type(project: Project, column: str, types: Sequence[object]) -> QualityAssertion:
-    names = list(dict.fromkeys(_type_name(project, str(each)) for each in types))
-    if len(names) != 1:
-        raise no_counterpart("a choice of types")
-    return has_schema({column: names[0]})
+    return has_schema({column: EITHER_TYPE.join(_type_name(project, str(t)) for t in types)})
 
 
 def _column(test: DataTest) -> str:

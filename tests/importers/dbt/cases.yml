@@ -1,0 +1,206 @@
+# Each is a test of a model. `record.py` keeps what dbt says of it, on each table of tables.sql.
+- not_null: {column_name: id}
+- not_null: {column_name: amt}
+- not_null: {column_name: '"order"'}
+- not_null: {column_name: "coalesce(id, low)"}
+- not_null: {column_name: ID, config: {where: "amt > 6"}}
+- not_null: {column_name: code, config: {where: "grp = 'y' or amt < 0"}}
+- not_null: {column_name: code, config: {where: "id in (select id from parents)"}}
+- not_null: {column_name: id, config: {severity: warn}}
+- not_null: {column_name: id, config: {error_if: ">2"}}
+- not_null: {column_name: id, config: {error_if: ">=4", warn_if: ">2"}}
+- not_null: {column_name: id, config: {severity: warn, error_if: ">0", warn_if: "> 2"}}
+- not_null: {column_name: id, config: {error_if: ">1", warn_if: ">5"}}
+- not_null: {column_name: id, config: {error_if: "=2", warn_if: "<1"}}
+- not_null: {column_name: id, config: {error_if: "between 1 and 2"}}
+- not_null: {column_name: id, config: {error_if: ">2", limit: 2}}
+- not_null: {column_name: id, config: {limit: 1}}
+- unique: {column_name: id}
+- unique: {column_name: amt}
+- unique: {column_name: code}
+- unique: {column_name: "id || '-' || grp"}
+- unique: {column_name: "concat(id, grp)"}
+- unique: {column_name: id, config: {where: "pos > 2"}}
+- unique: {column_name: id, config: {error_if: ">1"}}
+- unique: {column_name: grp, config: {error_if: ">2", warn_if: ">1"}}
+- unique: {column_name: id, config: {fail_calc: "coalesce(sum(n_records), 0)", error_if: ">2"}}
+- accepted_values: {column_name: code, values: [ab, cd]}
+- accepted_values: {column_name: code, values: [ab, cd], config: {error_if: ">3"}}
+- accepted_values: {column_name: code, values: [ab, AB, xaby, "it''s", "a1\n"]}
+- accepted_values: {column_name: code, values: [ab, cd, null]}
+- accepted_values: {column_name: code, values: ["'ab'", "'cd'"], quote: false}
+- accepted_values: {column_name: id, values: [1, 2, 3, 4]}
+- accepted_values: {column_name: id, values: ["1", "2", "9"], quote: false}
+- accepted_values: {column_name: amt, values: [0, 0.1, 0.2, 10], quote: false}
+- accepted_values: {column_name: price, values: [1, 2, 3.0, 4]}
+- accepted_values: {column_name: flag, values: [true]}
+- accepted_values: {column_name: flag, values: ["true", "false"]}
+- accepted_values: {column_name: flag, values: [true, false], quote: false}
+- accepted_values: {column_name: flag, values: [0, 1]}
+- accepted_values: {column_name: day, values: ["2020-01-01", "2020-01-02", "2020-01-03", "2020-01-04"]}
+- accepted_values: {column_name: grp, values: "{{ var('groups', ['x', 'y']) }}"}
+- relationships: {column_name: id, to: "ref('parents')", field: id}
+- relationships: {column_name: low, to: "ref('holed')", field: low}
+- relationships: {column_name: amt, to: "ref('holed')", field: amt}
+- relationships: {column_name: code, to: "source('raw', 'parents')", field: code, config: {error_if: ">3"}}
+- relationships: {column_name: id, to: "ref('parents')", field: id, config: {where: "pos < 5"}}
+
+- dbt_utils.accepted_range: {column_name: amt, min_value: 0}
+- dbt_utils.accepted_range: {column_name: amt, min_value: 0, config: {where: "pos < 9"}}
+- dbt_utils.accepted_range: {column_name: amt, max_value: 10}
+- dbt_utils.accepted_range: {column_name: amt, min_value: 0, max_value: 10, inclusive: false}
+- dbt_utils.accepted_range: {column_name: price, min_value: 0, max_value: 10}
+- dbt_utils.accepted_range: {column_name: high, min_value: low}
+- dbt_utils.accepted_range: {column_name: high, min_value: low, max_value: 13}
+- dbt_utils.accepted_range: {column_name: day, min_value: "'2020-01-01'", max_value: "'2020-01-05'"}
+- dbt_utils.accepted_range: {column_name: seen, max_value: "now()"}
+- dbt_utils.accepted_range: {column_name: day, max_value: current_date}
+- dbt_utils.at_least_one: {column_name: id}
+- dbt_utils.at_least_one: {column_name: id, group_by_columns: [grp]}
+- dbt_utils.cardinality_equality: {column_name: code, to: "ref('parents')", field: code}
+- dbt_utils.equal_rowcount: {compare_model: "ref('parents')"}
+- dbt_utils.equal_rowcount: {compare_model: "ref('parents')", group_by_columns: [grp]}
+- dbt_utils.equal_rowcount: {compare_model: "ref('parents')", config: {error_if: ">2"}}
+- dbt_utils.equality: {compare_model: "ref('parents')"}
+- dbt_utils.equality: {compare_model: "ref('holed')", compare_columns: [id, amt]}
+- dbt_utils.equality: {compare_model: "ref('near')", exclude_columns: [amt]}
+- dbt_utils.equality: {compare_model: "ref('near')", compare_columns: [id, amt], precision: 4}
+- dbt_utils.equality: {compare_model: "ref('near')", precision: 2}
+- dbt_utils.equality: {compare_model: "ref('parents')", compare_columns: [id], config: {error_if: ">4"}}
+- dbt_utils.expression_is_true: {expression: "low < high"}
+- dbt_utils.expression_is_true: {expression: "amt >= 0"}
+- dbt_utils.expression_is_true: {expression: "amt >= 0 and price < 20"}
+- dbt_utils.expression_is_true: {expression: "amt > price or pos < 4"}
+- dbt_utils.expression_is_true: {expression: "low < high or flag"}
+- dbt_utils.expression_is_true: {expression: "low < high and id > 0"}
+- dbt_utils.expression_is_true: {expression: "not (id is null and code is null)"}
+- dbt_utils.expression_is_true: {expression: "case when flag then price > 0 else true end"}
+- dbt_utils.expression_is_true: {expression: "id <= (select max(id) from parents)"}
+- dbt_utils.expression_is_true: {expression: "bit_count(id) < 2", config: {where: "pos > 1"}}
+- dbt_utils.expression_is_true: {column_name: price, expression: ">= 0", config: {where: "pos > 1"}}
+- dbt_utils.expression_is_true: {column_name: code, expression: "not like '%b'"}
+- dbt_utils.fewer_rows_than: {compare_model: "ref('holed')"}
+- dbt_utils.fewer_rows_than: {compare_model: "ref('holed')", group_by_columns: [grp]}
+- dbt_utils.mutually_exclusive_ranges: {lower_bound_column: low, upper_bound_column: high}
+- dbt_utils.mutually_exclusive_ranges: {lower_bound_column: low, upper_bound_column: high, gaps: not_allowed, partition_by: grp}
+- dbt_utils.mutually_exclusive_ranges: {lower_bound_column: low, upper_bound_column: high, gaps: required, zero_length_range_allowed: true}
+- dbt_utils.not_accepted_values: {column_name: code, values: [zz, AB]}
+- dbt_utils.not_accepted_values: {column_name: code, values: [zz, AB], config: {error_if: ">1"}}
+- dbt_utils.not_accepted_values: {column_name: amt, values: [0], quote: false}
+- dbt_utils.not_constant: {column_name: flag}
+- dbt_utils.not_constant: {column_name: id, group_by_columns: [grp]}
+- dbt_utils.not_empty_string: {column_name: '"order"'}
+- dbt_utils.not_empty_string: {column_name: '"order"', trim_whitespace: false}
+- dbt_utils.not_null_proportion: {column_name: id, at_least: 0.625}
+- dbt_utils.not_null_proportion: {column_name: amt, at_least: 0.8, at_most: 0.9}
+- dbt_utils.not_null_proportion: {column_name: id, at_least: 0.5, group_by_columns: [grp]}
+- dbt_utils.recency: {field: seen, datepart: day, interval: 1}
+- dbt_utils.recency: {field: day, datepart: year, interval: 150, ignore_time_component: true}
+- dbt_utils.recency: {field: seen, datepart: week, interval: 7000, group_by_columns: [grp]}
+- dbt_utils.relationships_where: {column_name: id, to: "ref('parents')", field: id, from_condition: "id < 9", to_condition: "grp = 'x'"}
+- dbt_utils.relationships_where: {column_name: id, to: "ref('parents')", field: id}
+- dbt_utils.sequential_values: {column_name: id}
+- dbt_utils.sequential_values: {column_name: low, interval: 2, group_by_columns: [grp]}
+- dbt_utils.sequential_values: {column_name: day, datepart: day}
+- dbt_utils.sequential_values: {column_name: seen, datepart: minute, interval: 60}
+- dbt_utils.unique_combination_of_columns: {combination_of_columns: [id, code]}
+- dbt_utils.unique_combination_of_columns: {combination_of_columns: [id]}
+- dbt_utils.unique_combination_of_columns: {combination_of_columns: [order, grp], quote_columns: true}
+- dbt_utils.unique_combination_of_columns: {combination_of_columns: [id, grp], config: {error_if: ">1"}}
+
+- dbt_expectations.equal_expression: {expression: "sum(low)", compare_expression: "sum(high) - 8"}
+- dbt_expectations.expression_is_true: {expression: "low < high", row_condition: "pos < 4"}
+- dbt_expectations.expression_is_true: {expression: "count(*) > 2", test_condition: "= false", group_by_columns: [grp]}
+- dbt_expectations.expression_between: {expression: "high - low", min_value: 1, max_value: 2}
+- dbt_expectations.expect_column_distinct_count_to_be_greater_than: {column_name: code, value: 2}
+- dbt_expectations.expect_column_distinct_count_to_be_less_than: {column_name: code, value: 3, group_by: [grp]}
+- dbt_expectations.expect_column_distinct_count_to_equal: {column_name: amt, value: 6}
+- dbt_expectations.expect_column_distinct_count_to_equal_other_table: {column_name: id, compare_model: "ref('parents')", compare_column_name: low}
+- dbt_expectations.expect_column_distinct_values_to_be_in_set: {column_name: grp, value_set: [x, y, z]}
+- dbt_expectations.expect_column_distinct_values_to_be_in_set: {column_name: grp, value_set: [x], config: {error_if: ">2"}}
+- dbt_expectations.expect_column_distinct_values_to_contain_set: {column_name: grp, value_set: [x, z]}
+- dbt_expectations.expect_column_distinct_values_to_equal_set: {column_name: grp, value_set: [x, y, z]}
+- dbt_expectations.expect_column_distinct_values_to_equal_set: {column_name: id, value_set: [1, 2, 3, 4], quote_values: false}
+- dbt_expectations.expect_column_max_to_be_between: {column_name: amt, min_value: 9.5, max_value: 10}
+- dbt_expectations.expect_column_max_to_be_between: {column_name: amt, min_value: 10}
+- dbt_expectations.expect_column_max_to_be_between: {column_name: day, max_value: "'2020-01-09'"}
+- dbt_expectations.expect_column_mean_to_be_between: {column_name: price, min_value: 2.5, max_value: 4.1}
+- dbt_expectations.expect_column_mean_to_be_between: {column_name: price, min_value: 1.5, strictly: true, group_by: [grp]}
+- dbt_expectations.expect_column_median_to_be_between: {column_name: id, min_value: 2, max_value: 2.5}
+- dbt_expectations.expect_column_min_to_be_between: {column_name: amt, min_value: -1}
+- dbt_expectations.expect_column_min_to_be_between: {column_name: price, min_value: -1, max_value: 0}
+- dbt_expectations.expect_column_min_to_be_between: {column_name: amt, min_value: 1, row_condition: "grp = 'x'"}
+- dbt_expectations.expect_column_most_common_value_to_be_in_set: {column_name: grp, value_set: [y], top_n: 1, row_condition: "pos <> 4"}
+- dbt_expectations.expect_column_pair_values_A_to_be_greater_than_B: {column_A: high, column_B: low}
+- dbt_expectations.expect_column_pair_values_A_to_be_greater_than_B: {column_A: amt, column_B: low, or_equal: true, row_condition: "pos < 3"}
+- dbt_expectations.expect_column_pair_values_to_be_equal: {column_A: id, column_B: pos}
+- dbt_expectations.expect_column_pair_values_to_be_in_set: {column_A: id, column_B: pos, value_pairs_set: [[1, 1], [2, 2], [3, 3], [4, 4]]}
+- dbt_expectations.expect_column_proportion_of_unique_values_to_be_between: {column_name: id, min_value: 0.75}
+- dbt_expectations.expect_column_quantile_values_to_be_between: {column_name: id, quantile: 0.75, min_value: 3, max_value: 3.25}
+- dbt_expectations.expect_column_stdev_to_be_between: {column_name: id, max_value: 3.5}
+- dbt_expectations.expect_column_sum_to_be_between: {column_name: price, min_value: 10, max_value: 20.29}
+- dbt_expectations.expect_column_sum_to_be_between: {column_name: amt, min_value: 20}
+- dbt_expectations.expect_column_sum_to_be_between: {column_name: id, min_value: 4, group_by: [grp], config: {error_if: ">1"}}
+- dbt_expectations.expect_column_to_exist: {column_name: CODE}
+- dbt_expectations.expect_column_to_exist: {column_name: kode}
+- dbt_expectations.expect_column_unique_value_count_to_be_between: {column_name: id, min_value: 1, max_value: 3}
+- dbt_expectations.expect_column_value_lengths_to_be_between: {column_name: code, min_value: 2, max_value: 3}
+- dbt_expectations.expect_column_value_lengths_to_equal: {column_name: '"order"', value: 1}
+- dbt_expectations.expect_column_values_to_be_between: {column_name: amt, min_value: 0, max_value: 10}
+- dbt_expectations.expect_column_values_to_be_between: {column_name: amt, min_value: 0, strictly: true, row_condition: "grp = 'x'"}
+- dbt_expectations.expect_column_values_to_be_decreasing: {column_name: price, sort_column: pos, step: 1}
+- dbt_expectations.expect_column_values_to_be_in_set: {column_name: grp, value_set: [x, y, z]}
+- dbt_expectations.expect_column_values_to_be_in_set: {column_name: id, value_set: [1, 2, 9], quote_values: false, row_condition: "id is not null"}
+- dbt_expectations.expect_column_values_to_be_in_type_list: {column_name: id, column_type_list: [integer, bigint, varchar]}
+- dbt_expectations.expect_column_values_to_be_in_type_list: {column_name: day, column_type_list: [timestamp, varchar]}
+- dbt_expectations.expect_column_values_to_be_increasing: {column_name: id}
+- dbt_expectations.expect_column_values_to_be_increasing: {column_name: id, sort_column: pos, strictly: false, group_by: [grp]}
+- dbt_expectations.expect_column_values_to_be_null: {column_name: amt, row_condition: "pos in (2, 4)"}
+- dbt_expectations.expect_column_values_to_be_of_type: {column_name: id, column_type: integer}
+- dbt_expectations.expect_column_values_to_be_of_type: {column_name: id, column_type: bigint}
+- dbt_expectations.expect_column_values_to_be_of_type: {column_name: price, column_type: "decimal(8,2)"}
+- dbt_expectations.expect_column_values_to_be_of_type: {column_name: seen, column_type: date}
+- dbt_expectations.expect_column_values_to_be_unique: {column_name: id, row_condition: "pos > 1"}
+- dbt_expectations.expect_column_values_to_be_within_n_stdevs: {column_name: price, group_by: [pos], sigma_threshold: 1.2}
+- dbt_expectations.expect_column_values_to_have_consistent_casing: {column_name: code}
+- dbt_expectations.expect_column_values_to_have_consistent_casing: {column_name: grp, display_inconsistent_columns: true}
+- dbt_expectations.expect_column_values_to_match_like_pattern: {column_name: code, like_pattern: "__"}
+- dbt_expectations.expect_column_values_to_match_like_pattern_list: {column_name: code, like_pattern_list: ["%a%", "c%"]}
+- dbt_expectations.expect_column_values_to_match_regex: {column_name: code, regex: "ab|cd\n"}
+- dbt_expectations.expect_column_values_to_match_regex: {column_name: code, regex: '^[a-z]\w$', flags: i}
+- dbt_expectations.expect_column_values_to_match_regex_list: {column_name: code, regex_list: ["^[a-c]", "[b-d]$"], match_on: all}
+- dbt_expectations.expect_column_values_to_not_be_in_set: {column_name: code, value_set: [zz, AB]}
+- dbt_expectations.expect_column_values_to_not_be_null: {column_name: amt}
+- dbt_expectations.expect_column_values_to_not_match_like_pattern: {column_name: code, like_pattern: "z%"}
+- dbt_expectations.expect_column_values_to_not_match_like_pattern_list: {column_name: code, like_pattern_list: ["z%", "x%"], match_on: all}
+- dbt_expectations.expect_column_values_to_not_match_regex: {column_name: code, regex: '\d|z'}
+- dbt_expectations.expect_column_values_to_not_match_regex_list: {column_name: code, regex_list: [a, y]}
+- dbt_expectations.expect_compound_columns_to_be_unique: {column_list: [id, code]}
+- dbt_expectations.expect_compound_columns_to_be_unique: {column_list: [id, code], ignore_row_if: any_value_is_missing}
+- dbt_expectations.expect_grouped_row_values_to_have_recent_data: {group_by: [grp], timestamp_column: seen, datepart: year, interval: 150}
+- dbt_expectations.expect_multicolumn_sum_to_equal: {column_list: [id, low], sum_total: 22}
+- dbt_expectations.expect_multicolumn_sum_to_equal: {column_list: [id], sum_total: pos, group_by: [grp]}
+- dbt_expectations.expect_row_values_to_have_data_for_every_n_datepart: {date_col: day}
+- dbt_expectations.expect_row_values_to_have_data_for_every_n_datepart: {date_col: day, test_start_date: "2020-01-01", test_end_date: "2020-01-05"}
+- dbt_expectations.expect_row_values_to_have_data_for_every_n_datepart: {date_col: day, test_start_date: "2019-12-30"}
+- dbt_expectations.expect_row_values_to_have_data_for_every_n_datepart: {date_col: day, test_end_date: "2020-01-04"}
+- dbt_expectations.expect_row_values_to_have_recent_data: {column_name: seen, datepart: day, interval: 1}
+- dbt_expectations.expect_row_values_to_have_recent_data: {column_name: seen, datepart: year, interval: 40}
+- dbt_expectations.expect_select_column_values_to_be_unique_within_record: {column_list: [low, high]}
+- dbt_expectations.expect_table_aggregation_to_equal_other_table: {expression: "sum(id)", compare_model: "ref('parents')", tolerance: 3}
+- dbt_expectations.expect_table_aggregation_to_equal_other_table: {expression: "sum(id)", compare_model: "ref('parents')", group_by: [grp], tolerance_percent: 0.5}
+- dbt_expectations.expect_table_columns_to_contain_set: {column_list: [ID, code]}
+- dbt_expectations.expect_table_columns_to_contain_set: {column_list: [id, kode]}
+- dbt_expectations.expect_table_columns_to_match_ordered_list: {column_list: [pos, id, code, amt, price, grp, low, high, day, seen, flag, order]}
+- dbt_expectations.expect_table_columns_to_match_ordered_list: {column_list: [id, pos, code, amt, price, grp, low, high, day, seen, flag, order]}
+- dbt_expectations.expect_table_columns_to_match_set: {column_list: [id, pos, code, amt, price, grp, low, high, day, seen, flag, order]}
+- dbt_expectations.expect_table_columns_to_match_set: {column_list: [id, pos]}
+- dbt_expectations.expect_table_columns_to_not_contain_set: {column_list: [kode, "*"]}
+- dbt_expectations.expect_table_columns_to_not_contain_set: {column_list: [kode, ID]}
+- dbt_expectations.expect_table_row_count_to_be_between: {min_value: 2, max_value: 5}
+- dbt_expectations.expect_table_row_count_to_be_between: {min_value: 2, max_value: 5, strictly: true}
+- dbt_expectations.expect_table_row_count_to_be_between: {min_value: 2, group_by: [grp], row_condition: "pos < 7"}
+- dbt_expectations.expect_table_row_count_to_equal: {value: 4}
+- dbt_expectations.expect_table_row_count_to_equal: {value: 0, row_condition: "id is null"}
+- dbt_expectations.expect_table_row_count_to_equal_other_table: {compare_model: "ref('parents')", group_by: [grp]}
+- dbt_expectations.expect_table_row_count_to_equal_other_table_times_factor: {compare_model: "ref('parents')", factor: 2}

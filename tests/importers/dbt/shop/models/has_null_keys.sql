@@ -1,0 +1,1 @@
+select low from dirty

@@ -1,0 +1,1 @@
+select id, code, price, seen from clean
