@@ -9,6 +9,7 @@ from typing import Any
 
 from incql.ir.errors import SourceError
 from incql.ir.extras import import_extra
+from incql.readers.files import is_delta_table
 
 DELTA_MODES = ("error", "append", "overwrite")
 
@@ -18,7 +19,7 @@ class DeltaOutput:
         self._deltalake = import_extra("deltalake", "delta", "write_delta")
         self._path = path
         self._mode = mode
-        self.exists = os.path.isdir(os.path.join(path, "_delta_log"))
+        self.exists = is_delta_table(path)
         if self.exists and mode not in ("append", "overwrite"):
             raise SourceError(
                 f'the Delta table {path} exists; give mode="append" or mode="overwrite"',

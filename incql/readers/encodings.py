@@ -23,7 +23,8 @@ class Survey:
     # The last one counts even if no line end follows it.
     lines: int
     blank_lines_at_end: int
-    # "\n" or "\r\n" if every line ends so, else None.
+    # How rows end, or None if a line ends in CR alone. Beside CRLF there may be LF, as Excel has
+    # it within cells; a scan then fails, or loses lines, if that ends a row.
     line_end: str | None
 
 
@@ -84,7 +85,7 @@ def _survey(file: LocalFile) -> Survey:
         tail = (tail + chunk[-1024:])[-1024:]
     decoder.decode(b"", final=True)
     ending = _line_ends(tail[len(tail.rstrip(b"\r\n")) :])
-    line_end = "\n" if not returns else "\r\n" if feeds == returns == pairs else None
+    line_end = "\n" if not returns else "\r\n" if returns == pairs else None
     return Survey(feeds + returns - pairs + (not ending), max(ending - 1, 0), line_end)
 
 

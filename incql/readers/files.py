@@ -16,6 +16,7 @@ from incql.ir.sources import FileSource
 from incql.readers.formats import data_suffix, named_format, reading
 from incql.readers.options import FORMAT_NAMES
 
+DELTA_LOG = "_delta_log"
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 # Writers keep their bookkeeping under names that start so.
 _HIDDEN = (".", "_", "~$")
@@ -32,7 +33,7 @@ class StoredPartitionError(Exception):
 
 
 def is_delta_table(path: str) -> bool:
-    return os.path.isdir(os.path.join(path, "_delta_log"))
+    return os.path.isdir(os.path.join(path, DELTA_LOG))
 
 
 def iceberg_versions(path: str) -> list[str]:

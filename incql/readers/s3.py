@@ -17,7 +17,7 @@ from incql.ir.diagnostics import ExecutionDiagnostic
 from incql.ir.errors import SourceError
 from incql.ir.locations import Location
 from incql.ir.sources import FileSource
-from incql.readers.files import data_files, is_hidden, passed_over
+from incql.readers.files import DELTA_LOG, data_files, is_hidden, passed_over
 from incql.readers.formats import CHUNK_BYTES, LocalFile, Scratch, named_format, reading
 from incql.readers.parquet.ranges import REQUESTS_AT_ONCE, partial_copy
 
@@ -101,7 +101,7 @@ class Bucket:
 
     def is_delta(self) -> bool:
         with _reaching(self._source.path):
-            found = self._store.get_file_info(f"{self._key}/_delta_log")
+            found = self._store.get_file_info(f"{self._key}/{DELTA_LOG}")
         return bool(found.type == self._fs.FileType.Directory)
 
     def _keys(self) -> list[str]:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import glob
 import os
 from collections.abc import Iterable
-from pathlib import Path
 
 from attrs import frozen
 
@@ -13,7 +12,7 @@ from incql.ir.errors import IncqlError, SourceError
 from incql.ir.locations import Location
 from incql.ir.relations import Relation, sources_in
 from incql.ir.sources import FileSource
-from incql.readers.files import files_of, iceberg_versions
+from incql.readers.files import DELTA_LOG, files_of, iceberg_versions, is_delta_table
 
 
 @frozen
@@ -33,9 +32,8 @@ def is_local(source: object) -> bool:
 
 
 def _files(source: FileSource) -> list[str]:
-    log = Path(source.path, "_delta_log")
-    if os.path.isdir(log):
-        return sorted(glob.glob(f"{glob.escape(str(log))}/*.json"))
+    if is_delta_table(source.path):
+        return sorted(glob.glob(f"{glob.escape(source.path)}/{DELTA_LOG}/*.json"))
     if versions := iceberg_versions(source.path):
         return versions
     return [file for file in files_of(source) if os.path.isfile(file)]

@@ -69,10 +69,12 @@ def test_one_scan_of_csv_agrees_with_the_full_path(saved, monkeypatch, seed):
     chance = random.Random(seed)
     rows, end, blanks = random_rows(chance), chance.choice(["\n", "\r\n"]), chance.choice([0, 0.01])
     text, lines = ",".join(ODD) + end, []
+    # Excel ends rows with CRLF, and the lines within a cell with LF.
+    in_cells = "\n" if seed % 2 else end
     for row in rows:
         text += end * (chance.random() < blanks)
         lines.append(text.count("\n") + 1)
-        text += ",".join(map(quoted, row.values())).replace("\n", end) + end
+        text += ",".join(map(quoted, row.values())).replace("\n", in_cells) + end
     path, checks = saved(text), [*chance.sample(CHECKS, 6), ".size > 0"]
     with monkeypatch.context() as fast:
         fast.setattr(opening, "LARGE_FILE_BYTES", 0)
@@ -85,6 +87,14 @@ def test_one_scan_of_csv_agrees_with_the_full_path(saved, monkeypatch, seed):
             assert part == same
     listed = [v for *_, violations in quick for v in violations if v.row is not None]
     assert all(each.line == lines[each.row] for each in listed)
+
+
+@pytest.mark.parametrize("with_feed", range(6))
+@pytest.mark.parametrize("cell", ["", "x", '"x"', '"x\ny"'])
+def test_any_row_may_end_otherwise_than_the_rest(saved, answer, with_feed, cell):
+    rows = ["Title", "n,s", f"-1,{cell}", "", f"2,{cell}", f"-3,{cell}"]
+    text = "".join(row + ("\n" if n == with_feed else "\r\n") for n, row in enumerate(rows))
+    assert answer(saved(text), ".n > 0") == [3, 6 + 2 * cell.count("\n")]
 
 
 @pytest.mark.parametrize("seed", range(6))

@@ -16,7 +16,7 @@ from incql.ir.errors import EngineError, SourceError
 from incql.ir.locations import STANDARD_INPUT
 from incql.ir.sources import FileSource
 from incql.ir.tables import Description
-from incql.readers.files import files_of, iceberg_versions, is_delta_table
+from incql.readers.files import DELTA_LOG, files_of, iceberg_versions, is_delta_table
 from incql.readers.formats import LocalFile, detect_format, named_format
 from incql.readers.options import FORMAT_NAMES, READER_OPTIONS, CellOptions, refuse_unused_options
 
@@ -47,7 +47,7 @@ def _remote_format(link: Link, source: FileSource) -> str:
     listed = _listed(link, source.path)
     if not listed:
         raise SourceError(f"Spark finds no file at {source.path}", code="source.not_found")
-    if _listed(link, f"{source.path.rstrip('/')}/_delta_log") is not None:
+    if _listed(link, f"{source.path.rstrip('/')}/{DELTA_LOG}") is not None:
         return "delta"
     found = {source.format or named_format(uri) for uri in listed}
     if len(found) > 1 or (file_format := found.pop()) is None:
