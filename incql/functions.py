@@ -34,6 +34,7 @@ is_finite = PUBLIC_FUNCTIONS["is_finite"]
 is_match = PUBLIC_FUNCTIONS["is_match"]
 is_nan = PUBLIC_FUNCTIONS["is_nan"]
 json_value = PUBLIC_FUNCTIONS["json_value"]
+is_stored_time = PUBLIC_FUNCTIONS["is_stored_time"]
 last_run = PUBLIC_FUNCTIONS["last_run"]
 least = PUBLIC_FUNCTIONS["least"]
 length = PUBLIC_FUNCTIONS["length"]
@@ -107,6 +108,7 @@ __all__ = [
     "is_match",
     "is_nan",
     "json_value",
+    "is_stored_time",
     "last_run",
     "least",
     "length",

@@ -38,6 +38,7 @@ __all__ = [
     "is_match",
     "is_nan",
     "json_value",
+    "is_stored_time",
     "last_run",
     "least",
     "length",
@@ -176,6 +177,9 @@ def is_match(value: FieldLike, pattern: str) -> ColumnExpr:
 
 def is_nan(value: FieldLike | float | Decimal) -> ColumnExpr:
     """Whether the number is NaN."""
+
+def is_stored_time(value: ValueLike) -> ColumnExpr:
+    """Whether the source stores the value as a date or time, and not as text or a number."""
 
 def json_value(value: ValueLike, path: str) -> ColumnExpr:
     """The value at a path such as `$.items[0].sku` in JSON text; null if there is none."""

@@ -139,6 +139,7 @@ ARGUMENTS = {
     "null_if": (N, -1),
     "nan_to_null": (N.sqrt(),),
     "if_else": (N > 0, "up", "down"),
+    "is_stored_time": (col("t"),),
     "to_number": (N,),
     "count": (N,),
     "count_if": (M > 0,),

@@ -34,9 +34,9 @@ NAMES = {
     "incql.functions": """
         abs case ceil coalesce col concat contains contains_match corr count count_distinct
         count_if date date_diff date_trunc datetime day duration ends_with exp extract floor
-        following greatest hour if_else is_blank is_finite is_match is_nan json_value last_run
-        least length lit ln lower max mean median min minute mode month nan_to_null normalize now
-        null_if
+        following greatest hour if_else is_blank is_finite is_match is_nan is_stored_time json_value
+        last_run least length lit ln lower max mean median min minute mode month nan_to_null
+        normalize now null_if
         power previous quantile replace round row_number running_sum second split split_part sqrt
         starts_with stddev substring sum time to_date to_number to_text today trim upper variance
         weekday year

@@ -93,9 +93,12 @@ class SuiteInputs(NamedTuple):
     installation: str | None
     run_config: RunConfig | None
 
+    def location(self, flags: Flags) -> str:
+        return str(flags["suite"] if self.run_config is None else self.run_config.checks_location)
+
     def rule_file(self, flags: Flags) -> RuleFile | None:
         """The suite, where it is a local file of another tool."""
-        path = flags["suite"] if self.run_config is None else self.run_config.checks_location
+        path = self.location(flags)
         if not (path.lower().endswith(_DOCUMENTS) and os.path.isfile(path)):
             return None
         from incql.importers.formats import read_rule_file
@@ -106,7 +109,18 @@ class SuiteInputs(NamedTuple):
         return found
 
     def stored_rules(self, session: Session, flags: Flags) -> list[QualityAssertion]:
-        return _stored_rules(session, flags, self.run_config)[0]
+        from incql.storage.by_location import read_rules, read_run_config_rules
+
+        for name in flags["params"]:
+            raise DeclarationError(
+                f"a stored rule set has no parameters, so nothing uses `{name}`",
+                code="input.unused",
+            )
+        location, fingerprint = self.location(flags), flags["fingerprint"]
+        spark = spark_for(session, location)
+        if self.run_config is None:
+            return read_rules(location, run_config_name(flags), fingerprint, spark).assertions
+        return read_run_config_rules(self.run_config, fingerprint, spark).assertions
 
 
 def inputs_of(session: Session, flags: Flags) -> SuiteInputs:
@@ -141,7 +155,7 @@ def suite_of(session: Session, flags: Flags) -> Suite:
     from incql.session.scripts import Suite
     from incql.syntax.text import Script
 
-    scripts, relations, installation, run_config = inputs = inputs_of(session, flags)
+    scripts, relations, installation, _ = inputs = inputs_of(session, flags)
     files = [] if installation is None else [installation]
     if scripts is not None:
         suite = Suite(session, scripts, relations, flags["params"])
@@ -151,32 +165,18 @@ def suite_of(session: Session, flags: Flags) -> Suite:
         suite = ImportedSuite(session, rule_file, relations, flags["params"])
         files.append(rule_file.path)
     else:
-        assertions, stored_in = _stored_rules(session, flags, run_config)
+        from incql.importers.faults import UnsupportedRulesError
+        from incql.storage.by_location import local_paths
+
+        try:
+            assertions = inputs.stored_rules(session, flags)
+        except UnsupportedRulesError as error:
+            assertions = error.assertions
         suite = Suite.of_assertions(session, assertions, relations)
-        files += stored_in
+        files += local_paths(inputs.location(flags))
     # They are inputs too, which no output may replace.
     suite.program.scripts.update({file: Script(file, "") for file in files})
     return suite
-
-
-def _stored_rules(
-    session: Session, flags: Flags, run_config: RunConfig | None
-) -> tuple[list[QualityAssertion], list[str]]:
-    """The assertions, and the local file or folder that holds them."""
-    from incql.storage.by_location import local_paths, read_rules, read_run_config_rules
-
-    if flags["params"]:
-        raise DeclarationError(
-            f"a stored rule set has no parameters, so nothing uses `{next(iter(flags['params']))}`",
-            code="input.unused",
-        )
-    location = flags["suite"] if run_config is None else run_config.checks_location
-    spark, fingerprint = spark_for(session, location), flags["fingerprint"]
-    if run_config is None:
-        rules = read_rules(location, run_config_name(flags), fingerprint, spark)
-    else:
-        rules = read_run_config_rules(run_config, fingerprint, spark)
-    return rules.assertions, local_paths(location)
 
 
 def spark_for(session: Session, location: str) -> Any:

@@ -76,6 +76,8 @@ class ExpressionMethods(Checkable):
         """Whether the whole text matches a pattern."""
     def is_nan(self) -> ColumnExpr:
         """Whether the number is NaN."""
+    def is_stored_time(self) -> ColumnExpr:
+        """Whether the source stores the value as a date or time, and not as text or a number."""
     def json_value(self, path: str) -> ColumnExpr:
         """The value at a path such as `$.items[0].sku` in JSON text; null if there is none."""
     def last_run(self) -> ColumnExpr:

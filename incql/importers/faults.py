@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from attrs import frozen
 
+from incql.checks.assertion import QualityAssertion
 from incql.ir.errors import IncqlError
 
 
@@ -43,6 +44,14 @@ class EmptyRuleSetError(InvalidCheckError):
 
     def __init__(self, source: str | None = None) -> None:
         super().__init__([CheckFault("the rule set is empty", file=source)])
+
+
+class UnsupportedRulesError(InvalidCheckError):
+    """Valid rules, of which some cannot run. In `assertions`, each of those has a stand-in."""
+
+    def __init__(self, faults: Sequence[CheckFault], assertions: list[QualityAssertion]) -> None:
+        super().__init__(faults)
+        self.assertions = assertions
 
 
 def invalid(message: str, source: str, line: int | None = None) -> InvalidCheckError:

@@ -242,6 +242,8 @@ _FOR_USERS = (
              "earlier."),
     Function("to_date", types.DATE, _PLAIN, (_MOMENT, Parameter("layout", Takes.CONSTANT, True)),
              "The date on which a time falls, or of a text in a layout such as `%d/%m/%Y`."),
+    Function("is_stored_time", _BOOL, _PLAIN, (_ANY,),
+             "Whether the source stores the value as a date or time, and not as text or a number."),
     Function("to_number", _first, _PLAIN, (_NUMBER,), "The value as a number, converted strictly."),
     Function("to_text", _STR, _PLAIN, (_ANY,),
              "The value as text; a cell of a text file as it was written."),

@@ -11,6 +11,7 @@ from incql.checks.arguments import relation
 from incql.checks.assertion import QualityAssertion
 from incql.engines.registry import engine_kind
 from incql.frame.lazy import LazyFrame
+from incql.importers.faults import UnsupportedRulesError
 from incql.importers.formats import read_rule_file
 from incql.importers.rule_file import ImportedRule, RuleFile, Table
 from incql.ir.errors import DeclarationError
@@ -29,7 +30,11 @@ def imported(path: str | os.PathLike[str], params: Mapping[str, object] | None) 
 
         Inputs(parameters=parameters).refuse_unused()
         file = RuleFile(name, parameters)
-        for check in load_checks(name):
+        try:
+            checks = load_checks(name)
+        except UnsupportedRulesError as error:
+            checks = error.assertions
+        for check in checks:
             line = check.location.line if check.location else None
             rule = ImportedRule(DATA, check.kind, str(check), check.name, name, line)
             file.rules.append(evolve(rule, checks=[check]))

@@ -17,7 +17,9 @@ from incql.storage.rows import (
     Row,
     Save,
     Snapshot,
+    from_json,
     in_utc,
+    is_plain_text,
     refuse_other_table,
     rows_of,
 )
@@ -45,6 +47,7 @@ def _schema() -> Any:
             "rule_position": pa.int32(),
             "rule_count": pa.int32(),
             "rule_options": text,
+            "message_expr": text,
         }
     )
 
@@ -57,6 +60,11 @@ def _as_text(value: object) -> str:
     return value if isinstance(value, str) else _json(value)
 
 
+def _metadata_text(value: object) -> str:
+    """DQX reads it as JSON where it can."""
+    return value if is_plain_text(value) else _json(value)
+
+
 def arrow_of(rows: Iterable[Row]) -> Any:
     import pyarrow as pa
 
@@ -67,23 +75,15 @@ def arrow_of(rows: Iterable[Row]) -> Any:
             "for_each_column": list(map(_as_text, call.get("for_each_column") or [])),
             "arguments": [(k, _json(v)) for k, v in (call.get("arguments") or {}).items()],
         }
-        pairs = None if metadata is None else [(k, _as_text(v)) for k, v in metadata.items()]
+        pairs = None if metadata is None else [(k, _metadata_text(v)) for k, v in metadata.items()]
         return {**row, "check": check, "user_metadata": pairs}
 
     return pa.Table.from_pylist([typed(row) for row in rows], _schema())
 
 
-def _from_json(cell: Any) -> Any:
-    """In older tables, an argument that is text may stand without its quotes."""
-    try:
-        return json.loads(cell) if isinstance(cell, str) else cell
-    except (ValueError, RecursionError):
-        return cell
-
-
 def _as_map(cell: Any) -> Any:
     """A map, a struct or JSON text as a dictionary. Anything else is left for validation."""
-    cell = _from_json(cell)
+    cell = from_json(cell)
     if isinstance(cell, dict):
         return {key: value for key, value in cell.items() if value is not None}
     is_map = isinstance(cell, list) and all(isinstance(pair, tuple) for pair in cell)
@@ -95,10 +95,14 @@ def _untyped(row: Row) -> Row:
     if isinstance(call, dict) and isinstance(given := call.get("arguments"), list):
         arguments = _as_map(given)
         if isinstance(arguments, dict):
-            call["arguments"] = {key: _from_json(value) for key, value in arguments.items()}
+            call["arguments"] = {key: from_json(value) for key, value in arguments.items()}
     elif isinstance(call, dict) and "arguments" in call:
         call["arguments"] = _as_map(call["arguments"])
-    return {**row, "check": call, "user_metadata": _as_map(row.get("user_metadata"))}
+    metadata = _as_map(row.get("user_metadata"))
+    # In a row of ours, `rule_options` has whatever is not plain text.
+    if isinstance(row.get("user_metadata"), list) and row.get("save_id") is None:
+        metadata = {key: from_json(value) for key, value in metadata.items()}
+    return {**row, "check": call, "user_metadata": metadata}
 
 
 class ArrowSnapshot(Snapshot):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
@@ -10,17 +9,18 @@ from typing import Any
 
 from attrs import evolve
 
-import incql.checks.catalogue  # noqa: F401  (registers the built-in kinds)
 from incql.checks import arguments as sorts
 from incql.checks.assertion import QualityAssertion, Tolerance
+from incql.checks.catalogue.imported import unsupported
 from incql.checks.other_relations import other_relations
 from incql.checks.registry import KINDS, CheckKind, definition_of
 from incql.frame.column import kind_of
+from incql.importers import dqx
 from incql.importers.placed import Numeral
-from incql.ir.errors import DeclarationError, IncqlError
+from incql.ir.diagnostics import with_hint
+from incql.ir.errors import DeclarationError, IncqlError, UnsupportedError
 from incql.ir.expressions import UntypedText
 from incql.ir.names import did_you_mean
-from incql.storage import dqx
 from incql.storage.expressions import filter_of, filter_text
 from incql.storage.values import (
     decoded,
@@ -33,7 +33,6 @@ from incql.syntax.printing import stated_arguments
 
 FORMAT_VERSION = 1
 Check = dict[str, Any]
-_DQX_VARIABLE = re.compile(r"\{\{ *\w+ *\}\}")
 _Modifier = Callable[[QualityAssertion, Any], QualityAssertion]
 
 
@@ -151,6 +150,9 @@ class StoredRule:
         self.check: Check = {}
         self.assertions: list[QualityAssertion] = []
         self.is_dqx = False
+        # The faults that only say what has no counterpart here.
+        self._refusals: set[str] = set()
+        self._filter: Any = None
         with self._at():
             if isinstance(given, QualityAssertion):
                 self._write(given)
@@ -190,6 +192,17 @@ class StoredRule:
             yield
         except IncqlError as error:
             self._fault(path, str(error))
+            if isinstance(error, UnsupportedError):
+                self._refusals.add(str(error))
+
+    def stand_in(self) -> QualityAssertion | None:
+        """For a rule of another tool whose only faults are that it cannot run here."""
+        reasons = [message for _, message in self.faults]
+        if "format_version" in self.check or not self._refusals.issuperset(reasons):
+            return None
+        name = self.check.get("name") or self.check["check"]["function"]
+        check = unsupported("; ".join(reasons)).named(str(name))
+        return check.with_severity("warning") if self.check.get("criticality") == "warn" else check
 
     def _refuse_unknown(self, given: Mapping[str, Any], known: Any, *path: str) -> None:
         for key in given:
@@ -207,6 +220,7 @@ class StoredRule:
             )
             return
         self._refuse_unknown(check, _KEYS if version else (*_KEYS, "message_expr"))
+        self._filter = check.get("filter")
         declared = self._declared(given)
         # Where the check itself is faulty, a stand-in lets the other keys show their faults.
         subjects = declared or [(KINDS["not_null"].declare("_"), None)]
@@ -229,19 +243,23 @@ class StoredRule:
             "format_version" in self.check or function not in dqx.FUNCTIONS
         )
         if not is_own and function not in dqx.FUNCTIONS:
-            self._fault(("check", "function"), dqx.refusal(function))
+            fault = f"`{function}` is no check here, and no DQX function with a counterpart"
+            fault = with_hint(fault, did_you_mean(function, [*KINDS, *dqx.FUNCTIONS]))
+            self._fault(("check", "function"), fault)
+            self._refusals.add(fault)
             return []
         self.is_dqx = not is_own
-        if self.is_dqx and (variable := _DQX_VARIABLE.search(f"{call} {self.check.get('filter')}")):
-            self._fault((), f"DQX's variable {variable[0]} has no counterpart here; fill it in")
-            return []
         kind = KINDS[function] if is_own else dqx.FUNCTIONS[function]
+        if isinstance(kind, dqx.Function):
+            before = len(self.faults)
+            with self._at():
+                arguments, self._filter = dqx.arguments_and_filter(kind, call, self._filter)
+            if len(self.faults) > before:
+                return []
         if is_own and isinstance(given["check"].get("arguments"), Mapping):
             for name, value in given["check"]["arguments"].items():
                 if isinstance(value, Numeral) and name in kind.normalizers:
                     arguments[name] = encoded(number_or_text(value, kind.normalizers[name]))
-        if self.is_dqx and self.check.get("filter") and "row_filter" in kind.normalizers:
-            arguments = {**arguments, "row_filter": None}  # In DQX, `filter` takes its place.
         if function == "satisfies" and isinstance(text := arguments.get("condition"), str):
             with self._at("check", "arguments", "condition"):
                 arguments = {**arguments, "condition": encoded(filter_of(text))}
@@ -270,6 +288,8 @@ class StoredRule:
         values: dict[str, Any] = {}
         with self._at(*path):
             values = {name: decoded(value) for name, value in arguments.items()}
+            if isinstance(kind, dqx.Function):
+                return kind.declare(**values)
             assertion = kind.declare(**values)
             if not isinstance(assertion, QualityAssertion):
                 raise DeclarationError(f"{kind.name} states no bound, so it could never fail")
@@ -289,7 +309,7 @@ class StoredRule:
         return []
 
     def _modified(self, assertion: QualityAssertion, suffix: str | None) -> QualityAssertion:
-        check = self.check
+        check = {**self.check, "filter": self._filter}
         if check.get("message_expr") is not None:
             with self._at("message_expr"):
                 assertion = dqx.with_message(assertion, sorts.text(check["message_expr"]))

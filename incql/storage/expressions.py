@@ -9,6 +9,7 @@ from typing import Any, NoReturn, cast
 from lark import Token
 
 from incql.frame.column import ColumnExpr, call_function, lit
+from incql.importers.dqx import spark_expression
 from incql.ir.errors import DeclarationError, ScriptError
 from incql.ir.expressions import Call, Expr, Literal, UntypedText, rewriter, walk
 from incql.ir.functions import FUNCTIONS
@@ -95,16 +96,10 @@ def is_own_syntax(text: str) -> bool:
     return bool(_FIELD.search(_STRINGS_AND_SQL_COMMENTS.sub('""', text)))
 
 
-def from_spark_sql(text: str) -> ColumnExpr:
-    from incql.sql.parse import expression_from_sql
-
-    return ColumnExpr(expression_from_sql(text, dialect="spark"))
-
-
 def filter_text(condition: ColumnExpr) -> str:
     text = expression_text(condition.node)
     return text if is_own_syntax(text) else f"lit({text})"
 
 
 def filter_of(text: str) -> ColumnExpr:
-    return lit(value_of(text)) if is_own_syntax(text) else from_spark_sql(text)
+    return lit(value_of(text)) if is_own_syntax(text) else spark_expression(text)

@@ -8,7 +8,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
 from datetime import UTC, datetime, timedelta
-from typing import Any, TypeVar
+from typing import Any, TypeGuard, TypeVar
 
 from attrs import frozen
 
@@ -28,7 +28,7 @@ Row = dict[str, Any]
 Config = TypeVar("Config", bound=VersionedConfig)
 # The rows that agree on these are one save. An older table has none of them, or the first two.
 SAVE_COLUMNS = ("created_at", "rule_set_fingerprint", "save_id")
-_RULE_COLUMNS = ("name", "criticality", "check", "filter", "user_metadata")
+_RULE_COLUMNS = ("name", "criticality", "check", "filter", "user_metadata", "message_expr")
 _BEFORE_ALL = datetime.min.replace(tzinfo=UTC)
 
 
@@ -66,12 +66,28 @@ def rows_of(rules: RuleSet, run_config_name: str, created_at: datetime) -> list[
     ]
 
 
+def from_json(cell: Any) -> Any:
+    """In older tables, text may stand without its quotes."""
+    try:
+        return json.loads(cell) if isinstance(cell, str) else cell
+    except (ValueError, RecursionError):
+        return cell
+
+
+def is_plain_text(value: object) -> TypeGuard[str]:
+    """Whether it is text that nobody could take for JSON."""
+    return isinstance(value, str) and from_json(value) is value
+
+
 def _columns_of(check: Check) -> Row:
     """DQX's columns, and in `rule_options` the JSON of whatever they cannot hold."""
     row: Row = {column: check.get(column) for column in _RULE_COLUMNS}
     options = {key: value for key, value in check.items() if key not in _RULE_COLUMNS}
+    # DQX takes a null criticality for a wrong one.
+    row["criticality"] = row["criticality"] or "error"
+    options |= {} if check.get("criticality") else {"criticality": None}
     metadata, columns = row["user_metadata"] or {}, row["check"].get("for_each_column") or []
-    if not all(isinstance(value, str) for value in metadata.values()):
+    if not all(map(is_plain_text, metadata.values())):
         options["user_metadata"] = metadata
     if row["check"].get("arguments") is None or not all(isinstance(c, str) for c in columns):
         options["check"] = row["check"]
@@ -83,9 +99,10 @@ def _check_of(row: Row, place: str) -> Check:
     if isinstance(call := check.get("check"), dict) and not call.get("for_each_column"):
         call.pop("for_each_column", None)
     try:
-        return {**check, **json.loads(row.get("rule_options") or "{}")}
+        check = {**check, **json.loads(row.get("rule_options") or "{}")}
     except (ValueError, TypeError):
         raise IntegrityError(f"{place} has a row whose rule_options is no JSON object") from None
+    return {k: v for k, v in check.items() if (k, v) != ("criticality", None)}
 
 
 def _content(check: Check) -> str:

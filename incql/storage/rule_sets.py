@@ -14,7 +14,12 @@ from attrs import evolve, frozen
 from incql.checks.assertion import QualityAssertion
 from incql.checks.suite import flattened
 from incql.frame.column import ColumnExpr, kind_of
-from incql.importers.faults import CheckFault, EmptyRuleSetError, InvalidCheckError
+from incql.importers.faults import (
+    CheckFault,
+    EmptyRuleSetError,
+    InvalidCheckError,
+    UnsupportedRulesError,
+)
 from incql.importers.placed import PlacedMap
 from incql.ir.diagnostics import SourceLocation
 from incql.ir.limits import MAX_ASSERTIONS, ROOM_FOR_NESTING
@@ -86,7 +91,8 @@ class RuleSet:
             for path, text in reading.faults
         ]
         if faults:
-            raise InvalidCheckError(faults)
+            runnable = _with_stand_ins(rules, readings, source)
+            raise UnsupportedRulesError(faults, runnable) if runnable else InvalidCheckError(faults)
         if not readings:
             raise EmptyRuleSetError(source)
         self._readings = readings
@@ -107,6 +113,27 @@ class RuleSet:
     @cached_property
     def fingerprints(self) -> Fingerprints:
         return Fingerprints.of(reading.canonical for reading in self._readings)
+
+
+def _with_stand_ins(
+    rules: Sequence[object], readings: Sequence[StoredRule], source: str | None
+) -> list[QualityAssertion]:
+    """Those of a set of DQX's whose only faults are rules with no counterpart, or else none."""
+    if not any(reading.is_dqx for reading in readings):
+        return []
+    names = {each.name for reading in readings for each in reading.assertions}
+    assertions: list[QualityAssertion] = []
+    for rule, reading in zip(rules, readings, strict=True):
+        assertions += [] if reading.faults else reading.assertions
+        if reading.faults:
+            if (check := reading.stand_in()) is None:
+                return []
+            numbered = (check.name if n == 1 else f"{check.name}#{n}" for n in itertools.count(1))
+            names.add(name := next(each for each in numbered if each not in names))
+            line = _line_of(rule, ())
+            place = SourceLocation(source, line, 1) if source and line else None
+            assertions.append(evolve(check.named(name), location=place))
+    return assertions
 
 
 def _settle_names(readings: Sequence[StoredRule]) -> None:

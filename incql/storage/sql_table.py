@@ -44,6 +44,7 @@ def table_definition(schema: str | None, name: str, versioning: bool = True) -> 
             "rule_position": sa.Integer,
             "rule_count": sa.Integer,
             "rule_options": sa.Text,
+            "message_expr": sa.Text,
         }
     return sa.Table(name, sa.MetaData(schema=schema), *(sa.Column(k, v) for k, v in types.items()))
 

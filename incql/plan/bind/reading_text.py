@@ -9,7 +9,7 @@ from functools import reduce
 from incql.ir import conversions, patterns, types
 from incql.ir.build import FALSE, all_of, call, is_present, negated, when
 from incql.ir.dates import layout_of
-from incql.ir.expressions import Cast, Expr
+from incql.ir.expressions import Cast, Expr, Literal
 from incql.plan.bind import coercion
 from incql.plan.bind.bound import Bound, Taint, derived, merged, stray_taint
 from incql.plan.bind.times import Clock
@@ -40,9 +40,18 @@ def _moment_in(text: Bound, layout: Bound, timezone: str, *, any_time: bool) -> 
     return derived(value, of, text)
 
 
+def _is_stored_time(operand: Bound) -> bool:
+    return operand.written is None and operand.type.is_temporal
+
+
+def is_stored_time(_: Clock, operand: Bound) -> Bound:
+    cell = operand.written or operand.value
+    return Bound(when(is_present(cell), Literal(_is_stored_time(operand))), types.BOOLEAN)
+
+
 def date_in_layout(clock: Clock, operand: Bound, layout: Bound) -> Bound:
     """Text of another layout is a stray. What is stored as a date needs none."""
-    if operand.written is None and operand.type.is_temporal:
+    if _is_stored_time(operand):
         return coercion.retimed(operand, types.DATE, clock.timezone)
     text = coercion.text_of(operand)
     moment = _moment_in(text, layout, clock.timezone, any_time=True)

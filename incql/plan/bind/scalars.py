@@ -366,6 +366,7 @@ _RULES: dict[str, Callable[..., Bound]] = {
     "extract": reading_text.extract,
     "fits_layout": reading_text.fits_layout,
     "has_check_digits": reading_text.has_check_digits,
+    "is_stored_time": reading_text.is_stored_time,
     "is_json_text": reading_text.is_json,
     "months": lambda _, count: Bound(count.value, types.MONTHS),
     "typed_divide": lambda clock, a, b: typed_quotient(a, b, clock.timezone),

@@ -1,4 +1,4 @@
-"""How DQX reads each sort of argument, as annotations for the functions in `dqx`."""
+"""How DQX reads each sort of argument, as annotations for the functions of this package."""
 
 import re
 from datetime import timedelta
@@ -8,17 +8,25 @@ from typing import Annotated, Any
 from incql.checks import arguments as sorts
 from incql.checks.arguments import Normalizer, optional
 from incql.frame.column import ColumnExpr, col, kind_of, value_list
+from incql.importers.entries import no_counterpart
 from incql.ir import literals
 from incql.ir.errors import DeclarationError, IncqlError
 from incql.ir.expressions import UntypedText
-from incql.storage.expressions import from_spark_sql
 
 _YAML_FLAGS = {"yes": True, "on": True, "no": False, "off": False}
 _MAX_DAYS = 3_000_000
 
 
-def no_counterpart(what: str) -> DeclarationError:
-    return DeclarationError(f"DQX's {what} has no counterpart here")
+def spark_expression(text: str) -> ColumnExpr:
+    from incql.sql.parse import expression_from_sql
+
+    return ColumnExpr(expression_from_sql(text, dialect="spark"))
+
+
+def _fragment(value: object) -> str:
+    """SQL that goes into a query as it is. The line end closes a comment."""
+    spark_expression(text := sorts.text(value))
+    return text if re.fullmatch(r"[\w.]+", text) else f"({text}\n)"
 
 
 def _column(value: object) -> ColumnExpr:
@@ -28,7 +36,7 @@ def _column(value: object) -> ColumnExpr:
     if re.fullmatch(r"[\w.]+", value) and not value.lower().startswith("current_"):
         return col(value)
     try:
-        return from_spark_sql(value)
+        return spark_expression(value)
     except IncqlError:
         if re.fullmatch(r"[\w ]+", value):
             return col(value)
@@ -42,7 +50,7 @@ def _limit(value: object) -> Any:
     constant = literals.parse_moment(value)
     if constant is None and re.search("[0-9]", value):
         constant = literals.parse_number(value)
-    return sorts.bound(from_spark_sql(value) if constant is None else constant)
+    return sorts.bound(spark_expression(value) if constant is None else constant)
 
 
 def _listed(value: object) -> Any:
@@ -75,7 +83,7 @@ def _span(unit: str) -> Normalizer:
 def refused(what: str) -> Normalizer:
     def normalize(value: object) -> None:
         if value not in (None, False):
-            raise no_counterpart(what)
+            raise no_counterpart(f"DQX's {what}")
 
     return normalize
 
@@ -84,6 +92,18 @@ def _map(value: object) -> dict[str, Any]:
     if not isinstance(value, dict):
         raise DeclarationError(f"must be a map, not {kind_of(value)}")
     return value
+
+
+def _positive(value: object) -> int:
+    if type(value) is not int or value < 1:
+        raise DeclarationError("must be a whole number above 0")
+    return value
+
+
+def _names(values: object) -> list[str]:
+    return [
+        sorts.text(each) for each in value_list([values] if isinstance(values, str) else values)
+    ]
 
 
 def _columns(values: object) -> list[ColumnExpr]:
@@ -103,24 +123,14 @@ Margin = Annotated[Decimal | None, optional(numeric(sorts.margin))]
 Days = Annotated[timedelta, _span("days")]
 Minutes = Annotated[timedelta, _span("minutes")]
 Seconds = Annotated[timedelta, _span("seconds")]
-
-
-AGGREGATES = {
-    **{name: name for name in ("count", "count_distinct", "count_if", "sum", "min", "max")},
-    "avg": "mean",
-    "mean": "mean",
-    "median": "median",
-    "percentile": "quantile",
-    **dict.fromkeys(("stddev", "stddev_samp", "variance", "var_samp"), "stddev"),
-}
-
-
-def _aggregate_type(value: object) -> str:
-    if sorts.text(value) not in AGGREGATES:
-        raise no_counterpart(f"aggregate `{value}`")
-    return str(value)
-
-
+Count = Annotated[int, _positive]
+OptionalCount = Annotated[int | None, optional(_positive)]
+Number = Annotated[Decimal, numeric(sorts.margin)]
+Names = Annotated[list[str], _names]
+OptionalNames = Annotated[list[str] | None, optional(_names)]
+Map = Annotated[dict[str, Any], _map]
+OptionalMap = Annotated[dict[str, Any] | None, optional(_map)]
 Aggregated = Annotated[ColumnExpr | None, lambda value: None if value == "*" else _column(value)]
-AggregateType = Annotated[str, _aggregate_type]
-Parameters = Annotated[dict[str, Any] | None, optional(_map)]
+Sql = Annotated[str, lambda value: value if value == "*" else _fragment(value)]
+OptionalSql = Annotated[str | None, lambda value: _fragment(value) if value else None]
+SqlList = Annotated[list[str] | None, optional(lambda each: list(map(_fragment, _names(each))))]

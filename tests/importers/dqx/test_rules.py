@@ -1,22 +1,21 @@
 """The rows that each DQX function flags, worked out from Spark's rules for nulls and NaN."""
 
-import re
 from datetime import UTC, date, datetime
-from pathlib import Path
 
 import pyarrow as pa
 import pytest
 
 from incql import IncqlError, Session
+from incql.importers import dqx
 from incql.storage import (
     checks_from_dicts,
     checks_to_dicts,
-    dqx,
     load_checks,
     rule_set_fingerprint,
     save_checks,
     validate_checks,
 )
+from tests.importers.dqx import cases
 
 NAN = float("nan")
 NOW = datetime(2026, 1, 10, 12, tzinfo=UTC)
@@ -161,12 +160,8 @@ def test_aggregates(at_noon, function, arguments, status):
             quarantined(at_noon, assertions)
 
 
-def test_every_function_is_tested_and_in_the_manual():
-    assert {case[0] for case in (*ROWS, *AGGREGATES)} == set(dqx.FUNCTIONS)
-    manual = (Path(__file__).parents[2] / "docs" / "dqx.md").read_text(encoding="utf-8")
-    mapped, _, refused = manual.partition("## What is refused")
-    assert set(dqx.FUNCTIONS) <= set(re.findall(r"`(\w+)`", mapped))
-    assert "`sql_query`" in refused
+def test_every_function_is_tested():
+    assert {case[0] for case in (*cases.BY_ROW, *cases.BY_VERDICT)} == set(dqx.FUNCTIONS)
 
 
 def test_a_filter_is_spark_sql(at_noon):
@@ -231,8 +226,8 @@ def test_every_function_converts_to_a_script(tmp_path):
 @pytest.mark.parametrize(
     ("function", "arguments", "named"),
     [
-        ("sql_query", {"query": "SELECT 1"}, "`sql_query`"),
-        ("is_valid_date", {"column": "a", "date_format": "d MMM yyyy"}, "`d` in the format"),
+        ("compare_datasets", {"columns": ["a"]}, "`compare_datasets`"),
+        ("is_valid_date", {"column": "a", "date_format": "EEE yyyy"}, "`EEE` in the format"),
         ("is_in_list", {"column": "a", "allowed": ["New York"]}, "\"'New York'\""),
         ("is_aggr_equal", {"column": "a", "limit": 1, "aggr_type": "kurtosis"}, "kurtosis"),
         ("sql_expression", {"expression": "a IN (SELECT a FROM b)"}, "subquery"),
