@@ -47,6 +47,11 @@ def stored_type_name(text: str) -> str | None:
     return name if name in (*_NAMES, *TYPE_NAMES) else _SQL_NAMES.get(name)
 
 
+def integer_of(bits: int, *, is_unsigned: bool = False) -> DataType:
+    digits = len(str(2 ** (bits if is_unsigned else bits - 1)))
+    return DataType(Kind.INTEGER, min(digits, MAX_PRECISION), is_unsigned=is_unsigned)
+
+
 def stored_name_of(of: DataType) -> str:
     if of.kind is Kind.INTEGER:
         return f"{'u' * of.is_unsigned}int{_INTEGER_BITS.get(of.precision, 64)}"

@@ -19,6 +19,8 @@ _ENCODINGS = (
 # Up to the end of the first line or quoted text that is not plain ASCII.
 _SAMPLE = re.compile(rb'[\x01-\x7f]*+(?:.+?(?<!\0)[\n"](?!\0)|.*)', re.DOTALL)
 
+_FIRST_RUN = re.compile(rb"[\x80-\xff]+")
+
 
 class UndecodableError(SourceError):
     """`before` is the text of the line up to the byte that is none of `encoding`."""
@@ -74,7 +76,8 @@ def decoded(chunks: Iterable[bytes], encoding: str) -> Iterator[str]:
 
 def refuse_damaged_utf8(chunks: Callable[[], Iterable[bytes]]) -> None:
     """A guess must not garble a file whose one bad byte happens to lie in the sample."""
-    _, rest = _sample_and_rest(chunks())
+    sample, rest = _sample_and_rest(chunks())
+    rest = chain([_FIRST_RUN.sub(b"", sample, count=1)], rest)
     try:
         is_ascii = {text.isascii() for text in decoded(rest, "utf-8")}
     except UndecodableError:

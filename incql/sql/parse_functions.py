@@ -81,8 +81,8 @@ def _unless_any_is_null(name: str, *values: ColumnExpr) -> ColumnExpr:
 
 
 def _part_or_null(text: ColumnExpr, delimiter: ColumnExpr, place: ColumnExpr) -> ColumnExpr:
-    has_it = text.split(delimiter).length() >= place
-    return has_it.if_else(text.split_part(delimiter, place), None)
+    has_it = call_function("split", text, delimiter).length() >= place
+    return has_it.if_else(call_function("split_part", text, delimiter, place), None)
 
 
 # Where Trino gives null, and the others a value.

@@ -65,7 +65,7 @@ def _fenced(
 
     It notes in `unfolded` each column's size, once an engine has spelled out those that it reads.
     """
-    below = is_filtered or isinstance(plan, Filter | Join)
+    below = is_filtered or isinstance(plan, Filter | Join) or _aggregates_a_join(plan)
     plan = plan.with_inputs(lambda each: _fenced(each, everywhere, unfolded, is_filtered=below))
     if not isinstance(plan, Project):
         return plan
@@ -85,6 +85,16 @@ def _fenced(
     )
     unfolded.update(sizes | dict.fromkeys(computed if is_fenced else (), 1))
     return (Shared if is_fenced else Project)(plan.input, plan.outputs, plan.keep)
+
+
+def _aggregates_a_join(plan: Relation) -> bool:
+    """DuckDB spells out the steps between the two, to see if it can aggregate first."""
+    if not isinstance(plan, Aggregate):
+        return False
+    source = plan.input
+    while isinstance(source, Project):
+        source = source.input
+    return isinstance(source, Join)
 
 
 def may_raise(node: Expr) -> bool:

@@ -184,7 +184,7 @@ def _counts() -> Sample:
             call("whole_divide", a, b),
             call("field", call("struct_of", "x", a, "y", b), "y"),
             call("struct_of", "x", a),
-            *(Window(each, (b,), in_order) for each in _calls("lag lead", a)),
+            *(Window(call(name, a), (b,), in_order) for name in ("lag", "lead")),
             Window(call("row_number"), (b,), in_order),
         ],
     )

@@ -12,7 +12,8 @@ from incql.ir.codes import CODES
 
 PACKAGE = Path(incql.__file__).parent
 NOT_CODES = re.compile(
-    r"\.(csv|toml|json|incql|js|css|lark|parquet|yml)$|^(incql|py\w+|databricks|address)\."
+    r"\.(csv|toml|json|incql|js|css|lark|parquet|yml|xml)$"
+    r"|^(incql|py(?!thon)\w+|databricks|address)\.|^(data.items|catalog.schema|target.type)$"
 )
 
 

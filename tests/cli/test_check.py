@@ -91,6 +91,7 @@ def test_json_has_the_gate_and_the_addresses(check):
             "expected": "> 0",
             "observed": "-7.25",
             "cells": None,
+            "whole_row": None,
         }
     ]
 

@@ -92,7 +92,7 @@ dbt_utils.equal_rowcount: {SAME_COUNT}
 dbt_utils.equality: +id=2,1 -id=1,3 -id=1
 where: {FILTERED}
 severity: warn: {WARNS}
-error_if: ">10" on not_null: +x={"_," * 10}1 -x={"_," * 11}1 | {WARNS}
+error_if: ">10" on not_null: +x=1 ~x={"_," * 10}1 -x={"_," * 11}1
 Column(int): {TYPED}
 nullable=False, its default: {PRESENT}
 unique=True: +x=1,2 -x=1,1

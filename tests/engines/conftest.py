@@ -3,6 +3,7 @@ from contextlib import closing
 import pytest
 
 from tests.engines.hosts import FileHost, PostgresHost, SqlAlchemyHost
+from tests.engines.trino_host import TrinoHost
 
 
 @pytest.fixture
@@ -20,6 +21,11 @@ def postgres_host(postgres_url):
 @pytest.fixture
 def spark_host(spark, tmp_path_factory):
     return FileHost("spark", spark, tmp_path_factory.mktemp("spark"))
+
+
+@pytest.fixture
+def trino_host(trino_url):
+    return TrinoHost(trino_url)
 
 
 @pytest.fixture(

@@ -33,8 +33,9 @@ def test_case(host, case, tmp_path, python_kinds):
         observe = session.observe_quality_pair if case.is_pair else session.observe_quality
         observations = observe(*(relations[name] for name in case.checked), assertions)
     gaps, wrong = [], []
+    has_order = host.has_order or all(table.columns is None for table in case.tables)
     for check, observation in zip(case.checks, observations, strict=True):
-        gives = check.gives if host.has_order else without_order(check.gives)
+        gives = check.gives if has_order else without_order(check.gives)
         found = evidence(observation, gives)
         if found != gives and (gap := declared_gap(host.name, observation)):
             gaps.append(gap)

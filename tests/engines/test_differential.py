@@ -1,5 +1,6 @@
 """Random suites on random tables give DuckDB's statuses, counts and addresses."""
 
+import re
 from random import Random
 
 import pytest
@@ -23,6 +24,11 @@ def observed(host, seed, size):
         ]
 
 
+def without_folder(expected):
+    """An address may name another row, and each engine has its own copy of the table."""
+    return expected and re.sub(r"\S*/(?=table\d+\.parquet)", "", expected)
+
+
 def facts(observation, *, has_order):
     # With no order, which of two tied rows comes first is open.
     is_open = not has_order and observation.assertion.kind in (
@@ -33,7 +39,7 @@ def facts(observation, *, has_order):
     if is_open:
         return observation.metric("row_count"), observation.metric("checked_count")
     addresses = [
-        (v.row if has_order else None, v.key, v.column, v.expected, v.observed)
+        (v.row if has_order else None, v.key, v.column, without_folder(v.expected), v.observed)
         for v in observation.violations
     ]
     metrics = {m.name: comparable(observation.metric(m.name)) for m in observation.metrics}

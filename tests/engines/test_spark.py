@@ -69,7 +69,7 @@ def test_a_table_of_the_catalog_and_a_dataframe_back(spark, on_spark):
 def test_relations_of_two_engines(spark, on_spark, session):
     frame, local = spark.range(1), pa.table({"id": [0]})
     [found] = on_spark.observe_quality(spark.range(3), references("id", local, "id"))
-    assert [each.observed for each in found.violations] == ["1", "2"]
+    assert sorted(each.observed for each in found.violations) == ["1", "2"]
     [foreign] = session.observe_quality(local, references("id", frame, "id"))
     assert (foreign.status, foreign.diagnostics[0].code) == ("errored", "engine.mixed")
 

@@ -50,11 +50,11 @@ def test_it_conforms(locked):
         assert conformance_faults(engine) == []
 
 
-def test_time_zones(locked, tmp_path):
+def test_time_zones(locked, tmp_path, python_kinds):
     cases = [case for case in all_cases() if case.name.startswith("time_zones")]
     with locked(**WITH_SUMMER_TIME) as host:
         for case in cases[:2]:
-            test_cases.test_case(host, case, tmp_path)
+            test_cases.test_case(host, case, tmp_path, python_kinds)
 
 
 @pytest.mark.parametrize("asked", [SERVERLESS, WITH_SUMMER_TIME], ids=["serverless", "worst"])

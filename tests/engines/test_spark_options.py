@@ -36,7 +36,7 @@ REFUSED = {
     "records": "rows",
 }
 # Spark refuses the formats that these belong to.
-OF_OTHER_FORMATS = ("sheet", "table", "version")
+OF_OTHER_FORMATS = ("sheet", "table", "version", "snapshot")
 
 
 @pytest.fixture

@@ -3,6 +3,7 @@
 import datetime as dt
 
 import pyarrow as pa
+import pytest
 
 from incql import Session, sql_condition
 from tests.engines.hosts import PostgresHost
@@ -73,6 +74,7 @@ OF_TRINO = [
 ]
 
 
+@pytest.mark.xdist_group("trino")
 def test_conditions_of_trino(trino_host, session):
     name = trino_host.store(TABLE.append_column("n", pa.array(range(4))), "conditions")
     truths = trino_host.run(f"SELECT {', '.join(OF_TRINO)} FROM {name} ORDER BY n")

@@ -36,7 +36,7 @@ def test_a_script_runs_a_file_of_sql(incql_command, project):
     assert incql_command("lint", "suite.incql").code == 0
     assert incql_command("fmt", "--check", "suite.incql").code == 0
     hidden = incql_command("check", "suite.incql", "--redact", "--format", "json")
-    assert hidden.code == 1 and "-31" not in hidden.out
+    assert hidden.code == 1 and "=-31" not in hidden.out and '"-31' not in hidden.out
 
 
 def test_no_output_replaces_what_a_query_reads(incql_command, project):

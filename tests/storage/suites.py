@@ -77,6 +77,8 @@ def _makers(random):
         "unsupported": lambda: [text()],
         "no_anomaly": lambda: [field().sum(), field(), "1mo", 2, 1.5, "down", ["2026-12-25"]],
         "schema_unchanged": list,
+        "disjoint_ranges": lambda: [field(), field(), flag()],
+        "no_outliers": lambda: [field(), random.choice([3, 2.5])],
         "not_after": lambda: [field(), field()],
     }
     alike = {

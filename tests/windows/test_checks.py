@@ -220,3 +220,10 @@ def test_sql_windows_and_lists_mean_what_they_do_in_duckdb(session):
         expected = [number for number, holds in rows if holds is False]
         assert expected, sql
         assert [v.row for v in each.violations] == expected, (sql, each.diagnostics)
+
+
+def test_outliers_of_floats_in_groups(session):
+    # Unless its steps are fenced, DuckDB takes all of the machine's memory to plan this.
+    table = pa.table({"g": [*"aaaaab"], "x": [1.0, 1.5, 2.0, 2.5, 90.0, 5.0]})
+    [found] = session.observe_quality(table, no_outliers("x").grouped_by("g"))
+    assert [each.row for each in found.violations] == [4]

@@ -132,7 +132,8 @@ def no_outliers(field: Field, threshold: Threshold = Decimal("3.5")) -> RowRule:
     The deviation is 1.4826 times the median absolute deviation (MAD). Where that is 0, it is
     1.2533 times the mean absolute deviation. An infinity is an outlier.
     """
-    number = field.to_number()
+    # The last line judges a NaN. Carried through each step, it would multiply the SQL.
+    number = field.to_number().nan_to_null()
     finite = number.is_finite().if_else(number, None)
     centre = _of_column("median", finite)
     distance = abs(finite - centre)

@@ -28,7 +28,7 @@ _ADVICE = "with rules that hold today; edit them into what must hold"
 @click.option("--redact", is_flag=True, help="Put no cell's value in the suite.")
 @DEBUG_FLAG
 def command(data: str | None, **flags: Any) -> int:
-    """Write a starter suite and an incql.toml for a file or a schema.
+    """Write a starter suite and incql.toml for a file or a schema.
 
     DATA is a file. With a database as --engine it is a schema, by default the usual one, and each
     table gets a suite. All goes in the working folder. If any of it exists, nothing is written.

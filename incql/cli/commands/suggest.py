@@ -18,7 +18,7 @@ from incql.cli.session_flags import SESSION_FLAGS
 @click.option("--output", metavar="FILE", help="Also write the suite to this file.")
 @with_flags(EXPLORE_FLAGS, READER_FLAGS, SESSION_FLAGS)
 def command(**flags: Any) -> int:
-    """Propose a suite that passes on a table, or on a folder of tables, to edit and keep."""
+    """Propose a suite for a table or a folder, to edit and keep."""
     from incql.outputs.files import write_text
     from incql.report.explore_json import explore_json
     from incql.session.session import suggested

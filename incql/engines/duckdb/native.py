@@ -5,32 +5,24 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from attrs import evolve, frozen
+from attrs import frozen
 
 from incql.engines.duckdb.connection import Connection
 from incql.ir import types
 from incql.ir.build import NULL, call
 from incql.ir.expressions import Cast, Column, Expr, Window
 from incql.ir.relations import Table
+from incql.ir.stored_types import integer_of
 from incql.ir.tables import TableColumn
 from incql.ir.types import DataType, Field, Kind
 
 # It follows the order of the input, as long as it stands directly on the scan.
 SCAN_POSITION = call("subtract", Window(call("row_number")), 1)
 
-_INTEGER_DIGITS = {
-    **dict.fromkeys(("tinyint", "utinyint"), 3),
-    **dict.fromkeys(("smallint", "usmallint"), 5),
-    **dict.fromkeys(("integer", "uinteger"), 10),
-    "bigint": types.INT64_DIGITS,
-    "ubigint": 20,
-    **dict.fromkeys(("hugeint", "uhugeint"), types.MAX_PRECISION),
-}
+_INTEGER_BITS = {"tinyint": 8, "smallint": 16, "integer": 32, "bigint": 64, "hugeint": 128}
 _TYPES = {
-    **{
-        name: evolve(types.integer(digits), is_unsigned=name.startswith("u"))
-        for name, digits in _INTEGER_DIGITS.items()
-    },
+    **{name: integer_of(bits) for name, bits in _INTEGER_BITS.items()},
+    **{f"u{name}": integer_of(bits, is_unsigned=True) for name, bits in _INTEGER_BITS.items()},
     "varchar": types.TEXT,
     "uuid": types.UUID,
     **dict.fromkeys(("timestamp", "timestamp_s", "timestamp_ms", "timestamp_ns"), types.TIMESTAMP),

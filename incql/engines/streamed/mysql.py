@@ -11,6 +11,7 @@ import sqlalchemy as sa
 from incql.engines.streamed.cells import BLOB
 from incql.engines.streamed.servers import Server, ServerColumn, cell_of, decimal_of
 from incql.ir import types
+from incql.ir.stored_types import integer_of
 from incql.ir.types import DataType, Kind
 
 # SQLAlchemy reads SHOW CREATE TABLE, which needs a grant on every column, and doubles a % in names.
@@ -26,8 +27,9 @@ _PRIMARY_KEY = """
       AND constraint_name = 'PRIMARY'
     ORDER BY ordinal_position
 """
+_INTEGER_BITS = {"tinyint": 8, "smallint": 16, "mediumint": 32, "int": 32, "bigint": 64}
 _TYPES = {
-    **dict.fromkeys(("tinyint", "smallint", "mediumint", "int", "bigint", "year"), types.INTEGER),
+    "year": types.INTEGER,
     **dict.fromkeys(("char", "varchar", "set", "inet4", "inet6"), types.TEXT),
     **dict.fromkeys(("tinytext", "text", "mediumtext", "longtext"), types.TEXT),
     **dict.fromkeys(("binary", "varbinary", "tinyblob", "blob", "mediumblob", "longblob"), BLOB),
@@ -107,8 +109,9 @@ class MySql(Server):
             return self._exactly(name, decimal_of(digits, scale), True)
         if spelled.startswith("tinyint(1)"):
             return self._exactly(name, types.BOOLEAN, True)
-        if kind == "bigint" and "unsigned" in spelled:
-            return self._exactly(name, types.integer(20), True)
+        if kind in _INTEGER_BITS:
+            of = integer_of(_INTEGER_BITS[kind], is_unsigned="unsigned" in spelled)
+            return self._exactly(name, of, True)
         return self._exactly(name, _TYPES.get(kind), kind not in _UNTESTABLE)
 
     def _exactly(self, name: str, of: DataType | None, is_testable: bool) -> ServerColumn:

@@ -12,6 +12,7 @@ from attrs import frozen
 
 from incql.engines.streamed.cells import BLOB, UNSIZED
 from incql.ir import types
+from incql.ir.stored_types import integer_of
 from incql.ir.types import MAX_PRECISION, DataType, Kind
 from incql.plan.pushdown import Range
 
@@ -28,6 +29,13 @@ _BY_CLASS = (
     (sa.JSON, DataType(Kind.OTHER, native="json")),
     (sa.ARRAY, DataType(Kind.OTHER, native="array")),
 )
+_OF_POSTGRES = {
+    "SMALLINT": integer_of(16),
+    "INTEGER": integer_of(32),
+    "REAL": types.FLOAT32,
+    "INTERVAL": types.DURATION,
+    "MONEY": UNSIZED,
+}
 
 
 @frozen(eq=False)
@@ -169,7 +177,7 @@ class Postgres(Server):
     def column(self, name: str, native: Any) -> ServerColumn:
         spelled, cell = type(native).__name__, cell_of(name)
         of = self.type_of(native) or DataType(Kind.OTHER, native=spelled.lower())
-        of = {"REAL": types.FLOAT32, "INTERVAL": types.DURATION, "MONEY": UNSIZED}.get(spelled, of)
+        of = _OF_POSTGRES.get(spelled, of)
         if spelled in ("INET", "CIDR", "MACADDR", "MACADDR8"):
             return ServerColumn(name, types.TEXT, sa.func.nullif(sa.func.concat(cell), ""))
         if spelled == "DOMAIN":

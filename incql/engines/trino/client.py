@@ -50,7 +50,7 @@ class Server:
 
 class Connection:
     def __init__(self, server: Server) -> None:
-        self.driver = trino.dbapi.Connection(**server.options)  # type: ignore[no-untyped-call]
+        self.driver = trino.dbapi.Connection(**server.options)
         self.open_cursors: set[Cursor] = set()
         self._lent: dict[str, str] = {}
 

@@ -116,6 +116,9 @@ class Stored:
             if self.has_nanoseconds:
                 # A cast would round, and could reach the next day.
                 cell = rf"regexp_replace({self.finest_text(cell)}, '(\.\d{{6}})\d+', '$1')"
+            elif _TIMES[self.name] is types.INSTANT:
+                # The driver would misread an hour that its own zone has twice.
+                cell = f"at_timezone({cell}, 'UTC')"
             return f"CAST({cell} AS {TRINO.type_name(_TIMES[self.name])})", _TIMES[self.name]
         if self.name == "map":
             entry = Stored("row", (), (("key", self.parts[0][1]), ("value", self.parts[1][1])))

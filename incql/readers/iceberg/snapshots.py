@@ -19,7 +19,7 @@ from incql.ir.errors import IncqlError, SourceError
 from incql.ir.locations import Location
 from incql.ir.names import did_you_mean
 from incql.ir.sources import FileSource, IcebergTable
-from incql.readers.files import ICEBERG_METADATA, is_remote, some_of
+from incql.readers.files import ICEBERG_METADATA, some_of
 from incql.readers.s3 import Bucket, iceberg_properties
 
 _HINT_FILE = "version-hint.text"
@@ -57,7 +57,7 @@ def _of_catalog(source: IcebergTable) -> Any:
     from pyiceberg.utils.config import Config
 
     catalog, name = source.opened, source.catalog
-    settings = catalog.properties if catalog else Config().get_catalog_config(name)
+    settings: Any = catalog.properties if catalog else Config().get_catalog_config(name)
     if not (catalog or settings):
         raise SourceError(
             f"no Iceberg catalog is named `{name}`",
@@ -96,11 +96,12 @@ def _newest(names: list[str], source: FileSource) -> str:
 def _current_file(source: FileSource, io: Any, notes: list[ExecutionDiagnostic]) -> str:
     path = source.path.removeprefix("file://")
     # The library would take a relative path that has a colon for a URL.
-    path = path if is_remote(path) else os.path.abspath(path)
+    is_s3 = Location(path).is_s3
+    path = path if is_s3 else os.path.abspath(path)
     if path.endswith(ICEBERG_METADATA):
         return path
     folder = f"{path.rstrip('/')}/metadata"
-    if is_remote(path):
+    if is_s3:
         names = Bucket(FileSource(folder)).names()
     else:
         names = os.listdir(folder) if os.path.isdir(folder) else []

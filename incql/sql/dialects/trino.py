@@ -129,7 +129,7 @@ def _to_instant(time: Node, zone: Node) -> Node:
         return cast(time, values.INSTANT)
     local = cast(time, values.LOCAL)
     later = template("date_add('hour', -24, with_timezone(date_add('hour', 24, #0), #1))")
-    return template("CASE WHEN #0 = #1 THEN #2 ELSE with_timezone(#1, #3) END")(
+    return template("at_timezone(IF(#0 = #1, #2, with_timezone(#1, #3)), 'UTC')")(
         _to_local(later(local, zone), zone), local, later(local, zone), zone
     )
 
