@@ -192,7 +192,7 @@ class StoredRule:
             yield
         except IncqlError as error:
             self._fault(path, str(error))
-            if isinstance(error, UnsupportedError):
+            if isinstance(error, UnsupportedError) or error.code == "sql.refused":
                 self._refusals.add(str(error))
 
     def stand_in(self) -> QualityAssertion | None:
@@ -255,6 +255,7 @@ class StoredRule:
             with self._at():
                 arguments, self._filter = dqx.arguments_and_filter(kind, call, self._filter)
             if len(self.faults) > before:
+                self._filter = None
                 return []
         if is_own and isinstance(given["check"].get("arguments"), Mapping):
             for name, value in given["check"]["arguments"].items():

@@ -3,15 +3,29 @@
 import os
 import shutil
 import tempfile
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 import pytest
-import requests
+import trino
 
 from tests.support.servers import SHORT_LIVED_JVM, free_port, missing, serving, wait_for
 
 _INSTALL = "micromamba create -y -p DIR -c conda-forge trino-server"
+# With a few rows, all the time goes into planning a query and starting its tasks.
+_FOR_FEW_ROWS = {
+    "task.concurrency": 1,
+    "query.max-hash-partition-count": 1,
+    "query.min-hash-partition-count": 1,
+    "distributed-sort": "false",
+    "enable-dynamic-filtering": "false",
+    "enable-stats-calculator": "false",
+    "collect-plan-statistics-for-all-queries": "false",
+    "optimizer.join-reordering-strategy": "NONE",
+}
+_QUICK_START = (
+    f"{SHORT_LIVED_JVM} -Xmn600m -XX:+UnlockDiagnosticVMOptions -XX:-BytecodeVerificationRemote"
+)
 
 
 def _installation():
@@ -22,7 +36,7 @@ def _installation():
     return Path(launcher).resolve().parents[1]
 
 
-def _write_settings(folder, home, port):
+def _write_settings(folder, home, port, is_for_tests):
     files = {
         "config": {
             "coordinator": "true",
@@ -35,11 +49,13 @@ def _write_settings(folder, home, port):
             "web-ui.enabled": "false",
             "query.max-history": 10,
             "query.min-expire-age": "30s",
+            **(_FOR_FEW_ROWS if is_for_tests else {}),
         },
         "catalog/memory": {"connector.name": "memory", "memory.max-data-per-node": "1GB"},
         "catalog/iceberg": {
             "connector.name": "iceberg",
             "iceberg.catalog.type": "TESTING_FILE_METASTORE",
+            "iceberg.register-table-procedure.enabled": "true",
             "hive.metastore.catalog.dir": (folder / "iceberg").as_uri(),
         },
     }
@@ -54,18 +70,24 @@ def _write_settings(folder, home, port):
 
 
 def _is_ready(port):
-    asked = requests.get(f"http://127.0.0.1:{port}/v1/info", timeout=60)
-    return asked.ok and not asked.json()["starting"]
+    """It answers for a while before it has found its own worker."""
+    connection = trino.dbapi.connect("127.0.0.1", port, "tester", None, "memory", "default")
+    with closing(connection), suppress(trino.exceptions.Error, trino.exceptions.HttpError):
+        for sql in ("CREATE TABLE IF NOT EXISTS t AS SELECT 1 n", "TABLE t", "DROP TABLE t"):
+            connection.cursor().execute(sql).fetchall()
+        return True
+    return False
 
 
 @contextmanager
-def running_trino(java_options=SHORT_LIVED_JVM):
+def running_trino(*, is_for_tests=True):
     """Gives the URL of its empty schema `memory.default`."""
     prefix, port = _installation(), free_port()
     home = prefix / "opt" / "trino-server"
     with tempfile.TemporaryDirectory(prefix="incql-trino-") as folder:
-        _write_settings(Path(folder), home, port)
-        command = [prefix / "bin" / "java", "-cp", f"{home}/lib/*", *java_options.split()]
+        _write_settings(Path(folder), home, port, is_for_tests)
+        command = [prefix / "bin" / "java", "-cp", f"{home}/lib/*"]
+        command += _QUICK_START.split() if is_for_tests else []
         command += ["-Xmx4G", "-Djdk.attach.allowAttachSelf=true", "-Dconfig=etc/config.properties"]
         # The opposite of what a run needs, so that every test proves that it does not matter.
         command += ["-Duser.timezone=Asia/Kathmandu"]

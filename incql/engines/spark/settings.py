@@ -27,6 +27,8 @@ _SETTINGS = {
     "spark.sql.groupByOrdinal": "true",
     "spark.sql.legacy.interval.enabled": "false",
     "spark.sql.legacy.statisticalAggregate": "false",
+    # Each step of a long formula is a subquery, and takes two of these rounds.
+    "spark.sql.analyzer.maxIterations": "2000",
     # Else a wide decimal is rounded to make room.
     "spark.sql.decimalOperations.allowPrecisionLoss": "false",
     "spark.sql.legacy.decimal.retainFractionDigitsOnTruncate": "true",

@@ -119,7 +119,9 @@ def is_equal_to(
     rel_tolerance: Margin = None,
     allow_nulls: Flag = True,
 ) -> QualityAssertion:
-    return with_nulls(holds(equals(column, value, abs_tolerance, rel_tolerance)), allow_nulls)
+    check = holds(equals(column, value, abs_tolerance, rel_tolerance))
+    # In Spark a NaN is within any margin that is computed from it.
+    return with_nulls(check.allow_nan(bool(abs_tolerance or rel_tolerance)), allow_nulls)
 
 
 @function
@@ -130,9 +132,8 @@ def is_not_equal_to(
     rel_tolerance: Margin = None,
     allow_nulls: Flag = True,
 ) -> QualityAssertion:
-    return with_nulls(
-        holds(~equals(column, value, abs_tolerance, rel_tolerance)).allow_nan(), allow_nulls
-    )
+    check = holds(~equals(column, value, abs_tolerance, rel_tolerance))
+    return with_nulls(check.allow_nan(not (abs_tolerance or rel_tolerance)), allow_nulls)
 
 
 @function

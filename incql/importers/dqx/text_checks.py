@@ -175,6 +175,6 @@ def has_json_keys(column: Field, keys: Names, require_all: Flag = True) -> Quali
     paths = (f'$."{key.replace("null", "true")}"' for key in keys)
     found = [text.json_value(path).is_not_null() for path in paths]
     is_json = text.json_value("$") != ""
-    return holds(
-        column.is_null() | (is_json & reduce(operator.and_ if require_all else operator.or_, found))
-    )
+    has_keys = reduce(operator.and_ if require_all else operator.or_, found)
+    # DQX asks nothing of JSON that is no object.
+    return holds(column.is_null() | (is_json & (has_keys | ~text.trim().starts_with("{"))))
