@@ -27,6 +27,7 @@ from incql.plan.bind.bound import Bound
 from incql.plan.bind.relations import NewColumns
 from incql.plan.drift.check import DriftCheck
 from incql.plan.drift.comparison import Comparison
+from incql.plan.drift.samples import is_baseline
 from incql.runtime.observing import observations_of
 from incql.runtime.run import Run
 from incql.runtime.stages import Request, relation_of, run_stages
@@ -198,7 +199,9 @@ def find_drift(
         run.progress(f"drawing {name}")
         found.append(_column(run, name, seen, task.planned and task.planned.lowered))
     found.sort(key=lambda each: (_RANKS.index(each.verdict), -each.excess))
-    sizes = (seen.metric("reference_row_count") or 0 for seen in observations)
+    sizes = [seen.metric("reference_row_count") or 0 for seen in observations]
+    if not any(sizes) and not is_baseline(theirs):
+        sizes = [measure(run, theirs.node, {"rows": call("count")})["rows"]]
     return DriftReport(
         relation=run.shown(current.label),
         reference=run.shown(reference.label),

@@ -91,7 +91,8 @@ class Keys:
         plan = self._run.resolved(frame).plan
         text = identity_text(plan)
         for source in sources_in([plan]):
-            if not isinstance(source, SqlQuery):
+            # In full, a table keeps its whole identity, which has its database.
+            if isinstance(source, FileSource) or not (in_full or isinstance(source, SqlQuery)):
                 name = self._of(source)
                 if not in_full:
                     is_replaced = frame.name is not None and isinstance(source, FileSource)

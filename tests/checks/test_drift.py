@@ -257,3 +257,20 @@ def test_a_tolerance_counts_the_rows_of_the_groups_that_drifted(session):
     found = session.observe_quality(now, checks)
     assert [each.passed for each in found] == [True, False, False]
     assert [each.only_warns for each in found[1:]] == [False, True]
+
+
+def test_nothing_but_nulls_is_no_strict_pass(session):
+    nulls = pa.table({"x": pa.nulls(999, pa.string())})
+    found = session.observe_quality(nulls, [no_drift("x", nulls)])
+    assert found.passed and gate(found, strict=True).outcome == "errored"
+
+
+def test_a_baseline_is_not_checked_as_if_its_values_were_rows(session, tmp_path):
+    table, path = pa.table({"x": [*range(999), *[0] * 999]}), tmp_path / "saved.parquet"
+    session.save_baseline(table, path)
+    [found] = session.observe_quality(path, [no_drift("x", pa.table({"x": range(999)}))])
+    assert (found.status, found.diagnostics[0].code) == ("errored", "drift.baseline")
+
+
+def test_a_reference_with_no_column_in_common_still_has_its_rows(session):
+    assert session.drift(pa.table({"x": [1]}), pa.table({"y": [1, 2]})).n_reference_rows == 2

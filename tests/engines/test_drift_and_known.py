@@ -4,6 +4,7 @@ import pyarrow as pa
 import pytest
 
 from incql import no_drift, not_null, unique
+from incql.functions import split
 from tests.support.drifting import ks, psi, total_variation
 
 
@@ -39,3 +40,15 @@ def test_known_violations(host, tmp_path):
         nulls, repeats = session.observe_quality(new, checks, **options)
     assert [each.key for each in nulls.violations] == [{"id": "4"}]
     assert (repeats.status, repeats.metric("known_count")) == ("passed", 2)
+
+
+def test_a_second_bad_element_is_new(host, tmp_path):
+    checks, options = [split("x", ",").each() != "a"], {"known": tmp_path / "known", "key": "id"}
+    with host.session() as session:
+        old, new = (
+            host.load(pa.table({"id": [1, 2], "x": ["a", last]}), session)
+            for last in ("a,b", "a,a")
+        )
+        assert session.observe_quality(old, checks, update_known=True, **options).passed
+        [found] = session.observe_quality(new, checks, **options)
+    assert [each.key for each in found.violations] == [{"id": "2"}]

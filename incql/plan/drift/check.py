@@ -11,12 +11,13 @@ from incql.checks.observation import QualityMetric, Violation, plain_digits
 from incql.frame.column import output_name
 from incql.ir.build import NO_POSITION, NO_TEXT, TRUE, all_of, call, count_where, total, when
 from incql.ir.diagnostics import failure, warning
+from incql.ir.errors import PlanError
 from incql.ir.expressions import Expr, Literal, SortKey
 from incql.ir.printing import quote, shortened
 from incql.ir.relations import Filter, Relation, filtered, first_rows
 from incql.plan.bind.precision import refusing_rows
 from incql.plan.drift.comparison import Comparison, ratio
-from incql.plan.drift.samples import Sample, reference_sample
+from incql.plan.drift.samples import Sample, is_baseline, reference_sample
 from incql.plan.lower.base import (
     Listing,
     LoweredCheck,
@@ -26,6 +27,7 @@ from incql.plan.lower.base import (
     Verdict,
     counts,
     is_tolerated,
+    only_nulls,
     only_warns,
 )
 from incql.plan.lower.inputs import AggregateInputs
@@ -44,6 +46,10 @@ def _share(value: float) -> str:
 class DriftCheck(LoweredCheck):
     def __init__(self, planning: Planning, rule: DriftRule) -> None:
         super().__init__(planning)
+        if is_baseline(planning.relation):
+            raise PlanError(
+                "a baseline can only be the reference", code="drift.baseline", hint="swap the two"
+            )
         binder, assertion, scope = planning.binder, planning.assertion, scope_of(planning)
         self._reference = rule.other.label
         self.other = other = binder.bind(rule.other.plan)
@@ -68,6 +74,7 @@ class DriftCheck(LoweredCheck):
             "failing_group_count": count_where(results.fails),
             "skipped_group_count": count_where(results.is_too_small),
             "checked": call("sum", figures["rows"]),
+            "missing": call("sum", figures["nulls"]),
             "drifted": call("sum", when(results.fails, figures["rows"])),
             "moved_nulls": count_where(results.nulls_moved),
             "moved_cells": total(when(results.values_moved, named, Literal(0))),
@@ -112,6 +119,8 @@ class DriftCheck(LoweredCheck):
                 "to tell any drift from chance"
             )
             diagnostics.append(warning("drift.too_few_rows", said))
+        elif values["missing"] == values["checked"] and not values["failing_group_count"]:
+            diagnostics.append(only_nulls(or_nans=bool(values["nan_count"])))
         addresses = faults + int(values["moved_nulls"]) + int(values["moved_cells"])
         # As for any grouped aggregate, a tolerance is about the rows of the groups that fail.
         found = int(values["drifted"] or 0), int(values["checked"] or 0)
