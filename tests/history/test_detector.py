@@ -31,6 +31,12 @@ def test_an_outage_of_any_length_is_flagged_and_its_end_is_not():
     assert np.flatnonzero(alarms(SERIES["daily"], values)).tolist() == list(range(60, 160))
 
 
+@pytest.mark.parametrize("share", [0.7, 0.85, 0.95])
+def test_a_feed_that_fades_out_ends_as_an_outage(share):
+    values = np.round(3000 * share ** np.maximum(np.arange(300) - 50, 0))
+    assert all(alarms(SERIES["daily"], values)[np.flatnonzero(values)[-1] + 14 :])
+
+
 @pytest.mark.parametrize("factor", [0.5, 1.5, 100])
 def test_a_lasting_shift_alarms_for_a_week_at_most(factor):
     values = SERIES["daily"].values.astype(float)

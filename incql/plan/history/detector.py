@@ -107,6 +107,8 @@ class _Levels:
         self._zeros: deque[tuple[float, bool]] = deque(maxlen=2 * rhythm.memory)
         self._surprise = 0.0
         self._is_out = False
+        # The zeros in a row, the most that were no outage, and the periods that had more.
+        self._pause = self._longest_pause = self._lived = 0
         # The periods for which zero stays accepted, counted from the last zero.
         self._zero_is_accepted = 0
         self._recent: deque[tuple[Sample, int]] = deque(maxlen=2 * rhythm.warm_up)
@@ -118,6 +120,10 @@ class _Levels:
 
     def judge(self, point: Point) -> Judgement | None:
         sample = Sample(point.step, point.slot, point.value)
+        if point.value and not self._is_out:
+            self._longest_pause = max(self._longest_pause, self._pause)
+        self._pause = 0 if point.value else self._pause + 1
+        self._lived += bool(point.value)
         if self._forecast is None:
             self._warm_up(point, sample)
             return None
@@ -215,6 +221,11 @@ class _Levels:
         if self._zero_is_accepted:
             self._zero_is_accepted = self._rhythm.warm_up
             return False
+        # A feed that fades out takes the forecast down with it, so no one zero is a surprise.
+        is_long = min(self._lived, self._pause) >= self._rhythm.warm_up
+        if is_long and self._pause > 3 * self._longest_pause:
+            self._is_out = True
+            return True
         like = [is_zero for then, is_zero in self._zeros if expected / 2 <= then <= 2 * expected]
         chance = sum(like) / len(like) if like else 0.0
         if usual <= 0 or chance > 0.9:
