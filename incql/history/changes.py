@@ -13,10 +13,14 @@ _NEWLY = {
 }
 
 
-def change_of(before: Status | None, now: Status) -> str | None:
-    return None if now is (before or Status.Passed) else _NEWLY.get(now)
+def change_of(before: Result | None, now: Result) -> str | None:
+    if now.status is not (before.status if before else Status.Passed):
+        return _NEWLY.get(now.status)
+    if before and before.only_warns != now.only_warns:
+        return "back to a warning" if now.only_warns else "beyond a warning"
+    return None
 
 
-def change_in_words(before: Status | None, result: Result) -> str | None:
-    change = change_of(before, result.status)
+def change_in_words(before: Result | None, result: Result) -> str | None:
+    change = change_of(before, result)
     return change and f"{change}: {result.name} on {result.relation}"

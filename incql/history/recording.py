@@ -17,7 +17,7 @@ from incql.checks.trends import Trend
 from incql.history.changes import change_in_words
 from incql.history.database import sqlite_path, transaction
 from incql.history.keys import Keys
-from incql.history.store import Result, Store, StoredRun
+from incql.history.store import ONLY_WARNS, Result, Store, StoredRun
 from incql.ir.diagnostics import ExecutionDiagnostic, note, warning
 from incql.ir.errors import IncqlError
 from incql.ir.expressions import conjuncts, has_aggregate, last_runs
@@ -114,10 +114,11 @@ class RunHistory:
             for place, (key, name, task, each) in enumerate(ran):
                 memo = task.verdict.memo if task.verdict and each.status is Status.Failed else None
                 alarms = memo.alarms if memo else ()
+                metrics = {metric.name: metric.value for metric in each.metrics}
                 result = Result(
                     *(key, record.period, record.id, place, each.target.relation or "", name),
                     each.status,
-                    {metric.name: metric.value for metric in each.metrics},
+                    metrics | ({ONLY_WARNS: "true"} if each.only_warns else {}),
                     self._news(store, key, task, each.trends),
                     [
                         alarm._replace(metric=keys.metric(task.job, alarm.metric))

@@ -18,6 +18,9 @@ from incql.plan.history.naming import SCHEMA
 from incql.plan.past import Alarm, Reading, Readings
 
 _RESULT = "run_id, place, relation, name, status, metrics, trends, alarms"
+_WHOLE_RESULT = f"check_key, period, {_RESULT}"
+# Among the metrics of a check that failed above `warn_above` and within `tolerate`.
+ONLY_WARNS = "only_warns"
 
 
 @frozen
@@ -34,6 +37,10 @@ class Result:
     metrics: Mapping[str, str]
     trends: Sequence[Trend]
     alarms: Sequence[Alarm]
+
+    @property
+    def only_warns(self) -> bool:
+        return ONLY_WARNS in self.metrics
 
 
 @frozen
@@ -99,12 +106,12 @@ class Store:
         rows = self._database.select("incql_accepted", columns, rest, metric)
         return [Alarm(metric, group, period_from(period), value) for group, period, value in rows]
 
-    def last_outcome(self, check: str, until: date) -> Status | None:
+    def last_outcome(self, check: str, until: date) -> Result | None:
         """Of the latest run that did not skip the check, one of this same period included."""
         rest = "WHERE check_key = ? AND period <= ? AND status <> ? ORDER BY period DESC LIMIT 1"
         given = (check, period_text(until), Status.Skipped.value)
-        rows = self._database.select("incql_results", "status", rest, *given)
-        return Status(rows[0][0]) if rows else None
+        rows = self._database.select("incql_results", _WHOLE_RESULT, rest, *given)
+        return _result(rows[0]) if rows else None
 
     def has_result_before(self, check: str, period: date) -> bool:
         rest, given = "WHERE check_key = ? AND period < ? LIMIT 1", (check, period_text(period))
@@ -125,8 +132,8 @@ class Store:
         ]
 
     def results(self) -> list[Result]:
-        columns, order = f"check_key, period, {_RESULT}", "ORDER BY period, place"
-        return list(map(_result, self._database.select("incql_results", columns, order)))
+        order = "ORDER BY period, place"
+        return list(map(_result, self._database.select("incql_results", _WHOLE_RESULT, order)))
 
     def add(
         self,

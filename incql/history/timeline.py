@@ -47,9 +47,9 @@ class CheckHistory:
     def changes(self) -> Iterator[tuple[Result, str]]:
         before = None
         for each in self.outcomes:
-            if change := change_of(before, each.status):
+            if change := change_of(before, each):
                 yield each, change
-            before = each.status
+            before = each
 
     def trends(self) -> tuple[str, list[Trend]]:
         """The name of the figure that it follows, and that figure for each group."""

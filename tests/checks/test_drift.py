@@ -113,6 +113,11 @@ def test_the_address_names_the_range_that_gained(session):
     assert (down.expected, down.observed) == ("up to 1 in 0.2 of the rows, as in before", "0.6")
 
 
+def test_a_decimal_in_an_address_has_no_idle_zeros(session):
+    [moved] = drift_of(session, [Decimal("20.000001")] * 99, [Decimal("10.5")] * 99).violations
+    assert moved.expected.startswith("above 10.5 in ")
+
+
 @pytest.mark.parametrize("nulls", [500, 1000])
 def test_more_nulls_fail_though_the_values_are_as_before(session, nulls):
     found = drift_of(session, [None] * nulls + [1] * (1000 - nulls), [1] * 1000)

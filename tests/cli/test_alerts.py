@@ -58,6 +58,23 @@ def test_the_summary_has_names_and_counts_and_no_cell(check, hook):
     assert "unique:id on orders.csv (2 of 2 rows" in post["text"] and "anna" not in post["text"]
 
 
+def test_a_recorded_warning_that_becomes_a_failure_is_posted(check, hook):
+    rules = "quality { (.n > 0).tolerate(rows=2).warn_above(rows=0) AS positive }"
+    for bad in (1, 2, 3, 4, 1):
+        check("--history", "h.db", "--notify", hook.url, data="n\n" + "0\n" * bad, rules=rules)
+    assert [post["text"].splitlines()[2] for post in hook.posts] == [
+        f"{change}: positive on orders.csv"
+        for change in ("newly failing", "beyond a warning", "back to a warning")
+    ]
+
+
+def test_a_recorded_empty_delivery_is_posted_though_no_check_failed(check, hook):
+    flags = ("--history", "h.db", "--notify", hook.url)
+    assert [check(*flags, data=data).code for data in ("id\n1\n", "id\n")] == [0, 2]
+    [post] = hook.posts
+    assert "gate errored" in post["text"] and "nothing was checked" in post["text"]
+
+
 def test_a_name_is_no_mention_link_or_end_of_the_block(check, hook):
     check("--notify", hook.url, rules='quality { unique(.id) AS "``` <!channel> <http://x|y>" }')
     assert "<" not in hook.posts[0]["text"] and hook.posts[0]["text"].count("```") == 2

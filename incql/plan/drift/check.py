@@ -15,6 +15,7 @@ from incql.ir.errors import PlanError
 from incql.ir.expressions import Expr, Literal, SortKey
 from incql.ir.printing import quote, shortened
 from incql.ir.relations import Filter, Relation, filtered, first_rows
+from incql.ir.types import Kind
 from incql.plan.bind.precision import refusing_rows
 from incql.plan.drift.comparison import Comparison, ratio
 from incql.plan.drift.samples import Sample, is_baseline, reference_sample
@@ -41,6 +42,11 @@ _MOST_MOVED = 5
 
 def _share(value: float) -> str:
     return plain_digits(float(f"{value:.4g}"))
+
+
+def _trimmed(number: str | None) -> str | None:
+    """Without the zeros that the scale of the other side's decimals adds."""
+    return number.rstrip("0").removesuffix(".") if number and "." in number else number
 
 
 class DriftCheck(LoweredCheck):
@@ -185,6 +191,8 @@ class DriftCheck(LoweredCheck):
     def _address(self, of_nulls: bool, row: Sequence[Any]) -> Violation:
         observed, expected, low, high, *group = row
         comparison, is_hidden = self.comparison, self.planning.redact
+        if comparison.type.kind is Kind.DECIMAL:
+            low, high = _trimmed(low), _trimmed(high)
         if of_nulls or (low is None and not is_hidden):
             values = "null"
         elif comparison.method == "ks":
