@@ -31,6 +31,8 @@ nav:
       - Run on PostgreSQL: postgresql.md
       - Run on Trino: trino.md
       - Define a check: custom-checks.md
+      - Bring your rules: importing.md
+      - Come from dbt: from-dbt.md
       - Migrate: migrating.md
       - Come from pandera: pandera.md
   - Reference:
