@@ -93,6 +93,16 @@ class RuleFile:
             self.faults.append(CheckFault(error.message, file=self.path, line=error.line))
 
     @contextmanager
+    def included(self, path: str) -> Iterator[None]:
+        """A part that is read from another file, whose lines its rules and faults then have."""
+        own, self.path = self.path, path
+        try:
+            with self.part():
+                yield
+        finally:
+            self.path = own
+
+    @contextmanager
     def rule(
         self, table: str, construct: str, written: object, *, name: str, line: int | None
     ) -> Iterator[ImportedRule]:

@@ -43,7 +43,8 @@ def _variables(tables: Sequence[Table]) -> dict[str, str]:
     """No two differ in case alone, since they name files too."""
     variables, taken = {}, {_TABLES}
     for table in sorted(tables, key=lambda each: not each.name.isidentifier()):
-        name = re.sub(r"\W+", "_", table.name, flags=re.ASCII).strip("_")[:100] or "data"
+        name = "" if table.name == DATA else table.name
+        name = re.sub(r"\W+", "_", name, flags=re.ASCII).strip("_")[:100] or "data"
         name = f"t_{name}" if name[0].isdigit() else name
         while name.lower() in taken or not _is_free(name):
             name += "_"
@@ -71,14 +72,21 @@ class _Writer:
 
     def assignments(self) -> Iterator[str]:
         for table in self._tables:
-            place = table.location or table.name
-            if table.reader != "table" and Location(place).is_local and not os.path.isabs(place):
-                place = PurePath(os.path.relpath(place, self._folder)).as_posix()
             options = (
                 f", {name}={print_argument(frozen_value(value), self._variable)}"
                 for name, value in table.options.items()
             )
-            yield f"{self.variables[table.name]} = {table.reader}({quote(place)}{''.join(options)})"
+            reading = f"{table.reader}({self._place(table)}{''.join(options)})"
+            yield f"{self.variables[table.name]} = {reading}"
+
+    def _place(self, table: Table) -> str:
+        """A file that the rules do not place is given on the command line."""
+        place = table.location or table.name
+        if table.reader != "table" and table.location is None:
+            return DATA if [table.name] == list(self.rules) else self.variables[table.name]
+        if table.reader != "table" and Location(place).is_local and not os.path.isabs(place):
+            place = PurePath(os.path.relpath(place, self._folder)).as_posix()
+        return quote(place)
 
     def has_checks(self, table: str) -> bool:
         return not all(rule.refusal for rule in self.rules[table])

@@ -34,6 +34,7 @@ _SQL_NAMES = {
     "bytea": "binary",
     "jsonb": "json",
 }
+_KINDS = {r"u?int\d+": "integer", r"float\d+|decimal.*": "number", "timestamp(tz)?": "datetime"}
 _DECIMAL = re.compile(r"(?:decimal|numeric) ?\( ?([0-9]{1,2}) ?(?:, ?([0-9]{1,2}) ?)?\)")
 
 
@@ -60,6 +61,17 @@ def stored_name_of(of: DataType) -> str:
     if of.is_json and not of.is_list:
         return "json"
     return "uuid" if of.is_uuid else _OF_KINDS.get(of.kind) or _SQL_NAMES.get(of.name, of.name)
+
+
+def kind_of_stored(name: str) -> str:
+    """The type without its width or its zone."""
+    return next((kind for pattern, kind in _KINDS.items() if re.fullmatch(pattern, name)), name)
+
+
+def kind_in_text(name: str) -> str:
+    """All that a text file can show of a type."""
+    kind = kind_of_stored(name)
+    return kind if kind in (*TYPE_NAMES, "list", "struct") else "string"
 
 
 def holds_text_column(name: str, inferred: DataType, column: str) -> bool:

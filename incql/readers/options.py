@@ -259,6 +259,7 @@ _ORDER_IN_IDS = (
     *("date_format", "null_values", "types", "keep_blank_rows", "on_bad_line"),
     *("hive_partitioning", "sheet", "table", "version"),
 )
+_ALL_IN_ORDER = tuple(dict.fromkeys((*_ORDER_IN_IDS, *sorted(READER_OPTIONS))))
 _MUST_DIFFER = (("decimal", "thousands"), ("delimiter", "quote"), ("delimiter", "escape"))
 
 
@@ -289,14 +290,18 @@ def _refuse_contradictions(given: Mapping[str, Any]) -> None:
 def checked_options(options: Mapping[str, object]) -> tuple[tuple[str, Hashable], ...]:
     """The options that were given, in a form that hashes."""
     checked: dict[str, Hashable] = {}
-    for name in dict.fromkeys((*_ORDER_IN_IDS, *sorted(READER_OPTIONS))):
+    for name in _ALL_IN_ORDER:
         try:
             if options.get(name) is not None:
                 checked[name] = READER_OPTIONS[name].normalize(options[name])
         except DeclarationError as error:
             raise error.within(f"`{name}`: ") from None
+    return in_order_of_ids(checked)
+
+
+def in_order_of_ids(checked: Mapping[str, Hashable]) -> tuple[tuple[str, Hashable], ...]:
     _refuse_contradictions(checked)
-    return tuple(checked.items())
+    return tuple((name, checked[name]) for name in _ALL_IN_ORDER if name in checked)
 
 
 def refuse_unused_options(source: FileSource, file_format: str) -> None:

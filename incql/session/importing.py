@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
+from typing import Any
 
 from attrs import evolve
 
@@ -17,9 +18,10 @@ from incql.importers.rule_file import ImportedRule, RuleFile, Table
 from incql.ir.errors import DeclarationError
 from incql.ir.relations import Scan
 from incql.ir.sources import FileSource
+from incql.readers.formats import data_suffix
 from incql.session.scripts import Suite
 from incql.session.session import Session, runner_of
-from incql.syntax.program import DATA, Inputs, Program, replacing
+from incql.syntax.program import DATA, Inputs, Program
 
 
 def imported(path: str | os.PathLike[str], params: Mapping[str, object] | None) -> RuleFile:
@@ -65,12 +67,13 @@ def _declared(session: Session, table: Table) -> LazyFrame:
 
 
 def _given(session: Session, table: Table, frame: LazyFrame) -> LazyFrame:
-    """A file with no place of its own in the rules is still read as they say."""
+    """A file that stands in for a table is still read as the rules say."""
     match frame.plan:
         case Scan(FileSource(path)) if table.reader != "table":
-            return replacing(
-                _declared(session, evolve(table, location=table.location or path)), frame
-            )
+            options: dict[str, Any] = dict(table.options)
+            if table.location and data_suffix(table.location) != data_suffix(path):
+                options.pop("delimiter", None)
+            return session.read(frame, **options)
     return frame
 
 

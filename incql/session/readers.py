@@ -9,13 +9,16 @@ from collections.abc import Callable, Mapping
 from functools import wraps
 from typing import Any, TypeVar, cast
 
+from attrs import evolve
+
 from incql.frame.lazy import LazyFrame, as_frame
 from incql.ir.catalog import CONNECTION_NAME, CatalogTable
 from incql.ir.errors import DeclarationError
 from incql.ir.names import did_you_mean
 from incql.ir.relations import Scan
 from incql.ir.sources import FileSource, IcebergTable
-from incql.readers.options import FORMAT_OPTIONS, READER_OPTIONS, checked_options
+from incql.readers.formats import named_format
+from incql.readers.options import FORMAT_OPTIONS, READER_OPTIONS, checked_options, in_order_of_ids
 
 Reader = TypeVar("Reader", bound=Callable[..., LazyFrame])
 
@@ -53,9 +56,25 @@ def any_frame(data: object, options: Mapping[str, object]) -> LazyFrame:
     if isinstance(data, str | bytes | os.PathLike):
         return file_frame(data, None, options)
     frame = as_frame(data)
-    for name in (name for name, value in options.items() if value is not None):
+    stated = {name: value for name, value in options.items() if value is not None}
+    match frame.plan:
+        case Scan(FileSource() as source) if stated:
+            return evolve(frame, plan=Scan(_with_defaults(source, stated)))
+    for name in stated:
         raise DeclarationError(f"`{name}` is an option for files, and {frame.label} is none")
     return frame
+
+
+def _with_defaults(source: FileSource, options: Mapping[str, object]) -> FileSource:
+    """The file's own options win, and those of another format are left out."""
+    file_format = source.format or named_format(source.path)
+    usable = FORMAT_OPTIONS[file_format] if file_format else READER_OPTIONS
+    # Without its `null_values`, a missing value would pass for one that is there.
+    kept = {n: v for n, v in options.items() if n in usable or (n == "null_values" and v)}
+    own = dict(source.options)
+    if "range" in own:
+        kept = {name: value for name, value in kept.items() if not name.startswith("skip_")}
+    return evolve(source, options=in_order_of_ids(dict(checked_options(kept)) | own))
 
 
 def file_frame(path: object, file_format: str | None, options: Mapping[str, object]) -> LazyFrame:

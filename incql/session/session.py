@@ -145,6 +145,7 @@ class Session:
         """A file of any known format, chosen by its name and content, or a table in memory.
 
         An option that the format does not have is an error. `table` chooses in a DuckDB file.
+        Given a plain read of a file, such as `DATA`, it adds the options that the file can take.
         """
         return any_frame(path, options)
 

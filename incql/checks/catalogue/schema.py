@@ -9,7 +9,7 @@ from incql.checks.registry import check
 from incql.checks.rules import ColumnFacts, SchemaFault, SchemaRule
 from incql.ir.errors import DeclarationError, UnsupportedError
 from incql.ir.names import ColumnNames, folded, nearest
-from incql.ir.stored_types import EITHER_TYPE, holds_text_column, stored_name_of
+from incql.ir.stored_types import EITHER_TYPE, holds_text_column, kind_in_text, stored_name_of
 from incql.ir.types import TYPE_NAMES, Kind
 
 
@@ -78,12 +78,13 @@ def has_columns(
     first_at: Count = None,
     min_count: Count = None,
     max_count: Count = None,
+    case_sensitive: Flag = False,
 ) -> SchemaRule:
     """The columns exist, and no `forbidden` one: with `exact` no others but the `optional`
     ones, and with `ordered` in this order.
 
     `first_at` is the index, from 0, of the first name among all columns. `min_count` and
-    `max_count` bound the number of all columns.
+    `max_count` bound the number of all columns. With `case_sensitive`, letter case counts.
     """
     is_counted = (min_count, max_count) != (None, None)
     if not (names or (first_at is None and (forbidden or is_counted))):
@@ -96,6 +97,12 @@ def has_columns(
         found = {name: known.find(name) for name in names}
         absent = (name for name, match in found.items() if match is None)
         faults = [_missing(name, actual) for name in absent if name not in optional]
+        if case_sensitive:
+            faults += [
+                SchemaFault(match, f"the name {name}", f"the name {match}")
+                for name, match in found.items()
+                if match is not None and match != name
+            ]
         wanted = dict.fromkeys(match for match in found.values() if match is not None)
         listed = {*wanted, *filter(None, map(known.find, optional))}
         faults += _unwanted(columns, listed if exact else None, forbidden)
@@ -145,11 +152,19 @@ def _has_any_type(column: ColumnFacts, choice: str) -> bool:
 
 @check
 def has_schema(
-    types: TypedNames, *, exact: Flag = False, optional: Names = (), forbidden: Names = ()
+    types: TypedNames,
+    *,
+    exact: Flag = False,
+    optional: Names = (),
+    forbidden: Names = (),
+    text_by_kind: Flag = False,
 ) -> SchemaRule:
     """The columns exist, unless `optional`, and have these types; with `exact` there are no
     others. A type may be a choice, such as `"int32 or int64"`. Any column of a text file is a
-    string too."""
+    string too.
+
+    With `text_by_kind`, a text file's column needs only a stored type's kind, such as integer.
+    """
     names = tuple(name for name, _ in types)
     _refuse_contradiction((*names, *optional), forbidden)
 
@@ -159,6 +174,8 @@ def has_schema(
         faults = []
         for name, wanted in types:
             match = known.find(name)
+            if text_by_kind and match is not None and by_name[match].from_text:
+                wanted = EITHER_TYPE.join(map(kind_in_text, wanted.split(EITHER_TYPE)))
             if match is None:
                 faults += [_missing(name, by_name)] * (name not in optional)
             elif not _has_any_type(column := by_name[match], wanted):

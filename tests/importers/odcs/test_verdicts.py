@@ -1,0 +1,40 @@
+"""We give the verdicts and the counts of datacontract-cli."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from tests.importers.odcs.cases import CONTRACTS, write_contracts
+from tests.importers.running import checked_both_ways
+
+THEIRS = json.loads(Path(__file__).with_name("verdicts.json").read_text("utf-8"))
+# There the tool's number is no count of the rows that we fault.
+OTHER_COUNTS = ("repeated", "few_pairs", "primaryKey")
+
+
+def verdict_of(found):
+    is_warning = found["status"] == "failed" and found["assertion"]["severity"] == "warning"
+    return "warning" if is_warning else found["status"]
+
+
+@pytest.mark.parametrize("contract", CONTRACTS)
+def test_every_verdict_and_count_is_the_tools(contract, tmp_path):
+    write_contracts(tmp_path)
+    found = checked_both_ways(f"{contract}.odcs.yaml")
+    ours, theirs = {f"{table} {name}": o for (table, name), o in found.items()}, THEIRS[contract]
+    verdicts = {name: verdict_of(each) for name, each in ours.items()}
+    assert {name: verdicts.get(name) for name in theirs} == {n: v for n, (v, _) in theirs.items()}
+    # The tool compares no types in files. These files have the contract's.
+    others = {name: verdict for name, verdict in verdicts.items() if name not in theirs}
+    others = {name: v for name, v in others.items() if name.removesuffix(":values") not in theirs}
+    assert others == {name: "passed" for name in others if " type:" in name}
+    counts = {
+        name: {m["name"]: m["value"] for m in ours[name]["metrics"]}.get("violation_count")
+        for name, (_, rows) in theirs.items()
+        if rows is not None
+        and ours[name]["assertion"]["kind"] != "sql_check"
+        and not name.split()[1].startswith(OTHER_COUNTS)
+    }
+    counts = {name: int(count) for name, count in counts.items() if count is not None}
+    assert counts == {name: theirs[name][1] for name in counts}
