@@ -237,12 +237,14 @@ def has_columns(
     first_at: int | None = None,
     min_count: int | None = None,
     max_count: int | None = None,
+    case_sensitive: bool = False,
 ) -> QualityAssertion:
     """The columns exist, and no `forbidden` one: with `exact` no others but the `optional`
     ones, and with `ordered` in this order.
 
     `first_at` is the index, from 0, of the first name among all columns. `min_count` and
-    `max_count` bound the number of all columns.
+    `max_count` bound the number of all columns. With `case_sensitive`, letter case
+    counts.
     """
 
 def has_format(
@@ -275,10 +277,14 @@ def has_schema(
     exact: bool = False,
     optional: FieldsLike = ...,
     forbidden: FieldsLike = ...,
+    text_by_kind: bool = False,
 ) -> QualityAssertion:
     """The columns exist, unless `optional`, and have these types; with `exact` there are no
     others. A type may be a choice, such as `"int32 or int64"`. Any column of a text file
     is a string too.
+
+    With `text_by_kind`, a text file's column needs only a stored type's kind, such as
+    integer.
     """
 
 def has_type(

@@ -20,7 +20,7 @@ from incql.ir.errors import DeclarationError, SourceError
 from incql.ir.limits import MAX_SCRIPT_BYTES, ROOM_FOR_NESTING
 from incql.ir.names import did_you_mean
 
-FORMATS = ("dbt", "odcs", "frictionless")
+FORMATS = ("dbt", "odcs", "great_expectations", "soda", "frictionless")
 MAX_MANIFEST_BYTES = 500_000_000
 _MANIFEST_MARK = b'"dbt_schema_version"'
 

@@ -89,7 +89,7 @@ FRAME_METHODS: dict[type, tuple[str, ...]] = {
     GroupedFrame: ("agg",),
 }
 # The internal functions that `incql import` writes, such as those of SQL's casts.
-_OF_IMPORTS = ("converts_to", "fits_layout", "measured_in", "typed_divide")
+_OF_IMPORTS = ("converts_to", "fits_layout", "last_moment", "measured_in", "typed_divide")
 
 
 def find_function(name: str) -> Callable[..., Any] | None:

@@ -25,7 +25,10 @@ _TYPES = (
     *(*NUMBERS, *MOMENTS, "string", "boolean", "duration"),
     *("geopoint", "geojson", "object", "array", "list", "any"),
 )
-_WORDS = {"trueValues": ["true", "True", "TRUE", "1"], "falseValues": ["false", "False", "FALSE", "0"]}
+_WORDS = {
+    "trueValues": ["true", "True", "TRUE", "1"],
+    "falseValues": ["false", "False", "FALSE", "0"],
+}
 _DAYS, _HOURS = ("".join(rf"(\d+([.,]\d+)?{unit})?" for unit in units) for units in ("YMWD", "HMS"))
 _DURATION = f"[+-]?P{_DAYS}(T{_HOURS})?"
 _BASE64 = "[A-Za-z0-9+/]"
@@ -175,9 +178,13 @@ class Field:
             if self.layout is not None:
                 moment = dt.datetime.strptime(text, self.layout)
             else:
-                moment = dt.datetime.fromisoformat(f"2000-01-01T{text}" if self.type == "time" else text)
+                moment = dt.datetime.fromisoformat(
+                    f"2000-01-01T{text}" if self.type == "time" else text
+                )
         except (ValueError, re.error):
-            raise DeclarationError(f"must be a {self.type} as the cells are, not `{text}`") from None
+            raise DeclarationError(
+                f"must be a {self.type} as the cells are, not `{text}`"
+            ) from None
         if self.type == "time" and moment.tzinfo:
             raise no_counterpart("a time of day with a zone")
         if self.type == "time":
@@ -194,7 +201,10 @@ class Field:
             case ("string", "uri" | "uuid" | "binary" as name) | ("yearmonth" as name, _):
                 yield matches(cell, _PATTERNS[name]), None
             case "duration", _:
-                yield satisfies(self.text.is_match(_DURATION) & self.text.contains_match(r"\d")), None
+                yield (
+                    satisfies(self.text.is_match(_DURATION) & self.text.contains_match(r"\d")),
+                    None,
+                )
             case "integer", _:
                 yield has_type(self._digits, "integer"), None
             case "number", _:
@@ -234,7 +244,9 @@ class Field:
     def _is_point(self) -> ColumnExpr:
         if self.format == "object":
             parts = [self.cell.json_value(f"$.{key}") for key in ("lon", "lat")]
-            shape = self.text.is_match("[^,]*,[^,]*") & parts[0].is_not_null() & parts[1].is_not_null()
+            shape = (
+                self.text.is_match("[^,]*,[^,]*") & parts[0].is_not_null() & parts[1].is_not_null()
+            )
         else:
             shape = self.text.is_match(_POINTS[self.format])
             parts = [self.text.extract(_POINTS[self.format], group).trim() for group in (1, 2)]

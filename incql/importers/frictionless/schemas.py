@@ -32,7 +32,9 @@ def _is_required(field: Field) -> bool:
 
 def _with_nulls(fields: Sequence[Field]) -> list[ColumnExpr]:
     """A key in which a null part equals a null part."""
-    filled = (f.key.coalesce(0) if f.type in NUMBERS else f.key.to_text().coalesce("") for f in fields)
+    filled = (
+        f.key.coalesce(0) if f.type in NUMBERS else f.key.to_text().coalesce("") for f in fields
+    )
     return [*filled, *(field.cell.is_null() for field in fields)]
 
 

@@ -42,7 +42,11 @@ class Element:
 
     @property
     def presence(self) -> QualityAssertion:
-        return not_null(self.cell) if self.parent is None else satisfies(self.parent.is_null() | self.cell.is_not_null())
+        return (
+            not_null(self.cell)
+            if self.parent is None
+            else satisfies(self.parent.is_null() | self.cell.is_not_null())
+        )
 
     @property
     def is_in_list(self) -> bool:

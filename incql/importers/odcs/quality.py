@@ -120,7 +120,9 @@ class _Metric:
             for key in keys
         ]
         listed, present = ", ".join(names), " AND ".join(f"{name} IS NOT NULL" for name in names)
-        repeated = f"SELECT {listed} FROM this WHERE {present} GROUP BY {listed} HAVING count(*) > 1"
+        repeated = (
+            f"SELECT {listed} FROM this WHERE {present} GROUP BY {listed} HAVING count(*) > 1"
+        )
         limited = self._operators.tolerating(sql_check(repeated))
         if limited is not None and not self._in_percent:
             return limited
@@ -159,7 +161,9 @@ def _add_rule(contract: Contract, element: Element, stated: Entry) -> None:
         rule.name = stated.get("name", as_text) or stated.get("id", as_text) or rule.name
         rule.description = stated.get("description", str)
         rule.tags += stated.get("tags", tags_of, [])
-        rule.severity = _SEVERITIES.get(stated.get("severity", as_text, "").strip().lower(), "error")
+        rule.severity = _SEVERITIES.get(
+            stated.get("severity", as_text, "").strip().lower(), "error"
+        )
         if kind == "library":
             _add_metric(contract, element, stated, metric, rule)
         elif kind == "sql":

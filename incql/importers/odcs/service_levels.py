@@ -31,7 +31,7 @@ _UNITS = {
 }
 _AMOUNT = r"([0-9]{1,12}(?:\.[0-9]{1,12})?)"
 _ISO_UNITS = ("y", "mo", "w", "d", "h", "m", "s")
-_ISO = "p(?:{0}y)?(?:{0}m)?(?:{0}w)?(?:{0}d)?(?:t(?:{0}h)?(?:{0}m)?(?:{0}s)?)?".format(_AMOUNT)
+_ISO = f"p(?:{_AMOUNT}y)?(?:{_AMOUNT}m)?(?:{_AMOUNT}w)?(?:{_AMOUNT}d)?(?:t(?:{_AMOUNT}h)?(?:{_AMOUNT}m)?(?:{_AMOUNT}s)?)?"
 _LONGEST = 1_000 * 365 * _DAY
 
 
@@ -64,7 +64,9 @@ def _element(contract: Contract, reference: str) -> Element | None:
     if only and (found := only.find(reference)):
         return found
     owner = contract.object_named(table) if table else only
-    return owner and Element(owner.table, column, Entry({}), column, col(column)) if column else None
+    return (
+        owner and Element(owner.table, column, Entry({}), column, col(column)) if column else None
+    )
 
 
 def _add(contract: Contract, stated: Entry, level: str, reference: str) -> None:

@@ -25,7 +25,10 @@ from incql.ir.stored_types import kind_of_stored
 
 _LOGICAL = {
     **{name: name for name in ("string", "integer", "number", "boolean", "date", "time")},
-    **{"timestamp": "datetime", "object": "struct", "array": "list", "vector": "list"},
+    "timestamp": "datetime",
+    "object": "struct",
+    "array": "list",
+    "vector": "list",
 }
 _MOMENTS = ("date", "datetime", "time")
 # What DuckDB, which reads the files for datacontract-cli, takes for true or false.
@@ -35,9 +38,23 @@ _JDK_PARTS = {
     **dict.fromkeys(("dd", "d", "DD"), "%d"),
     **dict.fromkeys(("Z", "ZZ", "ZZZ", "ZZZZZ", "X", "XX", "XXX", "x", "xx", "xxx"), "%z"),
     **{"S" * digits: "%f" for digits in range(1, 10)},
-    **{"yy": "%y", "uu": "%y", "MM": "%m", "M": "%m", "MMM": "%b", "MMMM": "%B", "a": "%p"},
-    **{"HH": "%H", "H": "%H", "hh": "%I", "h": "%I", "mm": "%M", "ss": "%S", "T": "T"},
-    **{"E": "%a", "EEE": "%a", "EEEE": "%A"},
+    "yy": "%y",
+    "uu": "%y",
+    "MM": "%m",
+    "M": "%m",
+    "MMM": "%b",
+    "MMMM": "%B",
+    "a": "%p",
+    "HH": "%H",
+    "H": "%H",
+    "hh": "%I",
+    "h": "%I",
+    "mm": "%M",
+    "ss": "%S",
+    "T": "T",
+    "E": "%a",
+    "EEE": "%a",
+    "EEEE": "%A",
 }
 _ISO_NAMES = ("date", "date-time", "datetime", "timestamp", "time", "iso8601", "iso 8601")
 _STRING_FORMATS = {"date": "iso_date", "date-time": "iso_datetime"} | {
@@ -181,7 +198,9 @@ class PropertyType:
             return self._in_layout(layout)
         match kind:
             case "string" | "binary":
-                return has_type(cell.to_text() if kind == "binary" or self._stored == "uuid" else cell, "string")
+                return has_type(
+                    cell.to_text() if kind == "binary" or self._stored == "uuid" else cell, "string"
+                )
             case "number":
                 return has_type(cell, "number").allow_nan()
             case "integer" | "date" | "datetime":

@@ -39,7 +39,10 @@ FIELDS = {
         {"type": "number", "bareNumber": False, "constraints": LIMITS},
         ["€5.5", "5.50 EUR", "-2%", "EUR", "11 m", "1 to 2"],
     ),
-    "own_missing": ({"type": "integer", "missingValues": ["NA", ""], "constraints": LIMITS}, NUMBERS),
+    "own_missing": (
+        {"type": "integer", "missingValues": ["NA", ""], "constraints": LIMITS},
+        NUMBERS,
+    ),
     "none_missing": ({"type": "integer", "missingValues": [], "constraints": LIMITS}, NUMBERS),
     "text": ({"constraints": OF_TEXT}, WORDS),
     "text_enum": ({"type": "string", "constraints": {"enum": ["ab", "1", "NA"]}}, WORDS),
@@ -68,22 +71,41 @@ FIELDS = {
         TIMES,
     ),
     "datetime_layout": (
-        {"type": "datetime", "format": "%d.%m.%Y %H:%M", "constraints": {"minimum": "02.01.2024 10:00"}},
-        ["02.01.2024 10:00", "02.01.2024 09:59", "01.02.2024 00:00", "02.01.2024", "02.01.2024 24:00"],
+        {
+            "type": "datetime",
+            "format": "%d.%m.%Y %H:%M",
+            "constraints": {"minimum": "02.01.2024 10:00"},
+        },
+        [
+            "02.01.2024 10:00",
+            "02.01.2024 09:59",
+            "01.02.2024 00:00",
+            "02.01.2024",
+            "02.01.2024 24:00",
+        ],
     ),
     "time": (
         {"type": "time", "constraints": {"maximum": "12:00:00"}},
         ["12:00:00", "12:00:01", "08:30:00.5", "08:30", "25:00:00", "8:30:00"],
     ),
     "time_layout": ({"type": "time", "format": "%H:%M"}, ["08:30", "8:30", "24:00", "08:30:00"]),
-    "year": ({"type": "year", "constraints": {"minimum": 2000}}, ["2000", "1999", "99", "20000", "x"]),
+    "year": (
+        {"type": "year", "constraints": {"minimum": 2000}},
+        ["2000", "1999", "99", "20000", "x"],
+    ),
     "yearmonth": (
         {"type": "yearmonth", "constraints": {"minimum": "2024-02"}},
         ["2024-02", "2024-01", "2024-3", "2024-13", "2024", "2024-02-01"],
     ),
     "duration": ({"type": "duration"}, ["P1Y2M3DT4H5M6.5S", "PT1H", "P2W", "P", "1 day", "P1H"]),
-    "point": ({"type": "geopoint"}, ["180,90", "-180.0, -90", "181,0", "0,91", "1", "1,2,3", "a,b", ""]),
-    "point_array": ({"type": "geopoint", "format": "array"}, ["[90, 45]", "[190, 45]", "[1]", "1,2"]),
+    "point": (
+        {"type": "geopoint"},
+        ["180,90", "-180.0, -90", "181,0", "0,91", "1", "1,2,3", "a,b", ""],
+    ),
+    "point_array": (
+        {"type": "geopoint", "format": "array"},
+        ["[90, 45]", "[190, 45]", "[1]", "1,2"],
+    ),
     "point_object": (
         {"type": "geopoint", "format": "object"},
         ['{"lon": 9, "lat": 4}', '{"lon": 9, "lat": 94}', '{"lon": 9, "x": 4}', "x", '{"lon": 9}'],
@@ -134,7 +156,10 @@ RESOURCES = {
     "pair": (_schema("id", "code", primaryKey=["id", "code"]), PAIRS),
     "null_part": (_schema("id", "code", primaryKey=["id", "code"]), "id,code\n1,\n,a\n1,a\n"),
     "null_key": (_schema("id", "code", "x", primaryKey=["id", "code"]), "id,code,x\n1,a,x\n,,x\n"),
-    "child": (_schema("id", "code", foreignKeys=_refers("id", "key", "id")), "id,code\n01,a\n9,b\n,c\n"),
+    "child": (
+        _schema("id", "code", foreignKeys=_refers("id", "key", "id")),
+        "id,code\n01,a\n9,b\n,c\n",
+    ),
     "text_child": (
         _schema("id", "code", foreignKeys=_refers("code", "key", "code")),
         "id,code\n1,1\n2,1.0\n3,\n",
@@ -143,14 +168,23 @@ RESOURCES = {
         _schema("id", "code", "x", foreignKeys=_refers(["id", "code"], "pair", ["id", "code"])),
         "id,code,x\n1,b,x\n1,c,x\n2,,x\n1,,x\n,c,x\n,a,x\n,,x\n",
     ),
-    "staff": (_schema("id", "boss", foreignKeys=_refers("boss", "", "id")), "id,boss\n1,\n2,1\n3,4\n"),
+    "staff": (
+        _schema("id", "boss", foreignKeys=_refers("boss", "", "id")),
+        "id,boss\n1,\n2,1\n3,4\n",
+    ),
     "markers": (
         {"schema": {"fields": REQUIRED, "missingValues": ["", "-", "NaN"]}},
         "id,code\n1,a\n-,a\nNaN,a\nNA,a\n,a\n",
     ),
-    "no_empty": ({"schema": {"fields": REQUIRED, "missingValues": ["NA"]}}, "id,code\n1,\nNA,a\n,a\n"),
+    "no_empty": (
+        {"schema": {"fields": REQUIRED, "missingValues": ["NA"]}},
+        "id,code\n1,\nNA,a\n,a\n",
+    ),
     "blank": (_schema("id", "code"), "id,code\n1,a\n\n,\n2,b\n"),
-    "blank_skipped": (_schema("id", "code") | {"dialect": {"skipBlankRows": True}}, "id,code\n1,a\n\n2,b\n"),
+    "blank_skipped": (
+        _schema("id", "code") | {"dialect": {"skipBlankRows": True}},
+        "id,code\n1,a\n\n2,b\n",
+    ),
     "ragged": (_schema("id", "code"), "id,code\n1,a\n2\n3,c,d\n4,e\n"),
     "swapped": (_schema("a", "b"), "b,a\nx,y\n"),
     "extra": (_schema("a", "b"), "a,b,c\nx,y,z\n"),
@@ -168,9 +202,15 @@ RESOURCES = {
         'id,code\n1,"a\\"b"\nx,c\n',
     ),
     "headless": ({"schema": {"fields": REQUIRED}, "dialect": {"header": False}}, "1,a\n,b\nx,c\n"),
-    "titled": (_schema("id", "code") | {"dialect": {"headerRows": [2]}}, "Title,\nid,code\n1,a\nx,b\n"),
+    "titled": (
+        _schema("id", "code") | {"dialect": {"headerRows": [2]}},
+        "Title,\nid,code\n1,a\nx,b\n",
+    ),
     "counted": (_schema("id", "code") | {"rows": 3}, "id,code\n1,a\n2,b\n"),
-    "well_counted": (_schema("id", "code") | {"rows": 2, "encoding": "cp1250"}, "id,code\n1,a\n2,b\n"),
+    "well_counted": (
+        _schema("id", "code") | {"rows": 2, "encoding": "cp1250"},
+        "id,code\n1,a\n2,b\n",
+    ),
 }
 
 

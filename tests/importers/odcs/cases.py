@@ -25,9 +25,15 @@ COLUMNS = {
     "flag": ("BOOLEAN", [True, False, None]),
 }
 NESTED = {
-    "address": ("STRUCT(city VARCHAR, floor BIGINT)", ["{city: Ulm, floor: 2}", "{city: NULL, floor: -1}", None]),
+    "address": (
+        "STRUCT(city VARCHAR, floor BIGINT)",
+        ["{city: Ulm, floor: 2}", "{city: NULL, floor: -1}", None],
+    ),
     "tags": ("VARCHAR[]", ["[a]", "[a, a]", "[]", "[a, b, long]", None]),
-    "lines": ("STRUCT(sku VARCHAR, n BIGINT)[]", ["[{sku: a, n: 1}, {sku: a, n: 0}]", "[{sku: NULL, n: 2}]", "[]"]),
+    "lines": (
+        "STRUCT(sku VARCHAR, n BIGINT)[]",
+        ["[{sku: a, n: 1}, {sku: a, n: 0}]", "[{sku: NULL, n: 2}]", "[]"],
+    ),
 }
 TABLE = {
     name: [*values, *_draw.choices(values, k=ROWS - len(values))]
@@ -38,7 +44,9 @@ TABLE = {
 def _operators(label, rule, *bounds):
     """The rule under every operator, at and beside each bound."""
     single = ("mustBe", "mustNotBe", "mustBeGreaterThan", "mustBeGreaterOrEqualTo")
-    stated = [(key, n) for key in (*single, "mustBeLessThan", "mustBeLessOrEqualTo") for n in bounds]
+    stated = [
+        (key, n) for key in (*single, "mustBeLessThan", "mustBeLessOrEqualTo") for n in bounds
+    ]
     ranges = ([0, bounds[0]], [0, bounds[1]], [bounds[1], 1000], [bounds[2], 1000])
     stated += [(key, ends) for key in ("mustBeBetween", "mustNotBeBetween") for ends in ranges]
     return [{"id": f"{label}_{key}_{i}", **rule, key: n} for i, (key, n) in enumerate(stated)]
@@ -69,7 +77,12 @@ def _properties(*, is_nested):
         *_around("invalid_percent", invalid | {"unit": "percent"}, others * 100 // ROWS),
         *_around("missing", missing, nulls + TABLE["code"].count("N/A")),
         {"id": "null_rows", "metric": "nullValues", "mustBeLessOrEqualTo": nulls},
-        {"id": "null_share", "metric": "nullValues", "unit": "percent", "mustBeLessThan": nulls * 5},
+        {
+            "id": "null_share",
+            "metric": "nullValues",
+            "unit": "percent",
+            "mustBeLessThan": nulls * 5,
+        },
         {"id": "missing_is_null", "metric": "missingValues", "mustBe": nulls},
         {"id": "warns", "metric": "nullValues", "mustBe": 0, "severity": "warning"},
         _invalid("searched", {"mustBe": 0}, pattern="ab"),
@@ -84,19 +97,43 @@ def _properties(*, is_nested):
     ]
     bounds = {"minimum": 0, "maximum": 10}
     flat = [
-        _property("id", "integer", required=True, unique=True, quality=_around("repeated", {"metric": "duplicateValues"}, 2)),
-        _property("serial", "integer", {"exclusiveMaximum": ROWS - 1}, required=True, primaryKey=True),
-        _property("code", "string", {"minLength": 2, "maxLength": 3, "pattern": "ab"}, quality=of_code),
-        _property("postal", "string", {"minLength": 5}, physicalName="zip", enum=[{"value": "10001"}]),
+        _property(
+            "id",
+            "integer",
+            required=True,
+            unique=True,
+            quality=_around("repeated", {"metric": "duplicateValues"}, 2),
+        ),
+        _property(
+            "serial", "integer", {"exclusiveMaximum": ROWS - 1}, required=True, primaryKey=True
+        ),
+        _property(
+            "code", "string", {"minLength": 2, "maxLength": 3, "pattern": "ab"}, quality=of_code
+        ),
+        _property(
+            "postal", "string", {"minLength": 5}, physicalName="zip", enum=[{"value": "10001"}]
+        ),
         _property("amt", "number", bounds, physicalType="double"),
         _property("low", "number", bounds, physicalType="double"),
-        _property("qty", "integer", {"exclusiveMinimum": 0}, quality=of_qty, relationships=[{"to": "parents.id"}]),
+        _property(
+            "qty",
+            "integer",
+            {"exclusiveMinimum": 0},
+            quality=of_qty,
+            relationships=[{"to": "parents.id"}],
+        ),
         _property("day", "date", {"minimum": "2020-01-01", "maximum": "2024-02-29"}),
         _property("seen", "timestamp", {"minimum": "2020-01-01T00:00:01"}),
         _property("flag", "boolean", required=True),
     ]
-    line = [_property("sku", "string", required=True, unique=True), _property("n", "integer", {"minimum": 1})]
-    place = [_property("city", "string", required=True), _property("floor", "integer", {"minimum": 0})]
+    line = [
+        _property("sku", "string", required=True, unique=True),
+        _property("n", "integer", {"minimum": 1}),
+    ]
+    place = [
+        _property("city", "string", required=True),
+        _property("floor", "integer", {"minimum": 0}),
+    ]
     nested = [
         _property("address", "object", properties=place),
         _property(
@@ -115,7 +152,12 @@ def _contract(server, *, is_nested):
     of_orders = [
         *_around("rows", {"metric": "rowCount"}, ROWS),
         {"id": "pairs", **pairs, "mustBe": 0},
-        {"id": "few_pairs", **pairs, "arguments": {"properties": ["qty", "flag"]}, "mustBeLessThan": 3},
+        {
+            "id": "few_pairs",
+            **pairs,
+            "arguments": {"properties": ["qty", "flag"]},
+            "mustBeLessThan": 3,
+        },
         _sql("all_rows", "SELECT COUNT(*) FROM orders", mustBeGreaterThan=ROWS),
         _sql("mean", "SELECT avg(qty) FROM {model} -- of all\n", mustBeBetween=[0, 10]),
         _sql("first", "SELECT serial, id FROM orders ORDER BY serial DESC", mustBe=ROWS - 1),
@@ -131,12 +173,25 @@ def _contract(server, *, is_nested):
         _property("code", "string", primaryKey=True, primaryKeyPosition=2),
     ]
     link = {"from": ["parents.id", "parents.code"], "to": ["orders.id", "orders.code"]}
-    levels = [("freshness", 1, "d"), ("freshness", "P200Y", None), ("retention", 1, "y"), ("retention", 200, "y")]
+    levels = [
+        ("freshness", 1, "d"),
+        ("freshness", "P200Y", None),
+        ("retention", 1, "y"),
+        ("retention", 200, "y"),
+    ]
     return {
-        **{"apiVersion": "v3.2.0", "kind": "DataContract", "id": "c", "version": "1", "status": "active"},
+        "apiVersion": "v3.2.0",
+        "kind": "DataContract",
+        "id": "c",
+        "version": "1",
+        "status": "active",
         "servers": [{"server": "here", **server}],
         "schema": [
-            {"name": "orders", "properties": _properties(is_nested=is_nested), "quality": of_orders},
+            {
+                "name": "orders",
+                "properties": _properties(is_nested=is_nested),
+                "quality": of_orders,
+            },
             {"name": "parents", "properties": key, "relationships": [link]},
         ],
         "slaProperties": [
@@ -149,8 +204,20 @@ def _contract(server, *, is_nested):
 
 def _typed():
     """A database tells its types, so there the tool compares them."""
-    stated = {"id": "string", "serial": "integer", "code": "integer", "zip": "integer", "amt": "string"}
-    stated |= {"qty": "number", "day": "date", "seen": "timestamp", "flag": "boolean", "low": "boolean"}
+    stated = {
+        "id": "string",
+        "serial": "integer",
+        "code": "integer",
+        "zip": "integer",
+        "amt": "string",
+    }
+    stated |= {
+        "qty": "number",
+        "day": "date",
+        "seen": "timestamp",
+        "flag": "boolean",
+        "low": "boolean",
+    }
     stated |= {"address": "array", "tags": "array", "lines": "object"}
     contract = _contract({"type": "duckdb", "database": "shop.duckdb"}, is_nested=False)
     properties = [_property(name, logical) for name, logical in stated.items()]
@@ -178,7 +245,8 @@ CONTRACTS = {
 def write_contracts(folder):
     with duckdb.connect(str(Path(folder, "shop.duckdb"))) as database:
         columns = ", ".join(
-            f"CAST(unnest(?::VARCHAR[]) AS {of}) AS {name}" for name, (of, _) in (COLUMNS | NESTED).items()
+            f"CAST(unnest(?::VARCHAR[]) AS {of}) AS {name}"
+            for name, (of, _) in (COLUMNS | NESTED).items()
         )
         texts = [[None if v is None else str(v) for v in values] for values in TABLE.values()]
         database.execute(f"CREATE TABLE orders AS SELECT {columns}", texts)
