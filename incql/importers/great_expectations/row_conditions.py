@@ -166,7 +166,7 @@ class _PandasQuery:
             case "isin", [list(members)]:
                 return value.is_in(members)
             case "between", [low, high]:
-                return (value >= low) & (value <= high)
+                return combine("and", value >= low, value <= high)
         raise self._refusal()
 
     def _of_text(self, value: ColumnExpr, method: str, arguments: list[Any]) -> Any:

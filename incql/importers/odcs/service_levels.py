@@ -19,7 +19,7 @@ LEVELS = ("latency", "freshness", "retention")
 _SHORT_NAMES = {"ly": "latency", "re": "retention"}
 _DAY = 86_400
 # In seconds. As in datacontract-cli, a month has 30 days and a year 365.
-_UNITS = {
+_UNITS: dict[str, Decimal | int] = {
     "ms|milliseconds?": Decimal("0.001"),
     "s|secs?|seconds?": 1,
     "m|mins?|minutes?": 60,
@@ -31,7 +31,7 @@ _UNITS = {
 }
 _AMOUNT = r"([0-9]{1,12}(?:\.[0-9]{1,12})?)"
 _ISO_UNITS = ("y", "mo", "w", "d", "h", "m", "s")
-_ISO = f"p(?:{_AMOUNT}y)?(?:{_AMOUNT}m)?(?:{_AMOUNT}w)?(?:{_AMOUNT}d)?(?:t(?:{_AMOUNT}h)?(?:{_AMOUNT}m)?(?:{_AMOUNT}s)?)?"
+_ISO = "p{}{}{}{}(?:t{}{}{})?".format(*(f"(?:{_AMOUNT}{letter})?" for letter in "ymwdhms"))
 _LONGEST = 1_000 * 365 * _DAY
 
 

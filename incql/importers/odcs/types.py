@@ -204,7 +204,7 @@ class PropertyType:
             case "number":
                 return has_type(cell, "number").allow_nan()
             case "integer" | "date" | "datetime":
-                return has_type(cell, kind)  # type: ignore[arg-type]
+                return has_type(cell, kind)
             case "boolean":
                 return one_of(cell, _TRUTHS, case_sensitive=False)
             case "time":

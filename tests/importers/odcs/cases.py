@@ -251,7 +251,8 @@ def write_contracts(folder):
         texts = [[None if v is None else str(v) for v in values] for values in TABLE.values()]
         database.execute(f"CREATE TABLE orders AS SELECT {columns}", texts)
         database.execute(
-            "CREATE TABLE parents AS FROM (VALUES (1, 'ab'), (1, 'q'), (5, NULL), (0, 'a'), (0, 'a')) t(id, code)"
+            "CREATE TABLE parents AS "
+            "FROM (VALUES (1, 'ab'), (1, 'q'), (5, NULL), (0, 'a'), (0, 'a')) t(id, code)"
         )
         for name in ("orders", "parents"):
             for suffix in ("csv", "parquet"):
