@@ -95,6 +95,21 @@ def test_a_counter_may_grow_a_digit(session):
     assert list(found) == ['matches(.x, "A-[0-9]+")']
 
 
+def test_a_pattern_that_holds_stands_alone(session):
+    assert list(lines(session, {"x": [f"n{n}" for n in range(1, 31)]})) == [
+        'matches(.x, "n[0-9]+")'
+    ]
+
+
+@pytest.mark.parametrize("other", [3.5, float("nan")])
+def test_a_few_negative_amounts_set_no_bound(session, other):
+    data = {"x": [-2.5, other, *(n % 20 + 0.5 for n in range(398))]}
+    found = lines(session, data)
+    assert "# .x >= 0" in found
+    assert any(".x <= 2" in rule and not rule.startswith("#") for rule in found)
+    assert not any("between" in rule for rule in found)
+
+
 def test_a_dropped_digit_makes_no_counter(session):
     days = [f"2026/{n % 12 + 1:02}/{n // 12:03}" for n in range(500)]
     found = lines(session, {"x": [*days, "2026/1/001"]})

@@ -51,6 +51,16 @@ def test_a_dict_of_frames(session):
     assert "FROM" not in session.suggest({"a": pd.Series([1, 2]), "b": pd.Series([3, 4])})
 
 
+def test_a_column_that_refers_is_no_amount(session):
+    sales = {"customer": [n * 7 % 40 + 1 for n in ROWS]}
+    assert "mean(.customer)" in session.suggest(sales)
+    suite = session.suggest(
+        {"customers": pd.DataFrame(TABLES["customers"]), "sales": pd.DataFrame(sales)}
+    )
+    assert references(suite) == {"references(.customer, customers, .id)  # all 200 values"}
+    assert "mean(.customer)" not in suite and "between(.customer" not in suite
+
+
 @pytest.mark.parametrize(
     "files",
     [

@@ -109,8 +109,8 @@ def _is_clock_time(column: ColumnProfile, spelled: Spelled) -> bool:
     return len(minutes) > _VALUES_FOR_A_CLOCK and all(m < 60 and not rest for m, rest in minutes)
 
 
-def _numbers(column: ColumnProfile, field: str, spelled: Spelled) -> Iterator[Proposal]:
-    role, seen = role_of(column), _extremes(column)
+def _numbers(column: ColumnProfile, field: str, role: Role, spelled: Spelled) -> Iterator[Proposal]:
+    seen = _extremes(column)
     nan = ".allow_nan()" if column.n_nan else ""
     if column.n_nan or column.n_pos_inf or column.n_neg_inf:
         yield Proposal(f"finite({field})", "no NaN or infinity")
@@ -132,8 +132,7 @@ def _numbers(column: ColumnProfile, field: str, spelled: Spelled) -> Iterator[Pr
         yield from _range(column, field, nan)
 
 
-def _texts(column: ColumnProfile, field: str, spelled: Spelled) -> Iterator[Proposal]:
-    role = role_of(column)
+def _texts(column: ColumnProfile, field: str, role: Role, spelled: Spelled) -> Iterator[Proposal]:
     if column.main_type == "string" or (column.main_type == "integer" and role is Role.CODE):
         spellings = spelled(column)
         members = value_set(field, spellings) if role is not Role.KEY else None
@@ -147,10 +146,14 @@ def _texts(column: ColumnProfile, field: str, spelled: Spelled) -> Iterator[Prop
 
 def _range(column: ColumnProfile, field: str, nan: str) -> Iterator[Proposal]:
     seen = _extremes(column)
-    if column.n_negative and is_near(column.n_negative, column.n_finite):
-        yield Proposal(f"{field} >= 0", seen)
     low, high = _bounds(column)
-    yield Proposal(f"between({field}, {_digits(low)}, {_digits(high)}){nan}", seen)
+    if column.n_negative and is_near(column.n_negative, column.n_finite):
+        # A few negative amounts are dirt, and no bound is to allow for them.
+        yield Proposal(f"{field} >= 0", seen)
+        rule = f"{field} <= {_digits(high)}"
+        yield Proposal(f"({rule}){nan}" if nan else rule, seen)
+    else:
+        yield Proposal(f"between({field}, {_digits(low)}, {_digits(high)}){nan}", seen)
     is_measure = column.n_finite >= _ROWS_FOR_A_MEAN and column.n_distinct_finite > 10
     is_scale = (low, high) == (column.min, column.max)
     if is_measure and not is_scale and (size := _size(column, field)):
@@ -187,7 +190,7 @@ def _earliest(column: ColumnProfile, field: str) -> Proposal:
 
 
 def column_proposals(
-    column: ColumnProfile, spelled: Spelled, *, is_first: bool
+    column: ColumnProfile, role: Role, spelled: Spelled, *, is_first: bool
 ) -> Iterator[Proposal]:
     """A redacted profile has no values, and so gives no value set, range or format."""
     field = print_field(column.name)
@@ -202,9 +205,9 @@ def column_proposals(
     if column.min is None:
         return
     if column.type == "string":
-        yield from _texts(column, field, spelled)
+        yield from _texts(column, field, role, spelled)
     elif column.type in ("integer", "number"):
-        yield from _numbers(column, field, spelled)
+        yield from _numbers(column, field, role, spelled)
     elif column.type in ("date", "datetime"):
         yield _earliest(column, field)
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
 from itertools import islice
 from typing import Any
@@ -12,7 +12,7 @@ from typing import Any
 from incql.explore.census import Subject
 from incql.explore.records import ColumnProfile, TableProfile
 from incql.explore.suggest.proposal import ROWS_FOR_A_PATTERN, Proposal
-from incql.explore.suggest.roles import Role, role_of
+from incql.explore.suggest.roles import Role
 from incql.explore.suggest.trial import Trial
 from incql.ir.printing import print_field
 from incql.ir.relations import first_rows
@@ -86,11 +86,15 @@ def _proposal(comparison: Comparison) -> Proposal:
 
 
 def comparisons(
-    run: Run, relation: BoundRelation, profile: TableProfile, trial: Trial
+    run: Run,
+    relation: BoundRelation,
+    profile: TableProfile,
+    roles: Mapping[str, Role],
+    trial: Trial,
 ) -> list[Proposal]:
     kinds: defaultdict[object, list[ColumnProfile]] = defaultdict(list)
     for column in profile.columns.values():
-        kind, role = column.type.replace("integer", "number"), role_of(column)
+        kind, role = column.type.replace("integer", "number"), roles[column.name]
         is_comparable = kind in ("number", "date", "datetime") and column.n_distinct_finite > 2
         if is_comparable and role in (Role.AMOUNT, Role.DATE):
             kinds[kind, role].append(column)

@@ -121,14 +121,14 @@ def _referring(
             yield child, column
 
 
-def references(run: Run, tables: Mapping[str, ProfiledTable]) -> dict[str, list[Proposal]]:
-    """The proposals for each table."""
-    proposals: dict[str, list[Proposal]] = {name: [] for name in tables}
+def references(run: Run, tables: Mapping[str, ProfiledTable]) -> dict[str, dict[Proposal, str]]:
+    """The proposals for each table, each with the column that refers."""
+    proposals: dict[str, dict[Proposal, str]] = {name: {} for name in tables}
     for parent in tables.values():
         for key in _keys(parent):
             for child, column in _referring(run, tables, parent, key):
                 fields = print_field(column.name), parent.name, print_field(key.name)
                 evidence = f"all {counted(column.n_finite, 'value')}"
                 proposal = Proposal(f"references({', '.join(fields)})", evidence, DIRT_SHARE)
-                proposals[child.name].append(proposal)
+                proposals[child.name][proposal] = column.name
     return proposals

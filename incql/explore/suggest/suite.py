@@ -14,6 +14,7 @@ from incql.explore.suggest.columns import column_proposals, table_keys
 from incql.explore.suggest.comparisons import comparisons
 from incql.explore.suggest.proposal import Proposal, counted
 from incql.explore.suggest.references import ProfiledTable, references
+from incql.explore.suggest.roles import Role, role_of
 from incql.explore.suggest.spellings import spellings_of
 from incql.explore.suggest.tables import reading_line, several_tables
 from incql.explore.suggest.trial import Parser, Trial
@@ -88,12 +89,17 @@ def _within(room: int, paragraphs: Sequence[list[Proposal]]) -> Paragraphs:
 
 
 def _paragraphs(
-    run: Run, table: ProfiledTable, trial: Trial, links: list[Proposal], room: int
+    run: Run, table: ProfiledTable, trial: Trial, links: Mapping[Proposal, str], room: int
 ) -> Paragraphs:
+    """`links` are the lines that refer to other tables, each with its column."""
     relation, profile = table.relation, table.profile
     spelled, room = partial(spellings_of, run, relation), room - _CLOSING_LINES - len(links)
     columns = list(profile.columns.values())
-    proposed = [list(column_proposals(c, spelled, is_first=c is columns[0])) for c in columns]
+    roles = {column.name: role_of(column) for column in columns}
+    roles |= dict.fromkeys(links.values(), Role.KEY)
+    proposed = [
+        list(column_proposals(c, roles[c.name], spelled, is_first=c is columns[0])) for c in columns
+    ]
     kept = trial.kept(proposal for proposals in _within(room, proposed) for proposal in proposals)
     paragraphs = [[kept[p] for p in proposals if p in kept] for proposals in proposed]
     opening = list(_shape_lines(profile, relation))
@@ -104,8 +110,8 @@ def _paragraphs(
     if not has_key:
         keys = list(trial.kept(table_keys(profile)).values())
         opening += [line for line in keys if not line.is_comment][:1] or keys[-1:]
-    paragraphs.append(comparisons(run, relation, profile, trial))
-    return [opening, *_within(room, paragraphs), links]
+    paragraphs.append(comparisons(run, relation, profile, roles, trial))
+    return [opening, *_within(room, paragraphs), list(links)]
 
 
 def suggest_suite(
@@ -118,7 +124,7 @@ def suggest_suite(
     if frames is None:
         table = _profiled(run, "", as_frame(data))
         trial = Trial(run, table.frame, parse)
-        return formatted(Script.of_text(_block(_paragraphs(run, table, trial, [], MAX_ASSERTIONS))))
+        return formatted(Script.of_text(_block(_paragraphs(run, table, trial, {}, MAX_ASSERTIONS))))
     heading = "".join(f"{reading_line(*each, script_folder)}\n" for each in frames.items())
     return formatted(Script.of_text("\n".join([heading, *blocks_for(run, frames, parse).values()])))
 
@@ -129,7 +135,7 @@ def blocks_for(run: Run, frames: Mapping[str, LazyFrame], parse: Parser) -> dict
     tables, blocks = {name: _profiled(run, name, frame) for name, frame in frames.items()}, {}
     for name, proposals in references(run, tables).items():
         trial = Trial(run, frames[name], parse)
-        links = list(trial.kept(proposals, frames).values())
+        links = {line: proposals[each] for each, line in trial.kept(proposals, frames).items()}
         paragraphs = _paragraphs(run, tables[name], trial, links, MAX_ASSERTIONS // len(tables))
         blocks[name] = _block(paragraphs, f"FROM {name}\n")
     return blocks

@@ -79,6 +79,9 @@ def formats(column: ColumnProfile, field: str, spellings: Spellings) -> Iterator
     if column.main_type == "integer":
         # That it is a number is said already. That it has five digits is not.
         patterns = [each for each in patterns if re.fullmatch(r"\[0-9\]\{\d+\}", each)]
+    if patterns and all(re.fullmatch(patterns[0], value) for value in spellings.values):
+        # A looser one is for where the first has to be a comment.
+        patterns = patterns[:1]
     for pattern in patterns:
         yield Proposal(f"matches({field}, {quote(pattern)})", evidence, DIRT_SHARE)
     length = column.min_length
