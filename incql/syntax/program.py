@@ -46,7 +46,7 @@ class Inputs:
             if name == DATA:
                 raise DeclarationError(
                     "nothing uses DATA: every block has a FROM of its own; "
-                    "to replace a relation, name it, as in --data NAME=PATH",
+                    "to replace a relation, name it, as in --data NAME=PATH or a guard's name=",
                     code="input.unused",
                 )
             hint = did_you_mean(name, self.known_names - {name})

@@ -18,7 +18,7 @@ def test_violations_are_all_the_failing_rows(session):
     assert session.collect(session.violations(table, unique("a"))).to_pydict() == {"a": [4, 4]}
     with pytest.raises(IncqlError, match="no rows of its own"):
         session.collect(session.violations(table, row_count(99)))
-    with pytest.raises(IncqlError, match="no rows of its own"):
+    with pytest.raises(IncqlError, match="row_count has no rows of its own"):
         session.collect(session.violations(table, [unique("a"), row_count(1)]))
 
 

@@ -162,7 +162,8 @@ class LoweredCheck(ABC):
     def mark(self, node: Relation) -> Marked:
         """Mark the rows of `node`: the checked relation's node, or an earlier `Marked.node`."""
         raise UnsupportedError(
-            "this check has no rows of its own to point to", code="check.no_rows"
+            f"{self.planning.assertion.name} has no rows of its own to point to",
+            code="check.no_rows",
         )
 
     def violating_rows(self, values: Values) -> Marked:
