@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import codecs
-import re
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from itertools import chain, dropwhile
+from itertools import chain, dropwhile, islice
 
 from incql.ir.errors import SourceError
 from incql.ir.sources import GUESSED_ENCODING
@@ -16,10 +15,6 @@ _ENCODINGS = (
     *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"),
     *("utf-32", "utf-32-le", "utf-32-be", GUESSED_ENCODING),
 )
-# Up to the end of the first line or quoted text that is not plain ASCII.
-_SAMPLE = re.compile(rb'[\x01-\x7f]*+(?:.+?(?<!\0)[\n"](?!\0)|.*)', re.DOTALL)
-
-_FIRST_RUN = re.compile(rb"[\x80-\xff]+")
 
 
 class UndecodableError(SourceError):
@@ -31,18 +26,10 @@ class UndecodableError(SourceError):
         self.is_truncated = is_truncated
 
 
-def _sample_and_rest(chunks: Iterable[bytes]) -> tuple[bytes, Iterable[bytes]]:
-    """Plain ASCII shows no encoding, so the sample is where that ends. It stops there too, since
-    chardet takes one bad byte for proof that text is not UTF-8."""
-    rest = dropwhile(lambda chunk: chunk.isascii() and b"\0" not in chunk, chunks)
-    first = next(rest, b"")
-    end = _SAMPLE.match(first).end()  # type: ignore[union-attr]
-    return first[:end], chain([first[end:]], rest)
-
-
 def encoding_of(chunks: Iterable[bytes]) -> str:
-    sample, _ = _sample_and_rest(chunks)
-    if not sample:
+    # Plain ASCII shows no encoding. The character that ends it may reach into a second chunk.
+    telling = dropwhile(lambda chunk: chunk.isascii() and b"\0" not in chunk, chunks)
+    if not (sample := b"".join(islice(telling, 2))):
         return "utf-8"
     import chardet
 
@@ -75,14 +62,13 @@ def decoded(chunks: Iterable[bytes], encoding: str) -> Iterator[str]:
 
 
 def refuse_damaged_utf8(chunks: Callable[[], Iterable[bytes]]) -> None:
-    """A guess must not garble a file whose one bad byte happens to lie in the sample."""
-    sample, rest = _sample_and_rest(chunks())
-    rest = chain([_FIRST_RUN.sub(b"", sample, count=1)], rest)
-    try:
-        is_ascii = {text.isascii() for text in decoded(rest, "utf-8")}
-    except UndecodableError:
-        return
-    if False in is_ascii:
+    """chardet takes one bad byte for proof that text is not UTF-8, and its guess would garble the
+    rest. This chooses no encoding: it raises if there is a mark, or no fewer good characters."""
+    good = bad = 0
+    for text in codecs.iterdecode(chunks(), "utf-8", "replace"):
+        bad += text.count("\ufffd")
+        good += len(text) - len(text.encode("ascii", "ignore")) - text.count("\ufffd")
+    if good >= bad or next(iter(chunks())).startswith(codecs.BOM_UTF8):
         deque(decoded(chunks(), "utf-8"), 0)
 
 

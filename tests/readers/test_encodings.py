@@ -7,7 +7,7 @@ import lzma
 import pytest
 
 from incql import IncqlError, col
-from incql.readers.decoding import text_of
+from incql.readers.decoding import encoding_of, text_of
 
 TEXT = "id,name\n1,Zoë\n2,€ 5 – Müller\n"
 
@@ -31,9 +31,27 @@ def test_wide_text_is_known_whatever_its_first_line(encoding, text):
     assert text_of(text.encode(encoding)) == text
 
 
-def test_cp1252_that_is_utf8_in_places(read):
-    names = ["Café", "NESTLÉ®", "Müller"]
+@pytest.mark.parametrize("first", ["Café", "CAFÉ®"])
+def test_cp1252_that_is_utf8_in_places(read, first):
+    names = [first, "NESTLÉ®", "Müller", "Zoë", "Åsa"]
     assert read("\n".join(["name", *names]).encode("cp1252")) == {"name": names}
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-16-be"])
+def test_a_character_may_span_two_chunks(encoding):
+    whole = ("name\n" * 9 + "😀\nmore\n" * 3).encode(encoding)
+    for size in range(24, 110, 2):
+        chunks = [whole[at : at + size] for at in range(0, len(whole), size)]
+        assert encoding_of(chunks) == encoding
+
+
+@pytest.mark.parametrize(
+    ("text", "line"),
+    [("s\nZoë caf?\nx\n", 2), ("s\ncaf?\nna?ve\nZoë\nÅsa\n", 2), ("\ufeffcaf?\nna?ve\n", 1)],
+)
+def test_bad_bytes_among_the_first_characters_make_no_cp1252(read, text, line):
+    with pytest.raises(IncqlError, match=f"line {line}: it is not utf-8"):
+        read(text.encode().replace(b"?", b"\xe9"))
 
 
 def test_one_line_of_json_with_a_bad_byte(read):
