@@ -30,24 +30,10 @@ def _changes(outline: Outline) -> list[str]:
     return [each.message for each in outline.remarks if each.code == "history.changed"]
 
 
-def _gate_faults(outline: Outline) -> list[str]:
-    """Why the gate errored though no check did, as for an empty delivery."""
-    said = {entry.status for entry in outline.worst_first}
-    is_explained = _has_error(outline) or said & {Status.Errored, Status.Unsupported}
-    if outline.gate.outcome != "errored" or is_explained:
-        return []
-    # What follows the colon may quote the data.
-    return list(dict.fromkeys(reason.partition(": ")[0] for reason in outline.gate.reasons))
-
-
-def _has_error(outline: Outline) -> bool:
-    return any(each.severity == "error" for each in outline.remarks)
-
-
 def is_news(outline: Outline) -> bool:
     """A run that was recorded is posted only for a changed outcome, or a fault of its own."""
     is_recorded = any(each.code == "history.recorded" for each in outline.remarks)
-    has_fault = _has_error(outline) or bool(_gate_faults(outline))
+    has_fault = any(each.severity == "error" for each in outline.remarks)
     return not is_recorded or has_fault or bool(_changes(outline))
 
 
@@ -60,7 +46,6 @@ def _lines(outline: Outline) -> list[str]:
         if entry.status not in (Status.Passed, Status.Skipped)
     ]
     lines += (remark_lines(r)[0] for r in outline.remarks if r.severity == "error")
-    lines += _gate_faults(outline)
     more = [f"… and {len(lines) - _LINES_LISTED:,} more"] * (len(lines) > _LINES_LISTED)
     return [printable(shortened(line, _LONGEST_LINE)) for line in lines[:_LINES_LISTED]] + more
 
