@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from functools import partial
+from functools import cached_property, partial
 
 from attrs import evolve
 
@@ -18,7 +18,7 @@ from incql.ir.printing import print_expression, shortened
 from incql.ir.respellings import ACCESSORS
 from incql.plan.bind import paths
 from incql.plan.bind.arithmetic import operate_along, unary
-from incql.plan.bind.bound import Bound, Conversion, constant, derived
+from incql.plan.bind.bound import Bound, Conversion, Taint, constant, derived
 from incql.plan.bind.coercion import as_condition
 from incql.plan.bind.comparison import compare, is_in, is_null_test
 from incql.plan.bind.scalars import bind_function
@@ -40,6 +40,11 @@ class Columns:
         # Values from other rows, which the relation's node already holds.
         self.computed = computed or {}
         self.names = ColumnNames(by_name)
+
+    @cached_property
+    def errors(self) -> dict[str, tuple[Taint, ...]]:
+        """The error cells of each column that has some. Each check of a wide table asks."""
+        return {name: column.errors for name, column in self.by_name.items() if column.errors}
 
     def resolve(self, name: str) -> Bound:
         """The column of that whole name, else a field of a struct."""

@@ -47,7 +47,7 @@ def _error_cells(planning: Planning) -> tuple[Taint, ...]:
     assertion = planning.assertion
     read = {*assertion.target.fields, *column_names(*(each.node for each in assertion.group_by))}
     columns = planning.relation.columns
-    faulty = {name: column.errors for name, column in columns.by_name.items() if column.errors}
+    faulty = columns.errors
     found = map(columns.names.find, sorted(read) if faulty else ())
     return merged(*(faulty[name] for name in found if name in faulty))
 
