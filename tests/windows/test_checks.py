@@ -2,7 +2,11 @@
 
 import csv
 import math
+import operator
+from decimal import Decimal
+from fractions import Fraction
 from random import Random
+from statistics import mean
 
 import duckdb
 import pyarrow as pa
@@ -11,6 +15,7 @@ import pytest
 from incql import IncqlError, col, disjoint_ranges, no_outliers, parse_quality, sql_condition
 from incql.functions import previous, row_number
 
+ORDERS = [operator.lt, operator.le, operator.gt, operator.ge]
 LEDGER = {"id": [1, 2, 3, 4], "at": [1, 2, 2, 3], "amount": [5, 1, 9, 4], "kind": list("abbc")}
 
 
@@ -81,6 +86,22 @@ def test_nan_beside_two_large_integers_is_a_violation(session):
     check = suite(".x <= row_number() and .x <= row_number().over(.g) and .x <= count()")
     [found] = session.observe_quality(table, check)
     assert [v.row for v in found.violations] == [1, 2]
+
+
+def test_a_bound_from_a_mean_is_exact(session):
+    groups = [[1, 2, 3], [1, 1, 2], [-1, -1, -2], [0, 0, None], [10**17 - 1, 10**17, 10**17 + 1]]
+    rows = [(g, n) for g, group in enumerate([*groups, [None]]) for n in group]
+    table = pa.table(list(zip(*rows, strict=True)), ["g", "n"])
+    cents = [None if n is None else Decimal(n).scaleb(-2) for _, n in rows]
+    table = table.append_column("m", pa.array(cents, pa.decimal128(18, 2)))
+    checks = [test(col(c), col(c).mean()).grouped_by("g") for c in "nm" for test in ORDERS]
+    checks.append((col("m").mean() < col("m")).grouped_by("g"))
+    found = session.observe_quality(table, checks)
+    means = [mean(Fraction(n) for n in group if n is not None) for group in groups]
+    known = [(n, means[g]) for g, n in rows if n is not None]
+    assert [each.metric("violation_count") for each in found] == [
+        sum(not test(*pair) for pair in known) for test in (*ORDERS, *ORDERS, operator.gt)
+    ]
 
 
 def test_a_bound_from_a_median_is_exact(session):
@@ -227,3 +248,17 @@ def test_outliers_of_floats_in_groups(session):
     table = pa.table({"g": [*"aaaaab"], "x": [1.0, 1.5, 2.0, 2.5, 90.0, 5.0]})
     [found] = session.observe_quality(table, no_outliers("x").grouped_by("g"))
     assert [each.row for each in found.violations] == [4]
+
+
+@pytest.mark.parametrize(
+    ("check", "columns"),
+    [
+        ("running_sum(.n) > 0", ["n", "running_sum(n)"]),
+        (".id > 0 WHERE .id > mean(.n).over()", ["mean(n)", "n", "mean(n)"]),
+    ],
+)
+@pytest.mark.parametrize("cell", ["x", "NaN"])
+def test_a_good_cell_is_not_blamed_for_that_of_another_row(session, tmp_path, check, columns, cell):
+    (tmp_path / "t.csv").write_text(f"id,n\n1,5\n2,{cell}\n3,7\n")
+    [found] = session.observe_quality(tmp_path / "t.csv", suite(check))
+    assert [(v.column, v.observed) for v in found.violations] == [(c, cell) for c in columns]

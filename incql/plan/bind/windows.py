@@ -47,6 +47,15 @@ def unknowns(values: Sequence[Bound]) -> tuple[tuple[Taint, ...], tuple[Taint, .
     )
 
 
+def _read_by(function: str, value: Bound) -> Bound:
+    """Its NaNs and strays are cells of other rows, so an address must not blame the row's own."""
+
+    def relabelled(taints: tuple[Taint, ...]) -> tuple[Taint, ...]:
+        return tuple(evolve(t, column=t.column and f"{function}({t.column})") for t in taints)
+
+    return evolve(value, column=None, nans=relabelled(value.nans), strays=relabelled(value.strays))
+
+
 class WindowBinder(RowBinder):
     """What it binds reads the columns that it adds to `layers`.
 
@@ -122,9 +131,12 @@ class WindowBinder(RowBinder):
         # A key that was computed from a stray cell is of no known group.
         return value.unknown_where(strays=key_of(*map(self.key, fields)).strays)
 
-    def _aggregated(self, node: Expr, column: Callable[[Expr], Expr], *, skips: bool) -> Bound:
+    def _aggregated(
+        self, node: Call, column: Callable[[Expr], Expr], frame: Frame | None = None, *, skips: bool
+    ) -> Bound:
         """If it `skips` NaN and strays, only their own rows are unknown, and not all readers."""
         others = self.others
+        label = "running_sum" if frame is not None and node.function == "sum" else node.function
         aggregates = AggregateBinder(self, propagate=not skips)
 
         def finished(result: Bound) -> Bound:
@@ -138,6 +150,13 @@ class WindowBinder(RowBinder):
                 self.skipped_nans += nans
                 self.skipped_strays += strays
                 value = value.unknown_where(nans=nans, strays=strays)
+            else:
+                value = _read_by(label, value)
+                if frame is not Frame.BEFORE:
+                    # It reads the row's own cell too, which is the first to name.
+                    nans, strays = unknowns(aggregates.inputs)
+                    nans, strays = merged(nans, value.nans), merged(strays, value.strays)
+                    value = evolve(value, nans=nans, strays=strays)
             return with_repick(value, result, finished)
 
         return finished(aggregates.bind(node))
@@ -161,10 +180,9 @@ class WindowBinder(RowBinder):
                 return None
 
             # A sum that skipped a cell would be wrong for every later row.
-            is_sum = isinstance(aggregate, Call) and aggregate.function == "sum"
-            value = self._aggregated(
-                aggregate, rewriter(windowed), skips=self.others.is_check and not is_sum
-            )
+            assert isinstance(aggregate, Call)
+            skips = self.others.is_check and aggregate.function != "sum"
+            value = self._aggregated(aggregate, rewriter(windowed), frame, skips=skips)
         nans, strays = unknowns([self.key(each.value) for each in asked.order])
         return value.unknown_where(nans=nans, strays=strays)
 
@@ -189,12 +207,4 @@ class WindowBinder(RowBinder):
             )
             return part if is_text else self.neighbouring(part, asked, rows)
 
-        def relabelled(taints: tuple[Taint, ...]) -> tuple[Taint, ...]:
-            return tuple(
-                evolve(t, column=t.column and f"{asked.function}({t.column})") for t in taints
-            )
-
-        other = evolve(value, scanned=None).mapped(moved)
-        return evolve(
-            other, column=None, nans=relabelled(other.nans), strays=relabelled(other.strays)
-        )
+        return _read_by(asked.function, evolve(value, scanned=None).mapped(moved))
