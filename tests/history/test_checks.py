@@ -1,6 +1,7 @@
 """The checks that read the history."""
 
 import sqlite3
+from contextlib import closing
 from datetime import datetime, timedelta
 from decimal import Decimal
 
@@ -276,3 +277,22 @@ def test_a_run_with_no_value_does_not_switch_the_next_one_off(nightly):
     tables = [pa.table(rows(9)).slice(0, size) for size in (9, 0, 5)]
     found = [nightly(number, table, check)[0] for number, table in enumerate(tables)]
     assert addresses(found[2]) == [("max(.id)", ">= 8", "4")]
+
+
+def test_tables_of_one_name_in_two_databases_keep_their_own_pasts(store, tmp_path):
+    script, names = tmp_path / "rules.incql", ("east", "west")
+    blocks = (
+        f'quality {{\nFROM table("orders", connection="{n}")\n{KEEPS_UP}\n}}\n' for n in names
+    )
+    script.write_text("".join(blocks))
+    connections = {name: f"sqlite:///{tmp_path / name}.db" for name in names}
+    for number, sizes in enumerate([(100, 10), (20, 10)]):
+        for name, size in zip(names, sizes, strict=True):
+            with closing(sqlite3.connect(tmp_path / f"{name}.db")) as database:
+                database.executescript(
+                    "DROP TABLE IF EXISTS orders; CREATE TABLE orders (x INTEGER);"
+                    f"INSERT INTO orders VALUES {', '.join(['(1)'] * size)}"
+                )
+        with Session(history=store, connections=connections) as session:
+            found = run_script(script, session=session, period=day(number))
+    assert statuses(found) == ["failed", "passed"]
