@@ -111,6 +111,24 @@ def test_beside_a_plain_number_they_need_a_scale(table, answer, said, check):
     assert "--percent" in said(path, check)
 
 
+@pytest.mark.parametrize(
+    ("cells", "bound"),
+    [
+        (["0.05", "0.5"], "10%"),
+        (["7", "100"], "EUR 50"),
+        (["$1,000,000.00", "$1.00"], "$1,200"),
+        (["$10", "$100"], "€50"),
+        (["1%", "10,5%"], "9,5%"),
+        (["10:00", "11:00"], "9.30"),
+    ],
+)
+def test_a_figure_that_does_not_convert_is_not_ordered_as_text(table, answer, said, cells, bound):
+    path = table(x=cells, y="ab")
+    assert answer(path, f'.x < "{bound}"') == answer(path, f'"{bound}" >= .x') == "errored"
+    assert "write it plainly" in said(path, f'.x < "{bound}"')
+    assert answer(path, f'.x != "{bound}"') == "passed"
+
+
 def test_percent_states_the_scale(table, answer):
     path = table(a=["9%", "12.5%", "0.3", "-1%"], b=["9%", "1", "2", "3"])
     assert answer(path, "sum(.a) == 0.505", percent="fraction") == "passed"

@@ -14,7 +14,7 @@ from incql.ir.types import Kind
 from incql.plan.bind.arithmetic import ratio_of, scaled
 from incql.plan.bind.bound import Bound, Term, derived, tainted
 from incql.plan.bind.coercion import as_written, beside_floats, is_float_exactly, is_text, unify
-from incql.plan.bind.meanings import as_meant
+from incql.plan.bind.meanings import as_meant, refuse_order_as_text
 from incql.plan.bind.nanoseconds import compared_finely
 from incql.plan.bind.order import category_of, ordered, rank
 from incql.plan.bind.paths import as_json_number
@@ -87,8 +87,11 @@ def _by_value(function: str, left: Bound, right: Bound, timezone: str) -> Bound:
 
 
 def compare(function: str, left: Bound, right: Bound, timezone: str) -> Bound:
-    meant = as_meant(left, right)
-    if meant is None or function not in ("eq", "ne"):
+    meant, orders = as_meant(left, right), function not in ("eq", "ne")
+    if meant is None and orders:
+        refuse_order_as_text(left, right)
+        refuse_order_as_text(right, left)
+    if meant is None or orders:
         return _as_typed(function, *(meant or (left, right)), timezone)
     if any(is_text(side) and not side.meaning for side in (left, right)):
         return _as_typed(function, left, right, timezone)

@@ -11,6 +11,8 @@ from attrs import evolve
 from incql.ir import clocks, literals, types
 from incql.ir.build import call
 from incql.ir.conversions import WHITESPACE
+from incql.ir.errors import PlanError
+from incql.ir.printing import quote
 from incql.ir.tables import PERCENT
 from incql.plan.bind.bound import Bound, Meant, constant, derived
 
@@ -58,6 +60,21 @@ def _constant_beside(text: str, meant: Meant) -> tuple[Bound, Bound] | None:
     if has_unit:
         return on_its_own_scale(meant), constant(literals.scalar(number * meant.scale))
     return meant.value, constant(number)
+
+
+def refuse_order_as_text(column: Bound, other: Bound) -> None:
+    """As text, 0.5 is below "10%", and $1,000,000 below "$1,200". A code such as "9Z" is text."""
+    text = other.constant
+    if not isinstance(text, str) or text.isalnum() or not re.search("[0-9]", text):
+        return
+    has_numbers = column.written is not None and column.type.is_number
+    if column.meaning or (has_numbers and literals.parse_as(text, column.type) is None):
+        wanted, example = ("clock time", '"13:30"') if meant_span(column) else ("number", "1200.5")
+        raise PlanError(
+            f"{quote(text)} is not a {wanted} that these cells can be ordered by",
+            code="type.mismatch",
+            hint=f"write it plainly, as in {example}",
+        )
 
 
 def as_meant(left: Bound, right: Bound) -> tuple[Bound, Bound] | None:
