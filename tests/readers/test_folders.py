@@ -140,6 +140,14 @@ def test_stored_files_unite_in_order(session, table, kind):
     }
 
 
+@pytest.mark.parametrize("kind", ["csv", "parquet", "arrow"])
+@pytest.mark.parametrize("other", ["e\u0301 a", "\u00e9\u00a0a", "\u00c9 A"])
+def test_files_may_spell_a_name_otherwise(session, table, kind, other):
+    table(f"in/a.{kind}", **{"\u00e9 a": [1]})
+    table(f"in/b.{kind}", **{other: [2]})
+    assert session.collect(session.read("in")).to_pydict() == {"\u00e9 a": [1, 2]}
+
+
 @pytest.mark.parametrize("kind", ["csv", "parquet"])
 def test_a_partition_replaces_no_stored_column(session, table, kind):
     table(f"in/x=1/a.{kind}", x=[-1], y=[1])

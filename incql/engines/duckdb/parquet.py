@@ -16,12 +16,13 @@ from sqlglot import exp
 from incql.engines.duckdb.connection import Connection
 from incql.engines.duckdb.footers import FileFooter, survey_footers
 from incql.engines.duckdb.native import SCAN_POSITION, native_columns
-from incql.engines.duckdb.uniting import Part, united, with_parts, would_round
+from incql.engines.duckdb.uniting import Part, united, with_parts, would_unite_wrongly
 from incql.ir import types
 from incql.ir.build import call
 from incql.ir.errors import EngineError, SourceError
 from incql.ir.expressions import Cast, Column, Expr, column_names
 from incql.ir.locations import Location
+from incql.ir.names import folded
 from incql.ir.relations import Table
 from incql.ir.sources import FileSource
 from incql.ir.tables import (
@@ -184,7 +185,7 @@ def _load(
     if Location(source.path).is_s3:
         from incql.readers.parquet.ranges import fetch_columns
 
-        names = {each.name.lower() for each in asked}
+        names = {folded(each.name) for each in asked}
         fetch_columns(
             [(f, None if is_copied else names) for f, is_copied in zip(files, misread, strict=True)]
         )
@@ -299,7 +300,7 @@ def _scanned(
 
     found = [_part(connection, source, members, partition_types) for members in alike.values()]
     parts = [part for part, _ in found]
-    if not any(is_apart for _, is_apart in found) and not would_round(parts):
+    if not any(is_apart for _, is_apart in found) and not would_unite_wrongly(parts):
         table = with_parts(own_scan(), parts, source.label)
     elif len(files) > 1 and any(_hides_positions(part.columns) for part in parts):
         # Only a scan of one file can then tell a row's file.

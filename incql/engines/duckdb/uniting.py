@@ -13,6 +13,7 @@ from incql.engines.duckdb.native import native_columns
 from incql.ir import types
 from incql.ir.errors import SourceError
 from incql.ir.expressions import Cast, Column, Expr
+from incql.ir.names import folded
 from incql.ir.relations import Table
 from incql.ir.tables import (
     FileColumn,
@@ -43,7 +44,7 @@ class Part:
 
 
 def _renamed(parts: Sequence[Part]) -> list[dict[str, TableColumn]]:
-    names = united_names(([c.name for c in part.columns] for part in parts), str.lower)
+    names = united_names(([c.name for c in part.columns] for part in parts), folded)
     return [dict(zip(own, p.columns, strict=True)) for own, p in zip(names, parts, strict=True)]
 
 
@@ -94,9 +95,13 @@ def _rounds_within(found: Iterable[DataType]) -> bool:
     return any(len(each) > 1 for each in are_floats.values())
 
 
-def would_round(parts: Sequence[Part]) -> bool:
-    """Whether DuckDB's own union would make floats of other files' numbers."""
-    return any(_has_floats_among_others(_types(each)) for each in _by_name(parts).values())
+def would_unite_wrongly(parts: Sequence[Part]) -> bool:
+    """Whether DuckDB's own union would make floats of other files' numbers, or two columns of one
+    name: it overlooks only the case of ASCII letters."""
+    return any(
+        _has_floats_among_others(_types(own)) or len({c.name.encode().lower() for c in own}) > 1
+        for own in _by_name(parts).values()
+    )
 
 
 def with_parts(table: LoadedTable, parts: Sequence[Part], label: str) -> LoadedTable:

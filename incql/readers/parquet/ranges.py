@@ -14,6 +14,7 @@ from typing import Any
 
 from attrs import field, frozen
 
+from incql.ir.names import folded
 from incql.readers.formats import LocalFile, reading
 
 REQUESTS_AT_ONCE = 8
@@ -57,7 +58,7 @@ def _unread_chunks(file: PartialCopy, names: Container[str]) -> list[Span]:
 
     def is_read(path: str) -> bool:
         # A dot parts the steps of a nested column's path, but may be part of a name too.
-        return any(path[:at].lower() in names for at, c in enumerate(f"{path}.") if c == ".")
+        return any(folded(path[:at]) in names for at, c in enumerate(f"{path}.") if c == ".")
 
     footer, spans = pq.read_metadata(file.path), []
     unread = [i for i in range(footer.num_columns) if not is_read(footer.schema.column(i).path)]
@@ -96,7 +97,7 @@ def _fill(file: PartialCopy, names: Container[str] | None) -> None:
 
 
 def fetch_columns(files: Sequence[tuple[LocalFile, Container[str] | None]]) -> None:
-    """Fill each partial copy with these columns, named in lower case, or with None all."""
+    """Fill each partial copy with these columns, given by their folded names, or with None all."""
     partial = [(file, names) for file, names in files if isinstance(file, PartialCopy)]
     with ThreadPoolExecutor(REQUESTS_AT_ONCE // 2) as pool:
         list(pool.map(lambda each: _fill(*each), partial))
