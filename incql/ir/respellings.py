@@ -38,6 +38,8 @@ _OURS = {
     "row_number(order_by=.t)": "rank dense_rank row_num cumcount",
     "WHERE row_number(order_by=.t) == 1 to choose the row": "first last first_value last_value",
     "running_sum(.x, order_by=.t)": "cumsum cum_sum cumulative_sum",
+    "`.x + previous(.x) + previous(.x, rows=2)` for a moving sum": "rolling rolling_sum "
+    "rolling_mean moving_average",
     "weekday(.x), where Monday is 1": "day_of_week dayofweek dow isodow isoweekday",
     "day(.x)": "day_of_month dayofmonth",
     "year(.x), month(.x), day(.x) or hour(.x)": "date_part datepart",
@@ -67,9 +69,9 @@ _HINTS = {
     **{theirs: f"write {ours}" for ours, names in _OURS.items() for theirs in names.split()},
     **dict.fromkeys(("cast", "try_cast", "astype", "int", "str", "to_numeric"), CAST),
     **dict.fromkeys(("if", "iif", "iff", "when", "ifelse", "decode"), CASE),
-    **dict.fromkeys(
-        ("all", "any", "unnest", "explode", "flatten", "array_contains", "list_contains"), EACH
-    ),
+    **dict.fromkeys(("unnest", "explode", "flatten", "array_contains", "list_contains"), EACH),
+    "all": "write the condition alone, which must hold for every row, and with [] every element",
+    "any": "write count_if(.x > 0) > 0 for any row, or count_if(.items[] == 1) > 0 for an element",
 }
 # Words that stand alone, with no brackets. Others of `_HINTS` may well name a column.
 _WORD_HINTS = {

@@ -185,6 +185,7 @@ def test_a_budget_fails_only_what_earlier_rows_prove(session):
         ("covers(.a[], [1])", "explode()"),
         ("contains(.a, 'x')", "count_if(.items[] == 1)"),
         (".n.dt.year() > 0", "needs no `.dt`"),
+        (".n.year > 0", "needs brackets, as in .x.year()"),
         (".a[] > 0 GROUP BY .b[]", "explode()"),
     ],
 )

@@ -58,13 +58,17 @@ class Columns:
             if parent is not None and paths.has_members(self.by_name[parent].type):
                 whole = evolve(self.by_name[parent], column=parent)
                 return paths.dotted_member(whole, name[dot + 1 :])
-            if parent is not None and (word := name[dot + 1 :].partition(".")[0]) in ACCESSORS:
-                raise PlanError(
-                    f"there is no column `{name}`",
-                    code="column.unknown",
-                    hint=f"a function needs no `.{word}`, as in .x.lower() or .x.year()",
-                )
+            if parent is not None and (hint := _as_function(name[dot + 1 :].partition(".")[0])):
+                raise PlanError(f"there is no column `{name}`", code="column.unknown", hint=hint)
         return self.by_name[self.names.require(name)]
+
+
+def _as_function(word: str) -> str:
+    """The hint for a word after a column that has no fields; empty if it means no function."""
+    if word in ACCESSORS:
+        return f"a function needs no `.{word}`, as in .x.lower() or .x.year()"
+    is_function = word in FUNCTIONS and FUNCTIONS[word].summary
+    return f"a function needs brackets, as in .x.{word}()" if is_function else ""
 
 
 def fields_of(struct: Bound, path: str) -> Columns:
