@@ -153,13 +153,17 @@ class WindowBinder(RowBinder):
             else:
                 value = _read_by(label, value)
                 if frame is not Frame.BEFORE:
-                    # It reads the row's own cell too, which is the first to name.
-                    nans, strays = unknowns(aggregates.inputs)
+                    # It reads the row's own cells too, which are the first to name.
+                    nans, strays = map(self._of_own_cells, unknowns(aggregates.inputs))
                     nans, strays = merged(nans, value.nans), merged(strays, value.strays)
                     value = evolve(value, nans=nans, strays=strays)
             return with_repick(value, result, finished)
 
         return finished(aggregates.bind(node))
+
+    def _of_own_cells(self, taints: tuple[Taint, ...]) -> tuple[Taint, ...]:
+        """Without those of earlier windows, which each further one would double."""
+        return tuple(taint for taint in taints if taint.column in self.columns.by_name)
 
     def _ordered(self, asked: OrderedCall, fields: Sequence[Expr]) -> Bound:
         name, layers = asked.function, self.layers
