@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
     from incql.engines.moving import Receiver
+    from incql.ir.file_sets import Memory
     from incql.plan.passes.base import Probe
     from incql.sql.dialect import Dialect
     from incql.sql.queries import RenderedQuery
@@ -43,6 +44,8 @@ class ReadContext:
     choose_rows: Callable[[LoadedTable], Container[int]] | None = None
     # Where a database that runs no checks sends its rows.
     receiver: Receiver | None = field(default=None, kw_only=True)
+    # In an incremental run, what is known of the source's files.
+    memory: Memory | None = field(default=None, kw_only=True)
 
 
 @frozen

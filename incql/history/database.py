@@ -31,6 +31,9 @@ TABLES = {
     "readings TEXT NOT NULL, PRIMARY KEY (metric_key, period)",
     "incql_accepted": "metric_key TEXT NOT NULL, group_key TEXT NOT NULL, "
     "period {period} NOT NULL, value TEXT NOT NULL, PRIMARY KEY (metric_key, group_key, period)",
+    "incql_sources": "source_key TEXT PRIMARY KEY, period {period} NOT NULL",
+    "incql_states": "source_key TEXT NOT NULL, file_key TEXT NOT NULL, states TEXT NOT NULL, "
+    "PRIMARY KEY (source_key, file_key)",
 }
 _WAIT_SECONDS = 120
 _CONNECT_SECONDS = 30

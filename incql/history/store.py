@@ -181,4 +181,9 @@ class Store:
             "AND later.period > incql_metrics.period AND later.period < ?))",
             *(limit, SCHEMA, limit),
         )
+        execute("DELETE FROM incql_sources WHERE period < ?", limit)
+        execute(
+            "DELETE FROM incql_states "
+            "WHERE source_key NOT IN (SELECT source_key FROM incql_sources)"
+        )
         return execute("DELETE FROM incql_runs WHERE period < ?", limit)

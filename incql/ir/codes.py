@@ -7,7 +7,6 @@ SAW_NOTHING = {
     "drift.too_few_rows": "There are too few values to tell any drift from chance",
     "history.too_short": "Too few earlier periods are known to judge this one by",
     "other.empty": "The relation that the check compares with has no rows",
-    "rows.moved": "Rows left the engine where they are, to be checked elsewhere",
     "scope.empty": "No row is in the check's scope",
     "sql.no_rows": "No relation that is bound to a query has a row",
 }
@@ -92,6 +91,10 @@ CODES = {
     "history.store": "The history cannot be reached, read or written",
     "import.block_not_run": "An imported script has a block that nothing runs",
     "import.cycle": "Scripts import each other",
+    "incremental.damaged": "Saved states cannot be used, so every file was read",
+    "incremental.in_full": "A check or a source cannot use saved states",
+    "incremental.not_saved": "The states of files could not be saved",
+    "incremental.rows": "How many rows were read, and how many had saved states",
     "incql.error": "An error of no other kind",
     "input.missing": "A script needs data or a parameter that was not given",
     "input.unused": "Nothing uses the data or parameter that was given",

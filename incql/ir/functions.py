@@ -56,7 +56,7 @@ class Merge(Enum):
     LEAST = auto()
     GREATEST = auto()
     MEAN = auto()  # By weight, so the state has the count too.
-    MOMENTS = auto()  # The state has the count and the mean too.
+    MOMENTS = auto()  # The state has the count, the mean and the extremes too.
 
 
 @frozen
@@ -265,7 +265,8 @@ _FOR_USERS = (
              "The largest value.", Merge.GREATEST),
     Function("stddev", _REAL, _AGGREGATE, (_NUMBER,),
              "The standard deviation of a sample.", Merge.MOMENTS),
-    Function("variance", _REAL, _AGGREGATE, (_NUMBER,), "The variance of a sample."),
+    Function("variance", _REAL, _AGGREGATE, (_NUMBER,), "The variance of a sample.",
+             Merge.MOMENTS),
     Function("corr", _REAL, _AGGREGATE, (_NUMBER, Parameter("other", Takes.NUMBER)),
              "Pearson's correlation over the rows that have both; null if either is constant."),
     Function("mode", _first, _AGGREGATE | Trait.PICKS | Trait.ORDERS, (_ANY,),

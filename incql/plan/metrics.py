@@ -32,7 +32,7 @@ from incql.plan.bind.bound import as_text
 # A value for each of a metric's parts: a count, or else text, in which no digit is lost.
 State = tuple[int | str | None, ...]
 ONE_ROW = Table("(SELECT 1 AS incql_row) AS t", "one row")
-_COMPANIONS = {Merge.MEAN: ("count",), Merge.MOMENTS: ("count", "mean")}
+_COMPANIONS = {Merge.MEAN: ("count",), Merge.MOMENTS: ("count", "mean", "min", "max")}
 _MERGED_BY = {Merge.ADD: "sum", Merge.LEAST: "min", Merge.GREATEST: "max"}
 _MICROSECOND_DIGITS, _NANOSECOND_DIGITS = 6, 9
 
@@ -55,18 +55,10 @@ class Metric:
         companions = _COMPANIONS.get(merge, ()) if merge else ()
         return (*(Call(name, self.aggregate.arguments) for name in companions), self.aggregate)
 
-    @property
-    def merges(self) -> bool:
-        """Whether its states over the parts of a table give its state over the whole."""
-        return FUNCTIONS[self.aggregate.function].merge is not None and all(
-            map(_keeps_rows_apart, nodes(self.relation))
-        )
 
-
-def _keeps_rows_apart(node: Relation) -> bool:
-    if isinstance(node, Project):
-        return not any(isinstance(value, Window) for _, value in node.outputs)
-    return isinstance(node, Table | Filter)
+@frozen(cache_hash=True)
+class MeasuredGroups(Aggregate):
+    """The states of the groups that a check asked for."""
 
 
 def _on_aggregates(change: Callable[[Call], Expr]) -> Callable[[Expr], Expr]:
@@ -96,27 +88,28 @@ class States:
     def __init__(self, metrics: Sequence[Metric]) -> None:
         self.metrics = metrics
         parts = dict.fromkeys(part for metric in metrics for part in metric.parts)
-        self._columns = {p: Column(f"incql_state_{i}", p.type) for i, p in enumerate(parts)}
+        self.columns = {p: Column(f"incql_state_{i}", p.type) for i, p in enumerate(parts)}
         # Gives a value that was computed from the aggregates, in terms of the table's columns.
-        self.finished = _on_aggregates(self._columns.__getitem__)
+        self.finished = _on_aggregates(self.columns.__getitem__)
 
     @cached_property
     def measured(self) -> Aggregate:
-        outputs = tuple((column.name, part) for part, column in self._columns.items())
-        return Aggregate(self.metrics[0].relation, self.metrics[0].groups, outputs)
+        outputs = tuple((column.name, part) for part, column in self.columns.items())
+        return MeasuredGroups(self.metrics[0].relation, self.metrics[0].groups, outputs)
 
     def merged(self, states: Relation) -> Aggregate:
         """The states of a whole, from the rows that hold those of its parts."""
         groups = self.metrics[0].groups
         centres = []
         outputs: list[tuple[str, Expr]] = []
-        for part, column in self._columns.items():
+        for part, column in self.columns.items():
             merge = FUNCTIONS[part.function].merge
             assert merge is not None
             if merge in _MERGED_BY:
-                outputs.append((column.name, call(_MERGED_BY[merge], column)))
+                merged = call(_MERGED_BY[merge], column)
+                outputs.append((column.name, Cast(merged, types.INTEGER) if _is_count(part) else merged))
                 continue
-            count, mean = (self._columns[Call(f, part.arguments)] for f in ("count", "mean"))
+            count, mean = (self.columns[Call(f, part.arguments)] for f in ("count", "mean"))
             weight = Cast(count, types.FLOAT64)
             sums = (call("sum", call("multiply", weight, mean)), call("sum", weight))
             if merge is Merge.MEAN:
@@ -126,9 +119,14 @@ class States:
             top, rows = (Window(each, tuple(key for _, key in groups)) for each in sums)
             centre = Column(f"{column.name}_centre", types.FLOAT64)
             centres.append((centre.name, call("divide", top, call("nullif", rows, 0.0))))
-            outputs.append(
-                (column.name, _pooled_spread(weight, call("subtract", mean, centre), column))
+            is_root = part.function == "stddev"
+            variance = _pooled_variance(
+                weight,
+                call("subtract", mean, centre),
+                call("multiply", column, column) if is_root else column,
+                *(self.columns[Call(end, part.arguments)] for end in ("min", "max")),
             )
+            outputs.append((column.name, call("sqrt", variance) if is_root else variance))
         return Aggregate(
             Project(states, tuple(centres), keep=True) if centres else states,
             groups,
@@ -137,33 +135,24 @@ class States:
 
     def stored(self, states: Relation) -> Relation:
         """The one row of states with no groups, in the form that leaves an engine."""
-        columns = self._columns.items()
+        columns = self.columns.items()
         return Project(states, numbered([c if _is_count(p) else _as_text(c) for p, c in columns]))
 
     def read(self, row: Sequence[int | str | Decimal | None]) -> dict[Metric, State]:
         """Each metric's state, from the row that `stored` gives."""
         values = (int(each) if isinstance(each, Decimal) else each for each in row)
-        found = dict(zip(self._columns, values, strict=True))
+        found = dict(zip(self.columns, values, strict=True))
         return {metric: tuple(found[part] for part in metric.parts) for metric in self.metrics}
 
-    def restored(self, stored: Iterable[Mapping[Metric, State]]) -> Relation:
-        """A row for each set of states that `read` gave."""
 
-        def row(states: Mapping[Metric, State]) -> Relation:
-            found = {p: v for m in self.metrics for p, v in zip(m.parts, states[m], strict=True)}
-            columns = self._columns.items()
-            return Project(ONE_ROW, tuple((c.name, _constant(found[p], p)) for p, c in columns))
-
-        return reduce(Append, map(row, stored))
-
-
-def _pooled_spread(rows: Expr, shift: Expr, spread: Expr) -> Expr:
-    within = call("multiply", call("subtract", rows, 1.0), spread, spread)
+def _pooled_variance(rows: Expr, shift: Expr, variance: Expr, low: Expr, high: Expr) -> Expr:
+    within = call("multiply", call("subtract", rows, 1.0), variance)
     squares = call("add", call("coalesce", within, 0.0), call("multiply", rows, shift, shift))
     freedom = call("subtract", call("sum", rows), 1.0)
-    return when(
-        call("gt", freedom, 0.0), call("sqrt", call("divide", call("sum", squares), freedom))
-    )
+    # The means of equal numbers can differ in their last digit.
+    varies = call("lt", call("min", low), call("max", high))
+    pooled = when(varies, call("divide", call("sum", squares), freedom), Literal(0.0))
+    return when(call("gt", freedom, 0.0), pooled)
 
 
 def _is_count(part: Expr) -> bool:

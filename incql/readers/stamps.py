@@ -39,14 +39,17 @@ def _files(source: FileSource) -> list[str]:
     return [file for file in files_of(source) if os.path.isfile(file)]
 
 
+def file_stamp(status: os.stat_result) -> tuple[int, ...]:
+    """A program can set a file's time of writing back, but not its time of change."""
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
 def stamp_of(source: FileSource) -> Stamp:
     try:
         found = [(file, os.stat(file)) for file in _files(source)]
     except (IncqlError, OSError):  # Reading the source will say what is wrong with it.
         found = []
-    return Stamp(
-        source, tuple((f, s.st_ino, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for f, s in found)
-    )
+    return Stamp(source, tuple((file, *file_stamp(status)) for file, status in found))
 
 
 def refuse_changed(stamps: Iterable[Stamp]) -> None:

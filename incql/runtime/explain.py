@@ -73,5 +73,8 @@ def explain_jobs(run: Run, jobs: Sequence[Job]) -> Explanation:
         except IncqlError as error:
             problems.append((names, error))
     sections += [f"Cannot run {name}: {run.scrubbed(error)}" for name, error in problems]
+    if run.increments is not None:
+        sections += (each.message for each in run.increments.what_runs_in_full(outcome.planned))
+        sections.append("The other checks read only the files that are new or changed.")
     sections.append("Addresses are fetched afterwards, for the checks that fail.")
     return Explanation("\n".join(sections), not problems)

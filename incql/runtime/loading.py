@@ -62,6 +62,8 @@ def _described(run: Run, source: Source, uses: Uses) -> Description | IncqlError
         _announce(run, source)
         with temporary_space():
             context = run.context_at(site := run.sites.of(source))
+            if run.increments is not None:
+                context = evolve(context, memory=run.increments.memory(source))
             if uses and all(uses):
                 run.filtered_by[source] = uses
                 context = evolve(context, choose_rows=partial(rows_in_use, run, source, uses))

@@ -37,6 +37,8 @@ def locate(run: Run, tasks: Sequence[Task]) -> None:
                 )
                 if run.options.shows_whole_rows:
                     listings = [with_whole_rows(each, task.fields) for each in listings]
+                if run.increments is not None:
+                    listings = list(map(run.increments.narrowed, listings))
                 wanting.append((task, listings, verdict.address_count))
     # If the shared pass fails, each check's own query meets the cause and reports it.
     with suppress(IncqlError):

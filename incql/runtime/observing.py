@@ -64,6 +64,8 @@ def _detected(
     run: Run, source: Source, table: LoadedTable, tasks: Sequence[Task]
 ) -> Mapping[str, object]:
     """Of a database's table also where it is, and the checked relations that come from it alone."""
+    if run.increments and (rows := run.increments.rows.get(source)):
+        return {**table.detected, "rows_read": rows[0], "rows_reused": rows[1]}
     if not isinstance(source, CatalogTable):
         return table.detected
     frames = {frame.label: frame for task in tasks for frame in task.job.frames}

@@ -209,6 +209,8 @@ class Options:
         "Remove the fixed violations from that file.")
     history: str | None = _option(optional(_path), None, _BOTH | Place.CHECKS, "LOCATION",
         "Record the run in this SQLite file, or at this postgresql:// URL.")
+    incremental: bool = _option(arguments.flag, False, _BOTH | Place.CHECKS, None,
+        "Read only the files that are new or changed. It needs a history.")
     period: date | None = _option(optional(_period), None, _BOTH | Place.CHECKS, "DATE",
         "The date, or time, that the run is for. Default: that of now().")
     # What the relations that checks know only by name stand for.
@@ -245,6 +247,7 @@ class _SharedOptions(TypedDict, total=False):
     timeout: float | timedelta | str | None
     redact: bool | None
     history: str | os.PathLike[str] | None
+    incremental: bool | None
     period: date | str | None
 
 

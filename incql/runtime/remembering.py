@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Protocol
 
 from incql.checks.history import needs_history
@@ -20,6 +20,14 @@ class History(Protocol):
         self, tasks: Sequence[Task], observations: Sequence[QualityObservation]
     ) -> list[ExecutionDiagnostic]:
         """Save the run, and say what changed with it."""
+
+
+class StateStore(Protocol):
+    """The saved records of a source's files, by each file's key."""
+
+    def records(self, source: str) -> Mapping[str, str]: ...
+
+    def replace(self, source: str, records: Mapping[str, str], gone: Collection[str]) -> None: ...
 
 
 def recall(history: History | None, tasks: Sequence[Task]) -> None:

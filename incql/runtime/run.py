@@ -43,7 +43,7 @@ from incql.runtime.deadline import Deadline
 from incql.runtime.moves import Moves
 from incql.runtime.options import Options
 from incql.runtime.redaction import WITHHELD_SQL, HiddenNames, redact_error
-from incql.runtime.remembering import History
+from incql.runtime.remembering import History, StateStore
 from incql.runtime.sites import OpenSites, Sites
 from incql.runtime.transport import Intake, Shipper
 from incql.sql.dialect import DUCKDB
@@ -53,9 +53,11 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
     from incql.engines.moving import MovingDescription
+    from incql.runtime.incremental.increments import Increments
 
 Result = TypeVar("Result")
 OpenHistory = Callable[["Run", Needs], History]
+OpenStates = Callable[[str, date], StateStore]
 # For each place where a source is read, the conditions that every row there meets.
 Uses = frozenset[tuple[Expr, ...]]
 
@@ -98,6 +100,8 @@ class Run:
         period = _period(options, self.clock)
         self.record = RunRecord(f"run-{uuid.uuid4().hex[:20]}", datetime.now(UTC), period)
         self.open_history: OpenHistory | None = None
+        self.open_states: OpenStates | None = None
+        self.increments: Increments | None = None
         self.deadline = Deadline(options.timeout, opened.interrupt)
         # For the expressions and columns that a caller adds to a relation which is bound already.
         self.binder = RelationBinder({}, self.clock, "incql_added_")
@@ -174,6 +178,7 @@ class Run:
     def placed(self, plan: Relation) -> tuple[Site, Relation]:
         """Where the plan runs, and the plan for there. It moves what lies on several engines."""
         plan = self.answering.filled(plan, self)
+        plan = self.increments.readable(plan) if self.increments else plan
         if (sites := self.sites_of(plan)) == {None}:
             return None, plan
         if len(sites) == 1:
@@ -214,6 +219,7 @@ class Run:
 
     def fetch(self, plan: Relation) -> Rows:
         """The rows of a query whose size does not grow with the data."""
+        plan = self.increments.merged(plan) if self.increments else plan
         return self.on_its_engine(plan, lambda engine, sql: engine.fetch(sql))
 
     def fetch_arrow(self, plan: Relation) -> pa.Table:
@@ -281,8 +287,13 @@ class Run:
 class Runner:
     """Engines that start on first use, and make one run at a time."""
 
-    def __init__(self, options: Options, open_history: OpenHistory | None = None) -> None:
-        self._open_history = open_history
+    def __init__(
+        self,
+        options: Options,
+        open_history: OpenHistory | None = None,
+        open_states: OpenStates | None = None,
+    ) -> None:
+        self._open_history, self._open_states = open_history, open_states
         self.options = options
         self.sites = Sites(options)
         self.choice = self.sites.choice(self.sites.main)
@@ -295,7 +306,7 @@ class Runner:
         options = evolve(self.options, **{k: v for k, v in overrides.items() if v is not None})
         with self._lock, OpenSites(self.sites) as opened:
             run = Run(opened, options, self.progress)
-            run.open_history = self._open_history
+            run.open_history, run.open_states = self._open_history, self._open_states
             try:
                 with ROOM_FOR_NESTING, run.cleanup:
                     yield run

@@ -10,6 +10,7 @@ from attrs import frozen
 from incql.frame.column import ColumnExpr
 from incql.frame.lazy import LazyFrame
 from incql.ir.diagnostics import ExecutionDiagnostic
+from incql.ir.errors import DeclarationError
 from incql.plan.bind.relations import BoundRelation
 from incql.plan.planner import Plan, Settings, plan
 from incql.runtime.expanding import expand, instantiate, tasks_of
@@ -65,6 +66,8 @@ def run_stages(run: Run, request: Request) -> Outcome:
     options, frames = run.options, list(map(run.resolved, request.frames))
     tasks = tasks_of(run, request.jobs)
 
+    if tasks and request.is_recorded:
+        _start_increments(run)
     described = describe(run, plans_of(run, tasks, frames))  # I/O
     needs = expand(run, tasks, frames, request.fields, described)
     needs.keeps_originals = request.fields is None
@@ -104,8 +107,25 @@ def run_stages(run: Run, request: Request) -> Outcome:
     locate(run, live)  # I/O
     refuse_changed_inputs(run, live)  # I/O
     said = known.close() if known is not None else []  # I/O
+    said += run.increments.close(live) if run.increments and live else []  # I/O
     tasks += unreadable_lines(run, tasks, relations)
     return Outcome(tasks, planned, live, relations, [*said, *run.moves.notes()], history)
+
+
+def _start_increments(run: Run) -> None:
+    options = run.options
+    if not options.incremental or run.increments or run.open_states is None:
+        return
+    if options.history is None:
+        raise DeclarationError(
+            "an incremental run keeps its states in a history, and there is none",
+            code="history.missing",
+            hint="pass --history FILE or Session(history=…), or set history in incql.toml",
+        )
+    if options.optimize:
+        from incql.runtime.incremental.increments import Increments
+
+        run.increments = Increments(run, run.open_states(options.history, run.record.period))
 
 
 def _known_violations(run: Run, tasks: Sequence[Task]) -> KnownViolations | None:

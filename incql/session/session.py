@@ -53,7 +53,7 @@ from incql.runtime.options import (
     checked_options,
     options_for,
 )
-from incql.runtime.remembering import History
+from incql.runtime.remembering import History, StateStore
 from incql.runtime.routing import violating
 from incql.runtime.run import Run, Runner
 from incql.runtime.splitting import QualitySplit, split
@@ -97,6 +97,12 @@ def _open_history(run: Run, needs: Needs) -> History:
     return RunHistory(run, needs)
 
 
+def _open_states(location: str, period: date) -> StateStore:
+    from incql.history.states import HistoryStates
+
+    return HistoryStates(location, period)
+
+
 def runner_of(session: Session) -> Runner:
     """For the front ends of this package, which make runs of their own."""
     return session._runner
@@ -121,7 +127,7 @@ class Session:
         given: dict[str, Any] = {**options}
         for name in given.keys() - _SIGNATURE.parameters.keys():
             raise TypeError(f"Session() got an unexpected keyword argument {name!r}")
-        self._runner = Runner(Options(**given), _open_history)
+        self._runner = Runner(Options(**given), _open_history, _open_states)
 
     __init__.__signature__ = _SIGNATURE  # type: ignore[attr-defined]
 

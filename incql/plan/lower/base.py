@@ -51,6 +51,8 @@ class Listing:
     wanted: Sequence[int] | None = None
     # From what `read` takes, the position of another row that the address names.
     other_row: Callable[[Sequence[Any]], int | None] | None = None
+    # Where the check counts these rows in another way than it lists them: what adds up to them.
+    counts: Sequence[Measure] = ()
 
 
 @frozen

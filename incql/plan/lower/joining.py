@@ -4,10 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from attrs import frozen
+
 from incql.ir.build import FALSE, all_of, call, is_present
 from incql.ir.expressions import Expr, Literal
-from incql.ir.relations import Join, Project, Relation
+from incql.ir.relations import Aggregate, Join, Project, Relation
 from incql.plan.bind.relations import NewColumns, RelationBinder
+
+
+@frozen(cache_hash=True)
+class KeyGroups(Aggregate):
+    """The rows that a check compares, by their key. It matters to no row that it leaves out."""
 
 
 class KeySet:

@@ -29,9 +29,9 @@ from incql.plan.bind.aggregates import AggregateBinder
 from incql.plan.bind.bound import Bound, listed_text, tainted
 from incql.plan.bind.keys import key_of, matched_keys
 from incql.plan.bind.relations import NewColumns, exactness_guards
-from incql.plan.lower.base import Measure, Planning, Values, Verdict, only_nulls
+from incql.plan.lower.base import Listing, Measure, Planning, Values, Verdict, only_nulls
 from incql.plan.lower.counting import CountingCheck
-from incql.plan.lower.joining import KeySet
+from incql.plan.lower.joining import KeyGroups, KeySet
 from incql.plan.lower.outcome import outcome_of
 from incql.plan.lower.wording import Case, Shown, taint_cases
 
@@ -93,7 +93,7 @@ class KeyCheck(_KeyedCheck):
         nulls_equal = rule.null_keys == "equal"
         has_key = all_of(self.scope.inside, self.key.is_known(nulls_equal=nulls_equal))
         keyed = filtered(planning.relation.node, has_key)
-        self._failing = Filter(Aggregate(keyed, keys.outputs, outputs.outputs), breaks)
+        self._failing = Filter(KeyGroups(keyed, keys.outputs, outputs.outputs), breaks)
         nulls_match = nulls_equal or bool(self.groups) or self.key.has_details
         self._failing_keys = KeySet(
             self._failing, key_columns, parts, binder, nulls_match=nulls_match
@@ -134,6 +134,13 @@ class KeyCheck(_KeyedCheck):
         return (
             measures | failing_keys | {"in_failing_keys": Measure(self._failing, total(self._size))}
         )
+
+    def listings(self, values: Values, limit: int) -> list[Listing]:
+        measures = self.measures()
+        if "in_failing_keys" not in measures:
+            return super().listings(values, limit)
+        counts = measures["violations"], measures["in_failing_keys"]
+        return [evolve(each, counts=counts) for each in super().listings(values, limit)]
 
     def judge(self, values: Values) -> Verdict:
         violations = int(values["violations"]) + int(values.get("in_failing_keys", 0))

@@ -1,0 +1,1 @@
+"""Runs that read only the files which are new or changed."""
