@@ -25,6 +25,10 @@ class KnownFile:
 class Memory(Protocol):
     """What earlier runs saved of one source's files, which are known by their places."""
 
+    files: Sequence[KnownFile]
+    # Those whose rows this run has read.
+    measured: set[int]
+
     def use(self, files: Sequence[KnownFile], *, is_every_file: bool = True) -> None:
         """A reader calls this first. One that never does is read in full."""
 

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from decimal import Decimal
-from functools import cached_property, reduce
+from functools import cached_property
 
 from attrs import evolve, frozen
 
@@ -17,13 +17,10 @@ from incql.ir.expressions import Call, Cast, Column, Expr, Literal, Window, call
 from incql.ir.functions import FUNCTIONS, Merge, Trait
 from incql.ir.relations import (
     Aggregate,
-    Append,
-    Filter,
     Outputs,
     Project,
     Relation,
     Table,
-    nodes,
     numbered,
 )
 from incql.ir.types import DataType, Kind
@@ -107,7 +104,9 @@ class States:
             assert merge is not None
             if merge in _MERGED_BY:
                 merged = call(_MERGED_BY[merge], column)
-                outputs.append((column.name, Cast(merged, types.INTEGER) if _is_count(part) else merged))
+                outputs.append(
+                    (column.name, Cast(merged, types.INTEGER) if _is_count(part) else merged)
+                )
                 continue
             count, mean = (self.columns[Call(f, part.arguments)] for f in ("count", "mean"))
             weight = Cast(count, types.FLOAT64)

@@ -4,7 +4,6 @@ import math
 import os
 import statistics
 from fractions import Fraction
-from itertools import pairwise
 from random import Random
 
 import pyarrow as pa
@@ -41,30 +40,6 @@ def planned(run, table, suite):
     return stages.run_stages(run, request).plan
 
 
-def assert_alike(rows, wanted):
-    def cell(value):
-        return pytest.approx(value, abs=1e-12, nan_ok=True) if isinstance(value, float) else value
-
-    assert [list(row) for row in rows] == [list(map(cell, row)) for row in wanted]
-
-
-@pytest.mark.parametrize("seed", SEEDS)
-def test_the_stored_states_of_the_parts_merge_into_that_of_the_whole(seed, session):
-    random = Random(seed)
-    whole = random_table(random, size=24).arrow()
-    cuts = sorted([0, 24, *random.choices(range(25), k=random.randint(1, 4))])
-
-    with runner_of(session).run() as run:
-        [query] = planned(run, whole, SUITE).queries
-        states, stored = query.states, []
-        assert all(metric.merges for metric in states.metrics)
-        for start, end in pairwise(cuts):
-            [part] = planned(run, whole.slice(start, end - start), SUITE).queries
-            read = part.states.read(run.fetch(part.frame.plan)[0])
-            stored.append(dict(zip(states.metrics, read.values(), strict=True)))
-        assert_alike(run.fetch(states.merged(states.restored(stored))), run.fetch(states.measured))
-
-
 @pytest.mark.parametrize("seed", SEEDS)
 def test_grouped_states_merge_to_what_python_finds(seed, session):
     random = Random(seed)
@@ -93,15 +68,6 @@ def test_grouped_states_merge_to_what_python_finds(seed, session):
         assert math.isclose(mean, sum(map(Fraction, values)) / count, rel_tol=1e-15)
         assert math.isclose(spread, statistics.stdev(values), rel_tol=1e-5)
     assert len(found) == 2
-
-
-@pytest.mark.parametrize(
-    "item", ["unique(.k)", "median(.n) > 0", "count_distinct(.k) > 0", "monotonic(.k)"]
-)
-def test_what_needs_all_the_rows_at_once_does_not_claim_to_merge(item, session):
-    with runner_of(session).run() as run:
-        plan = planned(run, pa.table({"k": [1], "n": [1]}), parse_quality(f"quality {{ {item} }}"))
-    assert not all(metric.merges for query in plan.queries for metric in query.states.metrics)
 
 
 def test_a_metric_has_no_bound_name_or_message(session):

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
@@ -11,11 +12,13 @@ from attrs import evolve
 
 from incql.engines.duckdb.connection import Connection
 from incql.engines.duckdb.in_memory import load_arrow, load_stream
+from incql.engines.duckdb.subsets import by_files, counts_the_scan, table_of
 from incql.engines.duckdb.uniting import Part, united
 from incql.engines.protocol import ReadContext
 from incql.ir.build import call
 from incql.ir.errors import EngineError, IncqlError, SourceError
 from incql.ir.extras import import_extra
+from incql.ir.file_sets import Files, KnownFile, Memory
 from incql.ir.locations import Location
 from incql.ir.relations import Table
 from incql.ir.sources import FileSource
@@ -30,12 +33,13 @@ from incql.sql.render import render_expression
 _SHIFT, _POSITION = "incql_shift", "incql_position"
 
 
-def _read_ipc(file: LocalFile) -> Any:
+def _read_ipc(file: LocalFile, *, has_rows: bool = True) -> Any:
     import pyarrow as pa
 
     read = pa.ipc.open_file if first_bytes(file).startswith(b"ARROW1") else pa.ipc.open_stream
     try:
-        table = read(pa.memory_map(file.path)).read_all()
+        reader = read(pa.memory_map(file.path))
+        table = reader.read_all() if has_rows else reader.schema.empty_table()
         # The engine would follow a damaged offset out of the file.
         table.validate(full=True)
         list(table.schema.names)
@@ -106,19 +110,43 @@ def _part(
     return Part(labels, loaded.node.sql, tuple(columns), render_expression(position.value, DUCKDB))
 
 
+def _united(
+    connection: Connection, source: FileSource, files: Sequence[LocalFile], read: Sequence[Any]
+) -> LoadedTable:
+    labels = tuple(file.label for file in files)
+    alike: dict[tuple[Any, PandasIndex], dict[int, tuple[str, Any]]] = {}
+    for place, (rows, index) in enumerate(map(_with_index, read)):
+        key = tuple(rows.schema), evolve(index, range=None)
+        alike.setdefault(key, {})[place] = labels[place], rows
+    parts = [_part(connection, source, some, index) for (_, index), some in alike.items()]
+    return united(connection, parts, labels, source.label)
+
+
+def _ipc_by_files(
+    connection: Connection, source: FileSource, files: Sequence[LocalFile], memory: Memory
+) -> LoadedTable | None:
+    """None where a column's type depends on its values."""
+    from incql.readers.arrow.types import needs_whole_column
+
+    empty = [_read_ipc(file, has_rows=False) for file in files]
+    if any(needs_whole_column(of) for each in empty for of in each.schema.types):
+        return None
+
+    def subset(only: Files) -> LoadedTable:
+        read = {place: _read_ipc(files[place]) for place in only}
+        return _united(connection, source, files, [read.get(*each) for each in enumerate(empty)])
+
+    return by_files(connection, subset(()), memory, len(files), lambda f: table_of(subset(f)))
+
+
 def describe_ipc(
-    connection: Connection, source: FileSource, files: Sequence[LocalFile]
+    connection: Connection, source: FileSource, files: Sequence[LocalFile], memory: Memory | None
 ) -> Description:
-    tables, labels = [_with_index(_read_ipc(file)) for file in files], tuple(f.label for f in files)
-    if len(tables) == 1:
-        table = evolve(_loaded(connection, *tables[0], source.label), locate=locate_in(labels))
-    else:
-        alike: dict[tuple[Any, PandasIndex], dict[int, tuple[str, Any]]] = {}
-        for place, (rows, index) in enumerate(tables):
-            key = tuple(rows.schema), evolve(index, range=None)
-            alike.setdefault(key, {})[place] = labels[place], rows
-        parts = [_part(connection, source, some, index) for (_, index), some in alike.items()]
-        table = united(connection, parts, labels, source.label)
+    table = _ipc_by_files(connection, source, files, memory) if memory else None
+    if table is None and len(files) == 1:
+        table = _loaded(connection, *_with_index(_read_ipc(files[0])), source.label)
+        table = evolve(table, locate=locate_in([files[0].label]))
+    table = table or _united(connection, source, files, list(map(_read_ipc, files)))
     table = evolve(table, detected={"format": "arrow"})
     return evolve(Description.of(table), loader=partial(with_missing_columns, table))
 
@@ -136,19 +164,28 @@ def _load_delta_files(
     options = datasets.ParquetReadOptions(coerce_int96_timestamp_unit="us")
     dataset = table.to_pyarrow_dataset(filesystem=folder, parquet_read_options=options)
     fragments = sorted(dataset.get_fragments(), key=lambda fragment: fragment.path)
+    labels = tuple(os.path.join(source.path, fragment.path) for fragment in fragments)
 
-    def batches() -> Iterator[Any]:
+    def batches(chosen: Iterable[int]) -> Iterator[Any]:
         rows = 0
-        for index, fragment in enumerate(fragments):
+        for index in chosen:
             rows_before = rows
-            for batch in fragment.to_batches(schema=dataset.schema):
+            for batch in fragments[index].to_batches(schema=dataset.schema):
                 yield _shifted(batch, index, rows_before)
                 rows += batch.num_rows
 
-    schema = dataset.schema.insert(0, pa.field(_SHIFT, pa.int64()))
-    reader = pa.RecordBatchReader.from_batches(schema, batches())
-    labels = tuple(os.path.join(source.path, fragment.path) for fragment in fragments)
-    return _in_files(load_stream(connection, reader, source.label, context), labels)
+    def load(chosen: Iterable[int]) -> LoadedTable:
+        schema = dataset.schema.insert(0, pa.field(_SHIFT, pa.int64()))
+        reader = pa.RecordBatchReader.from_batches(schema, batches(chosen))
+        with _read_as_delta(source):
+            return _in_files(load_stream(connection, reader, source.label, context), labels)
+
+    if (memory := context.memory) is None or counts_the_scan((empty := load(())).position):
+        return load(range(len(fragments)))
+    # The log, and not the file, has its partition's values.
+    versions = (str(fragment.partition_expression) for fragment in fragments)
+    memory.use(list(map(KnownFile, labels, versions)))
+    return by_files(connection, empty, memory, len(labels), lambda only: table_of(load(only)))
 
 
 def _load_delta_scan(
@@ -168,18 +205,24 @@ def _is_plain(table: Any) -> bool:
     return protocol.min_reader_version != 2 and not features
 
 
-def load_delta(connection: Connection, source: FileSource, context: ReadContext) -> LoadedTable:
-    deltalake = import_extra("deltalake", "delta", "reading Delta tables")
+@contextmanager
+def _read_as_delta(source: FileSource) -> Iterator[None]:
     try:
-        options = delta_options() if Location(source.path).is_s3 else None
-        table = deltalake.DeltaTable(source.path, source.option("version"), options)
-        by_file = os.path.isdir(source.path) and _is_plain(table)
-        read = _load_delta_files if by_file else _load_delta_scan
-        opened = read(connection, source, table, context)
+        yield
     except Exception as error:  # The library has no root for its errors.
         if isinstance(error, IncqlError) and error.code != EngineError.code:
             raise
         raise SourceError(
             f"{source.label} cannot be read as a Delta table", detail=str(error)
         ) from error
+
+
+def load_delta(connection: Connection, source: FileSource, context: ReadContext) -> LoadedTable:
+    deltalake = import_extra("deltalake", "delta", "reading Delta tables")
+    with _read_as_delta(source):
+        options = delta_options() if Location(source.path).is_s3 else None
+        table = deltalake.DeltaTable(source.path, source.option("version"), options)
+        by_file = os.path.isdir(source.path) and _is_plain(table)
+        read = _load_delta_files if by_file else _load_delta_scan
+        opened = read(connection, source, table, context)
     return evolve(opened, detected={"format": "delta", "version": table.version()})

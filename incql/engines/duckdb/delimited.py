@@ -5,10 +5,12 @@ from __future__ import annotations
 import os
 from array import array
 from collections.abc import Sequence
+from functools import partial
 from heapq import merge
 
 from incql.engines.duckdb.connection import Connection
 from incql.engines.duckdb.csv_scan import USUAL_LINE_BYTES, csv_scan
+from incql.engines.duckdb.remembered_parts import parts_of
 from incql.engines.duckdb.staging import describe_parts
 from incql.engines.duckdb.text_parts import Stage, Staged
 from incql.engines.protocol import ReadContext
@@ -22,7 +24,7 @@ from incql.readers.csv.files import CsvFile
 from incql.readers.csv.lines import other_lines
 from incql.readers.csv.splitting import CsvDialect
 from incql.readers.encodings import count_blank_rows
-from incql.readers.excel.sheets import Sheet, with_declarations
+from incql.readers.excel.sheets import Sheet, with_error_cells
 from incql.readers.formats import LocalFile
 from incql.readers.grid.table import Grid
 
@@ -62,6 +64,10 @@ class _Sheet(Sheet):
         super().__init__(source, file, connection.scratch_path, bad_lines)
         self._connection = connection
 
+    @property
+    def declared(self) -> list[list[str]]:
+        return sorted(map(list, self.error_cells))
+
     def staged(self, stage: Stage) -> Staged:
         return _staged_from_copy(self._connection, self, stage)
 
@@ -71,6 +77,8 @@ class _Sheet(Sheet):
 
 
 class _DelimitedFile(CsvFile):
+    declared = None
+
     def __init__(
         self, connection: Connection, source: FileSource, file: LocalFile, bad_lines: BadLines
     ) -> None:
@@ -153,8 +161,9 @@ def describe_delimited(
     connection: Connection, source: FileSource, files: Sequence[LocalFile], context: ReadContext
 ) -> Description:
     bad_lines = BadLines()
-    parts = [_DelimitedFile(connection, source, file, bad_lines) for file in files]
-    delimiter = parts[0].dialect.delimiter
+    opened = partial(_DelimitedFile, connection, source, bad_lines=bad_lines)
+    parts = parts_of(files, opened, context.memory)
+    delimiter = str(parts[0].detected["delimiter"])
     return describe_parts(connection, source, parts, context, bad_lines, delimiter=delimiter)
 
 
@@ -162,5 +171,7 @@ def describe_workbooks(
     connection: Connection, source: FileSource, files: Sequence[LocalFile], context: ReadContext
 ) -> Description:
     bad_lines = BadLines()
-    parts = [_Sheet(connection, source, file, bad_lines) for file in files]
-    return describe_parts(connection, with_declarations(source, parts), parts, context, bad_lines)
+    opened = partial(_Sheet, connection, source, bad_lines=bad_lines)
+    parts = parts_of(files, opened, context.memory)
+    declaring = with_error_cells(source, (pair for part in parts for pair in part.declared))
+    return describe_parts(connection, declaring, parts, context, bad_lines)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import pyarrow as pa
@@ -10,6 +10,7 @@ from attrs import evolve
 
 from incql.engines.duckdb.connection import Connection
 from incql.engines.duckdb.in_memory import load_arrow, load_stream
+from incql.engines.duckdb.subsets import by_files, table_of
 from incql.engines.protocol import ReadContext
 from incql.ir.build import NULL
 from incql.ir.errors import EngineError, IncqlError
@@ -36,13 +37,13 @@ def describe_iceberg(
         for field, column in zip(fields, empty.columns, strict=True)
     }
 
-    def streamed(chosen: Sequence[Any]) -> LoadedTable:
+    def streamed(chosen: Sequence[Any], files: Iterable[int]) -> LoadedTable:
         faults: list[IncqlError] = []
 
         def batches() -> Iterator[pa.RecordBatch]:
             try:
                 with reading_iceberg(label):
-                    yield from rows.batches(chosen)
+                    yield from rows.batches(chosen, files)
             except IncqlError as error:
                 faults.append(error)
                 raise
@@ -56,12 +57,13 @@ def describe_iceberg(
 
     def load(wanted: Wanted) -> LoadedTable:
         chosen = [field for field in fields if field.name in wanted or field.name in key]
-        table = streamed(chosen)
+        memory = context.memory
+        table = streamed(chosen, () if memory else range(len(rows.files)))
         position, *columns = table.columns
         read = {f.name: evolve(c, name=f.name) for f, c in zip(chosen, columns, strict=True)}
         # As text, since most readers of JSON would round it.
         version = snapshot.state and str(snapshot.state.snapshot_id)
-        return evolve(
+        table = evolve(
             table,
             columns=tuple((unread | read).values()),
             position=position.value,
@@ -70,6 +72,11 @@ def describe_iceberg(
             key=key,
             diagnostics=snapshot.notes,
             detected={"format": "iceberg", "snapshot": version},
+        )
+        if memory is not None:
+            memory.use(rows.known_files())
+        return by_files(
+            connection, table, memory, len(rows.files), lambda f: table_of(streamed(chosen, f))
         )
 
     return Description({name: column.type for name, column in unread.items()}, load)

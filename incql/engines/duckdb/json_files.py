@@ -6,6 +6,8 @@ import json
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cache, cached_property
+from typing import Any
 
 from attrs import evolve, frozen
 from sqlglot import exp
@@ -13,8 +15,9 @@ from sqlglot import exp
 from incql.checks.arguments import Pairs
 from incql.engines.duckdb.connection import Connection
 from incql.engines.duckdb.parquet import path_literal
+from incql.engines.duckdb.remembered_parts import parts_of
 from incql.engines.duckdb.staging import describe_parts
-from incql.engines.duckdb.text_parts import Stage, Staged
+from incql.engines.duckdb.text_parts import Stage, Staged, TextPart
 from incql.engines.duckdb.uniform_json import uniform_file
 from incql.engines.protocol import ReadContext
 from incql.ir import types
@@ -208,21 +211,18 @@ class _JsonFile:
             raise SourceError(f"{self.label} is empty: no record has a key", code="source.empty")
         return keys
 
-    def shapes(self) -> dict[str, object]:
-        """Those of the values that stay JSON text, and that are an array or an object at times."""
-        found = {
-            value.name: shapes.of_structure(value.structure)
-            for value in self.values
-            if isinstance(value.structure, list | dict)
-        }
+    @cached_property
+    def declared(self) -> list[list[Any]]:
+        """Each value's name and kind, its structure, and whether it is ever an array or object."""
+        nests = {value.name: isinstance(value.structure, list | dict) for value in self.values}
         if mixed := [value for value in self.values if value.structure == "JSON"]:
             kinds = f"json_type(json, {_listed(value.pointer for value in mixed)}) AS kinds"
             asked = (f"bool_or(kinds[{i + 1}] IN ('ARRAY', 'OBJECT'))" for i in range(len(mixed)))
             [row] = self._fetch(
                 f"SELECT {', '.join(asked)} FROM (SELECT {kinds} FROM {self._records})"
             )
-            found |= {value.name: None for value, nests in zip(mixed, row, strict=True) if nests}
-        return found
+            nests |= {value.name: bool(found) for value, found in zip(mixed, row, strict=True)}
+        return [[v.name, v.kind, v.structure, nests[v.name]] for v in self.values]
 
     def _repeated_keys(self) -> list[ExecutionDiagnostic]:
         objects = _listed(["", *(v.pointer for v in self.values if v.kind == "OBJECT")])
@@ -321,8 +321,15 @@ def _nested_schema(schema: FileSchema, columns: Sequence[TableColumn]) -> FileSc
     return evolve(schema, columns=tuple(own))
 
 
-def _shapes(parts: Sequence[_JsonFile]) -> dict[str, object]:
-    by_file = [(part.shapes(), {v.name for v in part.values if v.kind != "NULL"}) for part in parts]
+def _shapes(parts: Sequence[TextPart]) -> dict[str, object]:
+    """Those of the values that stay JSON text, and that are an array or an object at times."""
+    by_file = [
+        (
+            {name: shapes.of_structure(own) for name, _, own, nests in part.declared if nests},
+            {name for name, kind, *_ in part.declared if kind != "NULL"},
+        )
+        for part in parts
+    ]
     return {
         name: shapes.common(*(found.get(name) for found, names in by_file if name in names))
         for name in {name for found, _ in by_file for name in found}
@@ -337,16 +344,23 @@ def describe_json(
     connection: Connection, source: FileSource, files: Sequence[LocalFile], context: ReadContext
 ) -> Description:
     bad_lines = BadLines()
-    texts = [as_utf8(file, source.option("encoding"), connection.scratch_path) for file in files]
-    is_one = len(texts) == 1 and not source.option("records")
-    if is_one and (uniform := uniform_file(connection, texts[0], context)):
+
+    @cache
+    def text_of(file: LocalFile) -> TextFile:
+        return as_utf8(file, source.option("encoding"), connection.scratch_path)
+
+    def opened(file: LocalFile) -> _JsonFile:
+        return _JsonFile(connection, source, text_of(file), context, bad_lines)
+
+    is_one = len(files) == 1 and not (source.option("records") or context.memory)
+    if is_one and (uniform := uniform_file(connection, text_of(files[0]), context)):
         return describe_parts(
             connection, source, [uniform], context, bad_lines, strings=uniform.strings
         )
-    parts = [_JsonFile(connection, source, text, context, bad_lines) for text in texts]
+    parts = parts_of(files, opened, context.memory)
     kinds: dict[str, set[str]] = {}
-    for value in (value for part in parts for value in part.values):
-        kinds.setdefault(value.name, set()).update({value.kind} - {"NULL"})
+    for name, kind, *_ in (value for part in parts for value in part.declared):
+        kinds.setdefault(name, set()).update({kind} - {"NULL"})
     nested = {_dotted(name): name for name in kinds}
     # Options name a nested value with dots.
     options = tuple(

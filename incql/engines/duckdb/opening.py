@@ -8,7 +8,8 @@ import stat
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext, suppress
-from functools import partial
+from functools import cache, partial
+from typing import Any
 
 from attrs import evolve
 
@@ -18,6 +19,7 @@ from incql.engines.duckdb.parquet import describe_parquet
 from incql.engines.protocol import ReadContext
 from incql.ir.diagnostics import ExecutionDiagnostic, Severity
 from incql.ir.errors import SourceError
+from incql.ir.file_sets import KnownFile, Memory
 from incql.ir.locations import STANDARD_INPUT, Location
 from incql.ir.sources import FileSource, IcebergTable, InMemoryTable, Source
 from incql.ir.tables import Description, LoadedTable
@@ -92,8 +94,32 @@ def _listed(
     return files[:1], lambda _: [_drained(connection, files[0])]
 
 
-def _one_format(source: FileSource, files: Sequence[LocalFile]) -> str:
-    examples = {detect_format(file, source.format): file.label for file in files}
+class _Unpacked(Sequence[LocalFile]):
+    """Each file is unpacked when it is first taken."""
+
+    def __init__(self, connection: Connection, files: Sequence[LocalFile]) -> None:
+        self.packed, self._unpacked = (
+            files,
+            cache(partial(unpacked, scratch=connection.scratch_path)),
+        )
+
+    def __len__(self) -> int:
+        return len(self.packed)
+
+    def __getitem__(self, place: Any) -> Any:
+        taken = self.packed[place]
+        return (
+            list(map(self._unpacked, taken)) if isinstance(place, slice) else self._unpacked(taken)
+        )
+
+
+def _one_format(source: FileSource, files: _Unpacked, memory: Memory | None) -> str:
+    examples = {}
+    for place, file in enumerate(files.packed):
+        found = memory and memory.recalled(place, "format")
+        examples[found := found or detect_format(files[place], source.format)] = file.label
+        if memory:
+            memory.keep(place, "format", found)
     if len(examples) > 1:
         listed = " and ".join(f"{label} is {FORMAT_NAMES[of]}" for of, label in examples.items())
         raise SourceError(
@@ -128,11 +154,11 @@ def _describe_as(
     file_format: str,
     connection: Connection,
     source: FileSource,
-    files: list[LocalFile],
+    files: Sequence[LocalFile],
     context: ReadContext,
 ) -> Description:
     if file_format == "parquet":
-        return describe_parquet(connection, source, files)
+        return describe_parquet(connection, source, files, context.memory)
     if file_format == "duckdb":
         from incql.engines.duckdb.databases import load_database
 
@@ -142,7 +168,7 @@ def _describe_as(
     if file_format == "arrow":
         from incql.engines.duckdb.arrow_sources import describe_ipc
 
-        return describe_ipc(connection, source, files)
+        return describe_ipc(connection, source, files, context.memory)
     if file_format == "json":
         from incql.engines.duckdb.json_files import describe_json
 
@@ -167,13 +193,20 @@ def describe_source(connection: Connection, source: Source, context: ReadContext
     if (listed := _listed(connection, source, notes)) is None:
         return _describe_delta(connection, source, context)
     labels, local_files = listed
+    if local_files is not _as_local:
+        # Neither a pipe nor an object on S3 has a stamp that a rewrite is sure to change.
+        context = evolve(context, memory=None)
 
     def describe(chosen: Sequence[str], typed: FileSource) -> Description:
-        files = [unpacked(file, connection.scratch_path) for file in local_files(chosen)]
-        file_format = _one_format(source, files)
+        files = _Unpacked(connection, local_files(chosen))
+        if context.memory is not None:
+            context.memory.use(
+                list(map(KnownFile, chosen)), is_every_file=len(chosen) == len(labels)
+            )
+        file_format = _one_format(source, files, context.memory)
         refuse_unused_options(source, file_format)
         described = _describe_as(file_format, connection, typed, files, context)
-        if os.path.getsize(files[0].path) < LARGE_FILE_BYTES:
+        if described.drafter and os.path.getsize(files[0].path) < LARGE_FILE_BYTES:
             described = evolve(described, drafter=None)
         return described.then(lambda table: _with_notes(table, notes))
 

@@ -16,11 +16,13 @@ from sqlglot import exp
 from incql.engines.duckdb.connection import Connection
 from incql.engines.duckdb.footers import FileFooter, survey_footers
 from incql.engines.duckdb.native import SCAN_POSITION, native_columns
+from incql.engines.duckdb.subsets import by_files, is_among, table_of
 from incql.engines.duckdb.uniting import Part, united, with_parts, would_unite_wrongly
 from incql.ir import types
 from incql.ir.build import call
 from incql.ir.errors import EngineError, SourceError
 from incql.ir.expressions import Cast, Column, Expr, column_names
+from incql.ir.file_sets import Files, Memory
 from incql.ir.locations import Location
 from incql.ir.names import folded
 from incql.ir.relations import Table
@@ -45,6 +47,7 @@ from incql.sql.render import to_sql
 
 # DuckDB reads a decimal of more than 38 digits as a float, without a word.
 _MAY_HIDE_DECIMALS = (types.Kind.FLOAT, types.Kind.STRUCT, types.Kind.OTHER)
+_FILE_INDEX = Column("file_index")
 
 
 @frozen(cache_hash=True)
@@ -92,14 +95,18 @@ def _scan(listed: nodes.Node, **options: bool | str | nodes.Node) -> str:
     return to_sql(nodes.invoke("read_parquet", listed, *named), DUCKDB)
 
 
-def _with_file_index(connection: Connection, listed: nodes.Node, options: dict[str, Any]) -> str:
+def _with_file_index(
+    connection: Connection, listed: nodes.Node, options: dict[str, Any], only: Files | None
+) -> str:
     """DuckDB's own `file_index` counts only the partitions that a filter leaves."""
     found = connection.fetch(f"SELECT file FROM glob({to_sql(listed, DUCKDB)})")
-    members = ", ".join(to_sql(nodes.string(file), DUCKDB) for (file,) in found)
+    names = [to_sql(nodes.string(file), DUCKDB) for (file,) in found]
+    members = ", ".join(names)
+    chosen = "" if only is None else f" WHERE incql_file IN ({', '.join(names[i] for i in only)})"
     return (
         f"(SELECT * EXCLUDE (incql_file), file_row_number, "
         f"enum_code(CAST(incql_file AS ENUM({members}))) AS file_index "
-        f"FROM {_scan(listed, **options, filename='incql_file')})"
+        f"FROM {_scan(listed, **options, filename='incql_file')}{chosen})"
     )
 
 
@@ -118,7 +125,7 @@ def _read_as_parquet(source: FileSource) -> Iterator[None]:
 
 
 def describe_parquet(
-    connection: Connection, source: FileSource, files: Sequence[LocalFile]
+    connection: Connection, source: FileSource, files: Sequence[LocalFile], memory: Memory | None
 ) -> Description:
     for file in files:
         _refuse_truncated(file)
@@ -127,8 +134,10 @@ def describe_parquet(
         table = _scanned(connection, source, files, footers)
 
     def load(wanted: Wanted) -> LoadedTable:
-        loaded = with_missing_columns(
-            _load(connection, source, files, footers, table, wanted), wanted
+        loaded, read = _load(connection, source, files, footers, table, wanted)
+        subset = partial(_subset, connection, source, *read, loaded)
+        loaded = by_files(
+            connection, with_missing_columns(loaded, wanted), memory, len(files), subset
         )
         if not wanted.keeps_originals:
             return loaded
@@ -166,8 +175,11 @@ def _load(
     footers: Sequence[FileFooter],
     table: LoadedTable,
     wanted: Wanted,
-) -> LoadedTable:
-    """The table as DuckDB scans it, unless it would misread a file or lose what it declares."""
+) -> tuple[LoadedTable, tuple[Sequence[LocalFile], Sequence[FileFooter]]]:
+    """The table as DuckDB scans it, unless it would misread a file or lose what it declares.
+
+    It comes with the files that are scanned, and their footers.
+    """
     asked = [each for each in table.columns if each.name in wanted]
     has_categories = any(each.has_ordered_categories for each in footers)
     may_be_declared = [
@@ -190,12 +202,12 @@ def _load(
             [(f, None if is_copied else names) for f, is_copied in zip(files, misread, strict=True)]
         )
     if not any(misread) and not (may_be_declared and declaring):
-        return table
+        return table, (files, footers)
     from incql.readers.parquet.files import declared_types, faithful_copy
 
     too_wide: set[str] = set()
     if any(misread):
-        copies = [
+        files = [
             faithful_copy(file, connection.scratch_path(), wanted, too_wide) if is_misread else file
             for file, is_misread in zip(files, misread, strict=True)
         ]
@@ -203,9 +215,9 @@ def _load(
             # Each copy narrows its decimals in its own way.
             footers = [
                 evolve(each, schema=file.path) if each.has_wide_decimals else each
-                for file, each in zip(copies, footers, strict=True)
+                for file, each in zip(files, footers, strict=True)
             ]
-            table = _scanned(connection, source, copies, footers)
+            table = _scanned(connection, source, files, footers)
     stated, warnings = declared_types(
         declaring, {c.name: c.type for c in table.columns if c.name in may_be_declared}
     )
@@ -215,7 +227,26 @@ def _load(
         else evolve(each, type=stated.get(each.name, each.type))
         for each in table.columns
     )
-    return evolve(table, columns=tuple(columns), diagnostics=tuple(warnings))
+    return evolve(table, columns=tuple(columns), diagnostics=tuple(warnings)), (files, footers)
+
+
+def _subset(
+    connection: Connection,
+    source: FileSource,
+    files: Sequence[LocalFile],
+    footers: Sequence[FileFooter],
+    whole: LoadedTable,
+    only: Files,
+) -> Table:
+    node = table_of(whole)
+    if len(only) == len(files):
+        return node
+    if not isinstance(node, ParquetTable) or len({each.schema for each in footers}) > 1:
+        some = table_of(_scanned(connection, source, files, footers, only))
+        return Table(some.sql, some.label, sorted_by=some.sorted_by)
+    listed = _listed([files[place] for place in only])
+    rows = f"(SELECT *, file_row_number, {_by_file(only)} AS file_index FROM {_scan(listed)})"
+    return ParquetTable(rows, node.label, to_sql(listed, DUCKDB), node.position)
 
 
 def _columns(connection: Connection, from_item: str, first: LocalFile) -> tuple[TableColumn, ...]:
@@ -247,6 +278,7 @@ def _part(
     source: FileSource,
     members: Mapping[int, tuple[LocalFile, FileFooter]],
     partition_types: Callable[[], Mapping[str, DataType]],
+    only: Files | None,
 ) -> tuple[Part, bool]:
     """Files with the same columns, and whether DuckDB's own scan would lack or replace one."""
     files, footers = zip(*members.values(), strict=True)
@@ -277,6 +309,9 @@ def _part(
             f"TRY_CAST({_by_file(values)} AS {DUCKDB.type_name(of)}) AS incql_partition_{place}"
         )
         columns.append(TableColumn(name, of, Column(f"incql_partition_{place}")))
+    if only is not None:
+        chosen = tuple(at for at, place in enumerate(members) if place in only)
+        scan += f" WHERE {is_among(_FILE_INDEX, chosen)}" * (len(chosen) < len(members))
     from_item = f"(SELECT *, {', '.join(added)} FROM {scan})"
     return Part(labels, from_item, tuple(columns), "incql_position"), has_range or is_replaced
 
@@ -286,26 +321,30 @@ def _scanned(
     source: FileSource,
     files: Sequence[LocalFile],
     footers: Sequence[FileFooter],
+    only: Files | None = None,
 ) -> LoadedTable:
+    """With `only`, the other files give it columns and no rows."""
     labels = tuple(file.label for file in files)
     alike: dict[object, dict[int, tuple[LocalFile, FileFooter]]] = {}
     for place, (file, footer) in enumerate(zip(files, footers, strict=True)):
         index = footer.index
         key = footer.schema, index.unnamed, index.range and index.range.name
         alike.setdefault(key, {})[place] = file, footer
-    own_scan = cache(partial(_in_one_scan, connection, source, files))
+    own_scan = cache(partial(_in_one_scan, connection, source, files, only))
 
     def partition_types() -> dict[str, DataType]:
         return {column.name.lower(): column.type for column in own_scan().columns}
 
-    found = [_part(connection, source, members, partition_types) for members in alike.values()]
+    found = [
+        _part(connection, source, members, partition_types, only) for members in alike.values()
+    ]
     parts = [part for part, _ in found]
     if not any(is_apart for _, is_apart in found) and not would_unite_wrongly(parts):
         table = with_parts(own_scan(), parts, source.label)
     elif len(files) > 1 and any(_hides_positions(part.columns) for part in parts):
         # Only a scan of one file can then tell a row's file.
         each_alone = ({place: member} for some in alike.values() for place, member in some.items())
-        parts = [_part(connection, source, one, partition_types)[0] for one in each_alone]
+        parts = [_part(connection, source, one, partition_types, only)[0] for one in each_alone]
         table = united(connection, parts, labels, source.label)
     else:
         table = united(connection, parts, labels, source.label)
@@ -313,7 +352,7 @@ def _scanned(
 
 
 def _in_one_scan(
-    connection: Connection, source: FileSource, files: Sequence[LocalFile]
+    connection: Connection, source: FileSource, files: Sequence[LocalFile], only: Files | None
 ) -> LoadedTable:
     """As DuckDB unites the files, which lets it skip partitions and the passes read footers."""
     is_hive, is_several = bool(source.option("hive_partitioning")), len(files) > 1
@@ -331,9 +370,13 @@ def _in_one_scan(
         # Rows are then counted across the files.
         position, labels = SCAN_POSITION, () if is_several else labels
     elif is_several:
-        start = call("multiply", Cast(Column("file_index"), types.INTEGER), FILE_STRIDE)
+        start = call("multiply", Cast(_FILE_INDEX, types.INTEGER), FILE_STRIDE)
         position = call("add", start, position)
-        from_item = _with_file_index(connection, listed, options) if is_hive else from_item
+        if is_hive:
+            from_item = _with_file_index(connection, listed, options, only)
+        elif only is not None:
+            chosen = is_among(_FILE_INDEX, only)
+            from_item = f"(SELECT *, file_row_number, file_index FROM {from_item} WHERE {chosen})"
     table = Table(from_item, source.path)
     if not is_hive and not is_renamed:
         table = ParquetTable(from_item, source.path, to_sql(listed, DUCKDB), position)

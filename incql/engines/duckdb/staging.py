@@ -13,11 +13,13 @@ from attrs import evolve
 
 from incql.engines.duckdb.connection import Connection
 from incql.engines.duckdb.csv_scan import csv_scan
-from incql.engines.duckdb.text_parts import Stage, Staged, TextPart, locator
+from incql.engines.duckdb.remembered_parts import StagedOnDemand, meanings_of
+from incql.engines.duckdb.text_parts import POSITION, ROWID, Stage, Staged, TextPart, locator
 from incql.engines.protocol import ReadContext
 from incql.ir import types
 from incql.ir.build import FALSE, NO_POSITION, NO_TEXT, NULL, call, is_null, when
 from incql.ir.expressions import Call, Cast, Column, Expr, Literal, column_names, walk
+from incql.ir.file_sets import FileSet, file_table
 from incql.ir.names import folded
 from incql.ir.relations import Project, Relation, Table
 from incql.ir.sources import FileSource
@@ -39,7 +41,7 @@ from incql.readers.csv.splitting import CsvDialect
 from incql.readers.files import unstored_partitions
 from incql.readers.grid.headers import refuse_too_wide
 from incql.readers.schemas import schemas_of, united_names, with_missing_columns
-from incql.readers.types.census import Cells, lax_value, looks_repetitive, odd_cell
+from incql.readers.types.census import FILE, Cells, lax_value, looks_repetitive, odd_cell
 from incql.readers.types.inference import Batch, TypedColumns, TypeInferrer
 from incql.sql.dialect import DUCKDB
 from incql.sql.render import render, render_expression
@@ -49,7 +51,6 @@ if TYPE_CHECKING:
 
 # What to store of a scan, given the cells of the wanted columns and what must go beside them.
 _Select = Callable[[Table, Sequence[Expr], Mapping[str, Expr]], Relation]
-_ROWID = Column("rowid")
 # Adding a column costs time for each that the table has.
 _MOST_STORED_CONVERSIONS = 32
 # From here on, a pattern for every cell of a column costs more than one more query.
@@ -107,7 +108,9 @@ class _Stager:
     ) -> None:
         self._delimiter, self.keeps_originals = delimiter, False
         self._connection, self._source, self._parts = connection, source, parts
-        self._fetch, self._strings = context.fetch, strings
+        self._fetch, self._strings, self._memory = context.fetch, strings, context.memory
+        # Whether the table tells each row's file.
+        self.has_files = len(parts) > 1 or context.memory is not None
         partitions = [unstored_partitions(source, part.label, part.names) for part in parts]
         headers = ([*part.names, *own] for part, own in zip(parts, partitions, strict=True))
         # For each file its own columns, and then its partitions, whose values `_constants` has.
@@ -134,7 +137,7 @@ class _Stager:
         return sample | {name: cells for name, cells in constants.items() if name not in sample}
 
     def fetch(self, plan: Relation) -> Sequence[Sequence[Any]]:
-        return self._fetch(render(plan, DUCKDB))
+        return self._fetch(render(self._memory.answered(plan) if self._memory else plan, DUCKDB))
 
     def _store(
         self,
@@ -176,7 +179,7 @@ class _Stager:
             constants = (NO_TEXT if v is None else Literal(v) for v in self._constants[index])
             texts = dict(zip(self._names[index], (*cells, *constants), strict=True))
             extra = {"flag": flag} | ({} if mark is None else {"mark": mark})
-            if len(self._parts) > 1:
+            if self.has_files:
                 extra = {"flag": flag, "mark": Cast(mark or NO_POSITION, types.INTEGER)}
             if originals and self.keeps_originals:
                 own = dict(zip(self._names[index], originals, strict=False))
@@ -227,11 +230,25 @@ class _Stager:
 
     def stage(self, names: Sequence[str]) -> tuple[Batch, list[Staged]]:
         columns = self._cells(names)
-        files = self._stage_all(columns)
+        files = self._stage_files(columns, range(len(self._parts)))
         return (files[0].table, self._with_repeats(columns, sum(f.rows for f in files))), files
 
+    def on_demand(self, names: Sequence[str]) -> tuple[Batch, StagedOnDemand]:
+        """For an incremental run: no file is staged until a query has no state of it."""
+        assert self._memory is not None
+        columns = self._cells(names)
+        renamed = {
+            index: repr(pairs)
+            for index, (part, own) in enumerate(zip(self._parts, self._names, strict=True))
+            if (pairs := [(a, b) for a, b in zip(part.names, own, strict=False) if a != b])
+        }
+        staged = StagedOnDemand(partial(self._stage_files, columns))
+        files = FileSet(self._memory, staged.subset, meanings_of(columns), POSITION, FILE, renamed)
+        return (file_table(self._source.label, files, len(self._parts)), columns), staged
+
     def typed(self, batch: Batch) -> TypedColumns:
-        return self.inferrer.typed(batch, lambda others: self.stage(others)[0])
+        stage = self.on_demand if self._memory else self.stage
+        return self.inferrer.typed(batch, lambda others: stage(others)[0])
 
     def sieving(self, names: Sequence[str]) -> Sieving:
         from incql.engines.duckdb.sieving import Sieving
@@ -272,8 +289,8 @@ class _Stager:
         self.stored(sieved.notable, typed.columns)
         return sieved.table(read_more), evolve(typed, columns=converted()), file
 
-    def _stage_all(self, columns: Mapping[str, Cells]) -> list[Staged]:
-        if len(self._parts) == 1:
+    def _stage_files(self, columns: Mapping[str, Cells], chosen: Sequence[int]) -> list[Staged]:
+        if not self.has_files:
             return [self._parts[0].staged(self._stage_of(0, columns))]
         whole = Table(self._connection.staging_table(), self._source.label)
         files: list[Staged] = []
@@ -285,17 +302,16 @@ class _Stager:
             starts = list(accumulate((file.rows for file in staged), initial=rows))
             places = (
                 (index, index * FILE_STRIDE - start, file.rows)
-                for index, (file, start) in enumerate(zip(staged, starts, strict=False), len(files))
+                for index, file, start in zip(chosen[len(files) :], staged, starts, strict=False)
             )
             into = f"INSERT INTO {whole.sql}" if files else f"CREATE TEMP TABLE {whole.sql} AS"
             self._fetch(f"{into} {_with_places(staged[0].table, list(places))}")
             self._connection.fetch(f"DROP TABLE {staged[0].table.sql}")
-            files.extend(evolve(file, table=whole) for file in staged)
+            placed = zip(staged, starts, strict=False)
+            files.extend(evolve(file, table=whole, start=start) for file, start in placed)
             rows = starts[-1]
 
-        for are_small, indexes in groupby(
-            range(len(self._parts)), lambda i: self._parts[i].is_small
-        ):
+        for are_small, indexes in groupby(chosen, lambda i: self._parts[i].is_small):
             if are_small:
                 add(self._stage_small(indexes, columns))
             for index in () if are_small else indexes:
@@ -380,26 +396,36 @@ def describe_parts(
     """The files, united by column name. Loading adds to `bad_lines`."""
     stager = _Stager(connection, source, parts, context, delimiter, strings)
 
-    def loaded(table: Table, typed: TypedColumns, files: Sequence[Staged]) -> LoadedTable:
+    def loaded(
+        table: Relation, typed: TypedColumns, staged: Callable[[int], Staged], rows: int
+    ) -> LoadedTable:
         labels, is_several = [part.label for part in parts], len(parts) > 1
         detected = {**parts[0].detected, **({"files": len(parts)} if is_several else {})}
         return LoadedTable(
             table,
             typed.columns,
-            call("add", _ROWID, Column("shift")) if is_several else _ROWID,
-            locator(connection, labels, files),
+            POSITION if stager.has_files else ROWID,
+            locator(connection, labels, staged),
             tuple(labels) if is_several else (),
             diagnostics=(*(d for part in parts for d in part.diagnostics), *typed.diagnostics),
             detected={**detected, "columns": typed.detected},
-            bad_lines=(bad_lines, sum(file.rows for file in files)) if bad_lines.count else None,
+            bad_lines=(bad_lines, rows) if bad_lines.count else None,
         )
 
     def load(wanted: Wanted) -> LoadedTable:
         stager.keeps_originals = wanted.keeps_originals
-        batch, files = stager.stage([name for name in stager.columns if name in wanted])
+        names = [name for name in stager.columns if name in wanted]
+        staged: Callable[[int], Staged]
+        if context.memory is None:
+            batch, files = stager.stage(names)
+            staged, rows = files.__getitem__, sum(file.rows for file in files)
+        else:
+            batch, demand = stager.on_demand(names)
+            staged, rows = demand.file, demand.meet(parts, context.memory, bad_lines)
         typed, schemas = stager.by_file(batch, stager.typed(batch), wanted)
-        columns = stager.with_originals(stager.stored(files[0].table, typed.columns), batch)
-        table = loaded(files[0].table, evolve(typed, columns=columns), files)
+        columns = typed.columns if context.memory else stager.stored(staged(0).table, typed.columns)
+        typed = evolve(typed, columns=stager.with_originals(columns, batch))
+        table = loaded(batch[0], typed, staged, rows)
         return with_missing_columns(evolve(table, schemas=schemas), wanted)
 
     def draft(wanted: Wanted) -> Draft:
@@ -409,8 +435,8 @@ def describe_parts(
             if not sieving.aim_at(demand):
                 return load(wanted)
             table, typed, file = stager.sieved(sieving)
-            return loaded(table, typed, [file])
+            return loaded(table, typed, lambda _: file, file.rows)
 
         return Draft(sieving.draft(stager.columns), load_for)
 
-    return Description(dict.fromkeys(stager.columns), load, draft if len(parts) == 1 else None)
+    return Description(dict.fromkeys(stager.columns), load, None if stager.has_files else draft)

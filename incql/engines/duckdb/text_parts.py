@@ -5,16 +5,20 @@ from __future__ import annotations
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import groupby
-from typing import Protocol
+from typing import Any, Protocol
 
 from attrs import frozen
 
 from incql.engines.duckdb.connection import Connection
-from incql.ir.build import FALSE
+from incql.ir.build import FALSE, call
 from incql.ir.diagnostics import ExecutionDiagnostic
-from incql.ir.expressions import Expr
+from incql.ir.expressions import Column, Expr
 from incql.ir.relations import Table
 from incql.ir.tables import FILE_STRIDE, Place
+
+ROWID = Column("rowid")
+# In a table of several files.
+POSITION = call("add", ROWID, Column("shift"))
 
 
 @frozen
@@ -30,6 +34,8 @@ class Staged:
     has_marks: bool
     # The lines that this count leaves out, in order, each as the counted line that follows it.
     gaps: Sequence[int] = ()
+    # The rowid of its first row.
+    start: int = 0
 
 
 class Stage(Protocol):
@@ -52,8 +58,14 @@ class TextPart(Protocol):
 
     label: str
     names: list[str]
-    sample: list[list[str | None]]
     detected: dict[str, object]
+
+    @property
+    def sample(self) -> list[list[str | None]]: ...
+
+    @property
+    def declared(self) -> Any:
+        """What its format states beside the cells, as a JSON value."""
 
     @property
     def diagnostics(self) -> list[ExecutionDiagnostic]:
@@ -69,11 +81,8 @@ class TextPart(Protocol):
         """Each row of a small file: its line, and then its cells."""
 
 
-def _lines(
-    connection: Connection, file: Staged, start: int, rows: Sequence[int]
-) -> dict[int, int | None]:
-    """`start` is the rowid of the file's first row."""
-    first = file.first_line
+def _lines(connection: Connection, file: Staged, rows: Sequence[int]) -> dict[int, int | None]:
+    first, start = file.first_line, file.start
     if not file.has_marks:
         return {row: None if first is None else first + row for row in rows}
     is_wanted = f"rowid IN (SELECT unnest({[start + row for row in rows]}))"
@@ -93,18 +102,14 @@ def _below_gaps(file: Staged, row: int, lines: Mapping[int, int | None]) -> int 
 
 
 def locator(
-    connection: Connection, labels: Sequence[str], files: Sequence[Staged]
+    connection: Connection, labels: Sequence[str], staged: Callable[[int], Staged]
 ) -> Callable[[Sequence[int]], list[Place]]:
-    starts = [0]
-    for file in files:
-        starts.append(starts[-1] + file.rows)
-
     def locate(positions: Sequence[int]) -> list[Place]:
         split = [divmod(int(position), FILE_STRIDE) for position in positions]
         lines = {
-            index: _lines(connection, files[index], starts[index], [row for _, row in group])
+            index: _lines(connection, staged(index), [row for _, row in group])
             for index, group in groupby(sorted(set(split)), key=lambda pair: pair[0])
         }
-        return [Place(row, labels[i], _below_gaps(files[i], row, lines[i])) for i, row in split]
+        return [Place(row, labels[i], _below_gaps(staged(i), row, lines[i])) for i, row in split]
 
     return locate

@@ -68,7 +68,7 @@ def _escaping_colons(lines: UniformLines) -> str:
 
 
 class UniformFile:
-    is_small = False
+    is_small, declared = False, None
 
     def __init__(
         self, text: TextFile, lines: UniformLines, scan: Table, line: str, context: ReadContext

@@ -168,7 +168,7 @@ class Sheet(Grid):
         }
 
 
-def with_declarations(source: FileSource, sheets: Sequence[Sheet]) -> FileSource:
+def with_error_cells(source: FileSource, cells: Iterable[Sequence[str]]) -> FileSource:
     """The source, with what its workbooks say of the cells for `TypeInferrer` to read."""
-    errors = tuple(sorted({pair for sheet in sheets for pair in sheet.error_cells}))
+    errors = tuple(sorted(set(map(tuple, cells))))
     return evolve(source, options=(*source.options, (ERROR_CELLS, errors)))

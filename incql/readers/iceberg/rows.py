@@ -7,7 +7,7 @@ refuse equality deletes, so both kinds of delete are applied here.
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import pyarrow as pa
@@ -22,6 +22,7 @@ from pyiceberg.table.deletion_vector import deletion_vectors_from_puffin_file
 from pyiceberg.table.puffin import PuffinFile
 
 from incql.ir.errors import UnsupportedError
+from incql.ir.file_sets import KnownFile
 from incql.ir.tables import FILE_STRIDE
 from incql.readers.iceberg.snapshots import Snapshot
 
@@ -62,9 +63,11 @@ class SnapshotRows:
         self.files = tuple(each.data_file.file_path.removeprefix("file://") for each in self._data)
         # For each data file, the sequence number and the places of each delete.
         self._by_place: dict[str, list[tuple[int, Any]]] = defaultdict(list)
+        self._deleting_files: dict[str, list[str]] = defaultdict(list)
         for entry in entries[DataFileContent.POSITION_DELETES]:
             for path, places in self._deleted_places(entry.data_file):
                 self._by_place[path].append((_sequence(entry), places))
+                self._deleting_files[path].append(entry.data_file.file_path)
         self._by_value = [
             (entry, self._read(entry.data_file, self._key_fields(entry.data_file)))
             for entry in entries[DataFileContent.EQUALITY_DELETES]
@@ -124,9 +127,25 @@ class SnapshotRows:
             found.append(_places_among(own, pa.concat_tables(keys for _, keys in deletes)))
         return pa.chunked_array([part for each in found for part in each.chunks], pa.int64())
 
-    def batches(self, fields: Sequence[Any]) -> Iterator[pa.RecordBatch]:
+    def known_files(self) -> list[KnownFile]:
+        """A file's rows change with the deletes that reach it, and with the table's schema."""
+
+        def version(entry: Any) -> str:
+            deletes = [
+                *self._deleting_files[entry.data_file.file_path],
+                *(d.data_file.file_path for d, _ in self._by_value if self._holds_for(d, entry)),
+            ]
+            return repr((self._snapshot.schema, _sequence(entry), sorted(deletes)))
+
+        return [
+            KnownFile(label, version(entry), entry.data_file.file_size_in_bytes)
+            for label, entry in zip(self.files, self._data, strict=True)
+        ]
+
+    def batches(self, fields: Sequence[Any], files: Iterable[int]) -> Iterator[pa.RecordBatch]:
         """The live rows, a file at a time: their positions, then those fields."""
-        for index, entry in enumerate(self._data):
+        for index in files:
+            entry = self._data[index]
             file = entry.data_file
             places = pa.arange(0, file.record_count)
             cells = self._read(file, fields).columns if fields else []

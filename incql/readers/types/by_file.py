@@ -10,17 +10,16 @@ from attrs import evolve, frozen
 from incql.ir import types
 from incql.ir.build import NULL, all_of, call, case, count_where, is_null, is_present, negated
 from incql.ir.conversions import matches, trimmed
-from incql.ir.expressions import Cast, Column, Expr
+from incql.ir.expressions import Cast, Expr
+from incql.ir.file_sets import Files, FileTable
 from incql.ir.relations import Aggregate, Filter, Relation, numbered
 from incql.ir.tables import FileColumn, Meaning, TableColumn
 from incql.ir.types import DataType, Kind
-from incql.readers.types.census import Cells, Fetch
+from incql.readers.types.census import FILE, Cells, Fetch
 from incql.readers.types.inference import Batch, Sample, TypedColumns
 from incql.readers.types.meanings import digits_of, has_unit
 from incql.readers.types.numbers import number_styles
 
-# The place of a row's file among all the files.
-FILE = Column("file", types.INTEGER)
 _POINT, _COMMA = (style.pattern for style in number_styles(None, None))
 _DAY, _ANY, _YEAR = "(?:1[3-9]|2[0-9]|3[01])", "[0-9]{1,2}", "[0-9]{2}(?:[0-9]{2})?(?:[^0-9].*)?"
 _DAY_FIRST, _MONTH_FIRST, _EITHER_FIRST = (
@@ -32,8 +31,6 @@ _KINDS_OF_CELLS = (
     *("[+-]?[0-9]+", "0[0-9]+", _POINT, _COMMA, "[+-]?[0-9.,]+[eE].*"),
     *("[0-9]{4}-[0-9]{2}-[0-9]{2}.*", _EITHER_FIRST, ".*[0-9]:[0-9].*", "(?i:true|false)"),
 )
-
-Files = tuple[int, ...]
 
 
 @frozen(eq=False)
@@ -56,7 +53,14 @@ class Folder:
         return [found.get(file, [0] * len(counted)) for file in range(len(self.delimiters))]
 
     def typed(self, files: Files, name: str) -> tuple[TableColumn, TypedColumns]:
-        found = self.infer(files, (Filter(self.table, _is_in(files)), {name: self.cells[name]}))
+        table = self.table
+        # A condition that lists the files would change with each new one, and void their states.
+        rows = (
+            evolve(table, chosen=files)
+            if isinstance(table, FileTable)
+            else Filter(table, _is_in(files))
+        )
+        found = self.infer(files, (rows, {name: self.cells[name]}))
         return next(column for column in found.columns if column.name == name), found
 
 

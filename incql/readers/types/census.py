@@ -19,6 +19,7 @@ from incql.ir import types
 from incql.ir.build import NULL, call, is_null, is_present, negated, total, when
 from incql.ir.conversions import matches
 from incql.ir.expressions import Cast, Column, Expr, Literal
+from incql.ir.file_sets import FileTable
 from incql.ir.relations import Aggregate, Append, Filter, Project, Relation
 from incql.ir.types import DataType, Kind
 from incql.plan.metrics import ONE_ROW
@@ -35,6 +36,8 @@ _FAST_DECIMAL_DIGITS = 18
 _DOUBTFUL_SCALE = 3
 _COLUMNS_PER_QUERY = 250
 _REPEATS = 5
+# The place of a row's file among all the files, where there are several.
+FILE = Column("file", types.INTEGER)
 _CELL, _TIMES = Column("incql_cell", types.TEXT), Column("incql_times", types.INTEGER)
 
 
@@ -124,6 +127,9 @@ def split_cells(text: Expr, of: DataType | None) -> Cells:
 
 def distinct_cells(table: Relation, text: Expr, condition: Expr) -> tuple[Relation, Expr, Expr]:
     """A relation of each cell that meets the condition, once; the cell; and its count."""
+    if isinstance(table, FileTable):
+        # As they are, since what is counted of them then merges, and no cell needs to be saved.
+        return Filter(table, condition), text, Literal(1)
     keys, counts = ((_CELL.name, text),), ((_TIMES.name, call("count")),)
     return Aggregate(Filter(table, condition), keys, counts), _CELL, _TIMES
 

@@ -244,7 +244,8 @@ class Increments:
             f"{_counted(self.rows[source][1], 'row')} of {_counted(others, 'file')}"
         )
         if searched := len(memory.searched - memory.measured):
-            said += f", of which {searched:,} were searched for keys or addresses"
+            verb = "was" if searched == 1 else "were"
+            said += f", of which {searched:,} {verb} searched for keys or addresses"
         return note("incremental.rows", said)
 
 

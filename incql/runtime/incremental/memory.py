@@ -52,7 +52,10 @@ def _record(text: str) -> _Record | None:
     version, checksum, body = str(text).split(" ", 2)
     if digest(body) != checksum:
         raise ValueError
-    return _Record(*json.loads(body), is_changed=False) if int(version) == FORMAT_VERSION else None
+    if int(version) != FORMAT_VERSION:
+        return None
+    stamp, content, token, states = json.loads(body)
+    return _Record(stamp, content, token, states, is_changed=False)
 
 
 def _content(path: str) -> str:
@@ -75,7 +78,6 @@ class SourceMemory:
         self.answered = answered
         self.files: Sequence[KnownFile] = ()
         self.sizes: list[int] = []
-        self.is_used = False
         # The files whose rows this run has measured, and those in which it has only searched.
         self.measured: set[int] = set()
         self.searched: set[int] = set()
@@ -97,7 +99,7 @@ class SourceMemory:
 
     def use(self, files: Sequence[KnownFile], *, is_every_file: bool = True) -> None:
         saved = self._saved()
-        self.files, self.sizes, self.is_used = files, [], True
+        self.files, self.sizes = files, []
         self._keys = [digest(file.label) for file in files]
         self._records = {
             key: self._current(file, saved.get(key))

@@ -84,7 +84,9 @@ class Tallier:
         assert isinstance(engine, DuckDBEngine)
         return placed_at(table_of_states(engine.connection, names, types, rows), self._site)
 
-    def states(self, tally: Tally, units: Sequence[Files], *, is_search: bool = False) -> FileStates:
+    def states(
+        self, tally: Tally, units: Sequence[Files], *, is_search: bool = False
+    ) -> FileStates:
         """The files of a unit are measured together, and their states hold only together."""
         memory, table = memory_of(tally.split.table), tally.split.table
         keys = {
@@ -93,7 +95,9 @@ class Tallier:
             for tokens in [digest(" ".join(map(memory.token, unit))) if unit[1:] else ""]
             for file in unit
         }
-        found = {f: {s: memory.recalled(f, key) for s, key in own.items()} for f, own in keys.items()}
+        found = {
+            f: {s: memory.recalled(f, key) for s, key in own.items()} for f, own in keys.items()
+        }
         stale: dict[tuple[Signature, ...], list[Files]] = {}
         for unit in units:
             if missing := tuple(s for s in tally.states if any(not found[f][s] for f in unit)):
@@ -120,7 +124,9 @@ class Tallier:
             rows, values, keys = with_file(rows), [FILE, *values], keys + 1
         columns = numbered(values)
         plan: Relation = Aggregate(rows, columns[:keys], columns[keys:])
-        types, texts = self.fetch(Limit(plan, MOST_GROUPS + 1) if keys else plan, is_search=is_search)
+        types, texts = self.fetch(
+            Limit(plan, MOST_GROUPS + 1) if keys else plan, is_search=is_search
+        )
         if len(texts) > MOST_GROUPS or not all(map(is_plain_type, types)):
             raise TooManyGroupsError
         by_file: dict[int, Texts] = {file: [] for file in files}
@@ -161,7 +167,9 @@ def _assembled(tally: Tally, found: Mapping[int, Mapping[Signature, _State]]) ->
     if keys:
         [(signature, order)] = tally.states.items()
         pick = [*range(keys), *(keys + order.index(place) for place in range(len(order)))]
-        rows = {f: [[row[i] for i in pick] for row in own[signature][1]] for f, own in found.items()}
+        rows = {
+            f: [[row[i] for i in pick] for row in own[signature][1]] for f, own in found.items()
+        }
         return FileStates([first[signature][0][i] for i in pick], rows)
     of_place = {place: each for each, places in tally.states.items() for place in places}
     signatures = [of_place[place] for place in range(len(tally.parts))]
