@@ -22,6 +22,7 @@ nav:
       - Watch for drift: drift.md
       - Find anomalies: anomalies.md
       - Keep a history: history.md
+      - Check only what changed: incremental.md
       - Replay a nightly job: nightly.md
       - Use pytest: pytest.md
       - Store rule sets: rule-sets.md

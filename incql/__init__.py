@@ -6,7 +6,7 @@ The public names are listed in `incql.api`, and load on first use so that the co
 from importlib import import_module as _import_module
 from typing import TYPE_CHECKING
 
-__version__ = "0.1.0"
+from incql.ir.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from incql.api import *  # noqa: F403

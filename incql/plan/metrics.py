@@ -92,7 +92,8 @@ class States:
     @cached_property
     def measured(self) -> Aggregate:
         outputs = tuple((column.name, part) for part, column in self.columns.items())
-        return MeasuredGroups(self.metrics[0].relation, self.metrics[0].groups, outputs)
+        relation, groups = self.metrics[0].relation, self.metrics[0].groups
+        return (MeasuredGroups if groups else Aggregate)(relation, groups, outputs)
 
     def merged(self, states: Relation) -> Aggregate:
         """The states of a whole, from the rows that hold those of its parts."""

@@ -43,7 +43,7 @@ from incql.runtime.deadline import Deadline
 from incql.runtime.moves import Moves
 from incql.runtime.options import Options
 from incql.runtime.redaction import WITHHELD_SQL, HiddenNames, redact_error
-from incql.runtime.remembering import History, StateStore
+from incql.runtime.remembering import History, Increments, StateStore
 from incql.runtime.sites import OpenSites, Sites
 from incql.runtime.transport import Intake, Shipper
 from incql.sql.dialect import DUCKDB
@@ -53,7 +53,6 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
     from incql.engines.moving import MovingDescription
-    from incql.runtime.incremental.increments import Increments
 
 Result = TypeVar("Result")
 OpenHistory = Callable[["Run", Needs], History]

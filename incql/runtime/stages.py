@@ -123,9 +123,9 @@ def _start_increments(run: Run) -> None:
             hint="pass --history FILE or Session(history=…), or set history in incql.toml",
         )
     if options.optimize:
-        from incql.runtime.incremental.increments import Increments
+        from incql.runtime.incremental.increments import RunIncrements
 
-        run.increments = Increments(run, run.open_states(options.history, run.record.period))
+        run.increments = RunIncrements(run, run.open_states(options.history, run.record.period))
 
 
 def _known_violations(run: Run, tasks: Sequence[Task]) -> KnownViolations | None:

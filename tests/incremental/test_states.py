@@ -90,10 +90,11 @@ def test_old_files_are_not_even_opened(check, monkeypatch):
     check("unique(.id)")
     deliver(4, "csv")
     opened, start = [], delimited.CsvFile.__init__
-    spy = lambda self, source, file, *rest: (
-        opened.append(file.label),
-        start(self, source, file, *rest),
-    )[1]
+
+    def spy(self, source, file, *rest):
+        opened.append(file.label)
+        start(self, source, file, *rest)
+
     monkeypatch.setattr(delimited.CsvFile, "__init__", spy)
     check("unique(.id)")
     # The first file's first rows are the sample that suggests the types.
@@ -180,7 +181,7 @@ def test_equal_numbers_have_no_spread(check):
 
 @pytest.mark.parametrize("is_old", [False, True])
 def test_a_file_rewritten_with_the_same_size_and_time(check, monkeypatch, is_old):
-    """A young file is told by its bytes even if no clock has ticked, and an old one by its clock."""
+    """A young file is told by its bytes, even if no clock has ticked."""
     if is_old:
         monkeypatch.setattr(memory, "_TICK_NANOSECONDS", 0)
     else:

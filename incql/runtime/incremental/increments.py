@@ -12,7 +12,6 @@ from zoneinfo import ZoneInfo
 import duckdb
 from attrs import evolve
 
-from incql import __version__
 from incql.ir.build import call, count_where
 from incql.ir.diagnostics import ExecutionDiagnostic, note, warning
 from incql.ir.errors import IncqlError
@@ -25,6 +24,7 @@ from incql.ir.printing import shortened
 from incql.ir.relations import Aggregate, Filter, Limit, Project, Relation, Sort, nodes
 from incql.ir.sources import FileSource, IcebergTable, Source
 from incql.ir.tables import LoadedTable
+from incql.ir.version import __version__
 from incql.plan.federation import unplaced
 from incql.plan.incremental.merging import Merging, Tally, tally_of
 from incql.plan.incremental.signatures import Signature, Signer, UnrepeatableError, combined
@@ -62,7 +62,7 @@ def _identity(table: FileTable) -> str:
     return repr([(memory.token(file), peculiarities.get(file)) for file in table.chosen])
 
 
-class Increments:
+class RunIncrements:
     def __init__(self, run: Run, store: StateStore) -> None:
         self._run, self._store, self._tallier = run, store, Tallier(run)
         self._memories: dict[Source, SourceMemory] = {}
@@ -74,7 +74,6 @@ class Increments:
         self._units = cache(self._find_units)
         # Each count that was merged, by file, which tells where its rows are.
         self._counts: dict[tuple[FileTable, Signature], dict[int, int]] = {}
-        # For each source that had states, its rows that were read and those that were not.
         self.rows: dict[Source, tuple[int, int]] = {}
 
     def memory(self, source: Source) -> SourceMemory | None:
@@ -153,7 +152,6 @@ class Increments:
         return self._counts.get((split.table, signature))
 
     def narrowed(self, listing: Listing) -> Listing:
-        """The same addresses, from just the files that have them."""
         query = listing.query
         # The listing's own query meets any fault again, and reports it.
         with suppress(IncqlError):
@@ -216,7 +214,6 @@ class Increments:
         return [note("incremental.in_full", each) for each in said]
 
     def close(self, tasks: Sequence[Task]) -> list[ExecutionDiagnostic]:
-        """Save the states, and say what they saved."""
         said = self.what_runs_in_full(tasks)
         for source, memory in self._memories.items():
             said += memory.diagnostics
