@@ -50,7 +50,7 @@ class SharedKeys:
         saved = memory.recalled(None, signature.text) or ()
         known = [tuple(map(places.__getitem__, s)) for s in saved if places.keys() >= set(s)]
         new = tuple(sorted(set(table.chosen).difference(*known)))
-        links = self._links(new) if new and table.chosen[1:] else ()
+        links = self._links(new) if new else ()
         units = _joined([*known, *((file,) for file in new)], links)
         names = {file: name for name, file in places.items()}
         memory.keep(None, signature.text, [[names[file] for file in unit] for unit in units])
@@ -59,7 +59,7 @@ class SharedKeys:
     def _links(self, new: Files) -> list[tuple[int, int]]:
         """Each file that has a key of a new file, with the first new file that has it."""
         ours, theirs = self._meeting(new)
-        if not ours:
+        if not theirs:
             return []
 
         def keyed(files: Files) -> Relation:
