@@ -10,7 +10,7 @@ from pathlib import Path
 from statistics import median
 
 import incql
-from tests.benchmark import data, dbt_project, other_rows, suggesting, text_files
+from tests.benchmark import data, dbt_project, incremental, other_rows, suggesting, text_files
 from tests.benchmark.known import known_violations
 from tests.benchmark.recording import recording
 from tests.benchmark.timing import in_turns, run
@@ -28,6 +28,7 @@ PARTS = (
     "growth",
     "flights",
     "history",
+    "incremental",
     "known",
     "other-rows",
     "suggest",
@@ -161,11 +162,14 @@ def main(arguments=None):
     compileall.compile_dir(Path(incql.__file__).parent, quiet=1)
     if "other-rows" in options.only:
         other_rows.print_ratios(options.folder, options.scale, options.rounds)
+    if "incremental" in options.only:
+        suite = partial(check, HERE / "suite.incql")
+        incremental.report(options, CONTENDERS, suite, violation_counts)
     if "known" in options.only:
         known_violations(options)
     if "dbt" in options.only and not options.no_peers:
         dbt_project.report(options, peer_python(options.folder, "dbt", dbt_project.REQUIREMENTS))
-    if set(options.only) <= {"other-rows", "known", "dbt"}:
+    if set(options.only) <= {"other-rows", "known", "dbt", "incremental"}:
         return
     table = data.lineitem(options.folder, options.scale)
     files = {"Parquet": table, "Shuffled": data.shuffled(table)}

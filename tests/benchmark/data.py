@@ -78,6 +78,19 @@ def shuffled(table):
         )
 
 
+def in_files(table, count):
+    """A folder of the table's rows in order, cut between orders, as daily loads would be."""
+    folder = table.with_name(f"{table.stem}-in-{count}")
+    folder.mkdir(exist_ok=True)
+    with _connect(table.parent) as db:
+        [(last,)] = db.execute(f"SELECT max(l_orderkey) FROM {quoted(table)}").fetchall()
+        step = last // count + 1
+        for n in range(count):
+            keys = f"l_orderkey >= {n * step} AND l_orderkey < {(n + 1) * step}"
+            _copy(db, f"FROM {quoted(table)} WHERE {keys}", folder / f"{n:03}.parquet")
+    return folder
+
+
 def as_csv(table, rows):
     with _connect(table.parent) as db:
         return _copy(
