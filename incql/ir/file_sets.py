@@ -26,6 +26,8 @@ class Memory(Protocol):
     """What earlier runs saved of one source's files, which are known by their places."""
 
     files: Sequence[KnownFile]
+    # False under redaction, when it may keep counts alone.
+    keeps_values: bool
     # Those whose rows this run has read.
     measured: set[int]
 

@@ -169,6 +169,9 @@ def _describe_as(
         from incql.engines.duckdb.arrow_sources import describe_ipc
 
         return describe_ipc(connection, source, files, context.memory)
+    if context.memory and not context.memory.keeps_values:
+        # Text is typed by examples of its cells.
+        context = evolve(context, memory=None)
     if file_format == "json":
         from incql.engines.duckdb.json_files import describe_json
 

@@ -87,6 +87,7 @@ class RunIncrements:
             f"{__version__} {duckdb.__version__} {self._run.clock.timezone}",
             self._store,
             lambda plan: unplaced(with_subsets(self._rewritten(plan, self._merged, Aggregate))),
+            keeps_values=not self._run.options.redact,
         )
         return self._memories[source]
 
@@ -207,7 +208,7 @@ class RunIncrements:
             for reason, names in by_reason.items()
         ]
         said += (
-            f"{self._run.shown(source.label)} is read in full: no states are kept of its kind"
+            f"{self._run.shown(source.label)} is read in full, since it can have no states"
             for source, table in self._run.tables.items()
             if isinstance(table, LoadedTable) and _file_table(table) is None
         )

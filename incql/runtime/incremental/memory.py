@@ -73,9 +73,11 @@ class SourceMemory:
         setting: str,
         store: StateStore,
         answered: Callable[[Relation], Relation],
+        *,
+        keeps_values: bool,
     ) -> None:
         self.label, self._key, self._setting, self._store = label, key, setting, store
-        self.answered = answered
+        self.answered, self.keeps_values = answered, keeps_values
         self.files: Sequence[KnownFile] = ()
         self.sizes: list[int] = []
         # The files whose rows this run has measured, and those in which it has only searched.
