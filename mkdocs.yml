@@ -12,6 +12,7 @@ validation:
   anchors: warn
 nav:
   - Tutorial: index.md
+  - Install: install.md
   - How to:
       - Check data frames: frames.md
       - Explore a table: exploring.md

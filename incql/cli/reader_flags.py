@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from incql.cli.flag_help import READER_PREFIX
 from incql.cli.flags import Flags, split_commas, split_pairs
 from incql.ir.locations import Location
 from incql.readers.options import FORMAT_OPTIONS, READER_OPTIONS, ReaderOption
@@ -17,7 +18,6 @@ if TYPE_CHECKING:
     from incql.frame.lazy import LazyFrame
     from incql.session.session import Session
 
-_PREFIX = "read_"
 # Among the flags: the reader options of the run config.
 CONFIGURED = "configured_reader_options"
 
@@ -42,14 +42,14 @@ def _flag(name: str, option: ReaderOption) -> Callable[[Any], Any]:
         more = {"is_flag": True, "default": None}
     elif value.endswith("…"):
         more |= {"multiple": True, "callback": _pairs if "=" in value else _texts}
-    return click.option(spelling_of(name, option), _PREFIX + name, help=option.help, **more)
+    return click.option(spelling_of(name, option), READER_PREFIX + name, help=option.help, **more)
 
 
 def _options(flags: Flags) -> dict[str, Any]:
     return {
-        name.removeprefix(_PREFIX): value
+        name.removeprefix(READER_PREFIX): value
         for name, value in flags.items()
-        if name.startswith(_PREFIX) and value is not None
+        if name.startswith(READER_PREFIX) and value is not None
     }
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from incql.cli.flag_help import FlagsByTopic
 from incql.cli.flags import given, with_flags
 from incql.cli.option_flags import options_in
 from incql.cli.reader_flags import READER_FLAGS
@@ -16,7 +17,7 @@ from incql.cli.violation_flags import VIOLATION_FLAGS
 from incql.runtime.options import Place
 
 
-@click.command("check")
+@click.command("check", cls=FlagsByTopic)
 @with_flags(SUITE_FLAGS, VIOLATION_FLAGS, REPORT_FLAGS, READER_FLAGS, SESSION_FLAGS)
 def command(**flags: Any) -> int:
     """Observe a suite, report, and gate.

@@ -9,6 +9,7 @@ import click
 from incql.checks.drift import METHODS
 from incql.cli.console import say, show
 from incql.cli.explore_flags import EXPLORE_FLAGS, exploring, wants_json
+from incql.cli.flag_help import FlagsByTopic
 from incql.cli.flags import given, split_commas, with_flags
 from incql.cli.reader_flags import READER_FLAGS
 from incql.cli.session_flags import SESSION_FLAGS, relation_of
@@ -33,7 +34,7 @@ _DRIFT_FLAGS = (
 )
 
 
-@click.command("drift")
+@click.command("drift", cls=FlagsByTopic)
 @with_flags(EXPLORE_FLAGS, _DRIFT_FLAGS, READER_FLAGS, SESSION_FLAGS)
 def command(**flags: Any) -> int:
     """Rank a table's columns by their drift from a reference.

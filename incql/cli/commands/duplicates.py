@@ -8,12 +8,13 @@ import click
 
 from incql.cli.console import show
 from incql.cli.explore_flags import EXPLORE_FLAGS, exploring, wants_json
+from incql.cli.flag_help import FlagsByTopic
 from incql.cli.flags import split_commas, with_flags
 from incql.cli.reader_flags import READER_FLAGS
 from incql.cli.session_flags import SESSION_FLAGS
 
 
-@click.command("duplicates")
+@click.command("duplicates", cls=FlagsByTopic)
 @click.option(
     "--key",
     metavar="COLUMN,…",

@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from incql.cli.console import show
+from incql.cli.flag_help import FlagsByTopic
 from incql.cli.flags import with_flags
 from incql.cli.option_flags import options_in
 from incql.cli.reader_flags import READER_FLAGS
@@ -15,7 +16,7 @@ from incql.cli.suite_flags import SUITE_FLAGS, suite_of
 from incql.runtime.options import Place
 
 
-@click.command("explain")
+@click.command("explain", cls=FlagsByTopic)
 @with_flags(SUITE_FLAGS, READER_FLAGS, SESSION_FLAGS)
 def command(**flags: Any) -> int:
     """Show a suite's plan and its SQL, without running a check."""

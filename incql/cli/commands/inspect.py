@@ -7,12 +7,13 @@ from typing import Any
 import click
 
 from incql.cli.console import show
+from incql.cli.flag_help import FlagsByTopic
 from incql.cli.flags import with_flags
 from incql.cli.reader_flags import READER_FLAGS
 from incql.cli.session_flags import SESSION_FLAGS, relation_of, session_of
 
 
-@click.command("inspect")
+@click.command("inspect", cls=FlagsByTopic)
 @click.argument("file")
 @click.option(
     "--rows", type=click.IntRange(0, 1000), default=5, metavar="N", help="Rows to show. Default: 5."

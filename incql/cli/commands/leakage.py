@@ -8,6 +8,7 @@ import click
 
 from incql.cli.console import show
 from incql.cli.explore_flags import EXPLORE_FLAGS, exploring, wants_json
+from incql.cli.flag_help import FlagsByTopic
 from incql.cli.flags import Flags, given, split_commas, with_flags
 from incql.cli.reader_flags import READER_FLAGS
 from incql.cli.session_flags import SESSION_FLAGS
@@ -23,7 +24,7 @@ def _refuse_half_a_question(flags: Flags) -> None:
         raise click.UsageError("name the column to predict with --target")
 
 
-@click.command("leakage")
+@click.command("leakage", cls=FlagsByTopic)
 @click.option("--target", metavar="COLUMN", help="The column to predict.")
 @click.option(
     "--features",

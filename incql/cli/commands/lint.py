@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from incql.cli.console import say, show
+from incql.cli.flag_help import FlagsByTopic
 from incql.cli.flags import Flags, with_flags
 from incql.cli.reader_flags import READER_FLAGS
 from incql.cli.run_config import UNSET
@@ -50,7 +51,7 @@ def _read(session: Session, flags: Flags) -> tuple[Lint, str]:
     return lint, "the rule set"
 
 
-@click.command("lint")
+@click.command("lint", cls=FlagsByTopic)
 @with_flags(_LINT_FLAGS, READER_FLAGS, SESSION_FLAGS)
 def command(**flags: Any) -> int:
     """List a suite's faults, without running a check.

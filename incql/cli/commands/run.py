@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from incql.cli.flag_help import FlagsByTopic
 from incql.cli.flags import given, with_flags
 from incql.cli.option_flags import options_in
 from incql.cli.reader_flags import READER_FLAGS
@@ -20,18 +21,18 @@ _PART_FLAGS = (
     click.option(
         "--quarantined",
         metavar="FILE",
-        help="Write the rows that violate a QUARANTINE check to this file.",
+        help="Write the rows that QUARANTINE sets aside.",
     ),
 )
 
 
-@click.command("run")
+@click.command("run", cls=FlagsByTopic)
 @with_flags(SUITE_FLAGS, _PART_FLAGS, VIOLATION_FLAGS, REPORT_FLAGS, READER_FLAGS, SESSION_FLAGS)
 def command(**flags: Any) -> int:
     """Observe a suite, gate, and then write its outputs.
 
     It writes the files that the flags name (.csv, .parquet or .jsonl) and those of the script's
-    own write_… calls. If the gate does not pass, it writes no data.
+    write_… calls, unless the gate does not pass.
     """
     from incql.outputs.files import refuse_irreplaceable
 

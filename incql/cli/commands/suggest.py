@@ -9,12 +9,13 @@ import click
 
 from incql.cli.console import show
 from incql.cli.explore_flags import EXPLORE_FLAGS, exploring, wants_json
+from incql.cli.flag_help import FlagsByTopic
 from incql.cli.flags import with_flags
 from incql.cli.reader_flags import READER_FLAGS
 from incql.cli.session_flags import SESSION_FLAGS
 
 
-@click.command("suggest")
+@click.command("suggest", cls=FlagsByTopic)
 @click.option("--output", metavar="FILE", help="Also write the suite to this file.")
 @with_flags(EXPLORE_FLAGS, READER_FLAGS, SESSION_FLAGS)
 def command(**flags: Any) -> int:

@@ -20,8 +20,7 @@ from incql.outputs.tables import append_with_sqlalchemy, not_appended
 _SERVERS = {"sqlite": Sqlite, "mysql": MySql, "mariadb": MySql, "postgresql": Postgres}
 # What to install, by a missing module or by the scheme that has no dialect.
 _PACKAGES = {
-    "pymysql": '"incql[mysql]"',
-    "psycopg": '"incql[postgres]"',
+    "psycopg": '"psycopg[binary]"',
     "MySQLdb": "mysqlclient",
     "mysql": "mysql-connector-python",
     "snowflake": "snowflake-sqlalchemy",
