@@ -61,8 +61,11 @@ class _Writer:
         # The one table that has checks is given on the command line, if the file does not place it.
         first = tables[0]
         is_open = len(self.rules) == 1 and first.location is None and not first.options
-        self._tables = tables[1:] if is_open else tables
-        self.variables = _variables(self._tables) | ({first.name: DATA} if is_open else {})
+        # Beside other tables it keeps its name, so that `--data` can bind them all alike.
+        is_named = len(tables) > 1 and first.name != DATA
+        self._open = first if is_open else None
+        self._tables = tables[1:] if is_open and not is_named else tables
+        self.variables = {first.name: DATA} | _variables(self._tables)
 
     def _variable(self, frame: LazyFrame) -> str:
         variable = self.variables[frame.label]
@@ -77,7 +80,7 @@ class _Writer:
                 for name, value in table.options.items()
             )
             reading = f"{table.reader}({self._place(table)}{''.join(options)})"
-            yield f"{self.variables[table.name]} = {reading}"
+            yield f"{self.variables[table.name]} = {DATA if table is self._open else reading}"
 
     def _place(self, table: Table) -> str:
         """A file that the rules do not place is given on the command line."""

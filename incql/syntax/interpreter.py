@@ -152,16 +152,20 @@ class Interpreter:
         used = self._inputs.used_relations
         was_used = name in used
         used.discard(name)
-        value = evaluator.evaluate(expression)
+        given = self._inputs.relations
+        # `orders = DATA` takes its relation under either name.
+        is_data = expression.data == "name" and expression.children == [DATA]
+        is_by_name = is_data and name in given and DATA not in given
+        value = evaluator.scope.value(name) if is_by_name else evaluator.evaluate(expression)
         # `orders = orders.filter(…)` builds on the relation given, which must not undo the step.
         builds_on_given = name in used
         used.update([str(name)] * was_used)
-        if name in self._inputs.relations and name != DATA and not builds_on_given:
+        if name in given and name != DATA and not builds_on_given:
             if not isinstance(value, LazyFrame):
                 raise DeclarationError(
                     f"`{name}` is {kind_of(value)}, so a relation cannot replace it"
                 )
-            value = replacing(value, self._inputs.relations[name])
+            value = replacing(value, given[name])
         if isinstance(value, LazyFrame):
             value = self._program.relations[str(name)] = value.named(str(name))
         evaluator.scope.define(str(name), value)

@@ -101,9 +101,10 @@ def test_an_input_that_fits_nothing_is_refused(arguments, said, capsys):
     assert said in capsys.readouterr().err
 
 
-def test_data_stands_for_the_one_table_that_has_rules():
+@pytest.mark.parametrize("orders", [["orders.csv"], ["--data", "orders=orders.csv"]])
+def test_the_one_table_that_has_rules_is_given_as_data_or_by_its_name(orders):
     Path("one.yml").write_text(SCHEMA.partition("  - name: customers")[0])
-    found = checked_both_ways("one.yml", "orders.csv", "--data", "customers=customers.csv")
+    found = checked_both_ways("one.yml", *orders, "--data", "customers=customers.csv")
     assert statuses(found)[RELATIONSHIP] == "failed"
 
 
