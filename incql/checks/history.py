@@ -48,7 +48,7 @@ class SchemaChangeRule(SchemaRule):
 
 
 def last_runs_of(assertion: QualityAssertion) -> list[Expr]:
-    """The metrics of which the assertion asks for `last_run`."""
+    """The calls of `last_run` in the assertion."""
 
     def nodes(value: object) -> list[Expr]:
         if isinstance(value, tuple):

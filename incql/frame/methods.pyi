@@ -80,8 +80,10 @@ class ExpressionMethods(Checkable):
         """Whether the source stores the value as a date or time, and not as text or a number."""
     def json_value(self, path: str) -> ColumnExpr:
         """The value at a path such as `$.items[0].sku` in JSON text; null if there is none."""
-    def last_run(self) -> ColumnExpr:
-        """The aggregate's value in the latest earlier period of the history."""
+    def last_run(self, span: Any | None = None) -> ColumnExpr:
+        """The aggregate's value in the latest earlier period of the history, or over a `span`
+        such as `"mean of 7"` or `"7 days ago"`.
+        """
     def least(self, *others: ValueLike | None) -> ColumnExpr:
         """The smallest of the values that are not null."""
     def length(self) -> ColumnExpr:

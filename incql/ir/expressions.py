@@ -278,8 +278,8 @@ def is_last_run(node: Expr) -> bool:
 
 
 def last_runs(*roots: Expr) -> list[Expr]:
-    """The metrics of which these expressions ask for `last_run`."""
-    return list(dict.fromkeys(node.operands[0] for node in walk(*roots) if is_last_run(node)))
+    """The calls of `last_run` in these expressions."""
+    return list(dict.fromkeys(filter(is_last_run, walk(*roots))))
 
 
 def has_aggregate(expression: Expr) -> bool:

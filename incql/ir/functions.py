@@ -249,8 +249,10 @@ _FOR_USERS = (
              "The value as text; a cell of a text file as it was written."),
     Function("now", types.INSTANT, _PLAIN, (), "The instant of the run."),
     Function("today", types.DATE, _PLAIN, (), "The date of the run."),
-    Function("last_run", _first, Trait.PICKS, (Parameter("metric", Takes.ANY),),
-             "The aggregate's value in the latest earlier period of the history."),
+    Function("last_run", _first, Trait.PICKS,
+             (Parameter("metric", Takes.ANY), Parameter("span", Takes.CONSTANT, True)),
+             "The aggregate's value in the latest earlier period of the history, or over a "
+             '`span` such as `"mean of 7"` or `"7 days ago"`.'),
     Function("count", _INT, _COUNT, (Parameter("value", Takes.ANY, True),),
              "The rows, or the values that are not null.", Merge.ADD),
     Function("count_if", _INT, _COUNT, (_CONDITION,),

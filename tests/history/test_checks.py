@@ -8,7 +8,16 @@ from decimal import Decimal
 import pyarrow as pa
 import pytest
 
-from incql import DeclarationError, Session, gate, no_anomaly, parse_quality, row_count, run_script
+from incql import (
+    DeclarationError,
+    Session,
+    col,
+    gate,
+    no_anomaly,
+    parse_quality,
+    row_count,
+    run_script,
+)
 from incql.functions import last_run
 from incql.history.timeline import accept, prune, read_timeline
 from incql.storage import load_checks, save_checks
@@ -44,6 +53,25 @@ def test_a_rerun_replaces_its_period_and_is_compared_with_the_one_before(nightly
     assert [run.record.period for run in read_timeline(str(store)).runs] == [day(0), day(1), day(2)]
     # A backfill sees nothing later.
     assert statuses(nightly(-1, rows(1), KEEPS_UP)) == ["skipped"]
+
+
+def test_a_span_reads_several_periods_or_one_day(nightly):
+    for at, size in {0: 90, 1: 10, 2: 40, 4: 30}.items():
+        nightly(at, rows(size, total=0.5), f"{KEEPS_UP}\nsum(.total) > 0")
+    checks = """
+        last_run(row_count(), "mean of 9") == 42.5
+        round(last_run(row_count(), "mean of 3"), 5) == 26.66667
+        last_run(row_count(), "min of 2") == 30 and last_run(row_count(), "max of 3") == 40
+        last_run(sum(.total), "mean of 2") == 17.5
+        last_run(row_count(), "4 days ago") == 10
+        row_count() > last_run(row_count(), "min of 3")
+        last_run(row_count(), "2 days ago") > 0
+        last_run(row_count(), "mean of 2") > 0 GROUP BY .id
+    """
+    found = nightly(5, rows(10, total=0.5), checks)
+    assert statuses(found) == ["passed"] * 5 + ["failed", "skipped", "unsupported"]
+    with pytest.raises(DeclarationError, match='like "mean of 7"'):
+        last_run(col("id").count(), "median of 3")
 
 
 def test_a_metric_outlasts_a_bound_name_or_message_but_not_a_filter(nightly):

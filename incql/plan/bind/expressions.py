@@ -154,7 +154,7 @@ class ExpressionBinder:
         if name == "last_run":
             if self.clock.last_run is None:
                 raise PlanError("last_run() has a value only in a check that is observed")
-            return self.clock.last_run(node.arguments[0], self.bind)
+            return self.clock.last_run(node, self.bind)
         if calls(node, Trait.AGGREGATE):
             return self._aggregate(node)
         if calls(node, Trait.WINDOW):

@@ -25,7 +25,7 @@ _PROBES = [datetime(y, m, 15, tzinfo=UTC) for y in (2000, 2012, 2024) for m in r
 class Clock:
     now: datetime
     timezone: str
-    # What `last_run` gives of a metric, given how to bind the keys of a group.
+    # What a call of `last_run` gives, given how to bind the keys of a group.
     last_run: Callable[[Expr, Callable[[Expr], Bound]], Bound] | None = None
 
 

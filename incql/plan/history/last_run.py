@@ -3,7 +3,11 @@
 from __future__ import annotations
 
 import copy
+import statistics
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from datetime import date
+from decimal import Decimal
+from typing import Any
 
 from attrs import evolve
 
@@ -11,21 +15,22 @@ from incql.checks.history import AnomalyRule, last_runs_of
 from incql.checks.observation import QualityMetric, Violation
 from incql.checks.rules import AggregateRule, Rule
 from incql.checks.trends import Period, Trend, plotted
-from incql.frame.column import apply
+from incql.frame.column import ColumnExpr
 from incql.ir import literals
 from incql.ir.build import NO_TEXT, all_of, call, case, is_true, negated
 from incql.ir.diagnostics import warning
 from incql.ir.errors import PlanError, UnsupportedError
-from incql.ir.expressions import Call, Cast, Expr, Literal, calls, conjuncts, walk
+from incql.ir.expressions import Cast, Expr, Literal, calls, conjuncts, walk
 from incql.ir.functions import Trait
 from incql.ir.printing import print_expression, shortened
+from incql.ir.spans import RunSpan, span_of
 from incql.ir.types import NULL_TYPE, DataType, Kind, Scalar, widest
 from incql.plan.bind.aggregates import AggregateBinder
 from incql.plan.bind.bound import Bound, constant, null_of
 from incql.plan.breakdown import Breakdown
 from incql.plan.history.detector import Nature
 from incql.plan.history.figures import Figures, refuse_remembering
-from incql.plan.history.naming import metric_name
+from incql.plan.history.naming import PERIODS_PLOTTED, metric_name
 from incql.plan.history.series import nature_of
 from incql.plan.lower.base import (
     Listing,
@@ -41,6 +46,12 @@ from incql.plan.past import Memo, Readings
 
 # Each earlier group is a branch of the query.
 _MOST_GROUPS = 1_000
+_SUMMARIES: dict[str, Callable[[list[Any]], Any]] = {
+    "mean": statistics.mean,
+    "min": min,
+    "max": max,
+}
+_MEAN_PLACES = 6
 Lowering = Callable[[Rule, Sequence[Planning]], LoweredCheck]
 
 
@@ -60,12 +71,34 @@ def _value(text: str | None, of: DataType) -> Bound | None:
     return None if value is None else constant(value)
 
 
+def _over(
+    span: RunSpan, runs: Sequence[tuple[date, Readings]], period: date, of: DataType
+) -> str | None:
+    """An ungrouped metric's value over the span, as it would be stored."""
+    texts = [(at, text) for at, own in runs if "" in own and (text := own[""].value) is not None]
+    if span.summary is None:
+        day = period.toordinal() - span.size
+        return next((text for at, text in reversed(texts) if at.toordinal() == day), None)
+    if not of.is_number:
+        raise PlanError(f"last_run() takes the {span.summary} of numbers only")
+    last = [text for _, text in texts[-span.size :] if literals.parse_number(text) is not None]
+    if not last:
+        return None
+    if of.kind is Kind.FLOAT:
+        return repr(_SUMMARIES[span.summary](list(map(float, last))))
+    exact = _SUMMARIES[span.summary](list(map(Decimal, last)))
+    return f"{exact:.{min(-exact.as_tuple().exponent, of.scale + _MEAN_PLACES)}f}"
+
+
 class LastRunCheck(LoweredCheck):
     """With no earlier value it is skipped, and so is a group that has none."""
 
     def __init__(self, rule: Rule, sides: Sequence[Planning], lower: Lowering) -> None:
         super().__init__(planning := sides[0])
-        assertion, metrics = planning.assertion, last_runs_of(planning.assertion)
+        assertion, asked = planning.assertion, last_runs_of(planning.assertion)
+        metrics = list(dict.fromkeys(each.operands[0] for each in asked))
+        if assertion.group_by and any(map(span_of, asked)):
+            raise UnsupportedError("last_run() takes no `span` under GROUP BY")
         if len(sides) > 1 or isinstance(rule, AnomalyRule):
             raise UnsupportedError(f"last_run() cannot stand in {assertion.kind}")
         for metric in metrics:
@@ -79,7 +112,7 @@ class LastRunCheck(LoweredCheck):
         self._figures = Figures(planning, metrics)
         self._names = {metric: metric_name(metric, assertion) for metric in metrics}
         self._cells: dict[str, Sequence[str | None]] = {}
-        self._earlier = {metric: self._recalled(metric) for metric in metrics}
+        self._earlier = {each: self._recalled(each) for each in asked}
         self._known = [g for g in self._cells if all(g in v for v in self._earlier.values())]
         if len(self._cells) > _MOST_GROUPS:
             raise PlanError(
@@ -88,16 +121,22 @@ class LastRunCheck(LoweredCheck):
         binder = copy.copy(planning.binder)
         binder.clock = evolve(binder.clock, last_run=self._bound)
         if assertion.group_by:
-            for metric in metrics:
-                assertion = assertion.where(apply("last_run", metric).is_not_null())
+            for each in asked:
+                assertion = assertion.where(ColumnExpr(each).is_not_null())
         self._inner = lower(rule, [evolve(planning, assertion=assertion, binder=binder)])
         self.other = self._inner.other
         self._inner_measures = self._inner.measures() if self._known else {}
         self._condition = rule.condition.node if isinstance(rule, AggregateRule) else None
 
-    def _recalled(self, metric: Expr) -> dict[str, Bound]:
+    def _recalled(self, asked: Expr) -> dict[str, Bound]:
+        metric = asked.operands[0]
         past, of = self.planning.past, self._figures.metrics[metric].type
-        earlier = reversed(past.readings.get(self._names[metric], ()) if past else ())
+        runs = past.readings.get(self._names[metric], ()) if past else ()
+        if past and (span := span_of(asked)):
+            self._cells[""] = ()
+            value = _value(_over(span, runs, past.period, of), of)
+            return {"": value} if value else {}
+        earlier = reversed(runs)
         # A run with no rows has no mean, and must not switch the next run's check off.
         valued = (own for _, own in earlier if any(each.value is not None for each in own.values()))
         readings: Readings = next(valued, {})
@@ -107,10 +146,10 @@ class LastRunCheck(LoweredCheck):
                 values[group], self._cells[group] = value, reading.cells or ()
         return values
 
-    def _bound(self, metric: Expr, bind: Callable[[Expr], Bound]) -> Bound:
-        values = self._earlier[metric]
+    def _bound(self, asked: Expr, bind: Callable[[Expr], Bound]) -> Bound:
+        values = self._earlier[asked]
         if not values:
-            return null_of(self._figures.metrics[metric].type)
+            return null_of(self._figures.metrics[asked.operands[0]].type)
         if "" in values:
             return values[""]
         texts = [bind(field.node).text() for field in self.planning.assertion.group_by]
@@ -126,9 +165,7 @@ class LastRunCheck(LoweredCheck):
         """Whether the condition is false of an earlier group, should it have no rows now."""
         if self._condition is None or not group:
             return
-        known: dict[Expr, Bound] = {
-            Call("last_run", (metric,)): values[group] for metric, values in self._earlier.items()
-        }
+        known: dict[Expr, Bound] = {asked: values[group] for asked, values in self._earlier.items()}
         for node in walk(self._condition):
             if calls(node, Trait.AGGREGATE):
                 is_volume = nature_of(node) in (Nature.COUNT, Nature.SUM)
@@ -170,7 +207,7 @@ class LastRunCheck(LoweredCheck):
         past = self.planning.past
         for metric, name in self._names.items():
             if past and self._figures.metrics[metric].type.is_number:
-                runs = (*past.readings[name], (past.period, readings[name]))
+                runs = (*past.readings[name][-PERIODS_PLOTTED:], (past.period, readings[name]))
                 yield Trend(name, [Period(at, plotted(each[""].value)) for at, each in runs])
 
     def _with_gone(self, verdict: Verdict, groups: Sequence[str]) -> Verdict:

@@ -13,6 +13,7 @@ from incql.checks.rules import Rule
 from incql.frame.column import ColumnExpr, combine
 from incql.ir.expressions import Call, Expr, conjuncts, last_runs, rewriter
 from incql.ir.printing import print_expression
+from incql.ir.spans import span_of
 
 SCHEMA = "schema"
 ROW_COUNT = "row_count()"
@@ -57,4 +58,6 @@ def wanted_by(assertion: QualityAssertion, rule: Rule) -> dict[str, int]:
     if isinstance(rule, SchemaChangeRule):
         return {SCHEMA: 1}
     periods = 1 if assertion.group_by else PERIODS_PLOTTED
-    return {metric_name(metric, assertion): periods for metric in last_runs_of(assertion)}
+    asked = last_runs_of(assertion)
+    periods = _MOST_HOURS if any(map(span_of, asked)) else periods
+    return {metric_name(each.operands[0], assertion): periods for each in asked}
