@@ -35,6 +35,8 @@ nav:
       - Define a check: custom-checks.md
       - Bring your rules: importing.md
       - Come from dbt: from-dbt.md
+      - Come from Great Expectations: from-great-expectations.md
+      - Come from Soda: from-soda.md
       - Migrate: migrating.md
       - Come from pandera: pandera.md
   - Reference:

@@ -184,8 +184,10 @@ def is_stored_time(value: ValueLike) -> ColumnExpr:
 def json_value(value: ValueLike, path: str) -> ColumnExpr:
     """The value at a path such as `$.items[0].sku` in JSON text; null if there is none."""
 
-def last_run(metric: ValueLike) -> ColumnExpr:
-    """The aggregate's value in the latest earlier period of the history."""
+def last_run(metric: ValueLike, span: Any | None = None) -> ColumnExpr:
+    """The aggregate's value in the latest earlier period of the history, or over a `span`
+    such as `"mean of 7"` or `"7 days ago"`.
+    """
 
 def least(value: ValueLike, *others: ValueLike | None) -> ColumnExpr:
     """The smallest of the values that are not null."""

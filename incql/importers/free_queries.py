@@ -47,6 +47,16 @@ def tables_renamed(text: str, name_of: Callable[[Parts], str]) -> str:
     return f"WITH {views} SELECT * FROM ({query}\n) AS renamed" if views else query
 
 
+def relation_named(file: RuleFile, own: str, parts: Parts, *, is_exact: bool = False) -> str:
+    """`staging.orders` is not taken for `orders`, which may be another schema's table."""
+    name = ".".join(parts)
+    if len(parts) == 1 and not is_exact:
+        return table_named(file, own, parts)
+    known = next((each for each in file.tables if each.casefold() == name.casefold()), name)
+    file.tables.setdefault(known, Table(name, location=name if len(parts) > 1 else None))
+    return known
+
+
 def free_query_check(
     file: RuleFile, table: str, text: str, condition: ColumnExpr | None = None
 ) -> QualityAssertion:
@@ -55,13 +65,9 @@ def free_query_check(
     spellings = {tuple(map(str.casefold, parts)) for parts in tables_of(text)}
 
     def relation_of(parts: Parts) -> str:
-        # `sales.orders` is taken for `orders`, unless the query has two tables of that name.
-        if sum(each[-1] == parts[-1].casefold() for each in spellings) == 1:
-            return table_named(file, table, parts)
-        name = ".".join(parts)
-        known = next((each for each in file.tables if each.casefold() == name.casefold()), name)
-        file.tables.setdefault(known, Table(name, location=name if len(parts) > 1 else None))
-        return known
+        # `orders` is taken for the file's `sales.orders`, unless the query has both.
+        has_both = sum(each[-1] == parts[-1].casefold() for each in spellings) > 1
+        return relation_named(file, table, parts, is_exact=has_both)
 
     query, bound = with_plain_tables(text, dialect, relation_of)
     UserQuery(query, dialect, bound, (), is_closed=True)

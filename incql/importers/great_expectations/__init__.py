@@ -15,6 +15,11 @@ TITLE = "Great Expectations"
 _MEANINGS = rows.MEANINGS | several_columns.MEANINGS | aggregates.MEANINGS | tables.MEANINGS
 CONSTRUCTS = tuple(sorted(_MEANINGS))
 _SEVERITIES = {"critical": "error", "warning": "warning", "info": "info"}
+_HINTS = {
+    # Releases disagree on which of the two it means, and neither 0.18 nor 1.x runs it.
+    "expect_multicolumn_values_to_be_unique": "write `expect_compound_columns_to_be_unique` or "
+    "`expect_select_column_values_to_be_unique_within_record`"
+}
 # Those of an expectation, and those among its kwargs, that change no verdict.
 _NOTES = ("id", "ge_cloud_id", "meta", "notes", "expectation_context", "rendered_content")
 _REPORTING = (
@@ -44,7 +49,7 @@ def _add(stated: Entry, file: RuleFile, parameters: Parameters) -> None:
     with file.rule(DATA, kind, given.value, name=name, line=stated.line) as rule:
         _describe(rule, stated)
         if kind not in _MEANINGS:
-            raise no_counterpart(f"`{kind}`", did_you_mean(kind, _MEANINGS))
+            raise no_counterpart(f"`{kind}`", _HINTS.get(kind) or did_you_mean(kind, _MEANINGS))
         expectation = Expectation(file, parameters.filled(given), is_old)
         checks = _MEANINGS[kind](expectation)
         for part, check in (checks if isinstance(checks, dict) else {None: checks}).items():

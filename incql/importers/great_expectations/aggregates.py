@@ -6,7 +6,7 @@ from collections.abc import Callable
 from decimal import Decimal
 from typing import Any
 
-from incql.checks.arguments import choice, rate
+from incql.checks.arguments import rate
 from incql.checks.assertion import QualityAssertion
 from incql.checks.catalogue.conditions import satisfies
 from incql.checks.catalogue.schema import has_columns
@@ -17,6 +17,7 @@ from incql.importers.great_expectations.divergence import divergence_below
 from incql.importers.great_expectations.expectation import Expectation, Meaning
 from incql.importers.great_expectations.rows import in_set
 from incql.importers.ranks import ranked_value_is
+from incql.ir.errors import UnsupportedError
 
 Checks = dict[str | None, QualityAssertion]
 # By these a quantile may miss its bound.
@@ -41,7 +42,10 @@ def _share(part: ColumnExpr, whole: ColumnExpr) -> ColumnExpr:
 def _distinct_values(*, no_others: bool, all_there: bool) -> Meaning:
     def meaning(e: Expectation) -> QualityAssertion | Checks:
         members, checks = e.members(), []
-        if no_others and (inside := in_set(e)) is not None:
+        if all_there and None in e.given.get("value_set", default=()):
+            raise UnsupportedError("`value_set` has a null, which is never among distinct values")
+        # To `be_in_set` alone, an empty set is no set.
+        if no_others and (members or all_there) and (inside := in_set(e)) is not None:
             checks.append(e.scoped(inside))
         if all_there and members:
             checks.append(e.scoped(covers(e.among(members), members)))
@@ -69,9 +73,11 @@ def _slackened(bound: Any, sign: int) -> Any:
     return bound + sign * (abs(bound) * _RELATIVE_SLACK + _ABSOLUTE_SLACK)
 
 
-def _nearest_rank(value: ColumnExpr, fraction: Decimal) -> ColumnExpr:
-    """NumPy rounds a half to the even number."""
+def _rank(value: ColumnExpr, fraction: Decimal, method: str) -> ColumnExpr:
+    """For the nearest, NumPy rounds a half to the even number."""
     index = (value.count() - 1) * fraction
+    if method in ("lower", "higher"):
+        return (index.floor() if method == "lower" else index.ceil()) + 1
     return index.round() + (index % 2 == Decimal("0.5")).if_else(0, 1)
 
 
@@ -82,13 +88,14 @@ def _quantiles_between(e: Expectation) -> Checks:
     if len(bounds) != len(fractions) or any(len(pair) != 2 for pair in bounds):
         raise MalformedError("`value_ranges` must have one pair for each quantile", ranges.line)
     method = e.given.get("allow_relative_error")
-    if isinstance(method, str):
-        choice("nearest", "linear")(method)
+    method = method if isinstance(method, str) else "nearest"
+    if method not in ("nearest", "lower", "higher", "linear"):
+        raise no_counterpart(f"the interpolation `{method}`")
     checks: Checks = {}
     for fraction, (low, high) in zip(fractions, bounds, strict=True):
         ends = {"ge": _slackened(low, -1), "le": _slackened(high, 1)}
         stated = {sign: end for sign, end in ends.items() if end is not None}
-        rank = _nearest_rank(value, fraction)
+        rank = _rank(value, fraction, method)
         terms = [ranked_value_is(value, rank, *each) for each in stated.items()]
         check = (
             between(value.quantile(fraction), *ends.values())

@@ -64,7 +64,7 @@ class Expectation:
 
     def among(self, members: list[object]) -> ColumnExpr:
         """The column, as it is compared with these."""
-        return self.text if all(isinstance(each, str) for each in members) else self.value
+        return value_of(self.name, beside=members)
 
     def within(self, value: ColumnExpr, *, is_computed: bool = False) -> QualityAssertion | None:
         """None where no bound is stated."""

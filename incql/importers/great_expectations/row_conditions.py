@@ -8,7 +8,6 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Mapping
-from itertools import pairwise
 from typing import Any
 
 from incql.checks.arguments import choice, flag, text
@@ -40,15 +39,19 @@ _NODES: dict[type, str] = {
 }
 _OWN_FORM = re.compile(
     r"""\s*col\("(?P<column>[^"]+)"\)\s*(?:(?i:\.notnull\(\))|(?P<sign>[<>=!]=|[<>])\s*"""
-    r"""(?:(?P<number>[-+.\deE]+)|(?P<date>date\()?["'](?P<text>[^"']*)["'](?(date)\))))\s*"""
+    r"""(?:(?P<number>[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,2})?)"""
+    r"""|(?P<date>date\()?["'](?P<text>[^"']*)["'](?(date)\))))\s*"""
 )
 _QUERY_TOKEN = re.compile(r"""("(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')|`([^`]*)`|[&|\n]""")
 _WORDS = {"&": " and ", "|": " or ", "\n": " "}
 _TEXT_TESTS = {"startswith": "starts_with", "endswith": "ends_with", "contains": "contains_match"}
 
 
-def value_of(name: str) -> ColumnExpr:
-    return col(name).nan_to_null()
+def value_of(name: str, beside: object = None) -> ColumnExpr:
+    """A column that is compared with text, or with a list of texts, holds no NaN."""
+    others = beside if isinstance(beside, list) else [beside]
+    is_text = bool(others) and all(isinstance(each, str) for each in others)
+    return col(name) if is_text else col(name).nan_to_null()
 
 
 def _negated(condition: ColumnExpr) -> ColumnExpr:
@@ -85,7 +88,7 @@ def _of_text(condition: str, parser: str | None, is_old: bool = False) -> Column
 def _of_own_form(condition: str, is_old: bool) -> ColumnExpr:
     if (found := _OWN_FORM.fullmatch(condition)) is None:
         raise no_counterpart(f"the row_condition `{shortened(condition)}`")
-    value = value_of(found["column"])
+    value = value_of(found["column"], beside=found["text"])
     if not found["sign"]:
         return value.is_not_null()
     other = parse_number(found["number"]) if found["number"] else found["text"]
@@ -96,7 +99,7 @@ def _of_own_form(condition: str, is_old: bool) -> ColumnExpr:
 
 def _of_objects(stated: Entry) -> ColumnExpr:
     def column(key: str = "column") -> ColumnExpr:
-        return value_of(stated.child(key).require("name", text))
+        return value_of(stated.child(key).require("name", text), beside=stated.get("parameter"))
 
     match kind := stated.require("type"):
         case "and" | "or" if stated.items("conditions"):
@@ -132,12 +135,12 @@ class _PandasQuery:
         self._quoted[name] = token[2]
         return f" {name} "
 
-    def value(self, node: ast.expr | None) -> Any:
+    def value(self, node: ast.expr | None, beside: object = None) -> Any:
         match node:
             case ast.Constant(str() | int() | float() as constant):
                 return constant
             case ast.Name(name):
-                return value_of(self._quoted.get(name, name))
+                return value_of(self._quoted.get(name, name), beside)
             case ast.List(items) | ast.Tuple(items):
                 return list(map(self.value, items))
             case ast.UnaryOp(ast.USub(), ast.Constant(int() | float() as constant)):
@@ -149,13 +152,21 @@ class _PandasQuery:
             case ast.BinOp(left, sign, right) if type(sign) in _NODES:
                 return combine(_NODES[type(sign)], self.value(left), self.value(right))
             case ast.Compare(first, signs, others) if all(type(s) in _NODES for s in signs):
-                pairs = zip(signs, pairwise(map(self.value, [first, *others])), strict=True)
-                return combine("and", *(_compared(_NODES[type(s)], *pair) for s, pair in pairs))
+                return combine("and", *map(self._comparison, signs, [first, *others], others))
             case ast.Call(ast.Attribute(ast.Attribute(of, "str"), method), arguments, []):
-                return self._of_text(lit(self.value(of)), method, list(map(self.value, arguments)))
+                return self._of_text(
+                    lit(self.value(of, beside="")), method, list(map(self.value, arguments))
+                )
             case ast.Call(ast.Attribute(of, method), arguments, []):
                 return self._called(lit(self.value(of)), method, list(map(self.value, arguments)))
         raise self._refusal()
+
+    def _comparison(self, sign: ast.cmpop, left: ast.expr, right: ast.expr) -> ColumnExpr:
+        other = self.value(right)
+        # `a in b` asks whether any row has it in `b`.
+        if isinstance(sign, ast.In | ast.NotIn) and isinstance(other, ColumnExpr):
+            raise self._refusal()
+        return _compared(_NODES[type(sign)], self.value(left, beside=other), other)
 
     def _called(self, value: ColumnExpr, method: str, arguments: list[Any]) -> ColumnExpr:
         match method, arguments:

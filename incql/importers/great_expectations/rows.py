@@ -16,20 +16,21 @@ from incql.checks.catalogue.presence import is_absent, not_null
 from incql.checks.catalogue.schema import has_columns
 from incql.checks.catalogue.text import does_not_match, has_format, matches
 from incql.checks.catalogue.values import between, none_of, one_of
-from incql.frame.column import call_function, col, combine
+from incql.frame.column import ColumnExpr, call_function, col, combine
 from incql.importers.entries import no_counterpart
 from incql.importers.great_expectations.expectation import Expectation, Meaning
 from incql.importers.great_expectations.json_schemas import query_of_schema
 from incql.importers.layouts import written_in
 from incql.importers.patterns import our_pattern
 from incql.importers.scalars import as_names, as_number
+from incql.ir.errors import UnsupportedError
 from incql.sql.parse import like_pattern
 
 _CLOCK = r"(?:[01]?\d|2[0-3]):[0-5]\d(?::[0-5]\d(?:\.\d+)?)?(?: ?(?:Z|UTC|[+-]\d\d:?\d\d))?"
 
 
 def _of_rows(check: Callable[[Expectation], QualityAssertion | None]) -> Meaning:
-    """An expectation that states no bound or set asks only that the column is there."""
+    """An expectation that states no set asks only that the column is there."""
 
     def meaning(e: Expectation) -> QualityAssertion:
         found = check(e)
@@ -53,6 +54,17 @@ def _ordered(direction: str) -> Callable[[Expectation], QualityAssertion]:
         return monotonic(e.parsed(e.value), direction, e.flag("strictly"))
 
     return check
+
+
+def _bounded(e: Expectation, value: ColumnExpr) -> QualityAssertion:
+    if (check := e.within(value)) is None:
+        raise UnsupportedError("it needs a `min_value` or a `max_value`, or it could not fail")
+    return check
+
+
+def _is_between(e: Expectation) -> QualityAssertion:
+    bounds = [e.given.get(key) for key in ("min_value", "max_value") if key in e.given]
+    return _bounded(e, e.among(bounds))
 
 
 def _length_is(e: Expectation) -> QualityAssertion:
@@ -117,7 +129,7 @@ def _no_outlier(e: Expectation) -> QualityAssertion:
 
 _VALUES = "expect_column_values_to_"
 _CHECKS: dict[str, Callable[[Expectation], QualityAssertion | None]] = {
-    f"{_VALUES}be_between": lambda e: e.within(e.value),
+    f"{_VALUES}be_between": _is_between,
     f"{_VALUES}be_dateutil_parseable": _is_some_date,
     f"{_VALUES}be_decreasing": _ordered("decreasing"),
     f"{_VALUES}be_in_set": in_set,
@@ -137,7 +149,7 @@ _CHECKS: dict[str, Callable[[Expectation], QualityAssertion | None]] = {
         for key in ("regex", "regex_list", "like_pattern", "like_pattern_list")
         for is_wanted in (True, False)
     },
-    "expect_column_value_lengths_to_be_between": lambda e: e.within(e.text.to_text().length()),
+    "expect_column_value_lengths_to_be_between": lambda e: _bounded(e, e.text.to_text().length()),
     "expect_column_value_lengths_to_equal": _length_is,
     "expect_column_value_z_scores_to_be_less_than": _z_score_below,
 }

@@ -91,7 +91,6 @@ _OF_LISTS: dict[str, Check] = {
         combine("add", *values) == e.given.require("sum_total", as_number)
     ),
     "expect_multicolumn_values_to_be_equal": _all_equal,
-    "expect_multicolumn_values_to_be_unique": _all_differ,
     "expect_select_column_values_to_be_unique_within_record": _all_differ,
 }
 MEANINGS = {

@@ -70,15 +70,20 @@ def _of_types(key: str) -> Callable[[Expectation], QualityAssertion]:
     return check
 
 
-def _counts(e: Expectation) -> tuple[int | None, int | None]:
-    if "value" in e.given:
-        return e.given.get("value", as_count), e.given.get("value", as_count)
-    return e.given.get("min_value", as_count, 0), e.given.get("max_value", as_count)
+def _columns_equal(e: Expectation) -> QualityAssertion:
+    count = e.given.require("value", as_count)
+    return has_columns([], min_count=count, max_count=count)
 
 
-def _column_count(e: Expectation) -> QualityAssertion:
-    low, high = _counts(e)
+def _columns_between(e: Expectation) -> QualityAssertion:
+    high = e.given.get("max_value", as_count)
+    low = e.given.get("min_value", as_count, 0 if high is None else None)
     return has_columns([], min_count=low, max_count=high)
+
+
+def _rows_equal(e: Expectation) -> QualityAssertion:
+    count = e.given.require("value", as_count)
+    return e.scoped(row_count(count, count))
 
 
 def _listed_columns(key: str, **options: bool) -> Callable[[Expectation], QualityAssertion]:
@@ -129,8 +134,8 @@ _OF_SCHEMAS: dict[str, Callable[[Expectation], QualityAssertion]] = {
     "expect_column_type_to_be": _of_types("type_"),
     "expect_column_values_to_be_in_type_list": _of_types("type_list"),
     "expect_column_values_to_be_of_type": _of_types("type_"),
-    "expect_table_column_count_to_be_between": _column_count,
-    "expect_table_column_count_to_equal": _column_count,
+    "expect_table_column_count_to_be_between": _columns_between,
+    "expect_table_column_count_to_equal": _columns_equal,
     "expect_table_columns_to_match_ordered_list": _listed_columns("column_list", ordered=True),
     "expect_table_columns_to_match_set": _listed_columns("column_set"),
 }
@@ -144,7 +149,7 @@ MEANINGS: dict[str, Meaning] = {
     **{name: _of_schema(check) for name, check in _OF_SCHEMAS.items()},
     "expect_query_results_to_match_comparison": _results_match,
     "expect_table_row_count_to_be_between": _rows_between,
-    "expect_table_row_count_to_equal": lambda e: e.scoped(row_count(*_counts(e))),
+    "expect_table_row_count_to_equal": _rows_equal,
     "expect_table_row_count_to_equal_other_table": _rows_as_other_table,
     "unexpected_rows_expectation": lambda e: free_query_check(
         e.file, DATA, _query(e, "unexpected_rows_query")

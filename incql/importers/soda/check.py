@@ -24,6 +24,7 @@ from incql.ir.errors import UnsupportedError
 from incql.ir.limits import MAX_SCRIPT_BYTES
 
 NAME = r"""(?:"[^"]+"|`[^`]+`|\[[^\]]+\]|[^\s<>=()\[\],"`])+"""
+ONE_PLACE = "a check has its threshold in its line, or `warn` and `fail`, and not both"
 
 
 def names_in(listed: str) -> list[str]:
@@ -137,7 +138,7 @@ class Check:
         """By level, the values that pass. A threshold in the line leaves no room for others."""
         stated = self.alarms()
         if threshold and stated:
-            raise UnsupportedError("a check has its threshold in its line, or `warn` and `fail`")
+            raise UnsupportedError(ONE_PLACE)
         if stated:
             return {level: ~Zone.of(each) for level, each in stated.items()}
         if (threshold := threshold or default) is None:

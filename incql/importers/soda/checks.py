@@ -15,7 +15,15 @@ from incql.checks.catalogue.order import fresh
 from incql.frame import constants
 from incql.frame.column import call_function, col, combine, lit
 from incql.importers.entries import Entry, no_counterpart
-from incql.importers.soda.check import NAME, Check, column, expression, names_in, unquoted
+from incql.importers.soda.check import (
+    NAME,
+    ONE_PLACE,
+    Check,
+    column,
+    expression,
+    names_in,
+    unquoted,
+)
 from incql.importers.soda.metrics import ROW_COUNT, metric_of
 from incql.importers.soda.schema import schema_checks
 from incql.importers.soda.thresholds import Checks, Metric, by_level
@@ -25,7 +33,8 @@ from incql.ir.printing import shortened
 _NAMES = rf"\((?:{NAME})(?:, ?{NAME})*\)|{NAME}"
 _METRIC = rf"(?P<name>[\w$]+)(?:\((?P<arguments>(?:{NAME}(?:, ?{NAME})*)?)\))? ?(?P<threshold>.*)"
 _CHANGE = "change (?P<window>.*?) ?(?P<percent>percent )?for "
-_LAST_RUN = re.compile("(?:avg|min|max) last 1|")
+_LAST_RUNS = re.compile(r"(avg|min|max) last ([0-9]+)")
+_SPANS = {"": None, "same day last week": "7 days ago"}
 # The settings that change no verdict.
 HARMLESS = (
     *("identity", "samples limit", "samples columns", "collect failed rows"),
@@ -64,12 +73,15 @@ def checks_of(check: Check, line: str) -> tuple[str, Checks]:
 
 
 def _changed(metric: Metric, found: re.Match[str]) -> Metric:
-    if not _LAST_RUN.fullmatch(found["window"]):
-        hint = "`change for` compares with the last run, and no_anomaly() with many"
-        raise no_counterpart(f"a change over `{found['window']}`", hint)
+    if last := _LAST_RUNS.fullmatch(found["window"]):
+        span: str | None = f"{last[1].replace('avg', 'mean')} of {last[2]}"
+    elif found["window"] in _SPANS:
+        span = _SPANS[found["window"]]
+    else:
+        raise no_counterpart(f"a change over `{found['window']}`")
     if metric.value is None or metric.value.equals(col("metric")):
         raise no_counterpart(f"a change of `{found['name']}`, whose value the history lacks,")
-    before = metric.value.last_run()
+    before = metric.value.last_run(span)
     change = metric.value - before
     if found["percent"]:
         change = (change == 0).if_else(0, change * 100 / before)
@@ -93,10 +105,10 @@ def _failed_rows(check: Check, _: re.Match[str]) -> Checks:
 
 
 def _age(text: str, signs: str) -> timedelta:
-    if (found := re.fullmatch(rf"[{signs}]=? ?((?:\d{{1,6}}[dhm])+)", text)) is None:
+    if (found := re.fullmatch(rf"[{signs}]=? ?((?:\d{{1,6}}[dhm]){{1,3}})", text)) is None:
         raise no_counterpart(f"the threshold `{shortened(text)}` of a freshness")
     units = {"d": "days", "h": "hours", "m": "minutes"}
-    parts = re.findall(r"(\d+)(.)", found[1])[:3]
+    parts = re.findall(r"(\d+)(.)", found[1])
     return sum((timedelta(**{units[unit]: int(amount)}) for amount, unit in parts), timedelta())
 
 
@@ -105,7 +117,9 @@ def _freshness(check: Check, found: re.Match[str]) -> Checks:
     clock = found["clock"] or found["old_clock"] or "NOW"
     is_now = clock == "NOW" and not variables.is_set(clock)
     ages = {level: _age(text, ">") for level, text in check.alarms().items()}
-    if found["threshold"] or not ages:
+    if found["threshold"] and ages:
+        raise UnsupportedError(ONE_PLACE)
+    if not ages:
         ages["fail"] = _age(found["threshold"], "<")
 
     def no_older(age: timedelta) -> QualityAssertion:
@@ -153,7 +167,7 @@ def _group_by(check: Check, _: re.Match[str]) -> Checks:
     check.stated.get("group_limit")
 
     def judged(holds: object) -> QualityAssertion:
-        made = check.query(query, lit(holds))
+        made = check.query(query, lit(holds)).allow_null(False)
         return made.keyed_by(keys) if keys else made
 
     checks: Checks = {}

@@ -9,6 +9,7 @@ from typing import Any
 
 from incql.checks.arguments import rate
 from incql.checks.assertion import QualityAssertion
+from incql.checks.catalogue.counts import no_rows
 from incql.checks.catalogue.keys import unique
 from incql.frame.column import ColumnExpr, call_function, col, combine
 from incql.importers.entries import no_counterpart
@@ -34,6 +35,13 @@ def _counting(check: Check, counted: ColumnExpr, rows: QualityAssertion, unit: s
     """A percentage is of all rows in the filter, and 0 of none."""
     value = (counted * 100 / ROW_COUNT.greatest(1)).round(2) if unit == "percent" else counted
     return Metric(value, check.holds, check.scoped(rows), unit)
+
+
+def _row_count(check: Check, arguments: list[str]) -> Metric:
+    if arguments:
+        raise UnsupportedError("`row_count` takes no column")
+    # `row_count = 0` with a filter names bad rows, which then get their addresses.
+    return Metric(ROW_COUNT, check.holds, check.scoped(no_rows()), "groups")
 
 
 def _missing(unit: str, check: Check, arguments: list[str]) -> Metric:
@@ -103,7 +111,7 @@ _AGGREGATES: dict[str, Callable[[ColumnExpr], ColumnExpr]] = {
     "var_pop": _of_population,
 }
 METRICS: dict[str, Measure] = {
-    "row_count": lambda check, _: Metric(ROW_COUNT, check.holds),
+    "row_count": _row_count,
     "missing_count": partial(_missing, "rows"),
     "missing_percent": partial(_missing, "percent"),
     "invalid_count": partial(_invalid, "rows"),

@@ -8,8 +8,7 @@ from fnmatch import fnmatchcase
 
 from incql.checks.arguments import text
 from incql.importers.entries import Entry, MalformedError, no_counterpart
-from incql.importers.free_queries import tables_of
-from incql.importers.queries import table_named
+from incql.importers.free_queries import relation_named, tables_of
 from incql.importers.rule_file import ImportedRule, RuleFile
 from incql.importers.soda import validity
 from incql.importers.soda.check import NAME, Check, Scan, unquoted
@@ -24,6 +23,7 @@ _HEADER = re.compile(
 )
 # These judge nothing.
 _REPORTS = ("variables", "profile columns", "discover ", "sample ")
+_HINTS = {"dataset": "it belongs to a data contract, and only SodaCL 3 is read"}
 Items = list[tuple[object, int | None]]
 
 
@@ -46,7 +46,7 @@ class Sections:
         try:
             found = _HEADER.fullmatch(" ".join(self._scan.variables.filled(header).split()))
             if found is None:
-                raise no_counterpart(f"the section `{header}`")
+                raise no_counterpart(f"the section `{header}`", _HINTS.get(header))
             table = self._scan.table(found["table"])
         except IncqlError as error:
             self._places[header] = error
@@ -88,12 +88,13 @@ class Sections:
 
     def _add_for_each(self, header: str) -> None:
         stated = self._top.child(header)
-        listed = stated.items("datasets") or stated.items("tables")
+        listed = stated.items("datasets") + stated.items("tables")
         checks = stated.items("checks")
         try:
             tables = list(self._datasets([str(item) for item, _ in listed]))
             if not tables or not checks:
                 raise UnsupportedError("the section has no dataset, or no check")
+            stated.refuse_unread()
         except IncqlError as error:
             self._refuse(header, error)
             return
@@ -156,7 +157,7 @@ class Sections:
         name = "fail" if line == "failed rows" else re.split(r"[^\w$]", line)[0]
         if not (read := tables_of(check.own_query(name) or "")):
             raise UnsupportedError("outside `checks for`, a check needs a query of some table")
-        return table_named(self._file, "", read[0])
+        return relation_named(self._file, "", read[0])
 
 
 def _fits(name: str, patterns: list[str]) -> bool:

@@ -94,7 +94,7 @@ class Metric:
     value: ColumnExpr | None
     judged: Callable[[ColumnExpr], QualityAssertion]
     rows: QualityAssertion | None = None
-    # "rows", "percent", or "groups" where the two counts agree only on 0.
+    # "rows", "percent", or "groups" where `rows` stands only for a limit of 0.
     unit: str = "rows"
     # For a metric that has no `value`, but can be compared.
     comparison: Callable[[str, Any], ColumnExpr] | None = None

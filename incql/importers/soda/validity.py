@@ -48,11 +48,15 @@ class Validity:
         self._includes_null = self._stated.get("include null", as_flag, False)
 
     def _values(self, side: str) -> list[Any]:
-        return [
+        values = [
             as_number(v) if isinstance(v, Numeral) else self._filled(v) if isinstance(v, str) else v
             for v in self._stated.get(f"{side} values", value_list, [])
             if v is not None
         ]
+        if len({isinstance(each, str) for each in values}) > 1:
+            fault = f"`{side} values` must be all text or all numbers, as in Soda"
+            raise UnsupportedError(fault, hint="put the numbers in quotes")
+        return values
 
     def _patterns(self, side: str) -> Iterator[str]:
         if (name := self._stated.get(f"{side} format", text)) is not None:
@@ -69,7 +73,7 @@ class Validity:
         return [is_listed if _is_text(values) else self._without_nan(is_listed), *found]
 
     def _without_nan(self, condition: ColumnExpr) -> ColumnExpr:
-        return self.column.nan_to_null().is_not_null() & condition
+        return ~self.column.is_nan() & condition
 
     def _bounds(self) -> tuple[Any, Any]:
         def bound(value: object) -> object:
@@ -110,11 +114,15 @@ class Validity:
     @property
     def _not_invalid(self) -> ColumnExpr:
         """It is never null, so that every row counts towards a percentage."""
+        passes = self.missing | self._fits
+        return self.column.is_not_null() & passes if self._includes_null else passes
+
+    @property
+    def _fits(self) -> ColumnExpr:
         terms = [*self._valid_terms(), *(~each for each in self._matching("invalid"))]
         if not terms:
             raise UnsupportedError("nothing says which values are valid, so it could not fail")
-        passes = self.missing | combine("and", *terms)
-        return self.column.is_not_null() & passes if self._includes_null else passes
+        return combine("and", *terms)
 
     @property
     def valid(self) -> ColumnExpr:
@@ -128,12 +136,19 @@ class Validity:
         return self.valid.if_else(self.number, None) if self._keys else self.column
 
     def none_missing(self) -> QualityAssertion:
-        return satisfies(~self.missing) if self._matching("missing") else not_null(self.column)
+        if not self._matching("missing"):
+            return not_null(self.column)
+        if self._keys == {"missing values"} and _is_text(values := self._values("missing")):
+            return none_of(self.column, values).allow_null(False)
+        return satisfies(~self.missing)
 
     def none_invalid(self, *, counts_nulls: bool) -> QualityAssertion:
         """The catalogue's checks word a failure best, and leave nulls out of their percentage."""
-        plain = None if counts_nulls else self._plain_check()
-        return satisfies(self._not_invalid) if plain is None else plain
+        if counts_nulls or self._includes_null:
+            return satisfies(self._not_invalid)
+        # A null stays unknown, so that a strict run hears of a column that has nothing else.
+        passes = combine("or", *self._matching("missing"), self._fits)
+        return self._plain_check() or satisfies(passes)
 
     def _plain_check(self) -> QualityAssertion | None:
         value, (low, high) = self.column, self._bounds()

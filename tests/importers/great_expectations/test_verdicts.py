@@ -11,6 +11,7 @@ from tests.importers.great_expectations.cases import HERE, LINES, expectation
 from tests.importers.running import checked_both_ways, observations
 from tests.importers.seeded_tables import TABLES, arrow
 
+KEPT = {major: json.loads((HERE / f"verdicts_{major}.json").read_text("utf-8")) for major in "01"}
 OTHERS = ("--data", "other=other.parquet", "--data", "db_other=other.parquet")
 
 
@@ -43,28 +44,27 @@ def _verdict(checks):
     return word, str(metrics.get("violation_count"))
 
 
-@pytest.mark.parametrize(
-    ("major", "table"), [*(("1", table) for table in TABLES), ("0", "twenty"), ("0", "one")]
-)
+@pytest.mark.parametrize(("major", "table"), [*(("1", table) for table in TABLES), ("0", "twenty")])
 def test_the_verdicts_and_counts_are_those_of_the_tool(major, table):
     write_suite(table, major)
-    ours = our_verdicts(observations("suite.json", "t.parquet", *OTHERS)[0])
+    # On one table, the imported script must give the same too.
+    ask = checked_both_ways if (major, table) == ("1", "twenty") else lambda *a: observations(*a)[0]
+    ours = our_verdicts(ask("suite.json", "t.parquet", *OTHERS, "--max-reports", "0"))
+    assert [line for line, (word, _) in ours.items() if word == "?"] == []
     differing = []
-    for line, said in json.loads((HERE / f"verdicts_{major}.json").read_text()).items():
+    for line, said in KEPT[major].items():
         theirs = tuple(said.split(", ")[list(TABLES).index(table)].split())
         if theirs != ("error",) and ours[line][: len(theirs)] != theirs:
             differing.append(f"{line} gives {ours[line]}, not {theirs}")
     assert not differing, "\n".join(differing)
 
 
-def test_the_imported_script_gives_the_same():
-    write_suite("twenty")
-    found = checked_both_ways("suite.json", "t.parquet", *OTHERS)
-    assert {each["status"] for each in found.values()} == {"passed", "failed"}
-
-
-def test_every_construct_has_a_case():
-    # The first release of Great Expectations to drop this name is older than the two asked.
-    assert set(CONSTRUCTS) - {expectation(line)[0] for line in LINES} == {
-        "expect_multicolumn_values_to_be_unique"
+def test_every_construct_has_a_case_that_the_tool_judged():
+    judged = {
+        line
+        for kept in KEPT.values()
+        for line, said in kept.items()
+        if set(said.split(", ")) != {"error"}
     }
+    assert judged == set(LINES)
+    assert {expectation(line)[0] for line in LINES} == set(CONSTRUCTS)

@@ -8,6 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from incql import Session, import_checks
+from incql.checks.observation import ONLY_WARNS
 from incql.importers.formats import read_rule_file
 from incql.importers.soda import CONSTRUCTS
 from tests.importers.running import checked_both_ways, observations
@@ -44,11 +45,8 @@ def our_verdicts(found):
 
 def _word(each):
     if each["status"] == "failed":
-        return (
-            "warn"
-            if each["assertion"]["severity"] == "warning" or each.get("only_warns")
-            else "fail"
-        )
+        only_warns = any(said["code"] == ONLY_WARNS for said in each["diagnostics"])
+        return "warn" if only_warns or each["assertion"]["severity"] == "warning" else "fail"
     return each["status"].replace("passed", "pass")
 
 
@@ -61,7 +59,10 @@ def _count(line, checks):
 @pytest.mark.parametrize("table", TABLES)
 def test_the_verdicts_and_counts_are_those_of_soda(table):
     write_files(table)
-    ours = our_verdicts(observations("checks.yml", *ARGUMENTS)[0])
+    # On one table, the imported script must give the same too.
+    ask = checked_both_ways if table == "twenty" else lambda *given: observations(*given)[0]
+    ours = our_verdicts(ask("checks.yml", *ARGUMENTS, "--max-reports", "0"))
+    assert {word for word, _ in ours.values()} == {"pass", "warn", "fail"}
     has_nan, differing = any(value != value for value in TABLES[table]["x"]), []
     for line, said in KEPT["verdicts"].items():
         word, _, count = said.split(", ")[list(TABLES).index(table)].partition(" ")
@@ -70,15 +71,9 @@ def test_the_verdicts_and_counts_are_those_of_soda(table):
         if word == "none" or (has_nan and line in STRICTER_ON_NAN):
             # What Soda leaves unjudged, such as the mean of no rows, is no pass.
             word, count = "fail", ""
-        if ours[line][0] != word or (count and ours[line][1] not in (None, int(count))):
+        if ours[line][0] != word or (count and ours[line][1] not in (None, count)):
             differing.append(f"{line} gives {ours[line]}, not {word} {count}")
     assert not differing, "\n".join(differing)
-
-
-def test_the_imported_script_gives_the_same():
-    write_files("twenty")
-    found = checked_both_ways("checks.yml", *ARGUMENTS)
-    assert {each["status"] for each in found.values()} == {"passed", "failed"}
 
 
 def test_each_format_takes_the_texts_that_soda_takes():
@@ -93,7 +88,11 @@ def test_each_format_takes_the_texts_that_soda_takes():
     } == KEPT["formats"]
 
 
-def test_every_construct_has_a_case():
+def test_every_construct_has_a_case_that_soda_judged():
+    assert list(KEPT["verdicts"]) == LINES, "run record.py"
+    assert all(
+        "pass" in said or "fail" in said or "warn" in said for said in KEPT["verdicts"].values()
+    )
     # Soda Core keeps no history of its own, so test_files.py has the changes.
     Path("checks.yml").write_text(checks_file(LINES))
     used = {rule.construct for rule in read_rule_file("checks.yml", {}).rules}
