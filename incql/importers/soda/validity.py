@@ -70,10 +70,8 @@ class Validity:
             return found
         # SQL's NaN is a value that no list has.
         is_listed = self.column.is_in(values)
-        return [is_listed if _is_text(values) else self._without_nan(is_listed), *found]
-
-    def _without_nan(self, condition: ColumnExpr) -> ColumnExpr:
-        return ~self.column.is_nan() & condition
+        are_numbers = not isinstance(values[0], str | bool)
+        return [~self.column.is_nan() & is_listed if are_numbers else is_listed, *found]
 
     def _bounds(self) -> tuple[Any, Any]:
         def bound(value: object) -> object:

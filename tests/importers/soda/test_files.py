@@ -160,6 +160,15 @@ def test_a_query_reads_the_schema_that_it_names():
     assert statuses(observations(suite, "--engine", "shop.duckdb")[0]) == ["passed", "failed"]
 
 
+def test_a_list_may_hold_truth_values_or_whole_numbers():
+    Path("orders.csv").write_text("id,paid\n1,true\n2,false\n")
+    lists = {"paid": "[true]", "id": "[1]"}
+    suite = of_orders(
+        *(f"invalid_percent({c}) = 50: {{valid values: {v}}}" for c, v in lists.items())
+    )
+    assert statuses(observations(suite, "orders.csv")[0]) == ["passed"] * 2
+
+
 def test_a_group_with_no_value_is_no_pass():
     query = "SELECT id, max(length(note)) AS longest FROM orders GROUP BY id"
     suite = of_orders(f'group by: {{query: "{query}", fields: [id], checks: [longest < 9]}}')
