@@ -39,6 +39,8 @@ nav:
       - Come from Soda: from-soda.md
       - Migrate: migrating.md
       - Come from pandera: pandera.md
+      - Come from Frictionless: from-frictionless.md
+      - Check a data contract: from-odcs.md
   - Reference:
       - Language: language.md
       - Checks: checks.md

@@ -28,10 +28,12 @@ def query_frame(
     bindings: Mapping[str, object],
     file: str | None = None,
     connection: str | None = None,
+    checked: str | None = None,
 ) -> LazyFrame:
     if not isinstance(text, str):
         raise DeclarationError(f"sql() takes the text of a query, not {kind_of(text)}")
     given = sorted(bindings.items())
     relations = tuple((name, as_frame(each).plan) for name, each in given if is_relation(each))
     values = tuple((name, _value(name, each)) for name, each in given if not is_relation(each))
-    return LazyFrame(QueryScan(SqlQuery(column_name(text), relations, values, file, connection)))
+    query = SqlQuery(column_name(text), relations, values, file, connection, checked)
+    return LazyFrame(QueryScan(query))

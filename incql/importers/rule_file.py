@@ -17,6 +17,9 @@ from incql.importers.faults import CheckFault
 from incql.ir.diagnostics import SourceLocation
 from incql.ir.errors import IncqlError, UnsupportedError
 
+# The checks of one rule, each with the part that its name gets.
+Checks = Iterator[tuple[QualityAssertion, str | None]]
+
 
 @frozen
 class Table:

@@ -50,6 +50,12 @@ def as_list(value: object) -> list[Any]:
     return value
 
 
+def as_values(listed: object) -> list[Any]:
+    """The values of a list but null. Each may have a label, as in `{value: 1, label: one}`."""
+    values = (each.get("value") if isinstance(each, dict) else each for each in as_list(listed))
+    return [each for each in values if each is not None]
+
+
 def as_names(value: object) -> list[str]:
     """One name, or a list of them."""
     return list(map(as_name, value if isinstance(value, list) else [value]))

@@ -17,13 +17,17 @@ _LABEL_LENGTH = 60
 
 @frozen(cache_hash=True)
 class SqlQuery(Source):
-    """`values` are what each `:name` stands for: one expression, or a list of them."""
+    """`values` are what each `:name` stands for: one expression, or a list of them.
+
+    `checked` names the relation whose `sql_check` it is.
+    """
 
     sql: str
     relations: tuple[tuple[str, Relation], ...] = ()
     values: tuple[tuple[str, Expr | tuple[Expr, ...]], ...] = ()
     file: str | None = field(default=None, eq=False)
     connection: str | None = field(default=None, converter=connection_name)
+    checked: str | None = None
 
     @property
     def text(self) -> str:

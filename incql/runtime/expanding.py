@@ -56,7 +56,7 @@ def _job_of(assertion: QualityAssertion, job: Job) -> Job:
         return job
     rule = rule_of(assertion)
     assert isinstance(rule, QueryRule)
-    result = query_frame(rule.text, {rule.alias: job.frames[0], **rule.others})
+    result = query_frame(rule.text, {rule.alias: job.frames[0], **rule.others}, checked=rule.alias)
     return Job((evolve(result, name=job.label),), (assertion,))
 
 

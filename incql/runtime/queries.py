@@ -9,12 +9,13 @@ from attrs import evolve
 from incql.engines.protocol import Engine
 from incql.frame.lazy import LazyFrame
 from incql.frame.queries import query_frame
-from incql.ir.build import TRUE
+from incql.ir.build import TRUE, any_of, is_present
 from incql.ir.diagnostics import ExecutionDiagnostic, warning
 from incql.ir.errors import IncqlError, PlanError
 from incql.ir.expressions import Column, Expr, Literal
+from incql.ir.printing import shortened
 from incql.ir.queries import QueryScan, SqlQuery
-from incql.ir.relations import Project, first_rows, sources_in
+from incql.ir.relations import Filter, Project, Relation, first_rows, sources_in
 from incql.ir.sources import NamedRelation
 from incql.ir.tables import Description
 from incql.ir.types import DataType, Kind
@@ -82,9 +83,9 @@ def describe_query(run: Run, source: SqlQuery, needs: Needs) -> tuple[Site, Desc
     )
     bound = {name: as_deliverable(guarded.of(frame), run.fetch) for name, frame in frames.items()}
     said = [each for name in bound for each in _warnings(name, bound[name], query, needs)]
-    if bound and not any(
-        run.fetch(first_rows(each.node, (), 1, [TRUE])) for each in bound.values()
-    ):
+    if source.checked is not None:
+        said += _unseen(run, source.checked, bound, query)
+    elif bound and not any(_has_row(run, each.node) for each in bound.values()):
         said.append(warning("sql.no_rows", "no relation that is bound to the query has a row"))
     parameters: list[object] = []
 
@@ -106,9 +107,33 @@ def describe_query(run: Run, source: SqlQuery, needs: Needs) -> tuple[Site, Desc
         query.is_ordered,
         query.database_tables,
         parameters,
+        may_repeat_names=source.checked is not None,
     )
     described = database.describe_query(rendered, run.context_at(site))
     return site, described.then(lambda t: evolve(t, diagnostics=(*said, *t.diagnostics)))
+
+
+def _has_row(run: Run, rows: Relation) -> bool:
+    return bool(run.fetch(first_rows(rows, (), 1, [TRUE])))
+
+
+def _unseen(
+    run: Run, checked: str, bound: Mapping[str, BoundRelation], query: UserQuery
+) -> Iterator[ExecutionDiagnostic]:
+    """A check's query finds no fault where it has nothing to judge, and a strict run minds that."""
+    own = bound[checked]
+    columns = own.columns.by_name
+    read = list(filter(query.aggregates, columns)) or list(filter(query.mentions, columns))
+    present = [is_present(columns[name].value) for name in read]
+    if not _has_row(run, Filter(own.node, any_of(*present)) if read else own.node):
+        if read and _has_row(run, own.node):
+            names = shortened(", ".join(f"`{name}`" for name in read))
+            yield warning("check.only_nulls", f"the query found nothing but nulls in {names}")
+        else:
+            yield warning("sql.no_rows", "the relation that the query checks has no rows")
+    for name, other in bound.items():
+        if name != checked and not _has_row(run, other.node):
+            yield warning("other.empty", f"the query compares with `{name}`, which has no rows")
 
 
 def _warnings(

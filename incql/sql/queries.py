@@ -61,6 +61,8 @@ class RenderedQuery:
     tables: Sequence[Sequence[str]] = ()
     # For a database with no dialect of ours. Each stands in `select` as its index between NULs.
     parameters: Sequence[object] = ()
+    # That of a `sql_check`, which may be another tool's `SELECT *` of a join.
+    may_repeat_names: bool = False
 
     @property
     def sql(self) -> str:
@@ -115,6 +117,11 @@ class UserQuery:
         names = {each.name.casefold() for each in self._tree.find_all(exp.Identifier)}
         by_pattern = self._tree.find(exp.Columns) is not None
         return by_pattern or column.casefold() in names
+
+    def aggregates(self, column: str) -> bool:
+        calls = self._tree.find_all(exp.AggFunc)
+        read = (each for call in calls for each in call.find_all(exp.Column))
+        return any(each.name.casefold() == column.casefold() for each in read)
 
     def computes_with_as_it_is(self, name: str) -> bool:
         """Whether it uses a column or field other than as JSON, in a cast, or to hand it on."""

@@ -4,9 +4,9 @@ import json
 
 from tests.importers.dbt import seeded
 from tests.importers.dqx import cases as dqx
-from tests.importers.frictionless.cases import write_package
+from tests.importers.frictionless.cases import BEYOND_THE_TOOL, RESOURCES, write_package
 from tests.importers.great_expectations import cases as great_expectations
-from tests.importers.odcs.cases import write_contracts
+from tests.importers.odcs.cases import write_beyond_the_tool, write_contracts
 from tests.importers.soda import cases as soda
 
 DQX_RULES = json.loads(json.dumps([dqx.rule_of(*each) for each in (*dqx.BY_ROW, *dqx.BY_VERDICT)]))
@@ -24,6 +24,7 @@ def _dbt(folder):
 
 def _odcs(folder):
     write_contracts(folder)
+    write_beyond_the_tool(folder)
     return sorted(folder.glob("*.odcs.yaml"))
 
 
@@ -45,5 +46,5 @@ RULE_FILES = {
     "odcs": _odcs,
     "great_expectations": _great_expectations,
     "soda": _soda,
-    "frictionless": lambda folder: [write_package(folder)],
+    "frictionless": lambda folder: [write_package(folder, RESOURCES | BEYOND_THE_TOOL)],
 }

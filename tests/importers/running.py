@@ -16,6 +16,15 @@ def observations(suite, *arguments):
     return {(o["target"]["relation"], o["assertion"]["name"]): o for o in found}, code
 
 
+def failed_lines(found):
+    """Of what did not pass, by name: the lines of its violations, or else its status."""
+    return {
+        name: [each["line"] for each in o["violations"]] if o["status"] == "failed" else o["status"]
+        for (_, name), o in found.items()
+        if o["status"] != "passed"
+    }
+
+
 def _essence(found):
     return sorted(
         (
@@ -33,5 +42,6 @@ def checked_both_ways(rule_file, *arguments):
     with tempfile.TemporaryDirectory() as folder:
         assert run(["import", str(rule_file), "--output", folder]) == 0
         assert run(["fmt", "--check", folder]) == 0
-        assert _essence(observations(folder, *arguments)[0]) == _essence(direct)
+        imported, _ = observations(folder, *arguments, "--max-reports", 0)
+        assert _essence(imported) == _essence(direct)
     return direct

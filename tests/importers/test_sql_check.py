@@ -1,7 +1,7 @@
 import pyarrow as pa
 import pytest
 
-from incql import DeclarationError, Session, col, sql_check, unsupported
+from incql import DeclarationError, Session, col, gate, sql_check, unsupported
 from incql.importers.queries import query_check
 from incql.importers.rule_file import RuleFile, Table
 from incql.storage import checks_from_dicts, checks_to_dicts
@@ -19,6 +19,12 @@ def test_each_row_of_the_query_is_a_violation():
     [found] = observed(sql_check(ORPHANS, others={"c": "customers"}))
     assert (found.status, found.metric("violation_count")) == ("failed", 1)
     assert "3" in repr(found.violations[0])
+
+
+def test_a_join_may_repeat_the_names_of_columns():
+    joined = "SELECT * FROM this JOIN c ON customer = c.id WHERE total < 0"
+    [found] = observed(sql_check(joined, others={"c": "customers"}))
+    assert (found.status, found.metric("violation_count")) == ("failed", 1)
 
 
 def test_a_condition_judges_the_result():
@@ -61,3 +67,23 @@ def test_a_query_finds_the_tables_of_its_rule_file(query, rows):
     file.declare(Table("customers"))
     [found] = observed(query_check(file, "orders", query))
     assert found.metric("violation_count") == rows
+
+
+@pytest.mark.parametrize(
+    ("query", "rows", "other_rows", "said"),
+    [
+        ("SELECT * FROM this JOIN c USING (id) WHERE id < 0", 1, 1, []),
+        ("SELECT * FROM this JOIN c USING (id) WHERE id < 0", 0, 1, ["sql.no_rows"]),
+        ("SELECT * FROM this JOIN c USING (id) WHERE id < 0", 1, 0, ["other.empty"]),
+        ("SELECT * FROM this, c WHERE total < 0", 1, 1, ["check.only_nulls"]),
+        ("SELECT 1 FROM this, c GROUP BY c.id HAVING sum(total) < 0", 1, 1, ["check.only_nulls"]),
+    ],
+)
+def test_a_query_with_nothing_to_judge_does_not_pass_a_strict_run(query, rows, other_rows, said):
+    table = pa.table({"id": [1], "total": pa.nulls(1, pa.int64())}).slice(0, rows)
+    other = {"other": pa.table({"id": [1]}).slice(0, other_rows)}
+    found = Session().observe_quality(
+        table, sql_check(query, others={"c": "other"}), relations=other
+    )
+    assert [each.code for each in found[0].diagnostics] == said
+    assert gate(found, strict=True).outcome == ("errored" if said else "passed")

@@ -64,7 +64,9 @@ def rehearsed_names(
                 duckdb.StatementType.SELECT
             ]:
                 raise PlanError("sql() takes one SELECT", code="sql.refused")
-            names = list(empty.sql(query.select).columns)
+            result = empty.sql(query.select)
+            # As a subquery, its repeated names are numbered.
+            names = list((result.select("*") if query.may_repeat_names else result).columns)
         except duckdb.Error as error:
             said = shortened(" ".join(re.split(r"\n\s*\n", str(error))[0].split()), 400)
             raise PlanError(f"DuckDB refuses the query: {said}", code="sql.invalid") from None

@@ -11,10 +11,10 @@ from incql.importers.dbt.data_test import (
     Failures,
     Meaning,
     joined,
-    listed,
     select,
 )
 from incql.importers.dbt.project import THIS, Sql
+from incql.importers.scalars import as_list
 from incql.ir.errors import DeclarationError, UnsupportedError
 
 # dbt_utils counts the rows that differ, and again those by which one side has more.
@@ -73,7 +73,7 @@ def _cardinality_equality(test: DataTest) -> Failures:
 
 def _equality(test: DataTest) -> Failures:
     compared, places = test.columns("compare_columns"), test.given.get("precision", count)
-    excluded = list(map(test.project.column, test.given.get("exclude_columns", listed, [])))
+    excluded = list(map(test.project.column, test.given.get("exclude_columns", as_list, [])))
     if compared and excluded:
         raise DeclarationError("give `compare_columns` or `exclude_columns`, and not both")
     if compared and not places:

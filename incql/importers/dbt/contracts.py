@@ -11,11 +11,12 @@ from incql.checks.catalogue.conditions import satisfies
 from incql.checks.catalogue.keys import primary_key, references, unique
 from incql.checks.catalogue.presence import not_null
 from incql.checks.catalogue.schema import has_columns
-from incql.importers.dbt.data_test import DataTest, listed, values_of
+from incql.importers.dbt.data_test import DataTest, values_of
 from incql.importers.dbt.generic_tests import resolved_entry
 from incql.importers.dbt.project import Project, RuleOpener, Tables
 from incql.importers.dbt.schema_tests import of_type
 from incql.importers.entries import Entry, no_counterpart
+from incql.importers.scalars import as_list
 
 
 def add_contract(
@@ -38,7 +39,7 @@ def add_contract(
     owners = [(model, None), *((column, name) for name, column in named.items())]
     for owner, name in owners:
         for each in owner.children("constraints"):
-            keys = [name] if name else list(map(str, each.get("columns", listed, [])))
+            keys = [name] if name else list(map(str, each.get("columns", as_list, [])))
             kind = str(each.require("type"))
             title = each.get("name", str, "_".join([kind, "constraint", table, *keys]))
             with opened("constraint", each.value, title, each.line) as rule:

@@ -4,17 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from decimal import Decimal
-from typing import Any
 
 from attrs import field, frozen
 
 from incql.checks.assertion import QualityAssertion
 from incql.checks.catalogue.conditions import satisfies
-from incql.frame.column import ColumnExpr, kind_of
+from incql.frame.column import ColumnExpr
 from incql.importers.dbt.jinja import Reference
 from incql.importers.dbt.project import THIS, Project, Sql, Tables
 from incql.importers.entries import Entry
-from incql.ir.errors import DeclarationError
+from incql.importers.scalars import as_list
 from incql.ir.expressions import Call, Column, Expr, Literal
 
 ROW_COUNT = "count(*)"
@@ -38,12 +37,6 @@ class Failures:
 def truth(value: object) -> bool:
     """As Jinja sees a value of dbt's YAML, in which `no` is false."""
     return _WORDS_OF_YAML.get(str(value).lower(), bool(value))
-
-
-def listed(value: object) -> list[Any]:
-    if not isinstance(value, list):
-        raise DeclarationError(f"must be a list, not {kind_of(value)}")
-    return value
 
 
 def joined(parts: Iterable[object], joint: str = ", ") -> str:
@@ -80,7 +73,7 @@ class DataTest:
         return self.project.column(self.given.require(key))
 
     def columns(self, key: str, *, required: bool = False, is_quoted: bool = False) -> list[Sql]:
-        names = self.given.require(key, listed) if required else self.given.get(key, listed, [])
+        names = self.given.require(key, as_list) if required else self.given.get(key, as_list, [])
         return [
             each for name in names for each in self.project.expressions(name, is_quoted=is_quoted)
         ]
@@ -98,7 +91,7 @@ class DataTest:
 
     def values(self, key: str, quote_key: str) -> list[Sql]:
         read = self.project.between_quotes if self.flag(quote_key, True) else self.project.sql
-        return list(map(read, self.given.require(key, listed)))
+        return list(map(read, self.given.require(key, as_list)))
 
     def other_table(self, key: str) -> str:
         given = self.given.require(key)

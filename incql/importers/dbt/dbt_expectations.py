@@ -27,13 +27,13 @@ from incql.importers.dbt.data_test import (
     Failures,
     Meaning,
     joined,
-    listed,
     select,
     values_of,
 )
 from incql.importers.dbt.dbt_utils import excluding, measured_between, recent, window
 from incql.importers.dbt.project import Sql
 from incql.importers.entries import no_counterpart
+from incql.importers.scalars import as_list
 from incql.ir import patterns
 
 _IGNORING = {"all_values_are_missing": " OR ", "any_value_is_missing": " AND "}
@@ -190,7 +190,7 @@ def _pair(sign: Callable[[DataTest], str]) -> Meaning:
 
 def _pairs_in_set(test: DataTest) -> Failures:
     a, b, sql = test.column("column_A"), test.column("column_B"), test.project.sql
-    pairs = list(map(listed, test.given.require("value_pairs_set", listed)))
+    pairs = list(map(as_list, test.given.require("value_pairs_set", as_list)))
     if any(len(pair) != 2 for pair in pairs):
         raise no_counterpart("a pair of other than two values")
     return test.each_row(joined((f"({a} = {sql(x)} AND {b} = {sql(y)})" for x, y in pairs), " OR "))
@@ -208,7 +208,7 @@ def _written_patterns(test: DataTest, key: str) -> tuple[list[object], str]:
     if not key.endswith("_list"):
         return [test.given.require(key)], "and"
     needs_all = test.given.get("match_on") == "all"
-    return test.given.require(key, listed), "and" if needs_all else "or"
+    return test.given.require(key, as_list), "and" if needs_all else "or"
 
 
 def _like(key: str, *, is_wanted: bool) -> Meaning:

@@ -14,7 +14,7 @@ from typing import Any
 from incql.importers.dbt import freshness
 from incql.importers.dbt.comparisons import OF_DBT_UTILS
 from incql.importers.dbt.contracts import add_contract
-from incql.importers.dbt.data_test import ROW_COUNT, listed
+from incql.importers.dbt.data_test import ROW_COUNT
 from incql.importers.dbt.generic_tests import COMPILE_HINT, TESTS, add_all, add_generic_test
 from incql.importers.dbt.jinja import Reference
 from incql.importers.dbt.project import (
@@ -28,6 +28,7 @@ from incql.importers.dbt.project import (
 from incql.importers.dbt.thresholds import Thresholds
 from incql.importers.entries import Entry, MalformedError
 from incql.importers.rule_file import ImportedRule, RuleFile, Table
+from incql.importers.scalars import as_list
 from incql.ir.errors import IncqlError, UnsupportedError
 
 _TABLE_TYPES = ("model", "seed", "snapshot", "source")
@@ -233,7 +234,7 @@ class _Reader:
 
 
 def _parents(node: Entry) -> list[str]:
-    return list(map(str, node.child("depends_on").get("nodes", listed, [])))
+    return list(map(str, node.child("depends_on").get("nodes", as_list, [])))
 
 
 def read(document: Mapping[str, object], file: RuleFile) -> None:

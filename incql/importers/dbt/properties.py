@@ -13,7 +13,7 @@ from attrs import frozen
 
 from incql.importers.dbt import freshness
 from incql.importers.dbt.contracts import add_contract
-from incql.importers.dbt.data_test import listed, truth
+from incql.importers.dbt.data_test import truth
 from incql.importers.dbt.generic_tests import COMPILE_HINT, add_generic_test, resolved_entry
 from incql.importers.dbt.jinja import Reference, has_jinja, typed
 from incql.importers.dbt.project import (
@@ -28,6 +28,7 @@ from incql.importers.dbt.thresholds import Thresholds
 from incql.importers.entries import Entry, MalformedError
 from incql.importers.placed import Numeral
 from incql.importers.rule_file import ImportedRule, RuleFile
+from incql.importers.scalars import as_list
 from incql.ir.errors import IncqlError, UnsupportedError
 
 _MODELS = ("models", "seeds", "snapshots")
@@ -38,6 +39,8 @@ _OTHER_SETTINGS = (
     *("tags", "meta", "store_failures", "store_failures_as"),
     *("database", "schema", "alias"),
 )
+_TESTS = ("tests", "data_tests")
+_LIKE_TESTS = re.compile(r"(?i)(data[-_ ]?)?tests?")
 _REF = re.compile(r"""ref\(\s*\\?["'](\w+)""")
 
 
@@ -195,7 +198,7 @@ class _Reader:
     def _read_model(self, owner: _Owner, columns: list[Entry]) -> None:
         if not self._is_enabled(owner.entries):
             return
-        own = next((e for e in owner.entries if {"tests", "data_tests"} & {*e}), owner.entries[0])
+        own = next((e for e in owner.entries if {*_TESTS} & {*e}), owner.entries[0])
         self._read_tests(owner, own, columns)
         contract = Entry(_setting("contract", *owner.entries) or {}, own.line, "`contract`")
         enforced = Entry({"enabled": contract.get("enforced", default=False)})
@@ -220,9 +223,21 @@ class _Reader:
 
     def _read_tests(self, owner: _Owner, own: Entry, columns: Sequence[Entry]) -> None:
         for entry in (own, *columns):
+            self._refuse_mistyped_tests(owner, entry)
             for written, line in (*entry.items("tests"), *entry.items("data_tests")):
                 with self._file.part():
                     self._read_test(owner, None if entry is own else entry, written, line)
+
+    def _refuse_mistyped_tests(self, owner: _Owner, entry: Entry) -> None:
+        """dbt passes over them, and their author believes that they hold."""
+        for place, known in ((entry, _TESTS), (entry.child("config"), ())):
+            for key in filter(_LIKE_TESTS.fullmatch, place.unread(*known)):
+                name = f"{key}_{entry.get('name', str, owner.title)}"
+                with self._rule(owner, key, place.value[key], name, place.line_of(key)):
+                    raise UnsupportedError(
+                        f"dbt runs no tests under this `{key}`",
+                        hint="write `data_tests`, in line with `name`",
+                    )
 
     def _read_test(
         self, owner: _Owner, column: Entry | None, written: object, line: int | None
@@ -274,7 +289,7 @@ def _columns_of(version: Entry, inherited: list[Entry]) -> list[Entry]:
     """Those of the model that the version includes, and its own, which replace them."""
     stated = list(version.children("columns"))
     choice = next((each for each in stated if "name" not in each), Entry({}))
-    included, excluded = choice.get("include", default="all"), choice.get("exclude", listed, [])
+    included, excluded = choice.get("include", default="all"), choice.get("exclude", as_list, [])
     kept = [
         column
         for column in inherited

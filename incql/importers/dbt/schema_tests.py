@@ -8,49 +8,22 @@ from collections.abc import Callable, Sequence
 
 from incql.checks.assertion import QualityAssertion
 from incql.checks.catalogue.schema import has_columns, has_schema
-from incql.importers.dbt.data_test import DataTest, Failures, Meaning, listed
+from incql.importers.dbt.data_test import DataTest, Failures, Meaning
 from incql.importers.dbt.project import Project
 from incql.importers.entries import no_counterpart
-from incql.ir.stored_types import EITHER_TYPE, stored_type_name
+from incql.importers.scalars import as_list
+from incql.importers.warehouse_types import stored_type_of
+from incql.ir.stored_types import EITHER_TYPE
 
-# By a pattern of the warehouses' names, without their sizes.
-_STORED = {
-    "integer|int4|signed": "int32",
-    "int8|long": "int64",
-    "int2|short": "int16",
-    "hugeint": "int128",
-    "float|float4": "float32",
-    "float8": "float64",
-    "n?(var)?char(acter)?( varying)?|bpchar|string": "string",
-    "datetime|timestamp(_ntz| without time zone)": "timestamp",
-    "time without time zone": "time",
-    "numeric|decimal|number|big(numeric|decimal)": "number",
-    r".*\[\d*\]|array.*": "list",
-    "struct.*|record|row": "struct",
-    "bytes|varbinary": "binary",
-    "timestamp_[lt]tz|timestamp_tz|datetime2|smalldatetime|datetimeoffset": "datetime",
-}
 # A warehouse has its own widths, so its rows are held to the kind of a type alone.
 _KINDS = {r"u?int\d+": "integer", r"float\d+|decimal.*": "number", "timestamp(tz)?": "datetime"}
 
 
-def _lookup(table: dict[str, str], name: str) -> str | None:
-    return next((ours for pattern, ours in table.items() if re.fullmatch(pattern, name)), None)
-
-
 def _type_name(project: Project, written: str) -> str:
-    name = " ".join(written.lower().split())
-    bare = re.sub(r" ?\(.*\)", "", name)
-    exact = stored_type_name(name) if bare != name else None
-    if bare in ("float", "float4", "real") and project.adapter == "postgres":
-        exact = "float64" if bare == "float" else "float32"
-    found = exact or _lookup(_STORED, bare) or stored_type_name(bare)
-    found = found or stored_type_name(re.sub("^u(?=.*int)", "", bare).replace("integer", "int"))
-    if found is None:
+    if (found := stored_type_of(written, project.adapter)) is None:
         raise no_counterpart(f"the type `{written}`")
-    if bare.startswith("u") and found.startswith("int"):
-        found = f"u{found}"
-    return found if project.is_our_engine else _lookup(_KINDS, found) or found
+    kinds = (kind for pattern, kind in _KINDS.items() if re.fullmatch(pattern, found))
+    return found if project.is_our_engine else next(kinds, found)
 
 
 def of_type(project: Project, column: str, types: Sequence[object]) -> QualityAssertion:
@@ -62,7 +35,7 @@ def _column(test: DataTest) -> str:
 
 
 def _names(test: DataTest) -> list[str]:
-    return list(dict.fromkeys(map(str, test.given.require("column_list", listed))))
+    return list(dict.fromkeys(map(str, test.given.require("column_list", as_list))))
 
 
 def _of_columns(check: Callable[[DataTest], QualityAssertion]) -> Meaning:
@@ -78,7 +51,7 @@ def _of_columns(check: Callable[[DataTest], QualityAssertion]) -> Meaning:
 _CHECKS: dict[str, Callable[[DataTest], QualityAssertion]] = {
     "expect_column_to_exist": lambda t: has_columns([_column(t)]),
     "expect_column_values_to_be_in_type_list": lambda t: of_type(
-        t.project, _column(t), t.given.require("column_type_list", listed)
+        t.project, _column(t), t.given.require("column_type_list", as_list)
     ),
     "expect_column_values_to_be_of_type": lambda t: of_type(
         t.project, _column(t), [t.given.require("column_type")]

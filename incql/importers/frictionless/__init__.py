@@ -10,7 +10,7 @@ from incql.importers.rule_file import RuleFile
 TITLE = "Frictionless"
 CONSTRUCTS = (
     *("header", "blank_row", "type", *CONSTRAINTS, "categories"),
-    *("primaryKey", "uniqueKeys", "foreignKeys", "rows"),
+    *("primaryKey", "uniqueKeys", "foreignKeys", "rows", "path"),
 )
 
 

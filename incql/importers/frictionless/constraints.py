@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any
 
 from incql.checks.assertion import QualityAssertion
@@ -15,7 +15,7 @@ from incql.importers.frictionless.fields import MOMENTS, NUMBERS, Field
 from incql.importers.layouts import names_a_date
 from incql.importers.patterns import our_pattern
 from incql.importers.rule_file import RuleFile
-from incql.importers.scalars import as_count, as_flag, as_list, as_text
+from incql.importers.scalars import as_count, as_flag, as_text, as_values
 
 _BOUNDS = {
     "minimum": ("min", "both"),
@@ -59,8 +59,7 @@ def _enum(field: Field, stated: Entry, key: str) -> QualityAssertion:
     _refuse_unless(is_text or _is_comparable(field), field, key)
 
     def read(listed: object) -> list[Any]:
-        labelled = (v.get("value") if isinstance(v, Mapping) else v for v in as_list(listed))
-        return list(dict.fromkeys(field.constant(v) for v in labelled if v is not None))
+        return list(dict.fromkeys(map(field.constant, as_values(listed))))
 
     values = stated.require(key, read)
     return one_of(field.value, values) if values else is_absent(field.cell)

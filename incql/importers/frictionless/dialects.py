@@ -24,7 +24,7 @@ _AS_WRITTEN = {
 _RENAMED = {"delimiter": "delimiter", "quoteChar": "quote", "escapeChar": "escape"}
 _HARMLESS = (
     *("$schema", "name", "type", "title", "description", "csvddfVersion"),
-    *("lineTerminator", "doubleQuote", "skipInitialSpace", "keyed", "itemType"),
+    *("lineTerminator", "doubleQuote", "keyed", "itemType"),
 )
 _CONTROLS = ("csv", "excel", "json", "ods")
 
@@ -35,6 +35,7 @@ class Dialect:
     has_header: bool = True
     is_case_sensitive: bool = True
     allows_blank_rows: bool = False
+    skips_spaces: bool = False
     null_sequence: str | None = None
     # The keys that have no counterpart, each with the map that holds it.
     refused: list[tuple[Entry, str]] = field(factory=list)
@@ -54,6 +55,7 @@ class Dialect:
         for key, option in _RENAMED.items():
             if key in entry:
                 self.options[option] = entry.get(key, as_text)
+        self.skips_spaces = entry.get("skipInitialSpace", as_flag, self.skips_spaces)
         self.null_sequence = entry.get("nullSequence", as_text, self.null_sequence)
         if "property" in entry:
             self.options["records"] = [entry.get("property", as_text)]

@@ -4,19 +4,19 @@ from __future__ import annotations
 
 import datetime as dt
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from attrs import evolve, frozen
 
-from incql.checks.assertion import QualityAssertion
 from incql.checks.catalogue.conditions import satisfies
 from incql.checks.catalogue.text import has_format, matches
 from incql.checks.catalogue.values import has_type, one_of
 from incql.frame.column import ColumnExpr, col
 from incql.importers.entries import Entry, MalformedError, no_counterpart
 from incql.importers.layouts import ISO_DATE, ISO_TIME, names_a_date, written_in
-from incql.importers.scalars import as_flag, as_list, as_name, as_number, as_text
+from incql.importers.rule_file import Checks
+from incql.importers.scalars import as_flag, as_list, as_name, as_number, as_text, as_values
 from incql.ir.errors import DeclarationError
 
 NUMBERS = ("integer", "number", "year")
@@ -41,16 +41,10 @@ _PATTERNS = {
 }
 _YEAR_OR_MONTH = r"\d{4}(-(0?[1-9]|1[0-2]))?"
 _POINTS = {"default": r"^([^,]*),([^,]*)$", "array": r"^\s*\[([^,]*),([^,]*)\]\s*$"}
-# A check, and the part that its name gets.
-Checks = Iterator[tuple[QualityAssertion, str | None]]
 
 
 def missing_values(owner: Entry, inherited: Sequence[str]) -> Sequence[str]:
-    def read(listed: object) -> list[str]:
-        values = (v.get("value") if isinstance(v, Mapping) else v for v in as_list(listed))
-        return [as_text(value) for value in values if value is not None]
-
-    return owner.get("missingValues", read, inherited)  # type: ignore[no-any-return]
+    return list(map(as_text, owner.get("missingValues", as_values, inherited)))
 
 
 @frozen(eq=False)
@@ -74,6 +68,12 @@ class Field:
         layout = entry.get("format", as_text, "default").removeprefix("fmt:") or "default"
         column = column or name.strip()
         return cls(name, entry, kind, layout, column, col(column), is_text)
+
+    def without_first_spaces(self) -> Field:
+        """The reader drops them only if the header has them too. Dates stay as it read them."""
+        if self.type in MOMENTS:
+            return self
+        return evolve(self, cell=self.text.extract(r"[^ ](?:.|\n)*"))
 
     def missing_only(self, missing: Sequence[str]) -> Field:
         """With missing values that the reader does not know. To it, an empty cell is null."""

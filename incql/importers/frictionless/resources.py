@@ -22,6 +22,7 @@ from incql.readers.options import checked_options
 from incql.syntax.program import DATA
 
 _OF_BYTES = ("hash", "md5", "sha256", "bytes")
+_OF_TABLES = ("csv", "excel", "parquet")
 
 
 class Package:
@@ -85,6 +86,10 @@ class Package:
         is_table = file_format is not None or name in self._schemas
         options = dialect.options_for(file_format)
         self._file.declare(Table(name, "read", location, options) if is_table else Table(name))
+        # With no schema it must still be there, and each of its lines a row.
+        if "schema" not in resource and location and file_format in _OF_TABLES:
+            with self._file.rule(name, "path", paths[0], name="path", line=resource.line) as rule:
+                rule.add(row_count(0))
         for stats in (resource, resource.child("stats")):
             self._add_stats(name, stats)
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 
 from incql.checks.arguments import choice, relation
@@ -16,7 +16,7 @@ from incql.importers.frictionless.constraints import COMPARISONS, add_field
 from incql.importers.frictionless.dialects import Dialect
 from incql.importers.frictionless.fields import NUMBERS, Field, missing_values
 from incql.importers.layouts import ISO_DATE, names_a_date
-from incql.importers.rule_file import ImportedRule, RuleFile
+from incql.importers.rule_file import Checks, ImportedRule, RuleFile
 from incql.importers.scalars import as_flag, as_list, as_names, as_text
 
 _MATCHES = ("exact", "equal", "subset", "superset", "partial")
@@ -56,7 +56,8 @@ class Schema:
             own = [[*each, dialect.null_sequence] for each in own]
         # The reader takes the missing values that all fields share, if the empty cell is one.
         shared = set.intersection(*map(set, own)) if own else set()
-        shared = shared if "" in shared and self._format != "parquet" else set()
+        if "" not in shared or self._format == "parquet" or dialect.skips_spaces:
+            shared = set()
         dialect.options["null_values"] = sorted(shared - {""})
         for place, (each, missing) in enumerate(zip(listed, own, strict=True), 1):
             with file.part():
@@ -68,6 +69,8 @@ class Schema:
         field = Field.of(entry, column, is_text=self._format == "csv")
         if field.name in self._fields:
             raise MalformedError(f"two fields are named `{field.name}`", entry.line)
+        if self._dialect.skips_spaces and field.is_text:
+            field = field.without_first_spaces()
         self._fields[field.name] = field.missing_only(missing)
         is_compared = any(key in entry.child("constraints") for key in COMPARISONS)
         layout = field.layout if field.type == "datetime" and is_compared else None
@@ -135,9 +138,7 @@ class Schema:
             with self._rule("uniqueKeys", names, f"uniqueKey:{','.join(names)}", line) as rule:
                 rule.add(unique([field.key for field in self.named(names, line)]))
 
-    def _foreign_key(
-        self, key: Entry, schema_of: Callable[[str], Schema | None]
-    ) -> Iterator[tuple[QualityAssertion, str | None]]:
+    def _foreign_key(self, key: Entry, schema_of: Callable[[str], Schema | None]) -> Checks:
         fields = self.named(key.require("fields", as_names), key.line)
         key.require("reference")
         target = key.child("reference")

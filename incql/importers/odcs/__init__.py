@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping
 
+from attrs import evolve
+
 from incql.importers.entries import Entry, MalformedError
 from incql.importers.odcs.contract import Contract
 from incql.importers.odcs.properties import OPTIONS, add_object
@@ -15,6 +17,11 @@ TITLE = "ODCS"
 CONSTRUCTS = (
     *("properties", "type", "required", "unique", "primaryKey", *OPTIONS),
     *("relationships", *METRICS, "sql", *LEVELS),
+)
+_DESCRIPTIVE = (
+    *("$schema", "kind", "id", "name", "version", "status", "tenant", "tags", "domain", "context"),
+    *("dataProduct", "description", "support", "price", "team", "roles", "contractCreatedTs"),
+    *("authoritativeDefinitions", "customProperties"),
 )
 
 
@@ -36,3 +43,5 @@ def read(document: Mapping[str, object], file: RuleFile) -> None:
         with file.part():
             add_relationships(contract, each)
     add_service_levels(contract, root)
+    for first in contract.objects[:1]:
+        contract.refuse_keys(evolve(first, entry=root), root.unread(*_DESCRIPTIVE))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from attrs import frozen
@@ -11,7 +11,7 @@ from incql.checks.assertion import QualityAssertion
 from incql.checks.catalogue.conditions import satisfies
 from incql.checks.catalogue.presence import not_null
 from incql.frame.column import ColumnExpr, col
-from incql.importers.entries import Entry, MalformedError
+from incql.importers.entries import Entry, MalformedError, no_counterpart
 from incql.importers.odcs.servers import Server
 from incql.importers.rule_file import ImportedRule, RuleFile
 from incql.importers.scalars import as_name, as_names, as_text
@@ -117,6 +117,13 @@ class Contract:
         with self.file.rule(element.table, construct, written, name=name, line=line) as rule:
             rule.tags += element.entry.get("tags", tags_of, [])
             yield rule
+
+    def refuse_keys(self, element: Element, keys: Iterable[str]) -> None:
+        """A mistyped or misplaced key must not pass for a rule that holds."""
+        entry = element.entry
+        for key in keys:
+            with self.rule(element, key, {key: entry.value[key]}, entry.line_of(key)):
+                raise no_counterpart(f"the key `{key}`")
 
 
 def tags_of(written: object) -> list[str]:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Mapping, Sequence
+import math
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from decimal import Decimal
 from typing import Any
@@ -20,7 +21,16 @@ from incql.importers.odcs.contract import Contract, Element
 from incql.importers.odcs.quality import add_quality
 from incql.importers.odcs.types import PropertyType
 from incql.importers.patterns import our_pattern
-from incql.importers.scalars import as_count, as_flag, as_list, as_names, as_number, as_text
+from incql.importers.scalars import (
+    as_count,
+    as_flag,
+    as_list,
+    as_names,
+    as_number,
+    as_text,
+    as_values,
+)
+from incql.ir.errors import DeclarationError
 
 # The keys that describe an element, or that another module reads.
 _DESCRIPTIVE = (
@@ -58,8 +68,14 @@ def _size(element: Element, of: PropertyType, key: str) -> QualityAssertion:
     return length_between(element.cell, **bounds)
 
 
+def _step(written: object) -> Any:
+    if not 0 < (step := as_number(written)) < math.inf:
+        raise DeclarationError("must be a number above 0")
+    return step
+
+
 def _multiple(element: Element, of: PropertyType, key: str) -> QualityAssertion:
-    step = of.options.require(key, as_number)
+    step = of.options.require(key, _step)
     if isinstance(step, int):
         return satisfies(element.cell % step == 0)
     # A float such as 0.3 is a multiple of 0.1 only as it is spelled.
@@ -76,8 +92,7 @@ def _members(element: Element, of: PropertyType, key: str) -> QualityAssertion:
 
 
 def _allowed(element: Element, of: PropertyType, listed: object) -> QualityAssertion:
-    labelled = (v.get("value") if isinstance(v, Mapping) else v for v in as_list(listed))
-    values = [value for value in labelled if value is not None]
+    values = as_values(listed)
     return one_of(*of.among(values)) if values else is_absent(element.cell)
 
 
@@ -117,14 +132,6 @@ def _enum_of(entry: Entry) -> object:
     return entry.get("enum", as_list)
 
 
-def _refuse_unknown_keys(contract: Contract, element: Element) -> None:
-    """A mistyped `required` must not pass for a rule that holds."""
-    entry = element.entry
-    for key in entry.unread(*_DESCRIPTIVE):
-        with contract.rule(element, key, {key: entry.value[key]}, entry.line_of(key)):
-            raise no_counterpart(f"the key `{key}`")
-
-
 def _add_property(contract: Contract, element: Element) -> None:
     entry, of = element.entry, PropertyType(element, contract.server)
     if of.is_stated:
@@ -146,7 +153,7 @@ def _add_property(contract: Contract, element: Element) -> None:
             if (meaning := _members if key == "required" else OPTIONS.get(key)) is None:
                 raise no_counterpart(f"the option `{key}`")
             rule.add(meaning(element, of, key))
-    _refuse_unknown_keys(contract, element)
+    contract.refuse_keys(element, entry.unread(*_DESCRIPTIVE))
     add_quality(contract, element)
 
 
@@ -177,5 +184,5 @@ def add_object(contract: Contract, table: Element) -> None:
             _add_property(contract, each)
     for owner in (table, *properties):
         _add_primary_key(contract, owner, list(owner.children()))
-    _refuse_unknown_keys(contract, table)
+    contract.refuse_keys(table, table.entry.unread(*_DESCRIPTIVE))
     add_quality(contract, table)

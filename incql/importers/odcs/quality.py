@@ -9,7 +9,7 @@ from incql.checks.catalogue.conditions import satisfies
 from incql.checks.catalogue.counts import row_count
 from incql.checks.catalogue.imported import sql_check
 from incql.checks.catalogue.keys import unique
-from incql.frame.column import ColumnExpr, call_function, col, combine, lit
+from incql.frame.column import ColumnExpr, call_function, col, combine
 from incql.importers.entries import Entry, MalformedError, no_counterpart
 from incql.importers.odcs.contract import Contract, Element, tags_of
 from incql.importers.odcs.operators import Operators
@@ -17,7 +17,7 @@ from incql.importers.odcs.queries import add_query
 from incql.importers.odcs.types import PropertyType
 from incql.importers.patterns import our_pattern
 from incql.importers.rule_file import ImportedRule
-from incql.importers.scalars import as_list, as_name, as_names, as_text
+from incql.importers.scalars import as_name, as_names, as_text, as_values
 from incql.ir.errors import UnsupportedError
 from incql.sql.rewriting import identifier_text
 
@@ -28,6 +28,7 @@ _DESCRIPTIVE = (
 _SEVERITIES = dict.fromkeys(("warning", "warn", "low", "minor", "trivial"), "warning") | {
     "info": "info"
 }
+_UNITS_OF_COUNTS = ("", "row", "count", "record", "value")
 # The names of 3.0. Those that count faults mean none where they have no operator.
 _EARLIER_NAMES = {
     "duplicateCount": "duplicateValues",
@@ -41,10 +42,13 @@ class _Metric:
     def __init__(self, contract: Contract, element: Element, stated: Entry, name: str) -> None:
         self._contract, self._element, self._name = contract, element, name
         self.arguments = stated.child("arguments")
-        self._earlier_values = stated.get("validValues", as_list)
+        self._earlier_values = stated.get("validValues", as_values)
         self._operators = Operators(stated, 0 if name in _EARLIER_NAMES else None)
         unit = stated.get("unit", as_text, "").strip().lower()
         self._in_percent = unit in ("percent", "percentage", "%")
+        # A limit in a unit that is not known must not be taken for a number of rows.
+        if not self._in_percent and unit.removesuffix("s") not in _UNITS_OF_COUNTS:
+            raise no_counterpart(f"the unit `{unit}`", "write `rows` or `percent`")
 
     @property
     def _property(self) -> Element:
@@ -53,10 +57,8 @@ class _Metric:
         return self._element
 
     def _among(self, listed: list[object]) -> ColumnExpr:
-        values = [each for each in listed if each is not None]
-        if not values:
-            return lit(False)
-        value, values = PropertyType(self._property, self._contract.server).among(values)
+        of = PropertyType(self._property, self._contract.server)
+        value, values = of.among(listed)
         return value.is_in(values)
 
     def _counted(self, check: QualityAssertion, is_bad: ColumnExpr) -> QualityAssertion:
@@ -79,8 +81,7 @@ class _Metric:
         return self._counted(self._property.presence, self._property.is_missing)
 
     def missing_values(self) -> QualityAssertion:
-        listed = self.arguments.get("missingValues", as_list, [])
-        if not any(each is not None for each in listed):
+        if not (listed := self.arguments.get("missingValues", as_values)):
             return self.null_values()
         element, is_listed = self._property, self._among(listed)
         is_bad = element.is_missing | (element.cell.is_not_null() & is_listed)
@@ -89,15 +90,17 @@ class _Metric:
 
     def invalid_values(self) -> QualityAssertion:
         cell, tests = self._property.cell, []
-        if (listed := self.arguments.get("validValues", as_list, self._earlier_values)) is not None:
-            tests.append(self._among(listed))
+        if (
+            listed := self.arguments.get("validValues", as_values, self._earlier_values)
+        ) is not None:
+            tests.append(self._among(listed) if listed else cell.is_null())
         if (pattern := self.arguments.get("pattern", as_text)) is not None:
             tests.append(cell.to_text().contains_match(our_pattern(pattern)))
         if not tests:
             raise UnsupportedError("`invalidValues` needs `validValues` or a `pattern`")
         is_valid = combine("and", *tests)
         # A null is valid, and counts among the rows of a percentage.
-        check = satisfies(cell.is_null() | is_valid if self._in_percent or not listed else is_valid)
+        check = satisfies(cell.is_null() | is_valid if self._in_percent else is_valid)
         return self._counted(check, cell.is_not_null() & ~is_valid)
 
     def duplicate_values(self) -> QualityAssertion:

@@ -9,7 +9,7 @@ from attrs import evolve
 
 from incql.checks.assertion import QualityAssertion
 from incql.checks.catalogue.conditions import satisfies
-from incql.checks.catalogue.counts import no_rows, row_count
+from incql.checks.catalogue.counts import row_count
 from incql.checks.catalogue.imported import sql_check
 from incql.frame.column import call_function, col
 from incql.importers.entries import Entry, no_counterpart
@@ -65,7 +65,7 @@ def _of_rows(query: str, dialect: str, operators: Operators) -> QualityAssertion
         return satisfies(operators.condition(row_count()))
     with suppress(IncqlError):
         condition = sql_expression(where, dialect)
-        limited = operators.tolerating(no_rows().where(condition))
+        limited = operators.tolerating(satisfies(~condition))
         if limited is not None:
             return limited
         return satisfies(operators.condition(call_function("count_if", condition)))

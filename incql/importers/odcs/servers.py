@@ -84,6 +84,8 @@ class Server:
             if self.format in _READ_FORMATS or not self.format:
                 path = self._path(path.replace("{model}", name))
                 return Table(name, "read", path, self._options(path, physical_name))
+        if self._type in _OF_FILES and self.format == "csv":
+            return Table(name, "read", None, self._options("", physical_name))
         if self._type in _OF_FILES:
             return Table(name)
         levels = ("catalog", "schema") if self.is_our_engine else ("schema",)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
 from decimal import Decimal
 from typing import Any
 
@@ -17,6 +16,7 @@ from incql.importers.entries import no_counterpart
 from incql.importers.layouts import ISO_DATE, ISO_OFFSET, ISO_TIME, names_a_date, written_in
 from incql.importers.odcs.contract import Element
 from incql.importers.odcs.servers import Server
+from incql.importers.rule_file import Checks
 from incql.importers.scalars import as_flag, as_number, as_text
 from incql.importers.warehouse_types import stored_type_of
 from incql.ir import literals
@@ -70,8 +70,6 @@ _STRING_PATTERNS = {
 # They say how a value is held or shown, and allow every value.
 _NO_FORMATS = ("password", "binary", "f32", "f64", "float", "double")
 _OWN_WIDTHS = ("snowflake", "bigquery", "oracle", "tsql")
-# A check, and the part that its name gets.
-Checks = Iterator[tuple[QualityAssertion, str | None]]
 
 
 def _strptime(pattern: str) -> str:

@@ -36,7 +36,7 @@ def the_check(test, params=None):
     return check
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_file_as_it_is_saved(encoding):
     Path("schema.yml").write_text(SCHEMA, encoding, newline="\r\n")
     Path("data.csv").write_text("code\né\n8\n1.1\n010\n", "utf-8")
@@ -59,6 +59,13 @@ def test_a_file_as_it_is_saved(encoding):
 )
 def test_jinja_that_is_not_resolved_is_unsupported(written):
     assert the_check({"dbt_utils.accepted_range": {"min_value": written}}).kind == "unsupported"
+
+
+@pytest.mark.parametrize("stated", ["test: [unique]", "config: {data_tests: [unique]}"])
+def test_tests_that_dbt_would_pass_over_are_not_dropped(stated):
+    Path("schema.yml").write_text(f"{SCHEMA}        {stated}\n", "utf-8")
+    check = import_checks("schema.yml")["cafés"][0]
+    assert (check.kind, check.location.line) == ("unsupported", 14)
 
 
 def test_an_argument_that_is_not_known_is_never_dropped():

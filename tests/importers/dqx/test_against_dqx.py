@@ -8,9 +8,10 @@ import pyarrow.parquet as pq
 import pytest
 
 import incql
+from incql.cli.main import run
 from incql.storage import DataFrameConverter, checks_from_dicts, load_checks, save_checks
 from tests.importers.dqx import cases
-from tests.importers.running import checked_both_ways, observations
+from tests.importers.running import observations
 
 KEPT = json.loads(Path(__file__).with_name("verdicts.json").read_text("utf-8"))
 EVERY = {cases.key_of(*each): cases.rule_of(*each) for each in (*cases.BY_ROW, *cases.BY_VERDICT)}
@@ -33,8 +34,11 @@ def test_the_same_verdicts_from_the_file_and_from_its_script(tmp_path):
     rules = [{"name": f"r{place}", **rule} for place, rule in enumerate(EVERY.values())]
     (tmp_path / "checks.json").write_text(json.dumps(rules))
     data = (tmp_path / "data.parquet", "--data", f"other={tmp_path / 'other.parquet'}")
+    data += ("--max-reports", 0)
     found = {key: set() for key in EVERY}
-    for (_, name), seen in checked_both_ways(tmp_path / "checks.json", *data).items():
+    assert run(["import", "checks.json", "--output", "scripts"]) == 0
+    assert load_checks("scripts/checks.incql") == load_checks("checks.json")
+    for (_, name), seen in observations("checks.json", *data)[0].items():
         found[list(EVERY)[int(name[1:].partition("#")[0])]].add(seen["status"])
     verdicts = {
         k: "failed" if "failed" in v <= {"failed", "passed"} else v for k, v in found.items()

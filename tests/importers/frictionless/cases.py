@@ -201,6 +201,20 @@ RESOURCES = {
         _schema("id", "code") | {"dialect": {"csv": {"escapeChar": "\\", "doubleQuote": False}}},
         'id,code\n1,"a\\"b"\nx,c\n',
     ),
+    "spaced": (
+        {
+            "schema": {
+                "fields": [
+                    {"name": "code", "constraints": OF_TEXT},
+                    {"name": "id", "type": "integer", "constraints": LIMITS},
+                ],
+                "missingValues": ["", "NA"],
+            },
+            "dialect": {"delimiter": ",", "skipInitialSpace": True},
+        },
+        "code,id\nab, 1\n  ab,1\n a,  \n NA, 11\n , 3\n",
+    ),
+    "no_schema": ({}, "id,code\n1,a\n2,b,c\n3,c\n"),
     "headless": ({"schema": {"fields": REQUIRED}, "dialect": {"header": False}}, "1,a\n,b\nx,c\n"),
     "titled": (
         _schema("id", "code") | {"dialect": {"headerRows": [2]}},
@@ -212,11 +226,26 @@ RESOURCES = {
         "id,code\n1,a\n2,b\n",
     ),
 }
+# Version 2 of the standard has these, and the tool passes over them.
+BEYOND_THE_TOOL = {
+    "sizes": (
+        {
+            "schema": {
+                "fields": [
+                    {"name": "id", "type": "integer", "categories": [{"value": 1, "label": "one"}]},
+                    {"name": "size", "categories": ["S", "M"]},
+                ],
+                "uniqueKeys": [["id", "size"]],
+            }
+        },
+        "id,size\n1,S\n01,S\n2,M\n1,s\n,M\n,M\n",
+    )
+}
 
 
-def write_package(folder):
+def write_package(folder, listed=RESOURCES):
     resources = []
-    for name, (stated, text) in RESOURCES.items():
+    for name, (stated, text) in listed.items():
         Path(folder, f"{name}.csv").write_text(text, "utf-8", newline="")
         resources.append({"name": name, "path": f"{name}.csv", **stated})
     path = Path(folder, "datapackage.json")

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.importers.frictionless.cases import FIELDS, RESOURCES, write_package
-from tests.importers.running import checked_both_ways
+from tests.importers.frictionless.cases import BEYOND_THE_TOOL, FIELDS, RESOURCES, write_package
+from tests.importers.running import checked_both_ways, failed_lines
 
 THEIRS = json.loads(Path(__file__).with_name("verdicts.json").read_text("utf-8"))
 
@@ -48,3 +48,10 @@ def test_the_cells_of_a_field(ours, field):
 @pytest.mark.parametrize("resource", [name for name in RESOURCES if name != "cells"])
 def test_a_resource(ours, resource):
     assert_same_lines(ours[resource], THEIRS[resource])
+
+
+def test_what_the_tool_passes_over_is_held_to_the_standard(tmp_path):
+    """Categories are logical values, and a key with a null part is left out."""
+    found = checked_both_ways(write_package(tmp_path, BEYOND_THE_TOOL))
+    expected = {"categories:id": [4], "categories:size": [5], "uniqueKey:id,size": [2, 3]}
+    assert failed_lines(found) == expected

@@ -242,6 +242,46 @@ CONTRACTS = {
 }
 
 
+# The standard has these, and the tool has no check for them. The first row is good.
+READINGS = {
+    "packs": (("integer", {"multipleOf": 5, "format": "u8"}), [255, 12, -5]),
+    "price": (("number", {"multipleOf": 0.1}), [0.3, 0.35, None]),
+    "mail": (("string", {"format": "email"}), ["ada@example.org", "ada", None]),
+    "day": (
+        ("date", {"format": "dd.MM.yyyy", "minimum": "2020-01-02"}),
+        ["01.02.2020", "01.01.2020", "2020-02-01"],
+    ),
+    "zoned": (
+        ("timestamp", {"timezone": True}),
+        ["2020-01-01T10:00:00Z", "2020-01-01T10:00:00", "2020-01-01T10:00:00+02:00"],
+    ),
+    "local": (
+        ("timestamp", {"timezone": False}),
+        ["2020-01-01T10:00:00", None, "2020-01-01T10:00:00Z"],
+    ),
+    "place": (("vector", {"dimensions": 2}), [[0.5, 1], [0.5], None]),
+}
+
+
+def write_beyond_the_tool(folder):
+    rows = zip(*(values for _, values in READINGS.values()), strict=True)
+    lines = (json.dumps(dict(zip(READINGS, row, strict=True))) for row in rows)
+    Path(folder, "readings.jsonl").write_text("\n".join(lines), "utf-8")
+    properties = [_property(name, *stated) for name, (stated, _) in READINGS.items()]
+    contract = {
+        "apiVersion": "v3.2.0",
+        "kind": "DataContract",
+        "servers": [{"type": "local", "path": "readings.jsonl", "format": "json"}],
+        "schema": [{"name": "readings", "properties": properties}],
+        "slaProperties": [
+            {"id": name, "property": "latency", "value": value, "unit": unit, "element": "zoned"}
+            for name, value, unit in (("late", 4, "d"), ("in_time", 200, "y"))
+        ],
+    }
+    (path := Path(folder, "readings.odcs.yaml")).write_text(json.dumps(contract, indent=1), "utf-8")
+    return path
+
+
 def write_contracts(folder):
     with duckdb.connect(str(Path(folder, "shop.duckdb"))) as database:
         columns = ", ".join(

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.importers.odcs.cases import CONTRACTS, write_contracts
-from tests.importers.running import checked_both_ways
+from tests.importers.odcs.cases import CONTRACTS, write_beyond_the_tool, write_contracts
+from tests.importers.running import checked_both_ways, failed_lines
 
 THEIRS = json.loads(Path(__file__).with_name("verdicts.json").read_text("utf-8"))
 # There the tool's number is no count of the rows that we fault.
@@ -21,7 +21,7 @@ def verdict_of(found):
 @pytest.mark.parametrize("contract", CONTRACTS)
 def test_every_verdict_and_count_is_the_tools(contract, tmp_path):
     write_contracts(tmp_path)
-    found = checked_both_ways(f"{contract}.odcs.yaml")
+    found = checked_both_ways(f"{contract}.odcs.yaml", "--max-reports", 0)
     ours, theirs = {f"{table} {name}": o for (table, name), o in found.items()}, THEIRS[contract]
     verdicts = {name: verdict_of(each) for name, each in ours.items()}
     assert {name: verdicts.get(name) for name in theirs} == {n: v for n, (v, _) in theirs.items()}
@@ -38,3 +38,21 @@ def test_every_verdict_and_count_is_the_tools(contract, tmp_path):
     }
     counts = {name: int(count) for name, count in counts.items() if count is not None}
     assert counts == {name: theirs[name][1] for name in counts}
+
+
+def test_what_the_tool_passes_over_is_held_to_the_standard(tmp_path):
+    found = checked_both_ways(write_beyond_the_tool(tmp_path))
+    lines = failed_lines(found)
+    del lines["late"]
+    assert lines == {
+        "multipleOf:packs": [2],
+        "format:packs": [3],
+        "multipleOf:price": [2],
+        "format:mail": [2],
+        "type:day": [3],
+        "minimum:day": [2, 3],
+        "timezone:zoned": [2],
+        "timezone:local": [3],
+        "dimensions:place": [2],
+    }
+    assert found["readings", "in_time"]["status"] == "passed"
