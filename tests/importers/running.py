@@ -4,7 +4,16 @@ import json
 import tempfile
 from pathlib import Path
 
+import pyarrow as pa
+
+from incql import Session
 from incql.cli.main import run
+from incql.importers.scripts import one_script
+from incql.readers.stamps import file_sources
+from incql.session.importing import ImportedSuite, imported
+from incql.session.scripts import Suite
+from incql.syntax.program import DATA
+from incql.syntax.text import Script
 
 
 def observations(suite, *arguments):
@@ -45,3 +54,31 @@ def checked_both_ways(rule_file, *arguments):
         imported, _ = observations(folder, *arguments, "--max-reports", 0)
         assert _essence(imported) == _essence(direct)
     return direct
+
+
+def _declared(suite):
+    """By relation: the checks that can run, and how its file is read."""
+    return {
+        job.label: (
+            [str(each) for each in job.assertions if each.kind != "unsupported"],
+            [
+                (Path(each.path).resolve(), each.options)
+                for each in file_sources(frame.plan for frame in job.frames)
+            ],
+        )
+        for job in suite.program.jobs
+    }
+
+
+def assert_imported_alike(rule_file):
+    """Its script declares the same. For hundreds of rules, that costs far less than a run."""
+    file = imported(rule_file, {})
+    with Session() as session:
+        data = {table.name: pa.table({}) for table in file.tables_read() if not table.location}
+        direct = ImportedSuite(session, file, data, {})
+        data = {
+            DATA if [name] == list(file.rules_by_table()) else name: data[name] for name in data
+        }
+        script = Suite(session, [Script.of_text(one_script(file))], data, None)
+        ours, theirs = map(_declared, (script, direct))
+    assert list(ours.values()) == list(theirs.values())

@@ -8,7 +8,7 @@ import pytest
 from incql.importers.dbt.generic_tests import TESTS
 from tests.importers.dbt.seeded import CASES, HERE, TABLES, schema, write_database
 from tests.importers.dbt.verdicts import verdicts
-from tests.importers.running import checked_both_ways, observations
+from tests.importers.running import assert_imported_alike, observations
 
 RECORDED = json.loads((HERE / "verdicts.json").read_text("utf-8"))
 # By a piece of the case's text. docs/from-dbt.md gives the reasons.
@@ -38,13 +38,17 @@ def test_every_test_that_is_known_has_a_case():
     assert {kind for case in CASES.values() for kind in case} == set(TESTS)
 
 
+def test_the_script_has_the_same_checks():
+    Path("schema.json").write_text(schema(["dirty"]))
+    assert_imported_alike("schema.json")
+
+
 @pytest.mark.parametrize("table", TABLES)
 def test_the_verdicts_are_those_of_dbt(table):
     write_database("shop.duckdb")
     Path("schema.json").write_text(schema([table]))
     arguments = ("schema.json", table, "--engine", "shop.duckdb", "--max-reports", "0")
-    found = checked_both_ways(*arguments) if table == "dirty" else observations(*arguments)[0]
-    said = verdicts(found)
+    said = verdicts(observations(*arguments)[0])
     ours = {case: said[f"{table}_{i}"] for i, case in enumerate(CASES)}
     # Where the package's own query breaks, dbt has no verdict.
     wanted = {case: each for case in CASES if (each := expected(case, table)) != "error"}

@@ -6,7 +6,12 @@ from pathlib import Path
 import pytest
 
 from tests.importers.frictionless.cases import BEYOND_THE_TOOL, FIELDS, RESOURCES, write_package
-from tests.importers.running import checked_both_ways, failed_lines
+from tests.importers.running import (
+    assert_imported_alike,
+    checked_both_ways,
+    failed_lines,
+    observations,
+)
 
 THEIRS = json.loads(Path(__file__).with_name("verdicts.json").read_text("utf-8"))
 
@@ -16,7 +21,7 @@ def ours(tmp_path_factory):
     """The lines of each failed rule, by resource. The checks of a rule count together."""
     package = write_package(tmp_path_factory.mktemp("package"))
     faults = {name: {} for name in RESOURCES}
-    for (table, name), found in checked_both_ways(package, "--max-reports", 100).items():
+    for (table, name), found in observations(package, "--max-reports", 100)[0].items():
         if found["status"] not in ("passed", "failed"):
             faults[table][name] = {found["diagnostics"][0]["message"]}
         elif found["status"] == "failed":
@@ -48,6 +53,10 @@ def test_the_cells_of_a_field(ours, field):
 @pytest.mark.parametrize("resource", [name for name in RESOURCES if name != "cells"])
 def test_a_resource(ours, resource):
     assert_same_lines(ours[resource], THEIRS[resource])
+
+
+def test_the_script_has_the_same_checks_and_reads_the_files_alike(tmp_path):
+    assert_imported_alike(write_package(tmp_path))
 
 
 def test_what_the_tool_passes_over_is_held_to_the_standard(tmp_path):

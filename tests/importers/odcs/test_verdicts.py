@@ -6,7 +6,12 @@ from pathlib import Path
 import pytest
 
 from tests.importers.odcs.cases import CONTRACTS, write_beyond_the_tool, write_contracts
-from tests.importers.running import checked_both_ways, failed_lines
+from tests.importers.running import (
+    assert_imported_alike,
+    checked_both_ways,
+    failed_lines,
+    observations,
+)
 
 THEIRS = json.loads(Path(__file__).with_name("verdicts.json").read_text("utf-8"))
 # There the tool's number is no count of the rows that we fault.
@@ -21,7 +26,8 @@ def verdict_of(found):
 @pytest.mark.parametrize("contract", CONTRACTS)
 def test_every_verdict_and_count_is_the_tools(contract, tmp_path):
     write_contracts(tmp_path)
-    found = checked_both_ways(f"{contract}.odcs.yaml", "--max-reports", 0)
+    assert_imported_alike(path := f"{contract}.odcs.yaml")
+    found, _ = observations(path, "--max-reports", 0)
     ours, theirs = {f"{table} {name}": o for (table, name), o in found.items()}, THEIRS[contract]
     verdicts = {name: verdict_of(each) for name, each in ours.items()}
     assert {name: verdicts.get(name) for name in theirs} == {n: v for n, (v, _) in theirs.items()}
