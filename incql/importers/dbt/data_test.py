@@ -14,7 +14,7 @@ from incql.importers.dbt.jinja import Reference
 from incql.importers.dbt.project import THIS, Project, Sql, Tables
 from incql.importers.entries import Entry
 from incql.importers.scalars import as_list
-from incql.ir.expressions import Call, Column, Expr, Literal
+from incql.ir.expressions import Call, Column, Expr, Literal, walk
 
 ROW_COUNT = "count(*)"
 _WORDS_OF_YAML = {"yes": True, "on": True, "no": False, "off": False}
@@ -57,6 +57,15 @@ def _holds_for_nan(condition: Expr) -> ColumnExpr | None:
         case Call("gt" | "ge" | "ne", (Column() as column, Literal(bound))):
             return ColumnExpr(column) if type(bound) in (int, Decimal) else None
     return None
+
+
+def _null_without_values(condition: ColumnExpr) -> ColumnExpr:
+    """A group of nulls has 0 distinct values. If that passes, a strict run must see why."""
+    for node in walk(condition.node):
+        match node:
+            case Call("count_distinct", (counted,)):
+                return condition & (ColumnExpr(counted).count() > 0).if_else(True, None)
+    return condition
 
 
 class DataTest:
@@ -141,7 +150,8 @@ class DataTest:
         if check is None and keys:
             # Under GROUP BY it would fail where there is no row, and dbt's test passes.
             fields = [key.value for key in keys]
-            check = satisfies(self.project.translated(condition).over(fields)).keyed_by(fields)
+            holds = _null_without_values(self.project.translated(condition))
+            check = satisfies(holds.over(fields)).keyed_by(fields)
         elif check is None:
             has_value = measure.startswith("count(")
             whole = condition if has_value else f"coalesce({condition}, true)"

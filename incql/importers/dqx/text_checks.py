@@ -177,4 +177,5 @@ def has_json_keys(column: Field, keys: Names, require_all: Flag = True) -> Quali
     is_json = text.json_value("$") != ""
     has_keys = reduce(operator.and_ if require_all else operator.or_, found)
     # DQX asks nothing of JSON that is no object.
-    return holds(column.is_null() | (is_json & (has_keys | ~text.trim().starts_with("{"))))
+    fits = is_json & (has_keys | ~text.trim().starts_with("{"))
+    return holds(column.is_null().if_else(None, fits))

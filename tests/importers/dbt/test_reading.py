@@ -3,9 +3,10 @@
 import json
 from pathlib import Path
 
+import pyarrow as pa
 import pytest
 
-from incql import import_checks
+from incql import gate, import_checks
 from incql.cli.main import run
 from incql.importers import formats
 from incql.storage import InvalidCheckError
@@ -66,6 +67,21 @@ def test_tests_that_dbt_would_pass_over_are_not_dropped(stated):
     Path("schema.yml").write_text(f"{SCHEMA}        {stated}\n", "utf-8")
     check = import_checks("schema.yml")["cafés"][0]
     assert (check.kind, check.location.line) == ("unsupported", 14)
+
+
+@pytest.mark.parametrize(
+    ("name", "stated"),
+    [
+        ("mean_to_be_between", {"min_value": 4}),
+        ("sum_to_be_between", {"min_value": 4, "group_by": ["g"]}),
+        ("sum_to_be_between", {"min_value": 4, "group_by": ["g"], "error_if": ">1"}),
+        ("distinct_count_to_be_less_than", {"value": 4, "group_by": ["g"]}),
+    ],
+)
+def test_an_aggregate_of_nulls_passes_as_in_dbt_but_not_a_strict_run(name, stated, session):
+    check = the_check({f"dbt_expectations.expect_column_{name}": stated})
+    found = session.observe_quality(pa.table({"g": [1], "x": pa.nulls(1, pa.int64())}), check)
+    assert (gate(found).outcome, gate(found, strict=True).outcome) == ("passed", "errored")
 
 
 def test_an_argument_that_is_not_known_is_never_dropped():

@@ -56,6 +56,13 @@ def test_a_date_in_a_text_file_is_judged_as_written(session, tmp_path):
     assert [each.metric("violation_count") for each in found] == [2, 2, 0]
 
 
+def test_json_keys_of_nulls_alone_do_not_pass_a_strict_run(session):
+    rule = cases.rule_of("has_json_keys", {"column": "a", "keys": ["k"]})
+    table = pa.table({"a": pa.nulls(1, pa.string())})
+    found = session.observe_quality(table, checks_from_dicts([rule]))
+    assert (found[0].status, incql.gate(found, strict=True).outcome) == ("passed", "errored")
+
+
 def test_a_table_that_dqx_wrote_loads_as_its_rules():
     schema = DataFrameConverter.to_dataframe(None, cases.SHARED).schema
     table = pa.Table.from_pylist(KEPT["rows"], schema).select(list(KEPT["rows"][0]))
