@@ -74,6 +74,8 @@ def _code(text):
 def _row(title, rules):
     if not rules:
         raise SystemExit(f"no case shows `{title}`")
+    # An empty list is short, and shows nothing.
+    rules = [each for each in rules if ": []" not in _stated(each)] or rules
     rule = min(rules, key=lambda each: len(_stated(each)) + sum(map(len, _becomes(each))))
     stated = _stated(rule).removeprefix(f"{title}: ")
     if title != rule.construct and rule.construct not in stated:
