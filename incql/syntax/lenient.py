@@ -65,6 +65,18 @@ class LenientInterpreter(Interpreter):
             super().read(sound, bindings)
             self.names, self.is_read = self._main.scope.names, True
 
+    def only_defines(self, *, has_data: bool) -> bool:
+        """Whether all that it does is to name things, none of which would run."""
+        if not self.is_read or self._observed:
+            return False
+        statements: list[Any] = parse(self._main.script).children
+        blocks = (e.value for e in self.ledger.open_entries if isinstance(e.value, Block))
+        return (
+            bool(statements)
+            and all(each.data != "expression_statement" for each in statements)
+            and not any(has_data or block.sources for block in blocks)
+        )
+
     def add_checks(self, *, is_library: bool = False, ran: Container[str] = ()) -> None:
         while self.is_read:
             observed = list(self._observed)

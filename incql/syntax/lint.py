@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 from attrs import evolve
@@ -72,13 +71,13 @@ class Lint:
             interpreter = LenientInterpreter(session, inputs, self.program)
             interpreter.read(script)
             self._interpreters[os.path.realpath(script.name)] = (script, interpreter)
-        libraries = {str(p) for _, each in self._interpreters.values() for p in each.imports}
+        libraries = self._libraries()
         for path, (_, interpreter) in self._interpreters.items():
             interpreter.add_checks(is_library=path in libraries, ran=self._interpreters)
             for fault in interpreter.faults:
                 self._add(fault)
         self._refuse_unused_inputs()
-        for fault in self._unused_names():
+        for fault in self._unused_names(libraries):
             self._add(fault)
         self._refuse_repeats()
 
@@ -145,14 +144,23 @@ class Lint:
         except IncqlError as error:
             self._faults[str(error)] = None
 
-    def _unused_names(self) -> Iterator[ScriptError]:
+    def _libraries(self) -> set[str]:
+        """The scripts that another imports, and those that can serve only so."""
+        found = {str(path) for _, each in self._interpreters.values() for path in each.imports}
+        for path, (script, interpreter) in self._interpreters.items():
+            if path not in found and interpreter.only_defines(has_data=DATA in self.relations):
+                found.add(path)
+                self.unchecked[f"who uses the names of {script.name}, which runs no check"] = None
+        return found
+
+    def _unused_names(self, libraries: set[str]) -> Iterator[ScriptError]:
         read = {path: each for path, (_, each) in self._interpreters.items() if each.is_read}
         names = {path: self._interpreters[path][0].name for path in read}
         trees = {path: parse(self.program.scripts[names[path]]) for path in read}
         mentions = {path: _mentions(trees[path]) | read[path].doubtful for path in read}
         for path, interpreter in read.items():
             # A library's names are for its importers, and not all of those need be here.
-            if any(Path(path) in each.imports for each in read.values()):
+            if path in libraries:
                 continue
             used = mentions[path]
             statements: list[Any] = trees[path].children

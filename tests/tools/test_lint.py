@@ -108,6 +108,15 @@ def test_a_name_may_be_a_library_s_or_be_used_in_a_string(lint):
     assert lint(text, "orders.csv", suite=".") == {}
 
 
+def test_a_library_may_be_linted_alone(lint):
+    library = "orders = read('orders.csv')\nkeys = unique(.id)\nrule sane(c) { c > 0 }\n"
+    assert lint(library + "common = quality { .id > 0 }") == {}
+    assert "who uses the names of s.incql" in lint.notes
+    assert_faults(lint(library + "least = nonsense(1)"), {4: "nonsense"})
+    assert_faults(lint("spare = 1\nown = quality { .id > 0 }", "orders.csv"), {1: "never used"})
+    assert_faults(lint("unique(.id)"), {1: "never observed"})
+
+
 def test_a_text_file_s_dates_are_no_numbers(lint):
     text = """quality {
         .day > 5
