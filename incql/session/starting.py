@@ -7,14 +7,13 @@ import re
 from functools import partial
 from pathlib import PurePath
 
-from incql.explore.suggest.suite import blocks_for
-from incql.explore.suggest.tables import reading_line, several_tables, tables_of
+from incql.explore.suggest.suite import blocks_for, profiled, use_all_rows
+from incql.explore.suggest.tables import reading_line, script_names, tables_of
 from incql.ir.catalog import CatalogTable
 from incql.ir.errors import DeclarationError, IncqlError, SourceError
 from incql.ir.locations import Location
 from incql.ir.printing import quote
 from incql.outputs.files import refuse_existing, write_new
-from incql.runtime.collect import whole_relation
 from incql.session.session import Session, runner_of
 from incql.storage.configs import DEFAULT_RUN_CONFIG
 from incql.storage.locations import INSTALLATION_FILE
@@ -56,24 +55,22 @@ def _schema_scripts(session: Session, schema: str | None) -> tuple[dict[str, str
     """The scripts by their paths, and why each table that has none could not be read."""
     parse, runner, left_out = partial(declared_assertions, session), runner_of(session), []
     with runner.run() as run:
-        tables = tables_of(run, None if schema is None else CatalogTable(schema))
-        for name, frame in list(tables.items()):
+        use_all_rows(run)
+        found, tables = tables_of(run, None if schema is None else CatalogTable(schema)), {}
+        for name, frame in script_names(found, parse).items():
             try:
-                for column in whole_relation(run, frame).columns.by_name.values():
-                    if column.doubt and column.doubt.code == "engine.denied":
-                        column.trusted()
+                tables[name] = profiled(run, name, frame)
             except IncqlError as error:
-                left_out.append(f"{name}: {run.scrubbed(error)}")
-                del tables[name]
-        if not (frames := several_tables(run, tables, parse)):
+                left_out.append(f"{frame.label}: {run.scrubbed(error)}")
+        if not tables:
             where = runner.choice.title + (f", in `{schema}`," if schema else "")
             raise SourceError(
                 f"{where} has no table that can be read",
                 code="source.not_found",
                 detail=next(iter(left_out), None),
             )
-        blocks = blocks_for(run, frames, parse)
-    scripts = {_TABLES: "".join(f"{reading_line(*each, '.')}\n" for each in frames.items())}
+        blocks = blocks_for(run, tables, parse)
+    scripts = {_TABLES: "".join(f"{reading_line(n, t.frame, '.')}\n" for n, t in tables.items())}
     for name, block in blocks.items():
         text = f'import "../{_TABLES}"\n\n{block}'
         scripts[f"{_CHECKS}/{name}.incql"] = formatted(Script.of_text(text))

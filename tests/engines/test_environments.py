@@ -1,6 +1,7 @@
 """Run configs that name a database, and projects that start from one."""
 
 import json
+import re
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -121,13 +122,18 @@ def test_init_keeps_the_password_out_and_names_a_table_that_it_cannot_read(
     postgres_host.run(
         "CREATE SCHEMA starter; CREATE TABLE starter.open AS SELECT 1 AS n;"
         "CREATE TABLE starter.closed (n int); CREATE ROLE starter LOGIN;"
-        "GRANT USAGE ON SCHEMA starter TO starter; GRANT SELECT ON starter.open TO starter"
+        "CREATE VIEW starter.broken AS SELECT 1 / (n - 1) AS q FROM starter.open;"
+        'CREATE TABLE starter."Open" (n int); CREATE TABLE starter.partly (n int, m int);'
+        "GRANT USAGE ON SCHEMA starter TO starter; GRANT SELECT (n) ON starter.partly TO starter;"
+        'GRANT SELECT ON starter.open, starter."Open", starter.broken TO starter'
     )
     url = postgres_host.engine.replace("postgres@", "starter:hunter2@")
     empty = incql_command("init", "--engine", url, "nowhere")
     assert (empty.code, "has no table" in empty.err, list(Path().iterdir())) == (2, True, [])
     done = incql_command("init", "--engine", url, "starter")
-    assert ("left out closed" in done.err, "set INCQL_ENGINE" in done.out) == (True, True)
+    assert re.findall(r"left out starter\.(\w+)", done.err) == ["broken", "closed", "partly"]
+    assert "set INCQL_ENGINE" in done.out
+    assert sorted(path.stem.lower() for path in Path("checks").iterdir()) == ["open", "open_1"]
     assert "hunter2" not in Path("incql.toml").read_text()
     monkeypatch.setenv("INCQL_ENGINE", url)
     assert incql_command("check").code == 0

@@ -69,7 +69,7 @@ def _block(paragraphs: Paragraphs, opening: str = "") -> str:
     return f"quality {{\n{opening}" + "\n".join(texts) + "}\n"
 
 
-def _profiled(run: Run, name: str, frame: LazyFrame) -> ProfiledTable:
+def profiled(run: Run, name: str, frame: LazyFrame) -> ProfiledTable:
     relation = whole_relation(run, frame)
     columns, parts = list(relation.columns.by_name.items()), []
     for start in range(0, max(len(columns), 1), _COLUMNS_AT_ONCE):
@@ -114,25 +114,29 @@ def _paragraphs(
     return [opening, *_within(room, paragraphs), list(links)]
 
 
+def use_all_rows(run: Run) -> None:
+    """A rule that was tried on the first rows only is not known to hold."""
+    run.options = evolve(run.options, max_rows=None, max_reports=0)
+
+
 def suggest_suite(
     run: Run, data: object, parse: Parser, script_folder: str | os.PathLike[str] = "."
 ) -> str:
     """In the layout of `incql fmt`."""
-    # A rule that was tried on the first rows only is not known to hold.
-    run.options = evolve(run.options, max_rows=None, max_reports=0)
+    use_all_rows(run)
     frames = several_tables(run, data, parse)
     if frames is None:
-        table = _profiled(run, "", as_frame(data))
+        table = profiled(run, "", as_frame(data))
         trial = Trial(run, table.frame, parse)
         return formatted(Script.of_text(_block(_paragraphs(run, table, trial, {}, MAX_ASSERTIONS))))
     heading = "".join(f"{reading_line(*each, script_folder)}\n" for each in frames.items())
-    return formatted(Script.of_text("\n".join([heading, *blocks_for(run, frames, parse).values()])))
+    tables = {name: profiled(run, name, frame) for name, frame in frames.items()}
+    return formatted(Script.of_text("\n".join([heading, *blocks_for(run, tables, parse).values()])))
 
 
-def blocks_for(run: Run, frames: Mapping[str, LazyFrame], parse: Parser) -> dict[str, str]:
+def blocks_for(run: Run, tables: Mapping[str, ProfiledTable], parse: Parser) -> dict[str, str]:
     """A block for each of several tables, by its name in the script."""
-    run.options = evolve(run.options, max_rows=None, max_reports=0)
-    tables, blocks = {name: _profiled(run, name, frame) for name, frame in frames.items()}, {}
+    frames, blocks = {name: table.frame for name, table in tables.items()}, {}
     for name, proposals in references(run, tables).items():
         trial = Trial(run, frames[name], parse)
         links = {line: proposals[each] for each, line in trial.kept(proposals, frames).items()}

@@ -97,28 +97,30 @@ def _is_free(name: str, parse: Parser) -> bool:
     return True
 
 
-def _script_names(tables: Mapping[str, LazyFrame], parse: Parser) -> dict[str, LazyFrame]:
+def script_names(tables: Mapping[str, LazyFrame], parse: Parser) -> dict[str, LazyFrame]:
     named: dict[str, LazyFrame] = {}
     for given, frame in tables.items():
         stem = re.sub(r"(\.[A-Za-z]\w{1,6}){1,2}$", "", given) if named_format(given) else given
         name = re.sub(r"^(?=[0-9]|$)", "table_", re.sub(r"(?a)\W+", "_", stem).strip("_"))
         name += "" if _is_free(name, parse) else "_table"
-        free = (each for n in range(1, len(named) + 2) if (each := f"{name}_{n}") not in named)
-        named[next(free) if name in named else name] = frame
+        # A name may become that of a file, on a disk that ignores case.
+        taken = set(map(str.lower, named))
+        choices = (name, *(f"{name}_{n}" for n in range(1, len(named) + 1)))
+        named[next(each for each in choices if each.lower() not in taken)] = frame
     return named
 
 
 def several_tables(run: Run, data: object, parse: Parser) -> dict[str, LazyFrame] | None:
     """The tables by their names in a script, or None if the data is one table."""
     if isinstance(data, Mapping) and data and all(map(_is_table, data.values())):
-        return _script_names({str(name): as_frame(each) for name, each in data.items()}, parse)
+        return script_names({str(name): as_frame(each) for name, each in data.items()}, parse)
     if not isinstance(data, str | os.PathLike | LazyFrame):
         return None
     match as_frame(data).plan:
         case Scan(FileSource() as source) if tables := _tables_in(run, source):
-            return _script_names(tables, parse)
+            return script_names(tables, parse)
         case Scan(CatalogTable() as schema) if tables := _tables_of_schema(run, schema):
-            return _script_names(tables, parse)
+            return script_names(tables, parse)
     return None
 
 

@@ -162,6 +162,11 @@ class Bound:
             return False
         return self.is_float and (self.constant is None or self.constant != self.constant)
 
+    @property
+    def is_denied(self) -> bool:
+        """Whether the database lets this role know the column, but not read it."""
+        return self.doubt is not None and self.doubt.code == "engine.denied"
+
     def trusted(self) -> Bound:
         if self.doubt is not None:
             raise PlanError(self.doubt.message, code=self.doubt.code)
