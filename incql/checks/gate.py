@@ -11,7 +11,7 @@ from incql.checks import arguments
 from incql.checks.enums import QualityAssertionMode, QualityObservationStatus
 from incql.checks.observation import EMPTY_SCOPE, QualityObservation, report_names
 from incql.frame.column import kind_of
-from incql.ir.codes import ROWS_IN_DOUBT, SAW_NOTHING
+from incql.ir.codes import NOT_KEPT, ROWS_IN_DOUBT, SAW_NOTHING
 from incql.ir.diagnostics import ExecutionDiagnostic, Severity
 from incql.ir.display import Displayed
 from incql.ir.errors import DeclarationError, IncqlError
@@ -79,8 +79,8 @@ def gate(
     failed = (f"{_listed(failures, names)} failed",) if failures else ()
     incomplete = tuple(_incomplete(observed, names))
     of_run = getattr(observations, "diagnostics", ())
-    # Later runs would be judged without this one, and nobody would know.
-    incomplete += tuple(each.message for each in of_run if each.code == "history.store")
+    # Whoever reads the history or the violations would miss this run, and not know.
+    incomplete += tuple(each.message for each in of_run if each.code in NOT_KEPT)
     if arguments.flag(strict):
         incomplete += tuple(unproven(observed, of_run))
     if incomplete:

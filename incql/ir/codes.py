@@ -32,7 +32,14 @@ ROWS_IN_DOUBT = {
     "sql.text_column": "A query sees as text a JSON array, or a column whose cells do not convert",
 }
 
+# What a run should have kept, and could not. Its gate is errored.
+NOT_KEPT = {
+    "history.store": "The history cannot be reached, read or written",
+    "violations.unwritten": "The failing rows could not be fetched, or appended to their table",
+}
+
 CODES = {
+    **NOT_KEPT,
     **SAW_NOTHING,
     **ROWS_IN_DOUBT,
     "addresses.unavailable": "The check failed, but its rows could not be listed",
@@ -88,7 +95,6 @@ CODES = {
     "history.missing": "The check compares with earlier runs, and there is no history",
     "history.recorded": "The run was recorded",
     "history.redacted": "The history would have to keep a value that is redacted",
-    "history.store": "The history cannot be reached, read or written",
     "import.block_not_run": "An imported script has a block that nothing runs",
     "import.cycle": "Scripts import each other",
     "incremental.damaged": "Saved states cannot be used, so every file was read",

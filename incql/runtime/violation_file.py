@@ -16,8 +16,8 @@ from incql.checks.observation import report_names
 from incql.checks.observations import Observations
 from incql.ir import types
 from incql.ir.build import NO_POSITION, is_true
-from incql.ir.diagnostics import note
-from incql.ir.errors import DeclarationError, UnsupportedError
+from incql.ir.diagnostics import failure, note
+from incql.ir.errors import DeclarationError, IncqlError, UnsupportedError
 from incql.ir.expressions import Cast, SortKey
 from incql.ir.extras import import_extra
 from incql.ir.locations import Location
@@ -58,6 +58,16 @@ def refuse_redacted_violations(run: Run) -> None:
         raise DeclarationError(
             "--violations writes cells' values, so it cannot go with --redact", code="output.redact"
         )
+
+
+@contextmanager
+def keeping_verdicts(run: Run, observations: Observations, of: type[IncqlError]) -> Iterator[None]:
+    """Such an error in listing the rows errors the gate, and the report still has the checks."""
+    try:
+        yield
+    except of as error:
+        said = f"--violations failed: {run.scrubbed(error)}"
+        observations.diagnostics.append(failure("violations.unwritten", said))
 
 
 def refuse_violation_file(path: str) -> None:
@@ -134,9 +144,10 @@ def staged_violations(
             rows, wording = found
             if in_file_order and rows.position and rows.order != (SortKey(rows.position),):
                 rows = evolve(rows, order=(SortKey(rows.position),), presorted=False)
+            readable = {n: each for n, each in rows.columns.by_name.items() if not each.is_denied}
             cells = [
                 Cast(column.text(), types.TEXT) if as_text else delivered(column)
-                for column in rows.columns.by_name.values()
+                for column in readable.values()
             ]
             case, observed, bound = wording.columns()[:3]
             texts = (Cast(each, types.TEXT) for each in (observed, bound))
@@ -144,7 +155,7 @@ def staged_violations(
             position = Cast(rows.position or NO_POSITION, types.INTEGER)
             staged = Path(folder, f"{index}.parquet")
             write_rows(run, rows, {_POSITION: position, **named}, staged, "parquet")
-            parts[task] = StagedRows(list(rows.columns.by_name), staged, rows.locate, wording)
+            parts[task] = StagedRows(list(readable), staged, rows.locate, wording)
         yield parts
         if parts:
             refuse_changed(run.stamps.values())

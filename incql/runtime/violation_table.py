@@ -12,13 +12,14 @@ import pyarrow.compute as pc
 
 from incql.checks.observations import Observations
 from incql.ir.catalog import CatalogTable
-from incql.ir.errors import DeclarationError
+from incql.ir.errors import DeclarationError, IncqlError
 from incql.readers.scratch import temporary_space
 from incql.runtime.run import Run
 from incql.runtime.tasks import Task
 from incql.runtime.violation_file import (
     AddressedRows,
     failed_tasks,
+    keeping_verdicts,
     note_unlisted,
     staged_violations,
 )
@@ -76,4 +77,9 @@ def append_violations(
                     constants = (record.id, started, failed[task], task.job.label)
                     writer.write_batch(_batch(constants, rows, part.names))
         waiting.seek(0)
-    run.afterwards.append(lambda: append(table.parts, pa.ipc.open_stream(waiting)))
+
+    @keeping_verdicts(run, observations, IncqlError)
+    def append_all() -> None:
+        append(table.parts, pa.ipc.open_stream(waiting))
+
+    run.afterwards.append(append_all)

@@ -30,7 +30,7 @@ def with_whole_rows(listing: Listing, checked: Sequence[str]) -> Listing:
     texts = {
         name: call("substring", Cast(column.text(), types.TEXT), 1, _CELL_LENGTH + 1)
         for name, column in columns.by_name.items()
-        if name in kept and not (column.doubt and column.doubt.code == "engine.denied")
+        if name in kept and not column.is_denied
     }
 
     def read(row: Sequence[Any]) -> Violation:

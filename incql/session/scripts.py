@@ -17,7 +17,7 @@ from incql.checks.suite import Checks, as_suite
 from incql.frame.column import kind_of
 from incql.frame.in_memory import is_dict_of_columns
 from incql.frame.lazy import LazyFrame, as_frame
-from incql.ir.errors import DeclarationError
+from incql.ir.errors import DeclarationError, EngineError
 from incql.ir.relations import Relation, Scan
 from incql.readers.stamps import file_sources
 from incql.runtime.explain import Explanation, explain_jobs
@@ -31,6 +31,7 @@ from incql.runtime.table_names import of_a_connection
 from incql.runtime.tasks import Task
 from incql.runtime.violation_file import (
     is_workbook,
+    keeping_verdicts,
     refuse_redacted_violations,
     refuse_violation_file,
     write_violations,
@@ -146,7 +147,12 @@ class Suite:
         refuse_unwritable(writes)
         with self._run(options, **gate) as run:
             tasks, observations = self._answered(run, violations, writes)
-            return observations, Publication(run, tasks, observations, writes).carry_out()
+            result = Publication(run, tasks, observations, writes).carry_out()
+            known = len(observations.diagnostics)
+        # A table takes its violations only once the run has ended.
+        if late := tuple(each.message for each in observations.diagnostics[known:]):
+            result = evolve(result, outcome="errored", reasons=late + result.reasons)
+        return observations, result
 
     def _answered(
         self, run: Run, violations: str | None, writes: Sequence[Write] = ()
@@ -160,7 +166,8 @@ class Suite:
         self.tasks, observations = outcome.tasks, observations_of(run, outcome)
         observations.diagnostics[:0] = self.program.diagnostics
         if list_violations is not None:
-            list_violations(outcome.tasks, observations)
+            with keeping_verdicts(run, observations, EngineError):
+                list_violations(outcome.tasks, observations)
         return outcome.tasks, observations
 
     def explain(self, options: RunOptions) -> Explanation:

@@ -336,6 +336,25 @@ def test_grants_on_the_checked_columns_suffice(pg):
     assert all("`pay`" in each.diagnostics[0].message for each in denied)
 
 
+def test_violations_have_the_granted_columns(pg, incql_command, tmp_path):
+    table = pg.create("id int PRIMARY KEY, n int, pay int", "VALUES (1, -1, 5)")
+    (tmp_path / "s.incql").write_text("quality { .n > 0 AS positive }")
+    engine = ("--engine", reader(pg, f"SELECT (id, n) ON {table}"))
+    assert incql_command("check", "s.incql", table, *engine, "--violations", "v.csv").code == 1
+    head, row = (tmp_path / "v.csv").read_text().splitlines()
+    assert head.endswith('"observed","id","n"')
+    assert row.endswith('"1","-1"')
+
+
+def test_violations_that_cannot_be_fetched_leave_the_verdicts(pg, incql_command, tmp_path):
+    table = pg.create("n int", "VALUES (0)")
+    pg.run(f"CREATE VIEW {table}_shares AS SELECT n, 1 / n AS share FROM {table}")
+    (tmp_path / "s.incql").write_text("quality { .n > 0 AS positive }")
+    flags = ("--engine", pg.engine, "--violations", "v.csv", "--fail-on", "never")
+    done = incql_command("check", "s.incql", f"{table}_shares", *flags)
+    assert (done.code, "1 failed" in done.out, "division by zero" in done.err) == (2, True, True)
+
+
 def test_behind_pgbouncer(pg, pgbouncer_url, incql_command, tmp_path):
     table, store = pg.create("n int", "VALUES (1)"), f"{pgbouncer_url}?table=pooled_rules"
     for least in range(3):

@@ -220,6 +220,8 @@ def test_violations_are_appended_to_a_table(request, kind, incql_command, tmp_pa
     refused = incql_command(*command, "shop:picky")
     assert (refused.code, run("SELECT count(*) FROM picky")) == (2, [(0,)])
     assert "nothing was appended to `picky`" in refused.err
+    for done in (refused, incql_command("run", *command[1:], "shop:picky")):
+        assert (done.code, "2 failed" in done.out) == (2, True), done.out + done.err
 
 
 def test_a_files_amounts_and_clock_times_meet_a_table(pg, tmp_path):
