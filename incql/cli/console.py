@@ -23,14 +23,17 @@ ARGUMENTS: ContextVar[Sequence[str]] = ContextVar("arguments", default=())
 def without_passwords(message: str) -> str:
     from incql.ir.locations import Location
 
-    return reduce(lambda text, word: Location(word).hidden_in(text), ARGUMENTS.get(), message)
+    hidden = reduce(lambda text, word: Location(word).hidden_in(text), ARGUMENTS.get(), message)
+    return without_quoted_passwords(hidden)
 
 
 def without_quoted_passwords(output: str) -> str:
     """For a report, in which a word that happens to be a password is most likely data."""
     from incql.ir.locations import Location
 
-    words = map(Location, ARGUMENTS.get())
+    # `${env.NAME}` can put a variable's URL where an error quotes it.
+    urls = (each for each in os.environ.values() if "://" in each)
+    words = map(Location, (*ARGUMENTS.get(), *urls))
     return reduce(lambda text, word: word.hidden_where_quoted(text), words, output)
 
 

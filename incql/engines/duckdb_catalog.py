@@ -149,9 +149,11 @@ class DuckDBFileEngine(DuckDBEngine):
                 self.fetch(f"ATTACH {_text(self._path)} AS {name} (TYPE duckdb, READ_ONLY)")
             except EngineError as error:
                 raise EngineError(
-                    f"{self.title} cannot be opened: it is damaged, or is open for writing",
+                    f"{self.title} cannot be opened: it is damaged, is open for writing, or is "
+                    "not DuckDB's",
                     code="engine.connection",
-                    hint="if this program has it open, give Session(engine=…) that connection",
+                    hint="a SQLite file is sqlite:///PATH, and a database that this program has "
+                    "open is Session(engine=connection)",
                     detail=error.detail,
                 ) from error
             self._is_attached = True

@@ -39,6 +39,15 @@ def filled(value: Any, place: str) -> Any:
     return _filled_text(value, place) if isinstance(value, str) else value
 
 
+def filled_database(value: Any, place: str) -> Any:
+    """The same for a URL. A CI job that may not see a secret gets it as empty text."""
+    if (found := filled(value, place)) == "" != value:
+        raise InvalidConfigError(
+            f"{place} needs `{value}`, which is empty", code="storage.missing_variable"
+        )
+    return found
+
+
 def typed(value: Any, *, is_number: bool, is_switch: bool) -> Any:
     """A variable holds only text, also for an option that takes a number or a switch."""
     if not isinstance(value, str):

@@ -20,7 +20,7 @@ from incql.runtime.options import OPTIONS, Options
 from incql.runtime.plugins import plugins_beside
 from incql.runtime.table_names import names_a_table, of_a_connection
 from incql.storage.configs import DEFAULT_RUN_CONFIG, RunConfig
-from incql.storage.environment import filled, typed
+from incql.storage.environment import filled, filled_database, typed
 from incql.storage.errors import InvalidConfigError
 from incql.storage.files import read_file
 from incql.storage.locations import INSTALLATION_FILE, is_table_location
@@ -118,7 +118,7 @@ def _taken_connections(table: dict[str, Any], file: str) -> dict[str, Any]:
         if not (isinstance(url, str) and url):
             raise InvalidConfigError(f"{file}: the connection `{name}` takes a URL or a path")
         try:
-            connections[name] = _database_beside(os.path.dirname(file), filled(url, file))
+            connections[name] = _database_beside(os.path.dirname(file), filled_database(url, file))
         except InvalidConfigError as error:
             connections[name] = error
     return connections
@@ -134,8 +134,9 @@ def _with_variables(
 ) -> dict[str, Any]:
     found = {}
     for key, value in entry.items():
+        fill = filled_database if key == "engine" else filled
         try:
-            found[key] = filled(value, f"`{key}` of {place}")
+            found[key] = fill(value, f"`{key}` of {place}")
         except InvalidConfigError as error:
             if unset is None or key == "checks_location":
                 raise

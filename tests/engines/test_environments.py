@@ -69,6 +69,22 @@ def test_a_missing_variable_is_named_and_stops_only_what_needs_it(project, incql
     assert (crm.code, "NO_CRM" in crm.out) == (2, True)
 
 
+def test_an_empty_variable_is_no_database(project, incql_command, monkeypatch):
+    project(f'{CONFIG}engine = "${{env.HIDDEN_URL}}"\n')
+    monkeypatch.setenv("HIDDEN_URL", "")
+    done = incql_command("check")
+    assert (done.code, "`${env.HIDDEN_URL}`, which is empty" in done.err) == (2, True)
+    assert incql_command("lint").code == 0
+
+
+@pytest.mark.parametrize("line", ['fail_on = "${env.URL}"', 'params = { least = "${env.URL}" }'])
+def test_a_url_under_the_wrong_key_shows_no_password(project, incql_command, monkeypatch, line):
+    project(f"{CONFIG}{line}\n")
+    monkeypatch.setenv("URL", "postgresql://me:hunter2@127.0.0.1/db")
+    done = incql_command("check", "--format", "json", "--debug")
+    assert (done.code, "me:***@" in done.err, "hunter2" in done.out + done.err) == (2, True, False)
+
+
 def test_a_password_of_any_characters_logs_in_and_reaches_no_output(
     project, incql_command, mariadb_host, tmp_path, monkeypatch
 ):
