@@ -10,7 +10,16 @@ from pathlib import Path
 from statistics import median
 
 import incql
-from tests.benchmark import data, dbt_project, incremental, other_rows, suggesting, text_files
+from tests.benchmark import (
+    data,
+    databases,
+    dbt_project,
+    incremental,
+    other_rows,
+    streaming,
+    suggesting,
+    text_files,
+)
 from tests.benchmark.known import known_violations
 from tests.benchmark.recording import recording
 from tests.benchmark.timing import in_turns, run
@@ -33,6 +42,8 @@ PARTS = (
     "other-rows",
     "suggest",
     "dbt",
+    "streamed",
+    *databases.ENGINES,
 )
 
 
@@ -169,7 +180,12 @@ def main(arguments=None):
         known_violations(options)
     if "dbt" in options.only and not options.no_peers:
         dbt_project.report(options, peer_python(options.folder, "dbt", dbt_project.REQUIREMENTS))
-    if set(options.only) <= {"other-rows", "known", "dbt", "incremental"}:
+    if "streamed" in options.only:
+        streaming.print_ratios(options.scale, options.rounds)
+    if servers := [name for name in databases.ENGINES if name in options.only]:
+        table = data.lineitem(options.folder, options.scale)
+        databases.print_ratios(table, servers, options.rounds)
+    if set(options.only) <= {"other-rows", "known", "dbt", "incremental", "streamed", *servers}:
         return
     table = data.lineitem(options.folder, options.scale)
     files = {"Parquet": table, "Shuffled": data.shuffled(table)}

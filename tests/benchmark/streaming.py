@@ -1,13 +1,13 @@
-"""A streamed database's checks, against the time that its driver takes to fetch the same columns.
-
-`python -m tests.benchmark.streaming URL [ROWS]` makes the table `incql_bench` there, and keeps it.
-"""
+"""A streamed database's checks, against its driver's fetch of the same columns."""
 
 import sys
+import tempfile
+from contextlib import contextmanager
 
 import sqlalchemy as sa
 
 from tests.benchmark.timing import in_turns
+from tests.support.servers import running_mariadb, running_postgres
 
 _NUMBERS = {
     "sqlite": "(WITH RECURSIVE r(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM r WHERE i < {0}) "
@@ -40,8 +40,6 @@ print(found[0].metric("row_count"))
 
 def fill(url, rows):
     engine = sa.create_engine(url)
-    if sa.inspect(engine).has_table("incql_bench"):
-        return
     with engine.begin() as connection:
         for statement in (
             "CREATE TABLE incql_bench (id INTEGER PRIMARY KEY, quantity INTEGER, "
@@ -51,18 +49,37 @@ def fill(url, rows):
             f"FROM {_NUMBERS[engine.name].format(rows)}",
         ):
             connection.execute(sa.text(statement))
+    engine.dispose()
 
 
-def main(url, rows="5000000", rounds="3"):
+@contextmanager
+def _sqlite():
+    with tempfile.TemporaryDirectory() as folder:
+        yield f"sqlite:///{folder}/bench.db"
+
+
+@contextmanager
+def _postgres():
+    with running_postgres() as url:
+        yield url.replace("postgresql:", "postgresql+psycopg:")
+
+
+DATABASES = {"SQLite": _sqlite, "MariaDB": running_mariadb, "PostgreSQL": _postgres}
+
+
+def print_ratios(scale, rounds, names=DATABASES):
+    rows = round(5_000_000 * scale)
+
     def verify(name, printed):
-        assert printed.strip() == rows, f"{name} saw {printed} rows"
+        if printed.strip() != str(rows):
+            raise SystemExit(f"{name} saw {printed} rows, not {rows}")
 
-    fill(url, int(rows))
-    programs = {"the driver": _FETCH, "IncQL": _CHECK}
-    commands = {name: [sys.executable, "-c", code, url] for name, code in programs.items()}
-    for name, result in in_turns(commands, int(rounds), verify).items():
-        print(f"{name}: {result.seconds:.1f} s, {result.cpu_seconds:.1f} s of CPU, {result}")
-
-
-if __name__ == "__main__":
-    main(*sys.argv[1:])
+    print(f"| {rows:,} rows | The driver's fetch, in seconds | IncQL |\n| --- | --- | --- |")
+    for name in names:
+        with DATABASES[name]() as url:
+            fill(url, rows)
+            programs = {"the driver": _FETCH, "IncQL": _CHECK}
+            commands = {who: [sys.executable, "-c", code, url] for who, code in programs.items()}
+            driver, ours = in_turns(commands, rounds, verify).values()
+        print(f"| {name} | {driver.seconds:.1f} ({driver.mebibytes:,.0f}) | {ours} |", flush=True)
+    print()

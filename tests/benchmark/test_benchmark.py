@@ -2,7 +2,7 @@ from argparse import Namespace
 
 import pytest
 
-from tests.benchmark import data, dbt_project, other_rows
+from tests.benchmark import data, dbt_project, other_rows, streaming
 from tests.benchmark.__main__ import main
 from tests.benchmark.known import known_violations
 from tests.benchmark.timing import run
@@ -36,6 +36,13 @@ def test_the_checks_on_other_rows_count_what_their_sql_does(tmp_path, capsys):
 def test_the_known_violations_are_counted(tmp_path, capsys):
     known_violations(Namespace(folder=tmp_path, scale=0.001, rounds=0))
     assert "With 1,000 known violations" in capsys.readouterr().out
+
+
+def test_the_databases_are_checked_in_full(tmp_path, capsys):
+    main([str(tmp_path), "--scale", "0.002", "--rounds", "0", "--only", "postgresql"])
+    streaming.print_ratios(0.001, 0, ["SQLite"])
+    printed = capsys.readouterr().out
+    assert ("| postgresql |" in printed, "| SQLite |" in printed) == (True, True)
 
 
 def test_the_dbt_project_has_200_tests_and_four_planted_faults(tmp_path):

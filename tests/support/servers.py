@@ -110,9 +110,9 @@ def serving(command, port, cwd=None):
             server.terminate()
 
 
-@pytest.fixture(scope="session")
-def mariadb_url():
-    """The URL of a fresh server with the database `test`, as its superuser."""
+@contextmanager
+def running_mariadb():
+    """Gives the URL of a fresh server with the database `test`, as its superuser."""
     server, port = _program("mariadbd", "MariaDB"), free_port()
     with tempfile.TemporaryDirectory(prefix="incql-mariadb-") as folder:
         shared = ["--no-defaults", f"--datadir={folder}/data", "--innodb-log-file-size=8M"]
@@ -128,6 +128,12 @@ def mariadb_url():
         own += ["--character-set-server=utf8mb4", "--default-time-zone=+05:45"]
         with serving([server, *shared, *own, "--skip-name-resolve"], port):
             yield f"mysql+pymysql://root@127.0.0.1:{port}/test"
+
+
+@pytest.fixture(scope="session")
+def mariadb_url():
+    with running_mariadb() as url:
+        yield url
 
 
 @pytest.fixture
