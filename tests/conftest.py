@@ -11,8 +11,15 @@ from tests.support.servers import mariadb_url, pgbouncer_url, postgres_url, spar
 from tests.support.trino_server import trino_url  # noqa: F401
 
 
+def pytest_addoption(parser):
+    parser.addoption("--long", action="store_true", help="also run every shared test on Trino")
+
+
 @pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("--long"):
+        marks = ((item, {mark.name for mark in item.iter_markers()}) for item in items)
+        items[:] = [item for item, names in marks if "long" not in names or "always" in names]
     # These are slow to start, so one worker runs all the tests of each.
     for item in items:
         for fixture, group in (("spark", "spark"), ("trino_url", "trino")):

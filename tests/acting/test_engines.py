@@ -5,7 +5,7 @@ import pyarrow.parquet as pq
 
 from incql.session.scripts import Suite
 from incql.syntax.text import Script
-from tests.engines.conftest import host, postgres_host, spark_host  # noqa: F401
+from tests.engines.conftest import host, postgres_host, spark_host, trino_host  # noqa: F401
 
 TABLE = pa.table({"id": [0, 1, 2, 3, 3], "price": [5, None, -1, math.nan, 5]})
 SCRIPT = "quality {\n QUARANTINE .price > 0 AS 'it\\'s ${x}'\n QUARANTINE unique(.id) AS once\n}"

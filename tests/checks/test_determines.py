@@ -7,7 +7,7 @@ import pyarrow as pa
 import pytest
 
 from incql import Session, col, determines
-from tests.engines.conftest import host, postgres_host, spark_host  # noqa: F401
+from tests.engines.conftest import host, postgres_host, spark_host, trino_host  # noqa: F401
 
 TABLE = pa.table(
     {

@@ -3,7 +3,7 @@ import math
 import pyarrow as pa
 
 from incql import dq, unique
-from tests.engines.conftest import host, postgres_host, spark_host  # noqa: F401
+from tests.engines.conftest import host, postgres_host, spark_host, trino_host  # noqa: F401
 
 
 def test_the_tables_are_the_same_on_other_engines(host):  # noqa: F811

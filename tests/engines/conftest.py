@@ -5,6 +5,12 @@ import pytest
 from tests.engines.hosts import FileHost, PostgresHost, SqlAlchemyHost
 from tests.engines.trino_host import TrinoHost
 
+OTHER_ENGINES = [
+    "postgres",
+    pytest.param("spark", marks=pytest.mark.xdist_group("spark")),
+    pytest.param("trino", marks=[pytest.mark.xdist_group("trino"), pytest.mark.long]),
+]
+
 
 @pytest.fixture
 def duckdb_host(tmp_path_factory):
@@ -28,9 +34,7 @@ def trino_host(trino_url):
     return TrinoHost(trino_url)
 
 
-@pytest.fixture(
-    params=["postgres", pytest.param("spark", marks=pytest.mark.xdist_group("spark"))],
-)
+@pytest.fixture(params=OTHER_ENGINES)
 def host(request):
     """Each engine other than DuckDB."""
     return request.getfixturevalue(f"{request.param}_host")

@@ -9,7 +9,7 @@ from pathlib import Path
 import pyarrow as pa
 
 PAGE = Path(__file__).parents[2] / "docs" / "engines.md"
-TITLES = {"duckdb": "DuckDB", "spark": "Spark", "postgresql": "PostgreSQL"}
+TITLES = {"duckdb": "DuckDB", "spark": "Spark", "postgresql": "PostgreSQL", "trino": "Trino"}
 HEADING = "## What runs where\n"
 SAMPLE = pa.table({"n": [1, 2], "x": [0.5, 1.5], "s": ["a", "é"]})
 
@@ -29,7 +29,7 @@ FEATURES = [
     Feature(
         "`monotonic` in a file's own order",
         "monotonic(.n)",
-        {"postgresql": "rows have no order of their own"},
+        dict.fromkeys(("postgresql", "trino"), "rows have no order of their own"),
     ),
     Feature("Patterns, letter case and time zones", 'is_match(upper(.s), "[A-ZÉ]")'),
     Feature("`normalize`", "normalize(.s) == .s", {"spark": "it has no Unicode normalization"}),

@@ -1,4 +1,6 @@
-"""Every case file, on Spark and PostgreSQL."""
+"""Every case file, on PostgreSQL, Spark and Trino."""
+
+from itertools import groupby
 
 import pytest
 
@@ -25,7 +27,14 @@ def without_order(gives):
     ]
 
 
-@pytest.mark.parametrize("case", all_cases(), ids=lambda case: case.name)
+def marked_cases():
+    """Trino is slow to plan, so without `--long` it has every fourth case of each file."""
+    for _, cases in groupby(all_cases(), lambda case: case.name.partition(":")[0]):
+        for place, case in enumerate(cases):
+            yield pytest.param(case, id=case.name, marks=[] if place % 4 else pytest.mark.always)
+
+
+@pytest.mark.parametrize("case", list(marked_cases()))
 def test_case(host, case, tmp_path, python_kinds):
     with host.session(**case.options) as session:
         relations = {t.name: relation(host, t, session, tmp_path) for t in case.tables}

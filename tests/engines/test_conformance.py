@@ -29,6 +29,7 @@ def test_a_new_primitive_needs_edge_values(monkeypatch):
     assert untried_primitives() == {"cube_root"}
 
 
+@pytest.mark.always
 def test_an_engine_conforms(host):
     with host.session() as session, closing(runner_of(session).choice.start()) as engine:
         assert conformance_faults(engine) == []

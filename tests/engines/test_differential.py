@@ -72,3 +72,11 @@ def test_postgres(postgres_host, duckdb_host, seed):
 @pytest.mark.parametrize(("seed", "size"), [(0, 24), (1, 24), (3, 12), (4, 40), (5, 24), (2, 0)])
 def test_spark(spark_host, duckdb_host, seed, size):
     assert_same(spark_host, duckdb_host, seed, size)
+
+
+@pytest.mark.long
+@pytest.mark.parametrize(
+    ("seed", "size"), [pytest.param(7, 12, marks=pytest.mark.always), (6, 24), (8, 40), (2, 0)]
+)
+def test_trino(trino_host, duckdb_host, seed, size):
+    assert_same(trino_host, duckdb_host, seed, size)

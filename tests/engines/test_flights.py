@@ -1,14 +1,17 @@
 """The bundled example gives the same statuses and counts on every engine."""
 
+import secrets
 import shutil
 import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import pyarrow.parquet as pq
 from pyarrow import csv
 
 from incql import run_script
+from tests.support.iceberg import catalog_in
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "flights"
 TEXT_COLUMNS = ("carrier", "tailnum", "origin", "dest", "time_hour")
@@ -42,6 +45,12 @@ def test_flights(host, tmp_path, request):
     with host.session() as session:
         if host.name == "postgresql":
             flights = session.table(copied_to_postgres(host, path))
+        elif host.name == "trino":
+            with closing(catalog_in(tmp_path)) as catalog:
+                table = pq.read_table(copied_to_parquet(path)).drop("time_hour")
+                stored = catalog.create_table("sales.flights", table.schema)
+                stored.append(table)
+            flights = session.table(host.register(stored, f"t{secrets.token_hex(6)}"))
         else:
             flights = session.read_parquet(copied_to_parquet(path))
         found = run_script(script, {"flights": flights}, session=session)

@@ -32,7 +32,7 @@ def test_checks_on_the_past(host, tmp_path):
     with host.session(now=START + timedelta(20), history=tmp_path / "history.db") as session:
         for number, load in enumerate(loads, 1):
             table = host.load(pa.Table.from_pylist(load), session).named("orders")
-            if host.name == "postgresql":
+            if not host.has_order:
                 host.run(f"CREATE OR REPLACE VIEW nightly AS TABLE {table.plan.source.name}")
                 table = session.table("nightly")
             found = session.observe_quality(table, checks, period=f"2026-01-0{number}")

@@ -1,6 +1,7 @@
 """One project of eight related tables gives the same observations on every database."""
 
 import json
+import re
 import secrets
 from datetime import date, timedelta
 from decimal import Decimal
@@ -10,6 +11,7 @@ import pyarrow as pa
 import pytest
 
 from tests.engines.hosts import SqlAlchemyHost
+from tests.engines.trino_host import TrinoHost
 
 START = date(2026, 1, 1)
 MONEY = pa.decimal128(10, 2)
@@ -128,24 +130,30 @@ def on_duckdb(request, folder, schema):
     return "warehouse.duckdb"
 
 
-def _on_a_server(name, url, schema):
-    host = SqlAlchemyHost(name, url)
+def _on_a_server(host, schema):
     host.run(f"CREATE SCHEMA {schema}")
     for table_name, table in TABLES.items():
         host.store(table, table_name, ["id"], schema)
-    return url
+    return host.engine
 
 
 def on_postgres(request, folder, schema):
     url = request.getfixturevalue("postgres_url").replace(":", "+psycopg:", 1)
-    return _on_a_server("postgresql", url, schema)
+    return _on_a_server(SqlAlchemyHost("postgresql", url), schema)
 
 
 def on_mariadb(request, folder, schema):
-    return _on_a_server("mariadb", request.getfixturevalue("mariadb_url"), schema)
+    return _on_a_server(SqlAlchemyHost("mariadb", request.getfixturevalue("mariadb_url")), schema)
 
 
-@pytest.mark.parametrize("production", [on_postgres, on_mariadb])
+def on_trino(request, folder, schema):
+    return _on_a_server(TrinoHost(request.getfixturevalue("trino_url")), schema)
+
+
+@pytest.mark.parametrize(
+    "production",
+    [on_postgres, on_mariadb, pytest.param(on_trino, marks=pytest.mark.xdist_group("trino"))],
+)
 def test_only_the_run_config_changes(production, request, incql_command, tmp_path, monkeypatch):
     schema = f"shop_{secrets.token_hex(4)}"
     monkeypatch.setenv("SHOP_SCHEMA", schema)
@@ -163,9 +171,8 @@ def test_only_the_run_config_changes(production, request, incql_command, tmp_pat
 
     def observed(config):
         done = incql_command("check", "--run-config", config)
-        assert (done.code, f"orders ({schema}.orders)" in done.out) == (1, True), (
-            done.out + done.err
-        )
+        assert done.code == 1, done.out + done.err
+        assert re.search(rf"orders \((memory\.)?{schema}\.orders\)", done.out)
         listed = json.loads((tmp_path / "report.json").read_text())["observations"]
         # As in the first release, an id names the PostgreSQL server of a table that it refers to.
         for each in listed if production is on_postgres else ():

@@ -8,6 +8,7 @@ import pytest
 
 import incql
 from incql import DeclarationError, col, functions, no_rows
+from tests.engines.conftest import OTHER_ENGINES
 
 ORDERS = pa.table(
     {
@@ -21,9 +22,7 @@ ORDERS = pa.table(
 )
 
 
-@pytest.fixture(
-    params=["duckdb", "postgres", pytest.param("spark", marks=pytest.mark.xdist_group("spark"))]
-)
+@pytest.fixture(params=["duckdb", *OTHER_ENGINES])
 def engine(request):
     return request.getfixturevalue(f"{request.param}_host")
 

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pytest
 
 from incql.checks.catalogue.leakage import no_leakage
-from tests.engines.conftest import host, postgres_host, spark_host  # noqa: F401
+from tests.engines.conftest import host, postgres_host, spark_host, trino_host  # noqa: F401
 from tests.explore.test_prediction import flights
 
 START = datetime(2026, 1, 1)

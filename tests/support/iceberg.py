@@ -1,5 +1,6 @@
 """Real Iceberg tables in a SQLite catalogue, and the delete files that pyiceberg does not write."""
 
+import re
 import secrets
 
 import pyarrow as pa
@@ -13,6 +14,7 @@ from pyiceberg.manifest import (
     ManifestContent,
     ManifestWriterV2,
 )
+from pyiceberg.schema import Schema
 from pyiceberg.typedef import Record
 
 
@@ -26,6 +28,14 @@ def catalog_in(folder, **properties):
 class _DeleteManifest(ManifestWriterV2):
     def content(self):
         return ManifestContent.DELETES
+
+    def _with_partition(self, format_version):
+        """The format has 32 bits for a field's id, where pyiceberg declares 64."""
+        entry = super()._with_partition(format_version)
+        spelled = re.sub(
+            r'("element-id":136,"element":)"long"', r'\1"int"', entry.model_dump_json()
+        )
+        return Schema.model_validate_json(spelled)
 
     @property
     def _meta(self):

@@ -1,12 +1,10 @@
 import pytest
 
-from tests.engines.conftest import duckdb_host, postgres_host, spark_host
+from tests.engines.conftest import OTHER_ENGINES, duckdb_host, postgres_host, spark_host, trino_host
 
-__all__ = ["duckdb_host", "postgres_host", "spark_host"]
+__all__ = ["duckdb_host", "postgres_host", "spark_host", "trino_host"]
 
 
-@pytest.fixture(
-    params=["duckdb", "postgres", pytest.param("spark", marks=pytest.mark.xdist_group("spark"))]
-)
+@pytest.fixture(params=["duckdb", *OTHER_ENGINES])
 def host(request):
     return request.getfixturevalue(f"{request.param}_host")

@@ -128,6 +128,11 @@ def as_json(value):
 def loaded(host, session, source, orders, folder):
     if source == "typed" and host.name != "postgresql":
         return host.load(pa.Table.from_pylist(orders, SCHEMA), session)
+    if host.name == "trino":
+        rows = [{**r, "items": None if r["items"] is None else as_json(r["items"])} for r in orders]
+        texts = SCHEMA.set(SCHEMA.get_field_index("items"), pa.field("items", pa.string()))
+        frame = host.load(pa.Table.from_pylist(rows, texts), session)
+        return session.sql("SELECT id, total, json_parse(items) AS items FROM t", t=frame)
     if host.name != "postgresql":
         (folder / "t.jsonl").write_text("".join(f"{as_json(row)}\n" for row in orders))
         return session.read(folder / "t.jsonl")
@@ -154,8 +159,9 @@ def observed(session, frame, checks):
 @pytest.mark.parametrize("source", ["typed", "json"])
 def test_checks_on_elements(host, source, tmp_path):
     orders = random_orders(Random(source), 40)
-    # Spark's queries are slow to start, so there each source has half of the checks.
-    oracles = dict([*ORACLES.items()][source == "json" :: 2]) if host.name == "spark" else ORACLES
+    # Where queries are slow to start, each source has half of the checks.
+    is_slow = host.name in ("spark", "trino")
+    oracles = dict([*ORACLES.items()][source == "json" :: 2]) if is_slow else ORACLES
     with host.session(max_reports=100) as session:
         observations = observed(session, loaded(host, session, source, orders, tmp_path), oracles)
     for (check, oracle), found in zip(oracles.items(), observations, strict=True):

@@ -90,12 +90,14 @@ def assert_agrees(random, observations, rows, *, has_order=True):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_a_typed_table(host, seed):
-    if host.name == "spark" and seed:
-        pytest.skip("one seed is all that Spark has time for")
+    if host.name in ("spark", "trino") and seed:
+        pytest.skip("one seed is all that this engine has time for")
     random = Random(seed)
     table = numbered_table(random, size=10)
     orders = [*ORDERS, *[None] * 2 * host.has_order]
-    suite = [random_check(random, orders) for _ in range(8 if host.name == "spark" else 20)]
+    suite = [
+        random_check(random, orders) for _ in range(8 if host.name in ("spark", "trino") else 20)
+    ]
     with host.session(max_reports=100) as session:
         frame = host.load(table.arrow().append_column("id", pa.array(range(10))), session)
         observations = session.observe_quality(frame, suite)
