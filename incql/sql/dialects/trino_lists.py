@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
+from attrs import evolve
 from sqlglot import exp
 
 from incql.ir import types
@@ -13,6 +14,7 @@ from incql.sql.dialects.trino_values import let
 from incql.sql.nodes import Builder, Node, function, identifier, template
 from incql.sql.primitives.lists import Loop, Reduction
 
+_ONLY_ELEMENT = "only_element"
 # One call of `sequence` gives 10,000 numbers at most.
 _indexes = (
     "slice(flatten(transform(sequence(0, cardinality(#0) / 10000), incql_block -> sequence("
@@ -75,8 +77,38 @@ _OF_VALUES: dict[str, Builder] = {
 }
 
 
+def _list_of_one(value: Node) -> Node:
+    listed = template("ARRAY[ #0 ]")(value)
+    listed.meta[_ONLY_ELEMENT] = value
+    return listed
+
+
+def _in_a_chain(parts: Sequence[Loop], value: Node) -> Node:
+    """The value that reads these named parts, which a row takes along from one step to the next.
+
+    Lambdas within each other would say it too, but each level multiplies Trino's time to type them.
+    """
+    row = f"{parts[0].element}_row"
+    cells = {part.element: f"{row}[{place}]" for place, part in enumerate(parts, 1)}
+
+    def from_row(node: Node) -> Node:
+        is_part = isinstance(node, exp.Column) and node.name in cells
+        return nodes.keyword(cells[node.name]) if is_part else node
+
+    first, *others = (part.items.meta[_ONLY_ELEMENT] for part in parts)
+    chain = template("ARRAY[ROW(#0)]")(first)
+    for place, part in enumerate(others, 1):
+        step = f"transform(#0, {row} -> ROW({', '.join([*cells.values()][:place])}, #1))"
+        chain = template(step)(chain, part.transform(from_row))
+    return template(f"transform(#0, {row} -> #1 )[1]")(chain, value.transform(from_row))
+
+
 def _over_elements(asked: Reduction) -> Node:
-    values = asked.values(_transform, function("flatten"))
+    loops = [each for each in asked.loops if _ONLY_ELEMENT not in each.items.meta]
+    flat = asked
+    if parts := asked.loops[len(loops) :]:
+        flat = evolve(asked, loops=loops, arguments=[_in_a_chain(parts, asked.arguments[0])])
+    values = flat.values(_transform, function("flatten"))
     if asked.function == "sum":
         return _sum(values, nodes.type_of(asked.arguments[0]))
     if asked.function not in _OF_VALUES:
@@ -114,7 +146,7 @@ PRIMITIVES: dict[str, Callable[..., Any]] = {
     "unnest": _unnest,
     "element_at": template("element_at(#0, CASE WHEN #1 < 0 THEN #1 ELSE #1 + 1 END)"),
     "index_of": template("array_position(#0, #1) - 1"),
-    "list_of_one": template("ARRAY[ #0 ]"),
+    "list_of_one": _list_of_one,
     "list_length": function("cardinality"),
     "split": function("split"),
     "as_json": template(let("incql_json", "#0", f"json_parse({_MARKED})")),
