@@ -145,11 +145,6 @@ def _field(struct: Node, name: Node) -> Node:
     return template(f"#0[{[each.name for each in fields].index(name.name) + 1}]")(struct)
 
 
-_COMMONEST = let(
-    "incql_most",
-    "array_max(map_values(incql_counts))",
-    "array_min(map_keys(map_filter(incql_counts, (incql_one, incql_n) -> incql_n = incql_most)))",
-)
 _INFINITE = "abs(#1) = infinity()"
 
 PRIMITIVES: dict[str, Builder | str] = {
@@ -213,7 +208,7 @@ PRIMITIVES: dict[str, Builder | str] = {
     "variance": _of_doubles("var_samp"),
     "covariance": _of_doubles("covar_samp"),
     "correlation": _of_doubles("corr"),
-    "mode": template(let("incql_counts", "histogram(#0)", _COMMONEST)),
+    "mode": template(let("incql_counts", "histogram(#0)", trino_lists.COMMONEST)),
     # Trino's own percentiles are estimates.
     "quantile": lambda value, at: trino_lists.quantile_of(
         template("array_agg(#0) FILTER (WHERE #0 IS NOT NULL)")(value), at

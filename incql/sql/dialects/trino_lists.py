@@ -59,6 +59,24 @@ quantile_of = _over(
 )
 
 
+# Of the map `incql_counts`.
+COMMONEST = let(
+    "incql_most",
+    "array_max(map_values(incql_counts))",
+    "array_min(map_keys(map_filter(incql_counts, (incql_one, incql_n) -> incql_n = incql_most)))",
+)
+_centred = _over(
+    let("incql_mean", _MEAN, "transform(incql_all, incql_one -> incql_one - incql_mean)")
+)
+_products = template("zip_with(#0, #1, (incql_one, incql_other) -> incql_one * incql_other)")
+
+
+def _covariance(first: Node, second: Node) -> Node:
+    """The two lists are null in the same places."""
+    products = _products(_centred(first), _centred(second))
+    return _over(f"{_total('DOUBLE')} / nullif(cardinality(incql_all) - 1, 0)")(products)
+
+
 def _sum(values: Node, of: types.DataType | None) -> Node:
     is_exact = of is not None and of.is_exact
     return _over(_total(f"DECIMAL(38, {of.scale})" if of and is_exact else "DOUBLE"))(values)
@@ -74,6 +92,13 @@ _OF_VALUES: dict[str, Builder] = {
     "variance": _over(_VARIANCE),
     "stddev": _over(f"sqrt({_VARIANCE})"),
     "quantile": quantile_of,
+    "mode": template(
+        let(
+            "incql_counts",
+            "array_histogram(filter(#0, incql_one -> incql_one IS NOT NULL))",
+            COMMONEST,
+        )
+    ),
 }
 
 
@@ -107,8 +132,12 @@ def _over_elements(asked: Reduction) -> Node:
     loops = [each for each in asked.loops if _ONLY_ELEMENT not in each.items.meta]
     flat = asked
     if parts := asked.loops[len(loops) :]:
-        flat = evolve(asked, loops=loops, arguments=[_in_a_chain(parts, asked.arguments[0])])
+        flat = evolve(
+            asked, loops=loops, arguments=[_in_a_chain(parts, a) for a in asked.arguments]
+        )
     values = flat.values(_transform, function("flatten"))
+    if asked.function == "covariance":
+        return _covariance(values, flat.values(_transform, function("flatten"), 1))
     if asked.function == "sum":
         return _sum(values, nodes.type_of(asked.arguments[0]))
     if asked.function not in _OF_VALUES:
