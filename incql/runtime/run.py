@@ -119,6 +119,8 @@ class Run:
         # What a run that succeeds does once its transactions have ended, and what that needs.
         self.afterwards: list[Callable[[], None]] = []
         self.lasting = opened.lasting
+        # The SQL of the queries of a kept plan, by their ids. It is empty until it is rendered.
+        self.statements: dict[int, str] = {}
         self._optimizers: dict[Site, Optimizer] = {}
 
     def history(self, needs: Needs) -> History | None:
@@ -218,8 +220,18 @@ class Run:
 
     def fetch(self, plan: Relation) -> Rows:
         """The rows of a query whose size does not grow with the data."""
+        if id(plan) in self.statements:
+            return self.fetch_sql(self.statements[id(plan)] or self._statement(plan))
         plan = self.increments.merged(plan) if self.increments else plan
         return self.on_its_engine(plan, lambda engine, sql: engine.fetch(sql))
+
+    def _statement(self, plan: Relation) -> str:
+        """What a pass made of this run's data or tables would be wrong in another run."""
+        optimized, fired = self.optimized(plan)
+        sql = render(optimized, self.engine.dialect)
+        if not any(each.needs_probe for each in fired):
+            self.statements[id(plan)] = sql
+        return sql
 
     def fetch_arrow(self, plan: Relation) -> pa.Table:
         return self.on_its_engine(plan, lambda engine, sql: engine.fetch_arrow(sql))

@@ -11,8 +11,9 @@ from incql.frame.column import ColumnExpr
 from incql.frame.lazy import LazyFrame
 from incql.ir.diagnostics import ExecutionDiagnostic
 from incql.ir.errors import DeclarationError
-from incql.plan.bind.relations import BoundRelation
-from incql.plan.planner import Plan, Settings, plan
+from incql.ir.sources import InMemoryTable
+from incql.plan.bind.relations import BoundRelation, Tables
+from incql.plan.planner import Check, Plan, Settings, plan
 from incql.runtime.expanding import expand, instantiate, tasks_of
 from incql.runtime.forecasting import forecast
 from incql.runtime.guarding import Guarded
@@ -93,7 +94,7 @@ def run_stages(run: Run, request: Request) -> Outcome:
         max_rows=options.max_rows,
         sizes=count_rows(run, live, tables),  # I/O, and only under a budget of rows
     )
-    planned = plan([task.check for task in live if task.check], frames, tables, settings)
+    planned = _plan(run, request, [task.check for task in live if task.check], tables, settings)
     relations = Guarded(run, planned, tables)
     relations.admit(live, settings.sizes)  # I/O
     if request.plans_only:
@@ -110,6 +111,18 @@ def run_stages(run: Run, request: Request) -> Outcome:
     said += run.increments.close(live) if run.increments and live else []  # I/O
     tasks += unreadable_lines(run, tasks, relations)
     return Outcome(tasks, planned, live, relations, [*said, *run.moves.notes()], history)
+
+
+def _plan(
+    run: Run, request: Request, checks: Sequence[Check], tables: Tables, settings: Settings
+) -> Plan:
+    only_observes = request.fields == () and not (request.frames or request.plans_only)
+    if only_observes and any(isinstance(source, InMemoryTable) for source in tables):
+        from incql.runtime.reuse import reused_plan
+
+        if (reused := reused_plan(run, checks, tables, settings)) is not None:
+            return reused
+    return plan(checks, map(run.resolved, request.frames), tables, settings)
 
 
 def _start_increments(run: Run) -> None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -206,7 +205,7 @@ class RelationBinder:
         # Those of the step or check that is being bound.
         self.warnings: list[ExecutionDiagnostic] = []
         self._bound: dict[Relation, BoundRelation] = {}
-        self._names = (f"{prefix}{number}" for number in itertools.count(1))
+        self._prefix, self.names_given = prefix, 0
 
     def bind(self, plan: Relation) -> BoundRelation:
         if plan not in self._bound:
@@ -235,7 +234,8 @@ class RelationBinder:
             self.clock = own
 
     def fresh_name(self) -> str:
-        return next(self._names)
+        self.names_given += 1
+        return f"{self._prefix}{self.names_given}"
 
     def rows(self, relation: BoundRelation, *, blank_is_null: bool = False) -> RowBinder:
         return RowBinder(relation.columns, self.clock, self.warnings, blank_is_null=blank_is_null)
