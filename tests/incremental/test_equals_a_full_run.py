@@ -13,7 +13,7 @@ from pyarrow import feather
 from incql import Session, parse_quality
 from incql.runtime.incremental import tallying
 from tests.engines.hosts import comparable
-from tests.support.random_suites import random_suite
+from tests.support.random_suites import KINDS, random_suite
 from tests.support.random_tables import NOW, random_table
 
 SEEDS = range(int(os.environ.get("INCQL_SEEDS", 1)))
@@ -22,6 +22,8 @@ ALWAYS = parse_quality("""quality {
     .m > 0
     mean(.m) > 1 GROUP BY .g
 }""")
+_BY_WINDOWS = ("monotonic", "no_gaps", "disjoint_ranges", "no_outliers")
+KINDS_WITH_STATES = {name: make for name, make in KINDS.items() if name not in _BY_WINDOWS}
 
 
 def as_parquet(random, table, path):
@@ -96,24 +98,32 @@ def test_it_equals_a_full_run(layout, seed, tmp_path, monkeypatch):
     def deliver_other():
         pq.write_table(random_table(random, size=8).arrow(), tmp_path / "other.parquet")
 
-    files, suite = {n: deliver(n) for n in (2, 3, 5)}, random_suite(random, 6)
+    def change(what):
+        # A new file can come before the others, and so move them.
+        number = random.choice([n for n in range(8) if (n in files) == (what != "add")])
+        if what == "remove":
+            files.pop(number).unlink()
+        else:
+            files[number] = deliver(number)
+
+    def observe(**options):
+        data = session.read(tmp_path / "in", hive_partitioning="=" in pattern or None)
+        other = {"other": tmp_path / "other.parquet"}
+        return session.observe_quality(data, [*ALWAYS, *suite], relations=other, **options)
+
+    # The first seed is the suite's. The others take longer: more rounds, and checks of any kind.
+    rounds, kinds = (2, KINDS) if seed else (1, KINDS_WITH_STATES)
+    files, suite = {n: deliver(n) for n in (2, 3, 5)}, random_suite(random, 5, kinds)
     deliver_other()
-    with Session(now=NOW, max_reports=4) as session:
-        for _ in range(4):
-            data = session.read(tmp_path / "in", hive_partitioning="=" in pattern or None)
-            asked = {"relations": {"other": tmp_path / "other.parquet"}}
-            full = session.observe_quality(data, [*ALWAYS, *suite], **asked)
-            found = session.observe_quality(
-                data, [*ALWAYS, *suite], history=tmp_path / "h.db", incremental=True, **asked
-            )
-            for ours, theirs in zip(facts(found), facts(full), strict=True):
+    with Session(now=NOW, max_reports=4, threads=1) as session:
+        saving = {"history": tmp_path / "h.db", "incremental": True}
+        observe(**saving)
+        for what in random.sample(["rewrite", "remove"] * rounds, 2 * rounds):
+            change(what), change("add")
+            if random.random() < 0.3:
+                deliver_other()
+            suite = [*random_suite(random, 1, kinds), *random.sample(suite, 4)]
+            found = observe(**saving)
+            for ours, theirs in zip(facts(found), facts(observe()), strict=True):
                 assert ours == theirs
             assert "incremental.rows" in [each.code for each in found.diagnostics]
-            number = random.randrange(7)
-            if number in files and len(files) > 1 and random.random() < 0.5:
-                files.pop(number).unlink()
-            else:
-                files[number] = deliver(number)
-            if random.random() < 0.2:
-                deliver_other()
-            suite = [*random_suite(random, 1), *random.sample(suite, 5)]

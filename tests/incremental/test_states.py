@@ -163,6 +163,16 @@ def test_what_cannot_merge_runs_in_full_and_says_so(check, items, reason):
     assert reason in said(found, "incremental.in_full")[0]
 
 
+def test_a_step_that_cannot_merge_is_named(check):
+    deliver(1), deliver(2)
+    for data, reason in [
+        (lambda s: s.read("in").union(s.read("in")), "puts the rows of several relations together"),
+        (lambda s: s.read("in").limit(4), "takes only the first rows"),
+    ]:
+        found, _ = check(".total > 0 AS a\n.id > 0 AS b", data)
+        assert said(found, "incremental.in_full") == [f"a, b run in full: it {reason}"]
+
+
 def test_too_many_groups_run_in_full(check, monkeypatch):
     monkeypatch.setattr(tallying, "MOST_GROUPS", 4)
     deliver(1), deliver(2)
@@ -170,6 +180,14 @@ def test_too_many_groups_run_in_full(check, monkeypatch):
     found, rows = check("sum(.total) > 5 GROUP BY .id")
     assert (found[0].metric("failing_group_count"), rows) == (2, (6, 0))
     assert "groups" in said(found, "incremental.in_full")[0]
+
+
+def test_a_mean_on_its_bound_loses_no_digit(check):
+    """As floats, 49 times a 49th is less than 1."""
+    for number, totals in enumerate([[1.0] + [0.0] * 48, [0.0]]):
+        deliver(number, total=totals, id=[1] * len(totals), shop=["a"] * len(totals))
+    found, _ = check("mean(.total) >= 0.02\nmean(.total) >= 0.02 GROUP BY .shop")
+    assert found.passed and found[0].metric("observed") == 0.02
 
 
 def test_equal_numbers_have_no_spread(check):
@@ -234,6 +252,31 @@ def test_a_damaged_state_means_a_full_read(check, damage):
     assert check("row_count(6, 6)")[1] == (0, 6)
 
 
+def test_nothing_is_saved_of_files_that_change_during_the_run(check, monkeypatch):
+    deliver(1), deliver(2)
+    measured = tallying.Tallier.states
+
+    def then_rewritten(*arguments, **options):
+        found = measured(*arguments, **options)
+        deliver(1, total=[5, -1, 7])
+        return found
+
+    with monkeypatch.context() as patch:
+        patch.setattr(tallying.Tallier, "states", then_rewritten)
+        assert not check(".total > 0")[0].passed
+    [found], rows = check(".total > 0")
+    assert (places(found), rows) == ([("1", 1)], (6, 0))
+
+
+def test_a_join_before_the_checks_follows_the_other_relation(check):
+    deliver(1)
+    joined = lambda s: s.read("in").join(s.read("shops.csv"), "shop")  # noqa: E731
+    for shops, counts in [("a,1\nb,1", [0, 0]), ("a,1\nb,1\nb,-1", [1, 2])]:
+        Path("shops.csv").write_text(f"shop,size\n{shops}\n")
+        found, _ = check(".size > 0\nunique(.id)", joined)
+        assert [each.metric("violation_count") for each in found] == counts
+
+
 def test_a_budget_of_rows_leaves_no_state(check):
     deliver(1, total=[5, 7, -1])
     assert check(".total > 0", max_rows=2)[0][0].status == "skipped"
@@ -279,6 +322,11 @@ def test_an_iceberg_table_and_its_deletes(check, tmp_path):
         assert [failing(), failing()] == [(["-1", "-2"], (6, 0)), (["-1", "-2"], (0, 6))]
         delete_by_place(table, first.file.file_path, [0])
         assert failing() == (["-2"], (2, 3))
+        # Against Iceberg's rules, a file is rewritten in its place.
+        path = first.file.file_path.removeprefix("file://")
+        rows = pq.read_table(path)
+        pq.write_table(rows.set_column(1, rows.field(1), [[-1, -3, 9]]), path)
+        assert failing() == (["-3"], (2, 3))
         delete_by_value(table, id=[1001])
         assert failing()[0] == []
 

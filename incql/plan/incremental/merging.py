@@ -6,11 +6,11 @@ from collections.abc import Mapping, Sequence
 
 from attrs import frozen
 
-from incql.ir.build import TRUE
-from incql.ir.expressions import Call, Column, Expr, calls
+from incql.ir.build import TRUE, call
+from incql.ir.expressions import Call, Cast, Column, Expr, calls, rewriter
 from incql.ir.functions import FUNCTIONS, Trait
 from incql.ir.relations import Aggregate, Join, Outputs, Project, Relation
-from incql.ir.types import Kind
+from incql.ir.types import FLOAT64, Kind
 from incql.plan.incremental.signatures import Signature, Signer, UnrepeatableError, combined
 from incql.plan.incremental.splitting import Split
 from incql.plan.metrics import Metric, States, metrics_in
@@ -40,6 +40,14 @@ def is_plain(value: Expr) -> bool:
     return of is None or of.kind not in (Kind.STRUCT, Kind.OTHER)
 
 
+def _mean_from_sum(value: Expr) -> Expr | None:
+    """A file's mean is rounded where its sum may be exact, so means would merge a digit off."""
+    if not (isinstance(value, Call) and value.function == "mean"):
+        return None
+    top, rows = (Cast(Call(each, value.arguments), FLOAT64) for each in ("sum", "count"))
+    return call("divide", top, call("nullif", rows, 0.0))
+
+
 def tally_of(
     rows: Relation, split: Split, signer: Signer, parts: Sequence[Call], keys: Sequence[Expr] = ()
 ) -> Tally:
@@ -63,7 +71,8 @@ class Merging:
         self._node, self._signer, self._redact = node, signer, redact
         found = {name: self._obstacle(value) for name, value in node.outputs}
         self.obstacles = list(dict.fromkeys(filter(None, found.values())))
-        self._merged: Outputs = tuple(each for each in node.outputs if not found[each[0]])
+        summed = rewriter(_mean_from_sum)
+        self._merged: Outputs = tuple((n, summed(v)) for n, v in node.outputs if not found[n])
         self._rest: Outputs = tuple(each for each in node.outputs if found[each[0]])
         groups = tuple((name, Column(name, key.type)) for name, key in node.keys)
         self._states = States(metrics_in(node.input, (v for _, v in self._merged), groups))

@@ -6,6 +6,7 @@ refuse equality deletes, so both kinds of delete are applied here.
 
 from __future__ import annotations
 
+import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
@@ -135,10 +136,15 @@ class SnapshotRows:
                 *self._deleting_files[entry.data_file.file_path],
                 *(d.data_file.file_path for d, _ in self._by_value if self._holds_for(d, entry)),
             ]
-            return repr((self._snapshot.schema, _sequence(entry), sorted(deletes)))
+            added = entry.snapshot_id, _sequence(entry)
+            return repr((self._snapshot.schema, added, sorted(deletes)))
+
+        def size(label: str, entry: Any) -> int | None:
+            """A local file is looked at, since its table's word does not keep it as it was."""
+            return None if os.path.isfile(label) else entry.data_file.file_size_in_bytes
 
         return [
-            KnownFile(label, version(entry), entry.data_file.file_size_in_bytes)
+            KnownFile(label, version(entry), size(label, entry))
             for label, entry in zip(self.files, self._data, strict=True)
         ]
 

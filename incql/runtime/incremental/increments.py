@@ -21,7 +21,7 @@ from incql.ir.functions import Trait
 from incql.ir.identity import digest, identity_text
 from incql.ir.locations import Location
 from incql.ir.printing import shortened
-from incql.ir.relations import Aggregate, Filter, Limit, Project, Relation, Sort, nodes
+from incql.ir.relations import Aggregate, Append, Filter, Limit, Project, Relation, Sort, nodes
 from incql.ir.sources import FileSource, IcebergTable, Source
 from incql.ir.tables import LoadedTable
 from incql.ir.version import __version__
@@ -60,6 +60,14 @@ def _counted(count: int, what: str) -> str:
 def _identity(table: FileTable) -> str:
     memory, peculiarities = memory_of(table), table.files.peculiarities
     return repr([(memory.token(file), peculiarities.get(file)) for file in table.chosen])
+
+
+def _why_unsplit(plan: Sequence[Relation]) -> str:
+    if any(isinstance(node, Append) for node in plan):
+        return "it puts the rows of several relations together"
+    if any(isinstance(node, Limit) for node in plan):
+        return "it takes only the first rows"
+    return "it compares rows with each other"
 
 
 class RunIncrements:
@@ -194,8 +202,9 @@ class RunIncrements:
             return ONE_ROW
 
         for plan in _plans_of(task):
-            if any(isinstance(node, FileTable) for node in nodes(self._rewritten(plan, merge))):
-                reasons.append("it compares rows with each other")
+            rest = list(nodes(self._rewritten(plan, merge)))
+            if any(isinstance(node, FileTable) for node in rest):
+                reasons.append(_why_unsplit(rest))
         return reasons[0] if reasons else None
 
     def what_runs_in_full(self, tasks: Sequence[Task]) -> list[ExecutionDiagnostic]:
@@ -204,7 +213,7 @@ class RunIncrements:
             if task.is_live and (reason := self.why_in_full(task)):
                 by_reason.setdefault(reason, []).append(task.assertion.name)
         said = [
-            f"{shortened(', '.join(names), 400)} runs in full: {reason}"
+            f"{shortened(', '.join(names), 400)} run{'s' * (len(names) == 1)} in full: {reason}"
             for reason, names in by_reason.items()
         ]
         said += (
