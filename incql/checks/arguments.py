@@ -29,8 +29,9 @@ from incql.frame.lazy import LazyFrame, as_frame, per_row
 from incql.ir import literals
 from incql.ir.errors import DeclarationError
 from incql.ir.expressions import Call, Literal, UntypedText, has_aggregate
+from incql.ir.lists import as_plain, plain_type
 from incql.ir.names import did_you_mean
-from incql.ir.printing import describe, print_expression, print_value, quote
+from incql.ir.printing import describe, print_expression, print_value, print_values, quote
 from incql.ir.relations import Scan
 from incql.ir.sources import NamedRelation
 from incql.ir.stored_types import EITHER_TYPE, stored_type_name
@@ -63,7 +64,7 @@ def structure(value: object) -> Hashable:
     if isinstance(value, ColumnExpr):
         return value.node
     if isinstance(value, tuple):
-        return tuple(map(structure, value))
+        return tuple(map(repr if plain_type(value) else structure, value))
     return value if isinstance(value, LazyFrame) else repr(value)
 
 
@@ -75,6 +76,8 @@ def print_argument(value: Any, relation: Callable[[LazyFrame], str]) -> str:
     if isinstance(value, Pairs):
         return "{" + ", ".join(f"{quote(k)}: {print_argument(v, relation)}" for k, v in value) + "}"
     if isinstance(value, tuple):
+        if plain_type(value):
+            return f"[{print_values(value)}]"
         return "[" + ", ".join(print_argument(item, relation) for item in value) + "]"
     if isinstance(value, literals.Hours):
         return f'duration("{value.days * 24}h")'
@@ -198,7 +201,8 @@ def bound(value: object) -> Scalar | ColumnExpr:
 
 
 def values(given: object) -> tuple[Scalar | ColumnExpr, ...]:
-    listed = tuple(map(bound, value_list(given)))
+    stated = value_list(given)
+    listed = as_plain(stated) or tuple(map(bound, stated))
     if not listed:
         raise DeclarationError("needs at least one value", status=422)
     return listed

@@ -17,6 +17,7 @@ from incql.frame.column import ColumnExpr, value_list
 from incql.ir import literals
 from incql.ir.errors import DeclarationError
 from incql.ir.expressions import Expr, last_runs
+from incql.ir.lists import leaves
 
 AnomalyDirection = Literal["both", "up", "down"]
 USUAL_CHANGES = ("added", "dropped", "retyped")
@@ -49,13 +50,8 @@ class SchemaChangeRule(SchemaRule):
 
 def last_runs_of(assertion: QualityAssertion) -> list[Expr]:
     """The calls of `last_run` in the assertion."""
-
-    def nodes(value: object) -> list[Expr]:
-        if isinstance(value, tuple):
-            return [node for item in value for node in nodes(item)]
-        return [value.node] if isinstance(value, ColumnExpr) else []
-
-    return last_runs(*nodes((assertion.arguments, assertion.filter)))
+    given = leaves((assertion.arguments, assertion.filter))
+    return last_runs(*(each.node for each in given if isinstance(each, ColumnExpr)))
 
 
 def needs_history(assertion: QualityAssertion, rule: Rule) -> bool:

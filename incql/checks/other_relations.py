@@ -9,16 +9,11 @@ from attrs import evolve
 
 from incql.checks.assertion import QualityAssertion
 from incql.frame.lazy import LazyFrame
-
-
-def _frames_in(value: object) -> list[LazyFrame]:
-    if isinstance(value, tuple):
-        return [frame for item in value for frame in _frames_in(item)]
-    return [value] if isinstance(value, LazyFrame) else []
+from incql.ir.lists import leaves
 
 
 def other_relations(assertion: QualityAssertion) -> list[LazyFrame]:
-    return _frames_in(assertion.arguments)
+    return [each for each in leaves(assertion.arguments) if isinstance(each, LazyFrame)]
 
 
 def with_other_relations(

@@ -27,6 +27,7 @@ from incql.ir.expressions import (
     is_condition,
     last_runs,
 )
+from incql.ir.lists import leaves
 from incql.ir.printing import describe, print_expression, shortened
 from incql.ir.windows import has_window, is_about_rows
 
@@ -231,11 +232,7 @@ def _as_rule(defined: object) -> Rule:
 
 
 def _expressions(value: object) -> Iterator[ColumnExpr]:
-    if isinstance(value, ColumnExpr):
-        yield value
-    elif isinstance(value, tuple):
-        for item in value:
-            yield from _expressions(item)
+    return (each for each in leaves(value) if isinstance(each, ColumnExpr))
 
 
 def _stated_minimum(condition: Expr) -> int | None:

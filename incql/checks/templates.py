@@ -14,6 +14,7 @@ from incql.checks.registry import definition_of
 from incql.checks.suite import refuse_too_many
 from incql.frame.column import ColumnExpr, col
 from incql.ir.expressions import Column, Expr, rewriter, walk
+from incql.ir.lists import leaves
 from incql.ir.selectors import Selector
 from incql.ir.types import Schema
 
@@ -26,7 +27,7 @@ def _parts(assertion: QualityAssertion) -> tuple[Any, ...]:
 def _uses(value: object, *, in_list: bool = False) -> Iterator[tuple[Selector, bool]]:
     """Each selector, and whether it stands there for a whole list."""
     if isinstance(value, tuple):
-        for item in value:
+        for item in leaves(value):
             yield from _uses(item, in_list=True)
     elif isinstance(value, ColumnExpr):
         for node in walk(value.node):

@@ -20,6 +20,7 @@ from incql.ir.errors import DeclarationError, TruthValueError
 from incql.ir.expressions import (
     Call,
     Column,
+    Constants,
     Expr,
     Literal,
     SortKey,
@@ -38,6 +39,7 @@ from incql.ir.functions import (
     Trait,
 )
 from incql.ir.limits import MAX_EXPRESSION_TERMS, MAX_NESTING
+from incql.ir.lists import PlainList, as_plain, packed
 from incql.ir.literals import parse_number, scalar
 from incql.ir.names import did_you_mean
 from incql.ir.printing import describe, print_expression, print_field
@@ -95,7 +97,10 @@ class ColumnExpr(ExpressionMethods):
     def is_in(self, values: Iterable[object]) -> ColumnExpr:
         if isinstance(values, ColumnExpr):
             raise DeclarationError("expected a list of values, not an expression", hint=EACH)
-        return apply("in", self.node, *map(operand, value_list(values)))
+        listed = values if isinstance(values, PlainList) else value_list(values)
+        if plain := as_plain(listed):
+            return apply("in", self.node, Constants(plain))
+        return apply("in", self.node, *packed(list(map(operand, listed))))
 
     def not_in(self, values: Iterable[object]) -> ColumnExpr:
         return ~self.is_in(values)

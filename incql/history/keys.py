@@ -14,6 +14,7 @@ from incql.frame.lazy import LazyFrame
 from incql.ir.expressions import Call, Column, Expr, Literal, rewriter
 from incql.ir.functions import ARITHMETIC, COMPARISONS
 from incql.ir.identity import digest, identity_text
+from incql.ir.lists import leaves
 from incql.ir.literals import parse_moment
 from incql.ir.locations import Location
 from incql.ir.printing import print_expression
@@ -47,11 +48,8 @@ def _blanked(node: Expr) -> Expr:
 
 
 def _subjects(value: object) -> Iterator[str]:
-    if isinstance(value, ColumnExpr):
-        yield print_expression(_blanked(value.node))
-    elif isinstance(value, tuple):
-        for item in value:
-            yield from _subjects(item)
+    stated = (each for each in leaves(value) if isinstance(each, ColumnExpr))
+    return (print_expression(_blanked(each.node)) for each in stated)
 
 
 def _gist(assertion: QualityAssertion) -> str:

@@ -5,9 +5,18 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from incql.ir import types
-from incql.ir.expressions import Call, Cast, Expr, Literal, calls
+from incql.ir.expressions import (
+    Call,
+    Cast,
+    Constants,
+    Expr,
+    KeptConstants,
+    Literal,
+    OverElements,
+    calls,
+)
 from incql.ir.functions import Trait
-from incql.ir.types import Scalar
+from incql.ir.types import Kind, Scalar
 
 TRUE = Literal(True)
 FALSE = Literal(False)
@@ -50,6 +59,8 @@ def negated(condition: Expr) -> Expr:
 def never_null(value: Expr) -> bool:
     if isinstance(value, Literal):
         return value.value is not None
+    if isinstance(value, Constants | KeptConstants):
+        return True
     if not isinstance(value, Call):
         return False
     if value.function in ("and", "or", "not"):
@@ -57,6 +68,12 @@ def never_null(value: Expr) -> bool:
     if value.function == "coalesce":
         return never_null(value.arguments[-1])
     return calls(value, Trait.NEVER_NULL)
+
+
+def may_raise(node: Expr) -> bool:
+    if isinstance(node, Cast):
+        return not node.or_null and node.type.kind is not Kind.TEXT
+    return isinstance(node, OverElements) or calls(node, Trait.RAISES)
 
 
 def is_null(value: Expr) -> Expr:

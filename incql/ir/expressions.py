@@ -6,7 +6,7 @@ that knows its `type`. Equal parts are shared, so whatever walks one visits each
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from enum import Enum, auto
 from functools import cache, cached_property
 from operator import attrgetter
@@ -70,6 +70,30 @@ class Literal(Expr):
     @property
     def type(self) -> DataType:
         return types.of_value(self.value)
+
+
+def _strictly(values: tuple[Scalar, ...]) -> object:
+    """Only a text is equal to a text. Other values go by repr, as a literal does."""
+    return values if set(map(type, values)) == {str} else repr(values)
+
+
+@frozen(cache_hash=True)
+class Constants(Expr):
+    """All the members of a long `in` as one node, so that no walk visits each. None is null."""
+
+    values: tuple[Scalar, ...] = field(eq=_strictly)
+
+    @property
+    def size(self) -> int:
+        return len(self.values)
+
+
+@frozen(cache_hash=True)
+class KeptConstants(Expr):
+    """The same, once an engine holds them in a table of one column."""
+
+    table: str
+    type: DataType = field()
 
 
 @frozen(eq=False, unsafe_hash=True, cache_hash=True)
@@ -243,6 +267,15 @@ def walk(*roots: Expr, stop: Callable[[Expr], bool] | None = None) -> Iterator[E
             yield node
             if stop is None or not stop(node):
                 pending.extend(reversed(node.operands))
+
+
+def constants_in(nodes: Iterable[Expr]) -> Iterator[Scalar]:
+    """The values of those nodes that are constants, alone or in a list."""
+    for node in nodes:
+        if isinstance(node, Literal):
+            yield node.value
+        elif isinstance(node, Constants):
+            yield from node.values
 
 
 def column_names(*roots: Expr) -> tuple[str, ...]:

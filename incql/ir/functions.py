@@ -353,7 +353,8 @@ _FOR_PLANS = (
     *(Function(name, _INT, _AGGREGATE) for name in ("approx_count_distinct", "distinct_bits")),
     *(Function(name, _REAL, _AGGREGATE) for name in ("approx_quantile", "correlation")),
     Function("cell_list", DataType(Kind.OTHER)),
-    Function("distinct_cells", DataType(Kind.OTHER), _AGGREGATE),
+    *(Function(name, DataType(Kind.OTHER), _AGGREGATE) for name in ("distinct_cells", "least_few")),
+    Function("fingerprint", _INT, Trait.NEVER_NULL),
     Function("cell_at", _STR),
     Function("total", _INT, _COUNT, merge=Merge.ADD),
 )

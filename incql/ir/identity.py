@@ -6,6 +6,8 @@ import hashlib
 
 import attrs
 
+from incql.ir.expressions import Constants
+
 # For each record: its name in ids, then its fields in their order there. A field that is added
 # to a record changes no id. List it after a `+` to tell apart the records in which it is set.
 _FORMS = {
@@ -53,6 +55,8 @@ _FORMS = {
 
 
 def identity_text(value: object) -> str:
+    if isinstance(value, Constants):  # As the literals that it stands for.
+        return ", ".join(f"Literal(value={each!r})" for each in value.values)
     if isinstance(value, list | tuple):
         items = ", ".join(map(identity_text, value))
         return f"[{items}]" if isinstance(value, list) else f"({items}{',' * (len(value) == 1)})"

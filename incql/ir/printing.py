@@ -4,11 +4,25 @@ from __future__ import annotations
 
 import math
 import re
+from collections.abc import Sequence
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
+from typing import Any
 
-from incql.ir.expressions import Call, Cast, Column, Expr, Literal, OverElements, Variable, Window
+from incql.ir.expressions import (
+    Call,
+    Cast,
+    Column,
+    Constants,
+    Expr,
+    KeptConstants,
+    Literal,
+    OverElements,
+    Variable,
+    Window,
+)
 from incql.ir.functions import ARITHMETIC, COMPARISONS, FUNCTIONS, Takes
+from incql.ir.lists import plain_type
 from incql.ir.literals import format_duration
 from incql.ir.paths import STEPS, takes_dotted_field
 from incql.ir.selectors import Selector
@@ -26,7 +40,14 @@ _ESCAPES = {"\\": "\\\\", '"': '\\"', "\n": "\\n", "\r": "\\r", "\t": "\\t"}
 _WORD = re.compile(r"[^\W\d]\w*")
 
 
+def _is_bare(text: str) -> bool:
+    return text.isprintable() and '"' not in text and "\\" not in text
+
+
 def quote(text: str) -> str:
+    if _is_bare(text):
+        return f'"{text}"'
+
     def escaped(character: str) -> str:
         if character.isprintable() or ord(character) > 0xFFFF:
             return character
@@ -61,6 +82,14 @@ def print_value(value: Scalar) -> str:
             return str(value)
 
 
+def print_values(values: Sequence[Any]) -> str:
+    """With commas between them."""
+    kind = plain_type(values)
+    if kind is str and _is_bare("".join(values)):
+        return '"' + '", "'.join(values) + '"'
+    return ", ".join(map(str if kind is int else print_value, values))
+
+
 def print_expression(expression: Expr) -> str:
     return _print(expression)[0]
 
@@ -88,6 +117,10 @@ def _print(expression: Expr) -> tuple[str, int]:
         case Literal(value):
             text = print_value(value)
             return text, _SIGN if text.startswith("-") else _ATOM
+        case Constants(values):
+            return print_values(values), _ATOM
+        case KeptConstants(table):
+            return f"the values in {table}", _ATOM
         case Cast(operand, target):
             return f"cast({print_expression(operand)}, {target})", _ATOM
         case Variable(name):

@@ -14,6 +14,7 @@ from incql.frame.column import ColumnExpr
 from incql.frame.lazy import LazyFrame
 from incql.ir.expressions import Column, Expr, calls, column_names, walk
 from incql.ir.functions import Trait
+from incql.ir.lists import PlainList
 from incql.ir.names import folded
 from incql.ir.relations import Aggregate, Filter, Limit, Project, Relation, Scan, Sort, nodes
 from incql.ir.steps import Dedupe, Step
@@ -26,7 +27,7 @@ def _parts(value: object) -> Iterator[Expr | Relation]:
         yield value
     elif isinstance(value, ColumnExpr):
         yield value.node
-    elif isinstance(value, tuple | list | dict):
+    elif isinstance(value, tuple | list | dict) and not isinstance(value, PlainList):
         for item in value.values() if isinstance(value, dict) else value:
             yield from _parts(item)
     elif attrs.has(type(value)):

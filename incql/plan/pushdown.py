@@ -18,6 +18,7 @@ from incql.ir.expressions import (
     Call,
     Cast,
     Column,
+    Constants,
     Expr,
     Literal,
     column_names,
@@ -139,6 +140,8 @@ class _Translator:
             case Call("or", terms):
                 known = tuple(filter(None, map(self.test, terms)))
                 return Junction(False, known) if len(known) == len(terms) else None
+            case Call("in", (_, Constants())):
+                return None
             case Call("in", (subject, *members)) if len(members) <= _MOST_MEMBERS:
                 found = self.test(Call("or", tuple(Call("eq", (subject, m)) for m in members)))
                 return _merged(found) if isinstance(found, Junction) else None

@@ -12,7 +12,7 @@ from incql.checks.assertion import QualityAssertion
 from incql.frame.column import ColumnExpr
 from incql.frame.lazy import LazyFrame
 from incql.ir.errors import PlanError
-from incql.ir.expressions import Column, Expr, Literal, walk
+from incql.ir.expressions import Column, Expr, constants_in, walk
 from incql.ir.relations import Relation, Scan, nodes
 from incql.ir.sources import GUESSED_ENCODING
 from incql.plan.bind.relations import BoundRelation
@@ -27,9 +27,8 @@ def _texts(value: object, relation: BoundRelation, *, in_step: bool = False) -> 
         value = value.node
     if isinstance(value, Expr):
         for node in walk(value):
-            if isinstance(node, Literal) and isinstance(node.value, str):
-                yield node.value
-            elif isinstance(node, Column) and not in_step:
+            yield from (each for each in constants_in([node]) if isinstance(each, str))
+            if isinstance(node, Column) and not in_step:
                 yield from _texts(node.name, relation)
     elif isinstance(value, str):
         if not (

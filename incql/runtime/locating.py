@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
 from attrs import evolve
@@ -10,8 +10,9 @@ from attrs import evolve
 from incql.checks.observation import Violation
 from incql.engines.protocol import Rows
 from incql.frame.origins import LabelledPlace
-from incql.ir.diagnostics import warning
+from incql.ir.diagnostics import ExecutionObservation, warning
 from incql.ir.errors import IncqlError
+from incql.ir.relations import Relation
 from incql.ir.tables import Locator, Place
 from incql.plan.lower.base import Listing
 from incql.plan.lower.wording import with_place
@@ -22,6 +23,7 @@ from incql.runtime.whole_rows import with_whole_rows
 # For each locator, the addresses that still lack a place: the task, the index, the position, and
 # whether that is of another row, which the address names.
 _Unplaced = dict[Locator, list[tuple[Task, int, int, bool]]]
+_Answered = Mapping[Relation, tuple[Rows, ExecutionObservation]]
 
 
 def locate(run: Run, tasks: Sequence[Task]) -> None:
@@ -41,10 +43,13 @@ def locate(run: Run, tasks: Sequence[Task]) -> None:
                     listings = list(map(run.increments.narrowed, listings))
                 wanting.append((task, listings, verdict.address_count))
     # If the shared pass fails, each check's own query meets the cause and reports it.
+    answered: _Answered = {}
     with suppress(IncqlError):
-        run.expect_listings((each.query, n) for _, listings, n in wanting for each in listings)
+        answered = run.expect_listings(
+            (each.query, n) for _, listings, n in wanting for each in listings
+        )
     for task, listings, _ in wanting:
-        _list_addresses(run, task, listings, unplaced)
+        _list_addresses(run, task, listings, answered, unplaced)
     # Finding a line may mean reading the file, so all checks share one search.
     for find_places, wanted in unplaced.items():
         places = find_places([position for _, _, position, _ in wanted])
@@ -73,15 +78,18 @@ def _rows_of(run: Run, listing: Listing) -> Rows:
     return list(zip(*(column.to_pylist() for column in table.columns), strict=True))
 
 
-def _list_addresses(run: Run, task: Task, listings: list[Listing], unplaced: _Unplaced) -> None:
+def _list_addresses(
+    run: Run, task: Task, listings: list[Listing], answered: _Answered, unplaced: _Unplaced
+) -> None:
     limit, violations = run.options.max_reports, task.violations
     run.progress(f"finding the addresses of {task.assertion.name}")
     try:
         for listing in listings:
             if len(violations) == limit:
                 break
-            rows = _rows_of(run, listing)
-            task.execution_ids.append(run.executions[-1].execution_id)
+            early = answered.get(listing.query) if listing.wanted is None else None
+            rows, execution = early or (_rows_of(run, listing), run.executions[-1])
+            task.execution_ids.append(execution.execution_id)
             for position, *row in rows[: limit - len(violations)]:
                 other = listing.other_row and listing.other_row(row)
                 for at, is_other in ((position, False), (other, True)):

@@ -208,15 +208,25 @@ class Run:
         rewritten, fired = self._optimizer(site).optimized(plan)
         return prune(rewritten), fired
 
-    def expect_listings(self, listings: Iterable[tuple[Relation, int]]) -> None:
-        """Let address queries share a pass. Each comes with its number of violations."""
+    def expect_listings(
+        self, listings: Iterable[tuple[Relation, int]]
+    ) -> dict[Relation, tuple[Rows, ExecutionObservation]]:
+        """Let address queries share a pass. Each comes with its number of violations.
+
+        It gives the rows of those that were answered together, with the query that did so.
+        """
         by_site: dict[Site, list[tuple[Relation, int]]] = {}
+        placed: dict[Relation, tuple[Site, Relation]] = {}
         for query, violations in listings if self.options.optimize else ():
             if len(self.sites_of(query)) == 1 and not has_questions(query):
-                site, there = self.placed(query)
+                site, there = placed[query] = self.placed(query)
                 by_site.setdefault(site, []).append((there, violations))
+        answers = {}
         for site, queries in by_site.items():
-            self._optimizer(site).expect_listings(queries)
+            for batch in self._optimizer(site).expect_listings(queries):
+                for there, rows in batch.read(self._run_plan(site, batch.plan, "")).items():
+                    answers[site, there] = rows, self.executions[-1]
+        return {query: answers[at] for query, at in placed.items() if at in answers}
 
     def fetch(self, plan: Relation) -> Rows:
         """The rows of a query whose size does not grow with the data."""

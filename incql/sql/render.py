@@ -20,8 +20,10 @@ from incql.ir.expressions import (
     Call,
     Cast,
     Column,
+    Constants,
     Expr,
     Frame,
+    KeptConstants,
     Literal,
     OverElements,
     SortKey,
@@ -221,6 +223,11 @@ class _Renderer:
                 return self._literal(constant)
             case Cast(operand, target, or_null):
                 return self._dialect.cast(self._dialect, self.expression(operand), target, or_null)
+            case Call("in", (subject, Constants(values))):
+                members = (self.expression(Literal(each)) for each in values)
+                return self._primitive("in", self.expression(subject), *members)
+            case KeptConstants(table):
+                return nodes.keyword(f"SELECT * FROM {table}")
             case Call(function, arguments):
                 return self._primitive(function, *map(self.expression, arguments))
             case Variable(name):

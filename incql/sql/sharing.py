@@ -13,10 +13,9 @@ from functools import cache
 
 from attrs import frozen
 
-from incql.ir.build import TRUE, call, is_null, negated, when
+from incql.ir.build import TRUE, call, is_null, may_raise, negated, when
 from incql.ir.expressions import (
     Call,
-    Cast,
     Column,
     Expr,
     Loop,
@@ -95,12 +94,6 @@ def _aggregates_a_join(plan: Relation) -> bool:
     while isinstance(source, Project):
         source = source.input
     return isinstance(source, Join)
-
-
-def may_raise(node: Expr) -> bool:
-    if isinstance(node, Cast):
-        return not node.or_null and node.type.kind is not Kind.TEXT
-    return isinstance(node, OverElements) or calls(node, Trait.RAISES)
 
 
 def _uses(node: Expr) -> Iterator[tuple[Expr, Iterable[Expr]]]:

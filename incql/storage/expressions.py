@@ -79,7 +79,7 @@ def value_of(text: str) -> Any:
     script = Script.of_text(text.strip())
     try:
         with ROOM_FOR_NESTING:
-            statements: list[Any] = parse(script).children
+            statements: list[Any] = parse(script, joins_runs=True).children
             if [statement.data for statement in statements] != ["expression_statement"]:
                 raise DeclarationError(f"`{shortened(text, 60)}` is not one expression")
             evaluator = _ExpressionEvaluator(cast(Host, _NoHost()), Scope(script, Inputs()))

@@ -31,6 +31,7 @@ from incql.syntax.postlexer import CONSTANTS
 from incql.syntax.program import DATA
 from incql.syntax.queries import evaluate_query
 from incql.syntax.rules import ScriptRule
+from incql.syntax.runs import ConstantRun
 from incql.syntax.scope import Scope
 from incql.syntax.sizes import Sizes
 from incql.syntax.text import Node
@@ -135,7 +136,11 @@ class Evaluator:
         return self.evaluate(inner)
 
     def _list(self, _: Node, __: Token, *items: Node) -> Any:
-        return self.host.sizes.checked([self.evaluate(item) for item in items])
+        made: list[Any] = []
+        for item in items:
+            run = item.children[0]
+            made += run.values() if isinstance(run, ConstantRun) else [self.evaluate(item)]
+        return self.host.sizes.checked(made)
 
     def _map(self, _: Node, __: Token, *entries: Node) -> Any:
         made: dict[str, Any] = {}

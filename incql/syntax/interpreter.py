@@ -131,7 +131,7 @@ class Interpreter:
         if self._bytes > MAX_SCRIPT_BYTES:
             raise SourceError(TOO_LARGE, code="limit.script_size")
         self._program.scripts[script.name] = script
-        statements: list[Any] = parse(script).children
+        statements: list[Any] = parse(script, joins_runs=True).children
         declared = {
             str(s.children[s.data != "assignment"])
             for s in statements

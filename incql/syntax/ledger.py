@@ -10,6 +10,7 @@ from incql.checks.assertion import QualityAssertion
 from incql.frame.column import ColumnExpr
 from incql.frame.lazy import LazyFrame
 from incql.ir.expressions import is_condition
+from incql.ir.lists import plain_type
 from incql.syntax.text import Node, Script
 
 
@@ -44,8 +45,10 @@ class PendingSplit(Pending):
 
 
 def contents(value: object) -> Iterator[object]:
-    """The values in nested lists and maps. A block is one value."""
-    if isinstance(value, list | tuple | dict) and not isinstance(value, Block):
+    """The values in nested lists and maps. A block is one value, and so is a long plain list."""
+    if isinstance(value, list | tuple) and plain_type(value):
+        yield value
+    elif isinstance(value, list | tuple | dict) and not isinstance(value, Block):
         for item in value.values() if isinstance(value, dict) else value:
             yield from contents(item)
     else:

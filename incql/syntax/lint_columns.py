@@ -9,7 +9,7 @@ from incql.frame.column import ColumnExpr
 from incql.ir import types
 from incql.ir.build import negated
 from incql.ir.errors import IncqlError, PlanError
-from incql.ir.expressions import Call, Column, Expr, Literal, column_names, walk
+from incql.ir.expressions import Call, Column, Expr, column_names, constants_in, walk
 from incql.ir.functions import COMPARISONS, FUNCTIONS, Takes
 from incql.ir.literals import parse_number
 from incql.ir.relations import Filter, first_rows
@@ -32,7 +32,7 @@ def _expressions(task: Task) -> list[Expr]:
 
 def _as_numbers(call: Call) -> Iterator[Expr]:
     if call.function in (*COMPARISONS, "in"):
-        values = (each.value for each in call.arguments if isinstance(each, Literal))
+        values = constants_in(call.arguments)
         if any(type(value) in (int, float, Decimal) for value in values):
             yield from call.arguments
     else:

@@ -15,6 +15,7 @@ from incql.ir.errors import ScriptError
 from incql.ir.names import nearest
 from incql.ir.printing import quote, shortened
 from incql.syntax.postlexer import KEYWORDS, NEWLINE, PostLexer
+from incql.syntax.runs import with_runs
 from incql.syntax.tables import build_parser, load_parser, tables_file
 from incql.syntax.text import Node, Script
 
@@ -73,8 +74,11 @@ def _parser() -> Lark:
     return load_parser(tables_file()) or build_parser()
 
 
-def lex(script: Script) -> list[Token]:
+def lex(script: Script, *, joins_runs: bool = False) -> list[Token]:
     try:
+        if joins_runs:
+            lexer = _parser().parse_interactive(script.text).lexer_thread
+            return list(with_runs(lexer, script.text))
         return list(_parser().lex(script.text))
     except UnexpectedCharacters as error:
         character = script.text[error.pos_in_stream or 0]
@@ -87,9 +91,10 @@ def lex(script: Script) -> list[Token]:
         raise script.error_at(error.line, error.column, message, code="syntax.character") from None
 
 
-def parse(script: Script) -> Node:
+def parse(script: Script, *, joins_runs: bool = False) -> Node:
+    """With `joins_runs`, the tree is only for evaluating: one item of a list may be many."""
     parser: Any = _parser().parse_interactive("")
-    tokens = PostLexer(script, lex(script))
+    tokens = PostLexer(script, lex(script, joins_runs=joins_runs))
     previous = None
     try:
         for token in tokens:

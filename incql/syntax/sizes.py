@@ -8,6 +8,7 @@ from typing import TypeVar
 from incql.frame.lazy import LazyFrame
 from incql.ir.errors import DeclarationError
 from incql.ir.limits import MAX_ASSERTIONS, MAX_NESTING
+from incql.ir.lists import plain_type
 from incql.ir.relations import Relation
 
 Value = TypeVar("Value")
@@ -31,7 +32,8 @@ class Sizes:
         return self._known[id(value)][1:]
 
     def _measure(self, value: object, parts: Iterable[object]) -> tuple[int, int]:
-        inner = list(map(self._of, parts))
+        is_flat = isinstance(value, list) and plain_type(value)
+        inner = [(0, len(value))] if is_flat else list(map(self._of, parts))  # type: ignore[arg-type]
         depth, size = 1 + max((d for d, _ in inner), default=0), 1 + sum(n for _, n in inner)
         self._known[id(value)] = (value, depth, size)
         return depth, size

@@ -281,6 +281,8 @@ def _lists() -> Sample:
             call("index_of", items, call("element_at", items, -1)),
             call("cell_at", call("cell_list", a, "x"), 2),
             call("distinct_cells", Cast(b, types.TEXT)),
+            call("least_few", Cast(b, types.TEXT), 2),
+            call("fingerprint", a),
             *(OverElements(each, loops) for each in of_elements),
         ],
     )

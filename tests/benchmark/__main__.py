@@ -15,6 +15,7 @@ from tests.benchmark import (
     databases,
     dbt_project,
     incremental,
+    long_suites,
     other_rows,
     streaming,
     suggesting,
@@ -35,6 +36,8 @@ PARTS = (
     "large",
     "in-process",
     "growth",
+    "lists",
+    "addresses",
     "flights",
     "history",
     "incremental",
@@ -75,7 +78,7 @@ def violation_counts(printed):
     return counts
 
 
-def contest(path, options, rounds, *, is_large=False):
+def contest(path, options, rounds, *, is_large=False, keyed_from=None):
     suite = HERE / "suite.incql"
     commands = {
         "Tuned SQL": [sys.executable, CONTENDERS / "by_hand.py", "tuned", path],
@@ -89,7 +92,9 @@ def contest(path, options, rounds, *, is_large=False):
         commands["IncQL, `--memory-limit 500MB`"] = check(suite, path, "--memory-limit", "500MB")
     for peer in () if is_large or options.no_peers else PEERS:
         commands[peer] = [peer_python(options.folder, peer), CONTENDERS / f"with_{peer}.py", path]
-    planted = data.planted_counts(path)
+    if keyed_from:
+        commands.pop("dataframely", None)  # Its schema states an integer key.
+    planted = data.planted_counts(keyed_from or path)
 
     def verify(name, printed):
         counts = violation_counts(printed)
@@ -176,6 +181,10 @@ def main(arguments=None):
     if "incremental" in options.only:
         suite = partial(check, HERE / "suite.incql")
         incremental.report(options, CONTENDERS, suite, violation_counts)
+    if "lists" in options.only:
+        long_suites.long_list(options)
+    if "addresses" in options.only:
+        long_suites.many_failures(options)
     if "known" in options.only:
         known_violations(options)
     if "dbt" in options.only and not options.no_peers:
@@ -185,7 +194,16 @@ def main(arguments=None):
     if servers := [name for name in databases.ENGINES if name in options.only]:
         table = data.lineitem(options.folder, options.scale)
         databases.print_ratios(table, servers, options.rounds)
-    if set(options.only) <= {"other-rows", "known", "dbt", "incremental", "streamed", *servers}:
+    if set(options.only) <= {
+        "other-rows",
+        "lists",
+        "addresses",
+        "known",
+        "dbt",
+        "incremental",
+        "streamed",
+        *servers,
+    }:
         return
     table = data.lineitem(options.folder, options.scale)
     files = {"Parquet": table, "Shuffled": data.shuffled(table)}
@@ -195,9 +213,10 @@ def main(arguments=None):
             f"CSV, {n:,} rows": data.as_csv(table, n)
             for n in (round(1_000_000 * options.scale), 1_000)
         }
-        columns = {
-            name: contest(path, options, options.rounds) for name, path in (files | texts).items()
-        }
+        columns = {name: contest(path, options, options.rounds) for name, path in files.items()}
+        text_key = data.with_text_key(files["Shuffled"])
+        columns["Text key"] = contest(text_key, options, options.rounds, keyed_from=table)
+        columns |= {name: contest(path, options, options.rounds) for name, path in texts.items()}
     if "large" in options.only:
         large = data.lineitem(options.folder, options.scale * 10)
         columns["Parquet, ten times the rows"] = contest(

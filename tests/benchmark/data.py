@@ -91,6 +91,14 @@ def in_files(table, count):
     return folder
 
 
+def with_text_key(table):
+    with _connect(table.parent) as db:
+        hashed = "SELECT * REPLACE (md5(CAST(l_orderkey AS VARCHAR)) AS l_orderkey)"
+        return _copy(
+            db, f"{hashed} FROM {quoted(table)}", table.with_stem(f"{table.stem}-text-key")
+        )
+
+
 def as_csv(table, rows):
     with _connect(table.parent) as db:
         return _copy(

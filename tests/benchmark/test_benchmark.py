@@ -33,6 +33,13 @@ def test_the_checks_on_other_rows_count_what_their_sql_does(tmp_path, capsys):
     assert capsys.readouterr().out.count("`") == 2 * len(other_rows.CHECKS)
 
 
+def test_the_long_suites_have_their_addresses(tmp_path, capsys):
+    main([str(tmp_path), *TINY, "--only", "lists", "addresses"])
+    printed = capsys.readouterr().out
+    assert "with 4,000 values" in printed
+    assert "20 failing checks" in printed
+
+
 def test_the_known_violations_are_counted(tmp_path, capsys):
     known_violations(Namespace(folder=tmp_path, scale=0.001, rounds=0))
     assert "With 1,000 known violations" in capsys.readouterr().out

@@ -1,7 +1,7 @@
 """Checks on the value of each cell."""
 
 from decimal import Decimal
-from typing import Annotated
+from typing import Annotated, TypeGuard
 
 from incql.checks.arguments import (
     Bound,
@@ -23,6 +23,7 @@ from incql.checks.rules import AggregateRule, Expectation, RowRule
 from incql.frame.column import ColumnExpr, apply, call_function, combine, lit, output_name
 from incql.ir.errors import DeclarationError
 from incql.ir.expressions import has_aggregate
+from incql.ir.lists import is_long
 from incql.ir.paths import elements_in
 from incql.ir.printing import shortened
 
@@ -78,7 +79,17 @@ def not_between(
 def _is_among(field: ColumnExpr, values: Values, case_sensitive: bool) -> ColumnExpr:
     if case_sensitive:
         return field.is_in(values)
-    return field.to_text().lower().is_in(lit(value).to_text().lower() for value in values)
+    text = field.to_text().lower()
+    # Every engine lowers ASCII as Python does, so that much of a long list stays constants.
+    plain = [v.lower() for v in values if _is_ascii(v)]
+    if not is_long(plain):
+        return text.is_in(lit(value).to_text().lower() for value in values)
+    others = [lit(v).to_text().lower() for v in values if not _is_ascii(v)]
+    return text.is_in(plain) | text.is_in(others) if others else text.is_in(plain)
+
+
+def _is_ascii(value: object) -> TypeGuard[str]:
+    return type(value) is str and value.isascii()
 
 
 @check

@@ -40,6 +40,11 @@ _CAST_ON_READING = ("enum", "uuid", "hugeint", "uhugeint")
 
 
 @frozen(cache_hash=True)
+class QueryTable(Table):
+    """The stored result of an author's query."""
+
+
+@frozen(cache_hash=True)
 class DatabaseTable(Table):
     """A table or view of a database file."""
 

@@ -2,24 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Mapping
+import json
+from collections.abc import Callable, Collection, Mapping, Sequence
+from decimal import Decimal
 from functools import cache
 
 from incql.engines.duckdb.connection import Connection
 from incql.engines.duckdb.footers import ColumnFooter, read_footers
-from incql.engines.duckdb.native import SCAN_POSITION, DatabaseTable, native_columns
+from incql.engines.duckdb.native import SCAN_POSITION, DatabaseTable, QueryTable, native_columns
 from incql.engines.duckdb.parquet import ParquetTable
 from incql.engines.protocol import RunPlan
 from incql.ir import types
 from incql.ir.build import call
-from incql.ir.expressions import Column
+from incql.ir.expressions import Column, Constants, KeptConstants, Literal
+from incql.ir.lists import plain_type
 from incql.ir.relations import Aggregate, Limit, Project, Relation, Table
 from incql.ir.types import DataType, Kind, Scalar
 from incql.plan.passes.base import ColumnStatistics, passed_on
 from incql.plan.passes.notable import SievedTable
 from incql.plan.pruning import prune
 from incql.sql.dialect import DUCKDB
-from incql.sql.render import render
+from incql.sql.render import render, render_expression
 
 _SAMPLE_ROWS = 8_192
 _ROWS_PER_VALUE = 16
@@ -31,6 +34,26 @@ _DENSE_GROUP_BITS = 21
 
 def _sql(plan: Relation) -> str:
     return render(prune(plan), DUCKDB)
+
+
+def _spelled(value: Scalar) -> str:
+    return f"{value:f}" if isinstance(value, Decimal) else str(value)
+
+
+def _common_type(values: Sequence[Scalar]) -> DataType | None:
+    if kind := plain_type(values):
+        return types.INTEGER if kind is int else types.of_value(values[0])
+    kinds = set(map(type, values))
+    if kinds == {float}:
+        return types.FLOAT64
+    found = set(map(types.of_value, values))
+    if not all(of.is_exact for of in found):
+        return found.pop() if len(found) == 1 else None
+    scale = max(of.scale for of in found)
+    digits = scale + max(of.precision - of.scale for of in found)
+    if kinds == {int} and digits <= types.INT64_DIGITS:
+        return types.INTEGER
+    return types.decimal(digits, scale) if digits <= types.MAX_PRECISION else None
 
 
 class DuckDBProbe:
@@ -45,6 +68,7 @@ class DuckDBProbe:
         self._rows = cache(self._count_rows)
         self._types = cache(self._describe)
         self._footers = cache(self._read_footers)
+        self.keep_list = cache(self._keep_list)
 
     def _count_rows(self, table: Table) -> int:
         counted = Aggregate(table, (), (("rows", call("count")),))
@@ -77,8 +101,7 @@ class DuckDBProbe:
         return {name: footer.statistics for name, footer in self._footers(scan).items()}
 
     def few_valued(self, scan: Relation, columns: Collection[str]) -> set[str]:
-        if isinstance(scan.inputs[0], DatabaseTable):
-            # Its columns may have a collation, under which unlike texts share a group.
+        if self.may_have_collation(scan):
             return set()
         # Only text: grouping holds the two zeros of a float equal, and a test may not.
         texts = sorted(name for name in columns if self._types(scan)[name] == types.TEXT)
@@ -119,6 +142,12 @@ class DuckDBProbe:
         )
         return is_row_id or value == SCAN_POSITION
 
+    def may_have_collation(self, scan: Relation) -> bool:
+        return isinstance(scan.inputs[0], DatabaseTable | QueryTable)
+
+    def is_repeatable(self, scan: Relation) -> bool:
+        return not isinstance(scan.inputs[0], DatabaseTable)  # It may be a view.
+
     def reads_in_order_cheaply(self) -> bool:
         return self._connection.memory_and_threads()[1] <= _MAX_THREADS_FOR_ONE_PASS
 
@@ -132,6 +161,19 @@ class DuckDBProbe:
             if dense_groups:
                 connection.fetch("RESET perfect_ht_threshold")
         return Table(name, f"{name} ({rows:,} rows kept)"), rows
+
+    def _keep_list(self, listed: Constants) -> KeptConstants | None:
+        if (of := _common_type(listed.values)) is None:
+            return None
+        name, values = self._connection.staging_table(), listed.values
+        texts = values if of == types.TEXT else list(map(_spelled, values))
+        # One JSON text is parsed far faster than as many literals, or a list of Python's.
+        array = render_expression(Literal(json.dumps(texts)), DUCKDB)
+        self._connection.fetch(
+            f"CREATE TEMP TABLE {name} AS SELECT CAST(unnest(from_json({array}, '[\"VARCHAR\"]')) "
+            f"AS {DUCKDB.type_name(of)}) AS member"
+        )
+        return KeptConstants(name, of)
 
     def fetch_one(self, plan: Relation) -> tuple[Scalar, ...]:
         [row] = self._run_plan(plan, "")

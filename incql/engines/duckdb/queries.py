@@ -11,12 +11,11 @@ import duckdb
 from attrs import evolve
 
 from incql.engines.duckdb.connection import Connection
-from incql.engines.duckdb.native import SCAN_POSITION, native_columns
+from incql.engines.duckdb.native import SCAN_POSITION, QueryTable, native_columns
 from incql.engines.protocol import ReadContext
 from incql.ir.build import NULL
 from incql.ir.errors import PlanError, SourceError
 from incql.ir.printing import shortened
-from incql.ir.relations import Table
 from incql.ir.tables import Description, LoadedTable, TableColumn, Wanted
 from incql.sql import nodes
 from incql.sql.dialect import DUCKDB
@@ -105,7 +104,7 @@ def describe_query(
             context.fetch(f"CREATE TEMP TABLE {staged} AS SELECT {listed} FROM {result}")
         columns = tuple(_column(each, wanted) for each in stated)
         position = SCAN_POSITION if query.is_ordered else None
-        return LoadedTable(Table(staged, query.label), columns, position)
+        return LoadedTable(QueryTable(staged, query.label), columns, position)
 
     return Description({each.name: each.type for each in stated}, load)
 

@@ -15,9 +15,9 @@ from incql.engines.duckdb.connection import Connection
 from incql.engines.duckdb.csv_scan import table_of_cells
 from incql.engines.protocol import Rows
 from incql.ir import types
-from incql.ir.build import FALSE, TRUE, all_of, call, count_where, is_true, negated, when
+from incql.ir.build import FALSE, TRUE, all_of, call, count_where, is_true, may_raise, negated, when
 from incql.ir.conversions import matches
-from incql.ir.expressions import Cast, Column, Expr, Literal, column_names, walk
+from incql.ir.expressions import Cast, Column, Constants, Expr, Literal, column_names, walk
 from incql.ir.relations import Aggregate, Project, Relation, Table, numbered
 from incql.ir.tables import Demand, LoadedTable, TableColumn
 from incql.ir.types import DataType, Kind
@@ -25,7 +25,6 @@ from incql.plan.passes.notable import Ordinary, Sieve, SievedTable
 from incql.readers.types.census import Cells, Proven, lax_value, plain_example, split_cells
 from incql.sql.dialect import DUCKDB
 from incql.sql.render import render, render_expression
-from incql.sql.sharing import may_raise
 
 # A column or a condition that makes more of the first rows notable is kept for every row.
 _RARE = 0.04
@@ -167,6 +166,7 @@ class Sieving:
         return (
             not any(map(may_raise, parts))
             and all(len(part.operands) <= _MOST_MEMBERS for part in parts)
+            and not any(isinstance(part, Constants) for part in parts)
             and all(name in self._ordinary.filled for name in column_names(term))
         )
 

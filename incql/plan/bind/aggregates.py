@@ -59,6 +59,8 @@ _EVERYDAY_PLACES = 6
 _SPREAD_OF_NOISE = 1e-9
 _WITHOUT_PADDING = r"^(-?[0-9]+(?:\.[0-9]*[1-9])?)"
 _CORRELATION_PLACES = 12
+# An aggregate tells apart so many causes of a NaN, and as many of a stray.
+MOST_CAUSES = 8
 
 
 class AggregateBinder(ExpressionBinder):
@@ -307,8 +309,8 @@ class AggregateBinder(ExpressionBinder):
         if not self._propagate:
             return result
         unknown = is_null(operand.comparable())
-        strays = merged(self._lifted(taint.only(unknown)) for taint in operand.strays)
-        nans = merged(self._lifted(taint.only(unknown)) for taint in operand.all_nans())
+        strays = merged(self._lifted(taint.only(unknown)) for taint in _few(operand.strays))
+        nans = merged(self._lifted(taint.only(unknown)) for taint in _few(operand.all_nans()))
         nan_value = Cast(NAN, result.type) if result.is_float else null_of(result.type).value
         value = case((tainted(strays), NULL), (tainted(nans), nan_value), otherwise=result.value)
         exact = result.exact
@@ -330,6 +332,17 @@ class AggregateBinder(ExpressionBinder):
             else self._over("min", when(taint.when, taint.cell))
         )
         return evolve(taint, when=self._in_any_row(taint.when), cell=cell)
+
+
+def _few(taints: tuple[Taint, ...]) -> tuple[Taint, ...]:
+    """The later ones as one that names no column, or a chain of steps would multiply them."""
+    rest = [taint for taint in taints if type(taint) is Taint][MOST_CAUSES:]
+    if len(rest) < 2:
+        return taints
+    cells = {taint.cell for taint in rest}
+    cell = case(*((taint.when, taint.cell) for taint in rest)) if len(cells) > 1 else cells.pop()
+    together = Taint(tainted(rest), None, cell, rest[0].wanted)
+    return (*(taint for taint in taints if taint not in rest), together)
 
 
 def _quotient(top: Term, bottom: Term) -> Bound:

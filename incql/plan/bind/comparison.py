@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from datetime import date
+from typing import Any, cast
 
 from attrs import evolve
 
 from incql.ir import literals, types
 from incql.ir.build import FALSE, NULL, all_of, any_of, call, is_present, is_true, negated, when
-from incql.ir.expressions import Cast, Expr, Literal, UntypedText
+from incql.ir.expressions import Cast, Constants, Expr, Literal, UntypedText
 from incql.ir.functions import MIRRORED
+from incql.ir.lists import packed, plain_type
 from incql.ir.types import Kind
 from incql.plan.bind.arithmetic import ratio_of, scaled
-from incql.plan.bind.bound import Bound, Term, derived, tainted
+from incql.plan.bind.bound import Bound, Term, constant, derived, tainted
 from incql.plan.bind.coercion import as_written, beside_floats, is_float_exactly, is_text, unify
 from incql.plan.bind.meanings import as_meant, refuse_order_as_text
 from incql.plan.bind.nanoseconds import compared_finely
@@ -138,24 +141,59 @@ def is_in(subject: Bound, members: Sequence[Bound], timezone: str) -> Bound:
         kind = "number" if member.type.is_exact else (member.type.kind, is_text(member))
         by_kind.setdefault(kind, []).append(member)
     tests = [test for group in by_kind.values() for test in _tests(subject, group, timezone)]
+    return _any_holds(tests)
+
+
+def is_in_long_list(subject: Bound, listed: Constants, timezone: str) -> Bound:
+    """`is_in`, in which one member stands for all if the subject's type treats them alike."""
+    values: Sequence[Any] = listed.values
+    kind, of = plain_type(values), subject.type
+    is_typed_text = subject.written is not None and not of.is_temporal
+    are_alike = (
+        (kind is str and (is_typed_text or (of == types.TEXT and not of.is_uuid)))
+        or (kind is int and (of.is_exact or of in (types.FLOAT64, types.TEXT)))
+        or (kind is date and of == types.DATE)
+    )
+    if are_alike:
+        return _any_holds(_tests(subject, [constant(values[0])], timezone, listed))
+    return is_in(subject, list(map(constant, values)), timezone)
+
+
+def _any_holds(tests: Sequence[Bound]) -> Bound:
     return derived(any_of(*(test.value for test in tests)), types.BOOLEAN, *tests)
 
 
-def _tests(subject: Bound, members: Sequence[Bound], timezone: str) -> list[Bound]:
+def _tests(
+    subject: Bound, members: Sequence[Bound], timezone: str, whole: Constants | None = None
+) -> list[Bound]:
+    """With `whole`, the one member stands for all of those."""
+
+    def one_by_one() -> list[Bound]:
+        every = members if whole is None else map(constant, whole.values)
+        return [compare("eq", subject, member, timezone) for member in every]
+
+    def among(value: Expr, forms: Sequence[Expr]) -> Expr:
+        if whole is None:
+            return call("in", value, *packed(forms))
+        if forms[0].type == types.FLOAT64:
+            return call("in", value, Constants(tuple(map(float, cast(Any, whole.values)))))
+        assert forms[0] == members[0].value
+        return call("in", value, whole)
+
     each = subject.written is not None and members[0].type.kind is Kind.TEXT
     if each and (subject.type.is_temporal or isinstance(members[0].constant, UntypedText)):
-        return [compare("eq", subject, member, timezone) for member in members]
+        return one_by_one()
     (first, *rest), common = unify([as_written(subject) if each else subject, *members], timezone)
     if any(_exactly_if_large("eq", first, member) for member in rest):
-        return [compare("eq", subject, member, timezone) for member in members]
-    listed = call("in", first.comparable(), *(member.comparable() for member in rest))
+        return one_by_one()
+    listed = among(first.comparable(), [member.comparable() for member in rest])
     value: Expr = listed
     exact = ratio_of(first) if common.kind is Kind.FLOAT else None
     ratios = [ratio for member in rest if (ratio := ratio_of(member)) is not None]
     if exact is not None and len(ratios) == len(rest):
         if any(ratio.denominator for ratio in (exact, *ratios)):
-            return [compare("eq", subject, member, timezone) for member in members]
-        exactly = call("in", exact.numerator.value, *(ratio.numerator.value for ratio in ratios))
+            return one_by_one()
+        exactly = among(exact.numerator.value, [ratio.numerator.value for ratio in ratios])
         value = call("coalesce", exactly, listed)
     undecided = all_of(any_of(*(each.rounded for each in (first, *rest))), listed)
     return [evolve(derived(value, types.BOOLEAN, first, *rest), undecided=undecided)]

@@ -11,7 +11,7 @@ from incql.ir import conversions, types
 from incql.ir.build import FALSE, all_of, any_of, call, negated, when
 from incql.ir.diagnostics import ExecutionDiagnostic
 from incql.ir.errors import PlanError
-from incql.ir.expressions import Call, Column, Expr, Literal, calls
+from incql.ir.expressions import Call, Column, Constants, Expr, Literal, calls
 from incql.ir.functions import ARITHMETIC, COMPARISONS, FUNCTIONS, Takes, Trait
 from incql.ir.names import ColumnNames
 from incql.ir.printing import print_expression, shortened
@@ -20,7 +20,7 @@ from incql.plan.bind import paths
 from incql.plan.bind.arithmetic import operate_along, unary
 from incql.plan.bind.bound import Bound, Conversion, Taint, constant, derived
 from incql.plan.bind.coercion import as_condition
-from incql.plan.bind.comparison import compare, is_in, is_null_test
+from incql.plan.bind.comparison import compare, is_in, is_in_long_list, is_null_test
 from incql.plan.bind.scalars import bind_function
 from incql.plan.bind.times import Clock, zone_warnings
 
@@ -161,6 +161,8 @@ class ExpressionBinder:
             return self._window(node)
         if calls(node, Trait.ENCLOSES):
             return self._enclosed(node)
+        if name == "in" and isinstance(listed := node.arguments[-1], Constants):
+            return is_in_long_list(self.bind(node.arguments[0]), listed, timezone)
         operands = [self.bind(argument) for argument in node.arguments]
         if (part := paths.bind_part(node, operands)) is not None:
             return self.cell(part)

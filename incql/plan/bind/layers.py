@@ -55,6 +55,11 @@ class _Windowed:
     frame: Frame | None
 
 
+@frozen(cache_hash=True)
+class GroupValues(Aggregate):
+    """What is joined to each row of a group, by keys that match where they are the same."""
+
+
 class Layers:
     """Each column is in the layer after those of the columns that it reads."""
 
@@ -143,7 +148,7 @@ class Layers:
         computed = tuple((c.name, p) for c, p in zip(own, parts, strict=True) if c is not p)
         named = tuple((key.name, part) for key, part in zip(keys, parts, strict=True))
         # The count keeps it an aggregate, whatever is left of the outputs.
-        table = Aggregate(
+        table = GroupValues(
             filtered(rows, groups.inside), named, ((self._fresh_name(), call("count")), *outputs)
         )
         match = all_of(*(call("same", a, b) for a, b in zip(own, keys, strict=True)))

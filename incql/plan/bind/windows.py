@@ -12,7 +12,7 @@ from incql.ir.errors import UnsupportedError
 from incql.ir.expressions import Call, Column, Expr, Frame, Literal, SortKey, calls, rewriter
 from incql.ir.functions import Trait
 from incql.ir.windows import OrderedCall, has_window, with_groups_stated
-from incql.plan.bind.aggregates import AggregateBinder
+from incql.plan.bind.aggregates import MOST_CAUSES, AggregateBinder
 from incql.plan.bind.bound import Bound, Taint, merged, tainted
 from incql.plan.bind.coercion import with_order
 from incql.plan.bind.elements import RowBinder, with_repick
@@ -163,7 +163,8 @@ class WindowBinder(RowBinder):
 
     def _of_own_cells(self, taints: tuple[Taint, ...]) -> tuple[Taint, ...]:
         """Without those of earlier windows, which each further one would double."""
-        return tuple(taint for taint in taints if taint.column in self.columns.by_name)
+        own = tuple(taint for taint in taints if taint.column in self.columns.by_name)
+        return own[:MOST_CAUSES]
 
     def _ordered(self, asked: OrderedCall, fields: Sequence[Expr]) -> Bound:
         name, layers = asked.function, self.layers

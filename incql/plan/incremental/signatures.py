@@ -11,7 +11,17 @@ from typing import NamedTuple
 
 import attrs
 
-from incql.ir.expressions import Call, Cast, Column, Expr, Literal, OverElements, Variable, Window
+from incql.ir.expressions import (
+    Call,
+    Cast,
+    Column,
+    Constants,
+    Expr,
+    Literal,
+    OverElements,
+    Variable,
+    Window,
+)
 from incql.ir.file_sets import FileSet, FileTable
 from incql.ir.identity import digest
 from incql.ir.relations import Aggregate, Filter, Join, Outputs, Project, Relation, Unnest
@@ -128,6 +138,8 @@ class Signer:
                     return column(name)
                 case Literal(value):
                     return Signature(repr(value), reads_clock=node in self._clock)
+                case Constants(values):
+                    return combined("constants", repr(values))
                 case Variable(name):
                     return Signature(f"variable {name}")
                 case Call(function, arguments):

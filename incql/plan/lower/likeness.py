@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import unicodedata
-from collections.abc import Sequence
 from functools import lru_cache
 
 # Letters of other scripts that look like Latin ones, and marks that look like those of ASCII.
@@ -18,11 +17,21 @@ _MOST_NAMED = 3
 LOOKS_THE_SAME = " (the value looks the same, but "
 
 
-@lru_cache(maxsize=4_096)
+def _is_plain(text: str) -> bool:
+    return text.isascii() and text.isprintable() and " " not in text
+
+
 def _as_printed(text: str) -> str:
+    if _is_plain(text):
+        return text
     spaced = " ".join(unicodedata.normalize("NFKC", text).split())
     seen = (each for each in spaced if unicodedata.category(each) not in ("Cc", "Cf"))
     return "".join(seen).strip().translate(_LOOKALIKES)
+
+
+@lru_cache(maxsize=16)
+def _all_printed(texts: tuple[str, ...]) -> tuple[str, ...]:
+    return texts if _is_plain("".join(texts)) else tuple(map(_as_printed, texts))
 
 
 def _named(characters: str) -> str:
@@ -35,14 +44,15 @@ def _shared_start(first: str, second: str) -> int:
     return next((index for index, (a, b) in pairs if a != b), min(len(first), len(second)))
 
 
-def hidden_difference(observed: str, wanted: Sequence[str]) -> str:
+def hidden_difference(observed: str, wanted: tuple[str, ...]) -> str:
     """Words for the end of `expected`; empty unless one that is wanted only looks the same."""
     printed = _as_printed(observed) if wanted else ""
-    alike = [each for each in wanted if _as_printed(each) == printed]
-    if not alike or observed in alike:
+    forms = _all_printed(wanted)
+    if printed not in forms or observed in wanted:
         return ""
-    start = _shared_start(observed, alike[0])
-    rests = observed[start:], alike[0][start:]
+    alike = wanted[forms.index(printed)]
+    start = _shared_start(observed, alike)
+    rests = observed[start:], alike[start:]
     end = _shared_start(*(rest[::-1] for rest in rests))
     has, lacks = (_named(rest[: len(rest) - end]) for rest in rests)
     how = f"has {has} for {lacks}" if has and lacks else f"has {has}" if has else f"lacks {lacks}"

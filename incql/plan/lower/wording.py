@@ -31,6 +31,7 @@ from incql.ir.expressions import (
     calls,
     column_names,
     conjuncts,
+    constants_in,
     is_last_run,
     walk,
 )
@@ -216,8 +217,7 @@ def _with_cells(
 
 def _wanted_texts(term: Expr) -> tuple[str, ...]:
     members = term.arguments[1:] if isinstance(term, Call) and term.function in ("eq", "in") else ()
-    constants = (each.value for each in members if isinstance(each, Literal))
-    return tuple(each for each in constants if isinstance(each, str))
+    return tuple(each for each in constants_in(members) if isinstance(each, str))
 
 
 def row_cases(
@@ -323,7 +323,7 @@ class Wording:
     def expected(self, index: int, observed: str | None, bound: str | None) -> str:
         """It ends with how the two differ, where they print alike."""
         found = self.cases[index]
-        wanted = [bound] if bound is not None and found.expected == "==" else found.wanted
+        wanted = (bound,) if bound is not None and found.expected == "==" else found.wanted
         difference = "" if observed is None else hidden_difference(observed, wanted)
         return self._demand(found, bound and shortened(bound, CELL_LENGTH)) + difference
 

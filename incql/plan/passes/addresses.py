@@ -2,19 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import math
+from collections.abc import Callable, Iterable
 
 from attrs import evolve
 
 from incql.ir.build import FALSE, any_of, call
 from incql.ir.expressions import Column, Expr, SortKey, column_names
-from incql.ir.relations import Aggregate, Filter, Limit, Project, Relation, Sort
-from incql.plan.passes.base import Pass, Probe, is_large, is_scan, scan_under_filters
+from incql.ir.relations import Aggregate, Filter, Join, Limit, Project, Relation, Sort, Table, nodes
+from incql.plan.passes.base import Pass, Probe, is_large, is_scan, passed_on, scan_under_filters
 
 # A check with more violations than this soon finds its first ten alone.
 _RARE = 1_000
 # Fewer checks gain more from filters that the scan can use one at a time.
 _MIN_SHARING = 4
+# The start of a scan would hold this many times the wanted rows, if violations lay evenly.
+_EARLY_MARGIN = 2.5
+# The shares of a scan between which its start is worth a query of its own.
+_LEAST_EARLY, _MOST_EARLY = 0.02, 0.25
 
 
 def _stop_at_first_rows(node: Relation, probe: Probe) -> Relation | None:
@@ -45,6 +50,32 @@ def stop_at_last_violation(query: Relation, violations: int) -> Relation | None:
             if violations <= count and scan_under_filters(rows) is not None:
                 return Project(Sort(Limit(rows, count), order), outputs)
     return None
+
+
+def found_early(
+    query: Relation, violations: int, probe: Probe, optimized: Callable[[Relation], Relation]
+) -> Relation | None:
+    """Look first in the start of a scan that is joined to a few keys. Enough rows there are the
+    first of all."""
+    match query:
+        case Project(
+            Limit(Sort(Filter(Join(scan, _, "left") as join, test), order), int(count), 0), outputs
+        ) if is_scan(scan) and len(order) == 1 and not order[0].descending:
+            share, position = count * _EARLY_MARGIN / violations, order[0].value
+        case _:
+            return None
+    is_numbered = isinstance(position, Column) and position.name in passed_on(scan)
+    if share > _MOST_EARLY or not is_numbered or not is_large(scan, probe):
+        return None
+    rows, joined = probe.row_count(scan), optimized(join)
+    others = (Project(each, ()) for each in nodes(joined.inputs[1]) if isinstance(each, Table))
+    if sum(map(probe.row_count, others)) > rows * _LEAST_EARLY:
+        return None
+    is_early = call("lt", position, math.ceil(rows * max(share, _LEAST_EARLY)))
+    first = Limit(Sort(Filter(Filter(joined, is_early), test), order), count)
+    names = column_names(position, *(value for _, value in outputs))
+    kept, found = probe.keep(Project(first, tuple((name, Column(name)) for name in names)))
+    return Project(Sort(kept, order), outputs) if found == count else None
 
 
 def share_rare_violations(

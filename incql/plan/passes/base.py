@@ -7,7 +7,7 @@ from typing import Any, Protocol
 
 from attrs import frozen
 
-from incql.ir.expressions import Column
+from incql.ir.expressions import Column, Constants, KeptConstants
 from incql.ir.relations import Filter, Project, Relation, Table
 from incql.ir.types import Scalar
 
@@ -42,11 +42,20 @@ class Probe(Protocol):
     def is_scan_order(self, scan: Relation, column: str) -> bool:
         """Whether the column numbers the rows in the order in which the engine gives them."""
 
+    def may_have_collation(self, scan: Relation) -> bool:
+        """Whether unlike texts may share a group."""
+
+    def is_repeatable(self, scan: Relation) -> bool:
+        """Whether each reading is sure to give the same rows in the same order."""
+
     def reads_in_order_cheaply(self) -> bool:
         """Whether one thread's pass over a scan beats a parallel grouping of it."""
 
     def keep(self, plan: Relation, *, dense_groups: bool = False) -> tuple[Table, int]:
         """Run a plan now, and give its result as a table of this run, with its number of rows."""
+
+    def keep_list(self, listed: Constants) -> KeptConstants | None:
+        """The values as a table of this run, if one type holds them all."""
 
     def fetch_one(self, plan: Relation) -> tuple[Scalar, ...]: ...
 

@@ -7,13 +7,14 @@ They find a few suspect keys cheaply, and only the rows of those are grouped.
 from __future__ import annotations
 
 import math
+from functools import reduce
 
 from attrs import evolve
 
 from incql.ir.build import FALSE, TRUE, all_of, any_of, call, count_where, is_null, negated
 from incql.ir.expressions import Call, Cast, Column, Expr, Literal, Window, rewriter, walk
-from incql.ir.relations import Aggregate, Filter, Join, Limit, Project, Relation
-from incql.ir.types import INTEGER
+from incql.ir.relations import Aggregate, Append, Filter, Join, Limit, Project, Relation
+from incql.ir.types import INTEGER, TEXT
 from incql.plan.passes.base import Pass, Probe, is_large, scan_under_filters
 
 # With more suspects than this share of the rows, grouping them all is as fast.
@@ -22,6 +23,8 @@ _MAX_ORDERED_PARTS = 16
 _KEYS_PER_BUCKET = 64
 # A key space this many times the rows still fills each bucket with a few rows.
 _MAX_SPARSENESS = 24
+_ROWS_PER_PART, _MOST_PARTS = 1_000_000, 16
+_FINGERPRINTS = 2**63
 _COUNT = call("count")
 
 
@@ -152,6 +155,38 @@ def _suspect_buckets(node: Relation, probe: Probe) -> Relation | None:
     return _regrouped(node, groups, rows, probe)
 
 
+def _suspect_fingerprints(node: Relation, probe: Probe) -> Relation | None:
+    found = _repeated_keys(node, probe)
+    if found is None:
+        return None
+    groups, scan, most = found
+    keys = [value for _, value in groups.keys]
+    parts = min(math.ceil(probe.row_count(scan) / _ROWS_PER_PART), _MOST_PARTS)
+    has_text = any(key.type == TEXT for key in keys)
+    if parts < 2 or not has_text or probe.may_have_collation(scan):
+        return None
+    fingerprint, name, size = call("fingerprint", *keys), probe.fresh_name(), probe.fresh_name()
+    every, _ = probe.keep(Project(groups.input, ((name, fingerprint),)))
+    suspects: list[Relation] = []
+    # One part at a time, so that only its groups are in memory.
+    for part in range(parts):
+        low, high = (_FINGERPRINTS * end // parts for end in (part, part + 1))
+        own = Filter(
+            every, all_of(call("ge", Column(name), low), call("le", Column(name), high - 1))
+        )
+        counted = Aggregate(own, ((name, Column(name)),), ((size, _COUNT),))
+        kept, count = probe.keep(Filter(counted, call("gt", Column(size), 1)))
+        if count > math.ceil(most / parts):
+            return None
+        suspects += [kept] if count else []
+    rows = (
+        Join(groups.input, reduce(Append, suspects), "inner", call("eq", fingerprint, Column(name)))
+        if suspects
+        else Filter(groups.input, FALSE)
+    )
+    return _regrouped(node, groups, rows, probe)
+
+
 def _kept_groups(node: Relation, probe: Probe) -> Relation | None:
     return None if _repeated_keys(node, probe) is None else probe.keep(node)[0]
 
@@ -165,6 +200,11 @@ SUSPECT_BUCKETS = Pass(
     "suspect_buckets",
     "the key is of integers that fill their range densely, so a bit can stand for each",
     _suspect_buckets,
+)
+SUSPECT_FINGERPRINTS = Pass(
+    "suspect_fingerprints",
+    "the key has text, and few rows share its hash, which is smaller to group",
+    _suspect_fingerprints,
 )
 KEPT_GROUPS = Pass(
     "kept_groups",

@@ -4,27 +4,41 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from attrs import evolve
+
 from incql.ir.relations import Relation
 from incql.plan.passes.addresses import (
     STOP_AT_FIRST_ROWS,
+    found_early,
     share_rare_violations,
     stop_at_last_violation,
 )
 from incql.plan.passes.base import Pass, Probe
+from incql.plan.passes.batches import Batch, batches
 from incql.plan.passes.counts import (
     FOOTER_STATISTICS,
     ONCE_PER_VALUE,
     SIMPLE_CONDITIONS,
 )
-from incql.plan.passes.keys import EQUAL_NEIGHBOURS, KEPT_GROUPS, SUSPECT_BUCKETS
+from incql.plan.passes.groups import GROUPS_AS_WINDOWS
+from incql.plan.passes.keys import (
+    EQUAL_NEIGHBOURS,
+    KEPT_GROUPS,
+    SUSPECT_BUCKETS,
+    SUSPECT_FINGERPRINTS,
+)
+from incql.plan.passes.lists import KEPT_LISTS
 from incql.plan.passes.notable import NOTABLE_ROWS
 
 PASSES = (
     SIMPLE_CONDITIONS,
+    KEPT_LISTS,
+    GROUPS_AS_WINDOWS,
     FOOTER_STATISTICS,
     ONCE_PER_VALUE,
     EQUAL_NEIGHBOURS,
     SUSPECT_BUCKETS,
+    SUSPECT_FINGERPRINTS,
     KEPT_GROUPS,
     STOP_AT_FIRST_ROWS,
 )
@@ -43,14 +57,35 @@ class Optimizer:
         rewritten, fired = self._rewritten(sieved or plan)
         return rewritten, [*([NOTABLE_ROWS] if sieved else []), *(p for p in PASSES if p in fired)]
 
-    def expect_listings(self, listings: Iterable[tuple[Relation, int]]) -> None:
-        """Take note of the address queries to come, each with its number of violations."""
-        if self._probe is None:
-            return
-        counted = [(NOTABLE_ROWS.rewrite(query, None) or query, n) for query, n in listings]
-        plans = {query: stop_at_last_violation(query, violations) for query, violations in counted}
-        plans |= share_rare_violations(counted, self._probe)
-        self._done |= {query: (plan, frozenset()) for query, plan in plans.items() if plan}
+    def expect_listings(self, listings: Iterable[tuple[Relation, int]]) -> list[Batch]:
+        """Take note of the address queries to come, each with its number of violations.
+
+        The batches that it gives answer some of them, and are ready to run.
+        """
+        if (probe := self._probe) is None:
+            return []
+        violations = dict(listings)
+        sieved = {query: NOTABLE_ROWS.rewrite(query, None) or query for query in violations}
+        found = list(batches(sieved, probe))
+        taken = {query for batch in found for query in batch.queries}
+        rest = {query: plan for query, plan in sieved.items() if query not in taken}
+        counted = [(plan, violations[query]) for query, plan in rest.items()]
+        shared = share_rare_violations(counted, probe)
+        found += batches({q: shared[plan] for q, plan in rest.items() if plan in shared}, probe)
+        plans = {query: stop_at_last_violation(query, n) for query, n in counted} | shared
+        self._done |= {
+            query: (self._with_kept_lists(plan), frozenset())
+            for query, plan in plans.items()
+            if plan
+        }
+        for query, n in counted:
+            if early := found_early(query, n, probe, lambda plan: self._rewritten(plan)[0]):
+                self._done[query] = self._with_kept_lists(early), frozenset()
+        return [evolve(batch, plan=self._with_kept_lists(batch.plan)) for batch in found]
+
+    def _with_kept_lists(self, plan: Relation) -> Relation:
+        node = plan.with_inputs(self._with_kept_lists)
+        return KEPT_LISTS.rewrite(node, self._probe) or node
 
     def _rewritten(self, plan: Relation) -> tuple[Relation, frozenset[Pass]]:
         if plan not in self._done:
