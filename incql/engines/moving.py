@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Container, Generator, Mapping
-from typing import Any, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from attrs import field, frozen
 
 from incql.ir.tables import Description, LoadedTable
 from incql.ir.types import DataType
-from incql.plan.pushdown import Test
+
+if TYPE_CHECKING:
+    from incql.plan.pushdown import Test
 
 Result = TypeVar("Result")
 

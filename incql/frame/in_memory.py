@@ -15,14 +15,6 @@ from types import NoneType
 from typing import Any
 
 from incql.frame.column import kind_of
-from incql.frame.origins import (
-    UNNAMED,
-    ArrowOrigin,
-    ColumnsOrigin,
-    PandasOrigin,
-    PolarsOrigin,
-    RecordsOrigin,
-)
 from incql.ir.errors import DeclarationError, IncqlError, SourceError
 from incql.ir.sources import InMemoryTable, Origin
 
@@ -80,6 +72,8 @@ def _lazy_table(data: Any) -> InMemoryTable | None:
 def in_memory_table(data: Any) -> InMemoryTable:
     import pyarrow as pa
 
+    from incql.frame.origins import PandasOrigin
+
     if (lazy := _lazy_table(data)) is not None:
         return lazy
     if is_stream(data):
@@ -102,6 +96,15 @@ def in_memory_table(data: Any) -> InMemoryTable:
 def _as_arrow(data: Any) -> tuple[str, Any, Origin]:
     """Its kind in words, its cells, and a shallow copy that later changes to it do not reach."""
     import pyarrow as pa
+
+    from incql.frame.origins import (
+        UNNAMED,
+        ArrowOrigin,
+        ColumnsOrigin,
+        PandasOrigin,
+        PolarsOrigin,
+        RecordsOrigin,
+    )
 
     library, is_frame = _library(data), hasattr(type(data), "columns")
     if isinstance(data, Mapping):

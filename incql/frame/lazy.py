@@ -24,7 +24,6 @@ from incql.frame.column import (
 from incql.frame.in_memory import in_memory_table
 from incql.frame.step_arguments import Arguments, listed
 from incql.frame.step_arguments import per_row as per_row
-from incql.ir import steps
 from incql.ir.display import Displayed
 from incql.ir.errors import DeclarationError
 from incql.ir.expressions import Column, Expr, has_aggregate, is_condition
@@ -99,6 +98,8 @@ class LazyFrame(Displayed):
 
     def rename(self, mapping: Mapping[str, str]) -> LazyFrame:
         """Give columns new names, all at once. Two columns of one name are an error."""
+        from incql.ir import steps
+
         given = Arguments("rename")
         if not isinstance(mapping, Mapping):
             raise given.refusal("mapping", f"must map old names to new, not {kind_of(mapping)}")
@@ -108,12 +109,16 @@ class LazyFrame(Displayed):
 
     def drop(self, *fields: FieldsLike) -> LazyFrame:
         """Every column but these."""
+        from incql.ir import steps
+
         return self._then(steps.Drop(self.plan, Arguments("drop").columns("fields", fields)))
 
     def derive(
         self, field: FieldLike, template: str, params: Mapping[str, object] | None = None
     ) -> LazyFrame:
         """Add or replace a text column, filling `${field}` and `${param.name}` in a template."""
+        from incql.ir import steps
+
         given = Arguments("derive")
         if params is not None and not isinstance(params, Mapping):
             raise given.refusal("params", f"must be a map, not {kind_of(params)}")
@@ -130,6 +135,8 @@ class LazyFrame(Displayed):
         default: object = None,
     ) -> LazyFrame:
         """Convert a column strictly. `on_error` is "fail", "null", "keep" or "default"."""
+        from incql.ir import steps
+
         given = Arguments("convert")
         on_error = given.choice("on_error", on_error, *get_args(OnError))
         if (on_error == "default") != (default is not None):
@@ -146,6 +153,8 @@ class LazyFrame(Displayed):
 
     def clean(self, fields: FieldsLike, operations: Cleaning | Sequence[Cleaning]) -> LazyFrame:
         """Apply trim, collapse_whitespace, lower, upper and remove_accents, in the order given."""
+        from incql.ir import steps
+
         given = Arguments("clean")
         chosen = tuple(
             given.choice("operations", each, *get_args(Cleaning)) for each in listed(operations)
@@ -163,6 +172,8 @@ class LazyFrame(Displayed):
         case_sensitive: bool = True,
     ) -> LazyFrame:
         """Replace plain text: wherever it occurs, as the whole value, or at its start or end."""
+        from incql.ir import steps
+
         given = Arguments("replace")
         is_exact = given.choice("match_mode", match_mode, *get_args(MatchMode)) == "exact"
         step = steps.Replace(
@@ -184,6 +195,8 @@ class LazyFrame(Displayed):
         trim_parts: bool = False,
     ) -> LazyFrame:
         """Cut text into columns. The last takes the rest, and a part that is not there is null."""
+        from incql.ir import steps
+
         given = Arguments("split")
         step = steps.Split(
             self.plan,
@@ -206,6 +219,8 @@ class LazyFrame(Displayed):
 
         `index` names a column for its index. With `keep_empty`, a row with no element stays.
         """
+        from incql.ir import steps
+
         given, value = Arguments("explode"), as_field(field)
         if output is None and not isinstance(value.node, Column):
             raise given.refusal("output", f"is needed to name the elements of `{value}`")
@@ -222,6 +237,8 @@ class LazyFrame(Displayed):
         self, fields: FieldsLike, output: FieldLike, separator: str = "", skip_empty: bool = False
     ) -> LazyFrame:
         """Join fields as text. A null is empty text, unless every field is null."""
+        from incql.ir import steps
+
         given = Arguments("concat")
         step = steps.Concat(
             self.plan,
@@ -236,6 +253,8 @@ class LazyFrame(Displayed):
         self, field: FieldsLike, value: object, when: Absence = "null_or_empty"
     ) -> LazyFrame:
         """Put a value in the cells that are "null", "empty" (blank text) or "null_or_empty"."""
+        from incql.ir import steps
+
         given = Arguments("defaults")
         if value is None:
             raise given.refusal("value", "cannot be None")
@@ -270,6 +289,8 @@ class LazyFrame(Displayed):
 
         With no fields, the first of each set of equal rows.
         """
+        from incql.ir import steps
+
         given = Arguments("dedupe")
         if order_by is None and direction != "asc":
             raise given.refusal("direction", "needs `order_by`")
@@ -317,6 +338,8 @@ class LazyFrame(Displayed):
         `validate` refuses a key that repeats on a side that it calls "one". `strategy` is a
         hint that never changes the result, and the engine is free to ignore it.
         """
+        from incql.ir import steps
+
         given = Arguments("join")
         given.choice("strategy", strategy, *get_args(Strategy))
         step = steps.KeyJoin(
@@ -335,6 +358,8 @@ class LazyFrame(Displayed):
 
     def union(self, *others: object) -> LazyFrame:
         """These rows, then those of the others, duplicates included. Columns match by name."""
+        from incql.ir import steps
+
         plans = [as_frame(other).plan for each in others for other in listed(each)]
         if not plans:
             raise DeclarationError("union() needs at least one other relation")

@@ -8,19 +8,12 @@ from typing import Any
 from attrs import frozen
 
 from incql.ir.sources import Origin
-from incql.ir.tables import Locator, Place
+from incql.ir.tables import LabelledPlace, Locator, Place
 
 # The columns of a result, each as the place of a source column or as new Arrow values.
 Cells = Mapping[str, Any]
 # The name of the one column of a Series or array that has none.
 UNNAMED = "value"
-
-
-@frozen
-class LabelledPlace(Place):
-    """A row that has a name of its own, as in a pandas index."""
-
-    label: dict[str, str | None] | None = None
 
 
 def locate_by_label(origin: Origin) -> Locator:

@@ -33,6 +33,13 @@ class Place:
         return f"row {self.row}" + (f" of {self.file}" if self.file else "")
 
 
+@frozen
+class LabelledPlace(Place):
+    """A row that has a name of its own, as in a pandas index."""
+
+    label: dict[str, str | None] | None = None
+
+
 Locator = Callable[[Sequence[int]], list[Place]]
 
 

@@ -18,13 +18,6 @@ from incql.plan.lower.base import LoweredCheck, Planning
 from incql.plan.lower.counting import RowCheck
 from incql.plan.lower.elementwise import ElementCheck, ElementKeyCheck, reads_elements
 from incql.plan.lower.keyed import KeyCheck, LookupCheck
-from incql.plan.lower.no_rows import NoRowsCheck
-from incql.plan.lower.ordered import OrderCheck
-from incql.plan.lower.paired import PairCheck
-from incql.plan.lower.python import PythonCheck
-from incql.plan.lower.ranges import RangeCheck
-from incql.plan.lower.same_rows import SameRowsCheck
-from incql.plan.lower.schema import SchemaCheck
 from incql.plan.lower.windowed import WindowCheck, widened
 
 
@@ -72,6 +65,8 @@ def _by_rule(rule: rules.Rule, sides: Sequence[Planning]) -> LoweredCheck:
         case rules.RowRule(predicate) if any(outer_calls(predicate.node)):
             return WindowCheck(planning, rule)
         case PythonRule():
+            from incql.plan.lower.python import PythonCheck
+
             return PythonCheck(planning, rule)
         case rules.RowRule():
             return RowCheck(planning, rule)
@@ -84,8 +79,12 @@ def _by_rule(rule: rules.Rule, sides: Sequence[Planning]) -> LoweredCheck:
 
             return DependencyCheck(planning, rule)
         case rules.NoRowsRule():
+            from incql.plan.lower.no_rows import NoRowsCheck
+
             return NoRowsCheck(planning)
         case RangeRule():
+            from incql.plan.lower.ranges import RangeCheck
+
             return RangeCheck(planning, rule)
         case rules.KeyRule(keys) if keys and elements_in(*(key.node for key in keys)):
             return ElementKeyCheck(planning, rule, keys)
@@ -94,15 +93,23 @@ def _by_rule(rule: rules.Rule, sides: Sequence[Planning]) -> LoweredCheck:
         case rules.LookupRule():
             return LookupCheck(planning, rule)
         case rules.OrderRule():
+            from incql.plan.lower.ordered import OrderCheck
+
             return OrderCheck(planning, rule)
         case rules.SchemaRule():
+            from incql.plan.lower.schema import SchemaCheck
+
             return SchemaCheck(planning, rule)
         case rules.PairRule() if planning.assertion.group_by:
             from incql.plan.lower.paired_groups import GroupedPairCheck
 
             return GroupedPairCheck(planning, sides[1], rule)
         case rules.PairRule():
+            from incql.plan.lower.paired import PairCheck
+
             return PairCheck(planning, sides[1], rule)
         case rules.SameRowsRule():
+            from incql.plan.lower.same_rows import SameRowsCheck
+
             return SameRowsCheck(planning, sides[1], rule)
     raise TypeError(f"{type(rule).__name__} has no lowering")

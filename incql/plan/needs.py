@@ -17,7 +17,6 @@ from incql.ir.functions import Trait
 from incql.ir.lists import PlainList
 from incql.ir.names import folded
 from incql.ir.relations import Aggregate, Filter, Limit, Project, Relation, Scan, Sort, nodes
-from incql.ir.steps import Dedupe, Step
 from incql.ir.tables import Wanted
 
 
@@ -133,6 +132,10 @@ class Needs:
                 self._ordered.update(map(folded, _ordered_names(part, is_ordered=is_ordered)))
 
     def _add_plan(self, plan: Relation) -> None:
+        if type(plan) is Scan:
+            return
+        from incql.ir.steps import Dedupe, Step
+
         self._has_steps |= not isinstance(plan, Scan)
         for node in nodes(plan):
             own = _parts(attrs.astuple(node, recurse=False))

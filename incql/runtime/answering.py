@@ -14,7 +14,6 @@ from incql.ir.errors import IncqlError, PlanError, UnsupportedError
 from incql.ir.relations import Relation, Table, nodes
 from incql.plan.federation import Site, placed_at
 from incql.plan.lower.base import LoweredCheck, Values
-from incql.plan.lower.python import ASKED, NOT_PASSED, PythonCheck
 from incql.plan.questions import ANSWER, FAILED, UNKNOWN, Answers, Question
 from incql.runtime.deadline import Deadline
 from incql.runtime.moves import Moves
@@ -66,8 +65,10 @@ class Answering:
 
     def disagreement(self, check: LoweredCheck, values: Values) -> IncqlError | None:
         """A row that Python never saw would pass, so the engine must have counted the same."""
-        if not isinstance(check, PythonCheck):
+        if check.question is None:
             return None
+        from incql.plan.lower.python import ASKED, NOT_PASSED
+
         found = self._answered.get(check.question, _Answered())
         assert isinstance(found, _Answered)
         if (found.rows, found.not_passed) == (values[ASKED], values[NOT_PASSED]):

@@ -9,11 +9,10 @@ from attrs import evolve
 
 from incql.checks.observation import Violation
 from incql.engines.protocol import Rows
-from incql.frame.origins import LabelledPlace
 from incql.ir.diagnostics import ExecutionObservation, warning
 from incql.ir.errors import IncqlError
 from incql.ir.relations import Relation
-from incql.ir.tables import Locator, Place
+from incql.ir.tables import LabelledPlace, Locator, Place
 from incql.plan.lower.base import Listing
 from incql.plan.lower.wording import with_place
 from incql.runtime.run import Run

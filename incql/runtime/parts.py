@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from functools import cache, partial
+from typing import TYPE_CHECKING
 
 from attrs import frozen
 
@@ -19,11 +20,13 @@ from incql.ir.tables import Wanted
 from incql.ir.types import Kind, Scalar
 from incql.plan.metrics import ONE_ROW
 from incql.plan.needs import Needs, expressions_in
-from incql.plan.pushdown import Junction, Test, reads_rows_apart, server_test
 from incql.runtime.run import Run
 from incql.runtime.tasks import Task
 from incql.sql.dialect import DUCKDB
 from incql.sql.render import render
+
+if TYPE_CHECKING:
+    from incql.plan.pushdown import Test
 
 # Of these it is known that they read no cell of a row which is out of their scope.
 _SCOPED = (
@@ -35,7 +38,6 @@ _SCOPED = (
     rules.PairRule,
     rules.SameRowsRule,
 )
-_NO_ROWS = Junction(False, ())
 
 
 @frozen(eq=False)
@@ -65,6 +67,8 @@ class _Narrowed:
 def part_of(
     run: Run, source: Source, description: MovingDescription, wanted: Wanted, work: Workload
 ) -> Part:
+    from incql.plan.pushdown import Junction, server_test
+
     tasks = [task for task in work.tasks if task.check is not None and task.is_live]
     own = [task for task in tasks if source in sources_in(_plans(run, task))]
     is_framed = source in sources_in(frame.plan for frame in work.frames)
@@ -76,7 +80,7 @@ def part_of(
         else wanted
     )
     if work.plans_only and not is_framed and not is_queried:
-        return Part(columns, _NO_ROWS)
+        return Part(columns, Junction(False, ()))
     calculate = cache(partial(_calculated, run))
 
     @cache
@@ -160,6 +164,8 @@ def _only_counts(task: Task) -> bool:
 
 
 def _scope_of(task: Task) -> Expr | None:
+    from incql.plan.pushdown import reads_rows_apart
+
     assert task.check is not None
     rule, scope = task.check.rule, task.assertion.filter
     if scope is None or type(rule) not in _SCOPED:

@@ -22,9 +22,7 @@ from incql.ir.locations import Location
 from incql.ir.relations import Project, Sort, nodes, numbered
 from incql.ir.tables import Original
 from incql.ir.types import Kind
-from incql.outputs.delta import DELTA_MODES, DeltaOutput
 from incql.outputs.files import refuse_irreplaceable, refuse_overlap, replacing, scratch_beside
-from incql.outputs.parquet import copy_as
 from incql.plan.bind.bound import Bound
 from incql.plan.bind.coercion import with_room
 from incql.plan.bind.relations import BoundRelation
@@ -61,6 +59,8 @@ def format_named_by(path: str) -> str:
 
 
 def declared_write(frame: LazyFrame, path: object, file_format: str, mode: object = None) -> Write:
+    from incql.outputs.delta import DELTA_MODES
+
     if not isinstance(path, str | os.PathLike):
         raise DeclarationError(f"the path to write must be text, not {kind_of(path)}")
     text = os.fspath(path)
@@ -78,6 +78,8 @@ def declared_write(frame: LazyFrame, path: object, file_format: str, mode: objec
 
 def refuse_unwritable(writes: Sequence[Write]) -> None:
     """What can be told before any work."""
+    from incql.outputs.delta import DeltaOutput
+
     inputs = [source.path for source in file_sources(write.frame.plan for write in writes)]
     refuse_overlap([write.path for write in writes], inputs)
     refuse_irreplaceable([write.path for write in writes if write.format != "delta"])
@@ -157,6 +159,8 @@ def _originals(relation: BoundRelation, file_format: str) -> dict[str, Original]
 
 def _draft(run: Run, write: Write, relation: BoundRelation, draft: Path) -> None:
     """For Delta, the draft is Parquet that has yet to be committed."""
+    from incql.outputs.parquet import copy_as
+
     originals = _originals(relation, write.format)
     relation = as_deliverable(relation, run.fetch)
     _refuse_lost_names(relation, write.path)
@@ -181,6 +185,8 @@ def _draft(run: Run, write: Write, relation: BoundRelation, draft: Path) -> None
 
 def write_all(run: Run, relations: Sequence[tuple[Write, BoundRelation]]) -> None:
     """No target is touched until every draft is complete and the inputs are seen unchanged."""
+    from incql.outputs.delta import DeltaOutput
+
     writes = [write for write, _ in relations]
     deltas = {w.path: DeltaOutput(w.path, w.mode) for w in writes if w.format == "delta"}
     committed = [path for path, delta in deltas.items() if delta.exists]

@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from functools import partial
-from typing import Any, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
 from attrs import evolve
 
@@ -20,22 +20,13 @@ from incql.frame.lazy import LazyFrame, as_frame
 from incql.ir.errors import DeclarationError, EngineError
 from incql.ir.relations import Relation, Scan
 from incql.readers.stamps import file_sources
-from incql.runtime.explain import Explanation, explain_jobs
 from incql.runtime.observing import observations_of
 from incql.runtime.options import RunOptions, checked_options
 from incql.runtime.routing import parts_of
 from incql.runtime.run import Run, clock_of
-from incql.runtime.splitting import Publication
 from incql.runtime.stages import Request, run_stages
 from incql.runtime.table_names import of_a_connection
 from incql.runtime.tasks import Task
-from incql.runtime.violation_file import (
-    is_workbook,
-    keeping_verdicts,
-    refuse_redacted_violations,
-    refuse_violation_file,
-    write_violations,
-)
 from incql.runtime.writing import Write, declared_write, format_named_by, refuse_unwritable
 from incql.session.session import Session, runner_of
 from incql.syntax.interpreter import declared_assertions, interpret
@@ -43,9 +34,19 @@ from incql.syntax.program import DATA, Inputs, Program
 from incql.syntax.suites import scripts_at
 from incql.syntax.text import Script
 
+if TYPE_CHECKING:
+    from incql.runtime.explain import Explanation
+
 
 def _violation_writer(run: Run, target: str) -> Callable[[Sequence[Task], Observations], None]:
     """A target that cannot be written is refused here, before any work."""
+    from incql.runtime.violation_file import (
+        is_workbook,
+        refuse_redacted_violations,
+        refuse_violation_file,
+        write_violations,
+    )
+
     refuse_redacted_violations(run)
     if table := of_a_connection(target, run.options.connections):
         from incql.runtime.violation_table import append_violations, refuse_violation_table
@@ -144,6 +145,8 @@ class Suite:
         self, options: RunOptions, writes: Sequence[Write], violations: str | None, **gate: object
     ) -> tuple[Observations, GateResult]:
         """Observe, gate, and write if the gate passes. `gate` has the options of the gate."""
+        from incql.runtime.splitting import Publication
+
         refuse_unwritable(writes)
         with self._run(options, **gate) as run:
             tasks, observations = self._answered(run, violations, writes)
@@ -166,11 +169,15 @@ class Suite:
         self.tasks, observations = outcome.tasks, observations_of(run, outcome)
         observations.diagnostics[:0] = self.program.diagnostics
         if list_violations is not None:
+            from incql.runtime.violation_file import keeping_verdicts
+
             with keeping_verdicts(run, observations, EngineError):
                 list_violations(outcome.tasks, observations)
         return outcome.tasks, observations
 
     def explain(self, options: RunOptions) -> Explanation:
+        from incql.runtime.explain import explain_jobs
+
         with self._run(options) as run:
             return explain_jobs(run, self.program.jobs)
 

@@ -43,7 +43,6 @@ from incql.runtime.collect import (
     warn_of_lost_rows,
     whole_relation,
 )
-from incql.runtime.explain import explain_jobs, explain_relation
 from incql.runtime.observing import observe
 from incql.runtime.options import (
     Options,
@@ -56,7 +55,6 @@ from incql.runtime.options import (
 from incql.runtime.remembering import History, StateStore
 from incql.runtime.routing import violating
 from incql.runtime.run import Run, Runner
-from incql.runtime.splitting import QualitySplit, split
 from incql.runtime.tasks import Job
 from incql.runtime.writing import (
     Write,
@@ -74,6 +72,7 @@ if TYPE_CHECKING:
     from incql.dq import DataQuality
     from incql.explore.drift import DriftReport
     from incql.explore.records import DuplicateReport, LeakageReport, TableProfile, TimingReport
+    from incql.runtime.splitting import QualitySplit
 
 PathLike = str | os.PathLike[str]
 _SIGNATURE = inspect.Signature(
@@ -251,6 +250,8 @@ class Session:
         self, data: Any, assertions: Checks | None = None, **options: Unpack[RunOptions]
     ) -> str:
         """The plan and SQL that would collect the relation, or observe the assertions on it."""
+        from incql.runtime.explain import explain_jobs, explain_relation
+
         with self._runner.run(**checked_options(options)) as run:
             if assertions is None:
                 return explain_relation(run, as_frame(data))
@@ -275,6 +276,8 @@ class Session:
 
         It raises `QuarantineError` if such a check did not run, or failed and has no rows.
         """
+        from incql.runtime.splitting import QualitySplit, split
+
         job = _job([data], assertions)
         with self._runner.run(**checked_options(options)) as run:
             return QualitySplit(*split(run, job))

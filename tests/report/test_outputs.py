@@ -2,6 +2,7 @@ import json
 import os
 import subprocess
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -102,4 +103,12 @@ def test_a_check_loads_only_what_it_uses(orders):
     assert reports == {"format_names", "formats", "outline", "terminal", "views", "wording"}
     packages = {"jsonschema", "xml", "pygments", "pytest", "pyarrow", "pandas", "numpy", "yaml"}
     features = {"dq", "explore", "storage", "testing", "syntax.formatting", "syntax.lint"}
+    features |= {
+        *("engines.duckdb.footers", "engines.duckdb.in_memory", "engines.duckdb.uniting"),
+        *("frame.origins", "history", "importers", "ir.steps", "outputs.delta", "outputs.parquet"),
+        *(f"plan.{name}" for name in ("drift", "history", "leakage", "pushdown", "transforms")),
+        *(f"plan.lower.{name}" for name in ("ordered", "paired", "python", "ranges", "same_rows")),
+        *(f"runtime.{name}" for name in ("explain", "reuse", "splitting", "violation_file")),
+    }
+    assert all(find_spec(f"incql.{name}") for name in features)
     assert not loaded & (packages | {f"incql.{name}" for name in features})

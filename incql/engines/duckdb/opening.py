@@ -14,7 +14,6 @@ from typing import Any
 from attrs import evolve
 
 from incql.engines.duckdb.connection import Connection
-from incql.engines.duckdb.in_memory import load_in_memory
 from incql.engines.duckdb.parquet import describe_parquet
 from incql.engines.protocol import ReadContext
 from incql.ir.diagnostics import ExecutionDiagnostic, Severity
@@ -184,6 +183,8 @@ def _describe_as(
 
 def describe_source(connection: Connection, source: Source, context: ReadContext) -> Description:
     if isinstance(source, InMemoryTable):
+        from incql.engines.duckdb.in_memory import load_in_memory
+
         return Description.of(load_in_memory(connection, source, context))
     assert isinstance(source, FileSource | IcebergTable)
     if (

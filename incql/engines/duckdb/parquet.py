@@ -8,16 +8,14 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache, partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from attrs import evolve, frozen
 from sqlglot import exp
 
 from incql.engines.duckdb.connection import Connection
-from incql.engines.duckdb.footers import FileFooter, survey_footers
 from incql.engines.duckdb.native import SCAN_POSITION, native_columns
 from incql.engines.duckdb.subsets import by_files, is_among, table_of
-from incql.engines.duckdb.uniting import Part, united, with_parts, would_unite_wrongly
 from incql.ir import types
 from incql.ir.build import call
 from incql.ir.errors import EngineError, SourceError
@@ -44,6 +42,10 @@ from incql.readers.schemas import with_missing_columns
 from incql.sql import nodes
 from incql.sql.dialect import DUCKDB
 from incql.sql.render import to_sql
+
+if TYPE_CHECKING:
+    from incql.engines.duckdb.footers import FileFooter
+    from incql.engines.duckdb.uniting import Part
 
 # DuckDB reads a decimal of more than 38 digits as a float, without a word.
 _MAY_HIDE_DECIMALS = (types.Kind.FLOAT, types.Kind.STRUCT, types.Kind.OTHER)
@@ -127,6 +129,8 @@ def _read_as_parquet(source: FileSource) -> Iterator[None]:
 def describe_parquet(
     connection: Connection, source: FileSource, files: Sequence[LocalFile], memory: Memory | None
 ) -> Description:
+    from incql.engines.duckdb.footers import survey_footers
+
     for file in files:
         _refuse_truncated(file)
     with _read_as_parquet(source):
@@ -281,6 +285,8 @@ def _part(
     only: Files | None,
 ) -> tuple[Part, bool]:
     """Files with the same columns, and whether DuckDB's own scan would lack or replace one."""
+    from incql.engines.duckdb.uniting import Part
+
     files, footers = zip(*members.values(), strict=True)
     index, labels = footers[0].index, tuple(file.label for file in files)
     scan = _scan(_listed(files))
@@ -324,6 +330,8 @@ def _scanned(
     only: Files | None = None,
 ) -> LoadedTable:
     """With `only`, the other files give it columns and no rows."""
+    from incql.engines.duckdb.uniting import united, with_parts, would_unite_wrongly
+
     labels = tuple(file.label for file in files)
     alike: dict[object, dict[int, tuple[LocalFile, FileFooter]]] = {}
     for place, (file, footer) in enumerate(zip(files, footers, strict=True)):

@@ -6,9 +6,9 @@ import json
 from collections.abc import Callable, Collection, Mapping, Sequence
 from decimal import Decimal
 from functools import cache
+from typing import TYPE_CHECKING
 
 from incql.engines.duckdb.connection import Connection
-from incql.engines.duckdb.footers import ColumnFooter, read_footers
 from incql.engines.duckdb.native import SCAN_POSITION, DatabaseTable, QueryTable, native_columns
 from incql.engines.duckdb.parquet import ParquetTable
 from incql.engines.protocol import RunPlan
@@ -23,6 +23,9 @@ from incql.plan.passes.notable import SievedTable
 from incql.plan.pruning import prune
 from incql.sql.dialect import DUCKDB
 from incql.sql.render import render, render_expression
+
+if TYPE_CHECKING:
+    from incql.engines.duckdb.footers import ColumnFooter
 
 _SAMPLE_ROWS = 8_192
 _ROWS_PER_VALUE = 16
@@ -89,6 +92,8 @@ class DuckDBProbe:
         [table] = scan.inputs
         if not isinstance(table, ParquetTable):
             return {}
+        from incql.engines.duckdb.footers import read_footers
+
         footers = read_footers(
             self._connection.fetch, table.files, self._types(table), self._rows(table)
         )

@@ -25,6 +25,7 @@ from incql.plan.bind.relations import BoundRelation, Guard, RelationBinder
 from incql.plan.breakdown import Breakdown
 from incql.plan.lower.wording import Case, Wording, key_texts
 from incql.plan.past import Memo, Past
+from incql.plan.questions import Question
 
 Values = Mapping[str, Any]
 NO_ROWS = warning("aggregate.no_rows", "the aggregate was taken over no rows")
@@ -136,6 +137,8 @@ class Planning:
 class LoweredCheck(ABC):
     # The relation that it refers to, beside those that it is about.
     other: BoundRelation | None = None
+    # What it asks of a Python function.
+    question: Question | None = None
 
     def __init__(self, planning: Planning) -> None:
         self.planning = planning

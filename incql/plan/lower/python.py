@@ -53,7 +53,7 @@ class PythonCheck(CountingCheck):
         columns = [each.value for each in values]
         scanned = (each for each in nodes(planning.relation.node) if isinstance(each, Table))
         tables = dict.fromkeys(each.label for each in scanned if not isinstance(each, Answers))
-        self.question = Question(
+        self.question: Question = Question(
             rule.function,
             Project(
                 filtered(planning.relation.node, self._asked),
