@@ -17,6 +17,7 @@ from tests.benchmark import (
     incremental,
     long_suites,
     other_rows,
+    small,
     streaming,
     suggesting,
     text_files,
@@ -29,10 +30,17 @@ HERE = Path(__file__).parent
 CONTENDERS = HERE / "contenders"
 INCQL = [sys.executable, "-m", "incql"]
 # pointblank imports importlib_resources without declaring it.
-PEERS = {"pointblank": ["pointblank[pl]", "importlib_resources"], "dataframely": ["dataframely"]}
+PEERS = {
+    "pointblank": ["pointblank[pl]", "importlib_resources"],
+    "dataframely": ["dataframely"],
+    "pandera": ["pandera[polars,pandas]", "pyarrow"],
+    # Soda 4 does not read the setting that switches off its telemetry.
+    "soda": ["soda-core-duckdb>=3.5,<4"],
+}
 PARTS = (
     "files",
     "text",
+    "small",
     "large",
     "in-process",
     "growth",
@@ -78,7 +86,7 @@ def violation_counts(printed):
     return counts
 
 
-def contest(path, options, rounds, *, is_large=False, keyed_from=None):
+def contest(path, options, rounds, *, is_large=False, keyed_from=None, peers=PEERS):
     suite = HERE / "suite.incql"
     commands = {
         "Tuned SQL": [sys.executable, CONTENDERS / "by_hand.py", "tuned", path],
@@ -90,7 +98,7 @@ def contest(path, options, rounds, *, is_large=False, keyed_from=None):
     if is_large:
         commands = {name: commands[name] for name in ("Tuned SQL", "IncQL, ten addresses")}
         commands["IncQL, `--memory-limit 500MB`"] = check(suite, path, "--memory-limit", "500MB")
-    for peer in () if is_large or options.no_peers else PEERS:
+    for peer in () if is_large or options.no_peers else peers:
         commands[peer] = [peer_python(options.folder, peer), CONTENDERS / f"with_{peer}.py", path]
     if keyed_from:
         commands.pop("dataframely", None)  # Its schema states an integer key.
@@ -98,6 +106,8 @@ def contest(path, options, rounds, *, is_large=False, keyed_from=None):
 
     def verify(name, printed):
         counts = violation_counts(printed)
+        if name == "soda":  # It counts the repeated keys, each of which is planted in two rows.
+            counts["key_unique"] *= 2
         if len(counts) != 20 or {check: n for check, n in counts.items() if n} != planted:
             raise SystemExit(f"{name} has wrong counts on {path.name}: {counts}, not {planted}")
 
@@ -227,6 +237,11 @@ def main(arguments=None):
         print_table(columns)
     if "text" in options.only:
         text_files.report(options, table, partial(check, HERE / "suite.incql"), violation_counts)
+    if "small" in options.only:
+        few = data.as_csv(table, 1_000)
+        small.print_start(contest(few, options, options.rounds, peers=small.PEERS))
+        pandera = None if options.no_peers else peer_python(options.folder, "pandera")
+        small.print_warm(options.rounds, pandera)
     if "in-process" in options.only:
         for name, path in files.items():
             ratio = in_process(path, options.rounds)

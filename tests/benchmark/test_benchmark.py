@@ -2,7 +2,7 @@ from argparse import Namespace
 
 import pytest
 
-from tests.benchmark import data, dbt_project, other_rows, streaming
+from tests.benchmark import data, dbt_project, other_rows, small, streaming
 from tests.benchmark.__main__ import main
 from tests.benchmark.known import known_violations
 from tests.benchmark.timing import run
@@ -38,6 +38,11 @@ def test_the_long_suites_have_their_addresses(tmp_path, capsys):
     printed = capsys.readouterr().out
     assert "with 4,000 values" in printed
     assert "20 failing checks" in printed
+
+
+def test_the_warm_calls_find_the_bad_rows(capsys):
+    small.print_warm(0)
+    assert "| IncQL, three bad rows | 1.00 |" in capsys.readouterr().out
 
 
 def test_the_known_violations_are_counted(tmp_path, capsys):
