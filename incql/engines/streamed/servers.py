@@ -163,6 +163,13 @@ class Postgres(Server):
     def savepoint(self, connection: sa.Connection) -> AbstractContextManager[object]:
         return connection.begin_nested()
 
+    def batches(self, result: sa.CursorResult[Any]) -> Iterator[Sequence[Any]]:
+        """SQLAlchemy has taken the first row. Its objects for the others would double the time."""
+        cursor = result.cursor
+        if first := result.fetchmany(1):
+            yield [*first, *cursor.fetchmany(BATCH_ROWS - 1)]
+            yield from iter(lambda: cursor.fetchmany(BATCH_ROWS), [])
+
     def has_row_security(self, connection: sa.Connection, query: Any) -> bool:
         """With the setting off, the server refuses any query to which a policy would apply."""
         connection.execute(query.limit(0)).all()
