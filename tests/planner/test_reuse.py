@@ -155,3 +155,11 @@ def test_threads_get_their_own_addresses():
 
     with ThreadPoolExecutor(3) as pool:
         assert list(pool.map(labels, range(3))) == [{f"thread {n}"} for n in range(3)]
+
+
+def test_sql_that_reads_a_table_of_its_run_is_made_anew(session):
+    check = q.one_of("n", list(range(5_000)))
+    for data, expected in (([1, -1], [1]), ([-1, 1], [0])):
+        seen = session.observe_quality({"n": data}, [check])
+        assert any("IN (SELECT" in each.sql for each in seen.executions)
+        assert [each.row for each in seen[0].violations] == expected

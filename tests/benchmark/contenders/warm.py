@@ -40,7 +40,7 @@ def with_incql(**options):
 
     def violations(frame):
         metrics = (m for seen in session.observe_quality(frame, checks) for m in seen.metrics)
-        return sum(m.value for m in metrics if m.name == "violation_count")
+        return sum(int(m.value) for m in metrics if m.name == "violation_count")
 
     return violations
 
