@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
 from attrs import field, frozen
 
@@ -11,6 +11,7 @@ from incql.checks.enums import Shape
 from incql.checks.margins import Margins
 from incql.frame.column import ColumnExpr
 from incql.frame.lazy import LazyFrame
+from incql.ir.lists import PlainList
 from incql.ir.types import DataType
 
 
@@ -55,6 +56,16 @@ class AggregateRule(Rule):
     warns_without_rows: bool = False
     # Where each `and` term of the condition asks for something to be there: its column and words.
     wanted: tuple[tuple[str, str], ...] = ()
+
+
+@frozen(eq=False, kw_only=True)
+class CoverageRule(AggregateRule):
+    """Each of many constants occurs in the field. `condition` is only the first one's term."""
+
+    field: ColumnExpr
+    values: PlainList
+    # The same rule for some of the values, with a term for each.
+    term_by_term: Callable[[Sequence[Any]], AggregateRule]
 
 
 @frozen(eq=False)

@@ -70,6 +70,10 @@ def _by_rule(rule: rules.Rule, sides: Sequence[Planning]) -> LoweredCheck:
             return PythonCheck(planning, rule)
         case rules.RowRule():
             return RowCheck(planning, rule)
+        case rules.CoverageRule():
+            from incql.plan.lower.coverage import coverage_check
+
+            return coverage_check(planning, rule) or _by_rule(rule.term_by_term(rule.values), sides)
         case rules.AggregateRule() if planning.assertion.group_by:
             return GroupedAggregateCheck(planning, rule)
         case rules.AggregateRule():

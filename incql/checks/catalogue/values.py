@@ -1,6 +1,8 @@
 """Checks on the value of each cell."""
 
+from collections.abc import Sequence
 from decimal import Decimal
+from functools import partial
 from typing import Annotated, TypeGuard
 
 from incql.checks.arguments import (
@@ -19,11 +21,11 @@ from incql.checks.arguments import (
 from incql.checks.catalogue.bounds import within
 from incql.checks.margins import Margins
 from incql.checks.registry import check, condition_rule
-from incql.checks.rules import AggregateRule, Expectation, RowRule
+from incql.checks.rules import AggregateRule, CoverageRule, Expectation, RowRule
 from incql.frame.column import ColumnExpr, apply, call_function, combine, lit, output_name
 from incql.ir.errors import DeclarationError
 from incql.ir.expressions import has_aggregate
-from incql.ir.lists import is_long
+from incql.ir.lists import PlainList, is_long
 from incql.ir.paths import elements_in
 from incql.ir.printing import shortened
 
@@ -109,6 +111,14 @@ def none_of(field: Field, values: Values, case_sensitive: Flag = True) -> RowRul
 @check
 def covers(field: Field, values: Values) -> AggregateRule:
     """Each value of the list occurs in the field. Others may occur too."""
+    rule_of = partial(_each_occurs, field)
+    if not isinstance(values, PlainList):
+        return rule_of(values)
+    first = rule_of(values[:1]).condition
+    return CoverageRule(first, field=field, values=values, term_by_term=rule_of)
+
+
+def _each_occurs(field: ColumnExpr, values: Sequence[object]) -> AggregateRule:
     found = [call_function("count_if", field.is_in([value])) > 0 for value in values]
     return AggregateRule(
         combine("and", *found),
