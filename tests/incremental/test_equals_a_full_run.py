@@ -11,6 +11,7 @@ import pytest
 from pyarrow import feather
 
 from incql import Session, parse_quality
+from incql.plan.passes import base as passes
 from incql.runtime.incremental import tallying
 from tests.engines.hosts import comparable
 from tests.support.random_suites import KINDS, random_suite
@@ -83,15 +84,16 @@ def test_it_equals_a_full_run(layout, seed, tmp_path, monkeypatch):
     random, (write, pattern) = Random(f"{layout} {seed}"), LAYOUTS[layout]
     if random.random() < 0.5:
         monkeypatch.setattr(tallying, "_LARGE_FILE_BYTES", 0)
+        monkeypatch.setattr(passes, "MIN_ROWS", 0)
 
     def deliver(number):
         path = tmp_path / "in" / pattern.format(number)
         path.parent.mkdir(parents=True, exist_ok=True)
-        size = random.choice([1, 8, 16] if write is as_json else [0, 1, 8, 16])
+        size = random.choice([1, 8, 16, 16] if write is as_json else [0, 1, 8, 16, 16])
         table = random_table(random, size=size, strays=write in (as_csv, as_json))
-        # Most files have keys of their own, and some share one with a neighbour.
+        # A file can share a key with a neighbour, and with no other.
         for row in (row for row in table.rows if isinstance(row["n"], int)):
-            row["n"] += (number - 2) * 14
+            row["n"] += (number - 2) * 8
         write(random, table, path)
         return path
 
@@ -113,16 +115,18 @@ def test_it_equals_a_full_run(layout, seed, tmp_path, monkeypatch):
 
     # The first seed is the suite's. The others take longer: more rounds, and checks of any kind.
     rounds, kinds = (2, KINDS) if seed else (1, KINDS_WITH_STATES)
-    files, suite = {n: deliver(n) for n in (2, 3, 5)}, random_suite(random, 5, kinds)
+    files, suite = {n: deliver(n) for n in (2, 3, 4)}, random_suite(random, 4, kinds)
     deliver_other()
     with Session(now=NOW, max_reports=4, threads=1) as session:
         saving = {"history": tmp_path / "h.db", "incremental": True}
         observe(**saving)
-        for what in random.sample(["rewrite", "remove"] * rounds, 2 * rounds):
-            change(what), change("add")
+        # A removal comes alone, since a new file could make the others be read again.
+        for changes in random.sample([("rewrite", "add"), ("remove",)] * rounds, 2 * rounds):
+            for what in changes:
+                change(what)
             if random.random() < 0.3:
                 deliver_other()
-            suite = [*random_suite(random, 1, kinds), *random.sample(suite, 4)]
+            suite = [*random_suite(random, 1, kinds), *random.sample(suite, 3)]
             found = observe(**saving)
             for ours, theirs in zip(facts(found), facts(observe()), strict=True):
                 assert ours == theirs

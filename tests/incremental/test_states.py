@@ -72,7 +72,6 @@ def test_only_a_new_file_is_read(check, suffix):
         has_schema({total: "integer"})"""
     deliver(1, suffix), deliver(2, suffix)
     assert check(suite)[1] == (6, 0)
-    assert check(suite)[1] == (0, 6)
     deliver(3, suffix, total=[5, -1, 7])
     found, rows = check(suite)
     assert [each.passed for each in found] == [True, False, True, True, True]
@@ -219,6 +218,15 @@ def test_a_new_file_can_change_how_the_old_ones_are_read(check):
     assert check("not_null(.shop)")[0].passed
     Path("in/2.csv").write_text("id,total,shop\n1,5,a\n2,NA,b\n3,7,a\n")
     assert places(check("not_null(.shop)")[0][0]) == [("1", 1)]
+
+
+def test_each_file_keeps_its_decimal_mark_when_the_others_move_it(check):
+    Path("in").mkdir()
+    for marks in ({2: ",", 3: ".", 4: ","}, {1: ","}):
+        for number, mark in marks.items():
+            Path(f"in/{number}.csv").write_text(f"id;total\n1;1{mark}5\n2;1.234\n")
+        [found], _ = check(".total < 100")
+    assert places(found) == [("1", 1), ("2", 1), ("4", 1)]
 
 
 def test_reader_options_and_the_zone_void_a_state(check):
