@@ -59,6 +59,7 @@ CODES = {
     "check.no_rows": "The check has no rows of its own to point to",
     "check.not_selected": "`select` or `exclude` left the check out",
     "check.only_warns": "The check failed above `warn_above` and within `tolerate`, as a warning",
+    "check.repeated": "A check tests what an earlier one of the relation does",
     "check.sees_no_nan": "The check looks for NaN in a pandas column, where NaN means null",
     "column.ambiguous": "A name fits several columns",
     "column.ambiguous_type": "A column's cells can be read in two ways",

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+import re
 import unicodedata
 from collections.abc import Iterable
 
@@ -29,6 +30,12 @@ def did_you_mean(name: str, known: Iterable[str]) -> str:
     """The hint for an unknown name; empty when nothing is close."""
     close = nearest(name, known)
     return f"did you mean `{close}`?" if close else ""
+
+
+def suggestion_in(message: str) -> str | None:
+    """The name that `did_you_mean` put in a message."""
+    found = re.search(r"did you mean `(.+?)`\?", message)
+    return found[1] if found else None
 
 
 class ColumnNames:

@@ -21,11 +21,14 @@ from incql.ir.errors import DeclarationError
 from incql.ir.printing import describe, shortened
 from incql.syntax.expressions import Evaluator
 from incql.syntax.ledger import Block, contents
+from incql.syntax.memory import placed
 from incql.syntax.text import Node
 from incql.syntax.values import word_or_string
 from incql.syntax.vocabulary import Place
 
 Sources = tuple[LazyFrame, ...]
+# Gathers the values that the lines of a block evaluate to.
+Given = list[tuple[Node, object]]
 _LINE_KEPT = 1_000
 _PREFIXES: dict[str, Callable[[QualityAssertion], QualityAssertion]] = {
     "expect": lambda assertion: assertion.with_mode("observe"),
@@ -54,8 +57,21 @@ def keyed(assertions: Sequence[QualityAssertion], key: Any) -> list[QualityAsser
     return [a if a.key or a.shape == "schema" else a.keyed_by(key) for a in assertions]
 
 
+def evaluate_item(evaluator: Evaluator, line: Node, given: Given) -> list[QualityAssertion]:
+    if line.data == "source":
+        raise evaluator.script.error(
+            line, "FROM must be the first line of its block, and come once"
+        )
+    with evaluator.at(line):
+        return _Item(evaluator, line, given).assertions()
+
+
 def evaluate_block(
-    evaluator: Evaluator, node: Node, relation: Callable[[Node], LazyFrame]
+    evaluator: Evaluator,
+    node: Node,
+    relation: Callable[[Node], LazyFrame],
+    item: Callable[[Evaluator, Node, Given], list[QualityAssertion]] = evaluate_item,
+    with_key: Callable[[Sequence[QualityAssertion], Any], list[QualityAssertion]] = keyed,
 ) -> Block:
     lines = [child for child in node.children if not isinstance(child, Token)]
     sources: Sources = ()
@@ -67,14 +83,10 @@ def evaluate_block(
     if not lines:
         raise DeclarationError("this block has no checks", code="suite.empty", status=422)
     assertions: list[QualityAssertion] = []
-    given: list[tuple[Node, object]] = []
+    given: Given = []
     for line in lines:
-        if line.data == "source":
-            raise evaluator.script.error(
-                line, "FROM must be the first line of its block, and come once"
-            )
+        assertions += item(evaluator, line, given)
         with evaluator.at(line):
-            assertions += _Item(evaluator, line, given).assertions()
             refuse_too_many(len(assertions))
     nested = [(line, value) for line, value in given if isinstance(value, Block)]
     if not sources and nested and len(nested) == len(given):
@@ -85,15 +97,15 @@ def evaluate_block(
     if key is not None:
         fields: list[Any] = key.children[1:]
         with evaluator.at(key):
-            assertions = keyed(assertions, list(map(evaluator.value, fields)))
+            assertions = with_key(assertions, list(map(evaluator.value, fields)))
     block: Block = evaluator.made(node, Block(assertions, sources))
     return block
 
 
 class _Item:
-    """One line of a block. `given` gathers the values that lines evaluate to."""
+    """One line of a block."""
 
-    def __init__(self, evaluator: Evaluator, node: Node, given: list[tuple[Node, object]]) -> None:
+    def __init__(self, evaluator: Evaluator, node: Node, given: Given) -> None:
         self._evaluator = evaluator
         self._node = node
         self._given = given
@@ -165,7 +177,7 @@ class _Item:
         if self._prefix is not None:
             assertions = list(map(_PREFIXES[self._prefix.lower()], assertions))
         here = evaluator.script.location(self._node)
-        return [evolve(each, location=self._located(each, here)) for each in assertions]
+        return [placed(each, self._located(each, here)) for each in assertions]
 
     def _located(self, assertion: QualityAssertion, here: SourceLocation) -> SourceLocation:
         """Where the check was made, with the line's text if that says all of it."""

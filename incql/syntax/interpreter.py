@@ -126,12 +126,18 @@ class Interpreter:
                 entry.node, f"this {what} {_NEVER_OBSERVED}", code="check.never_observed"
             )
 
+    def _tree(self, script: Script) -> Node:
+        return parse(script, joins_runs=True)
+
+    def _script_at(self, path: str) -> Script:
+        return Script.read(path)
+
     def _statements(self, script: Script, bindings: dict[str, object]) -> Evaluator:
         self._bytes += len(script.text.encode(errors="replace"))
         if self._bytes > MAX_SCRIPT_BYTES:
             raise SourceError(TOO_LARGE, code="limit.script_size")
         self._program.scripts[script.name] = script
-        statements: list[Any] = parse(script, joins_runs=True).children
+        statements: list[Any] = self._tree(script).children
         declared = {
             str(s.children[s.data != "assignment"])
             for s in statements
@@ -218,7 +224,7 @@ class Interpreter:
             )
         if key not in self._imported:
             self._importing.append(key)
-            self._imported[key] = self._statements(Script.read(path), {}).scope
+            self._imported[key] = self._statements(self._script_at(path), {}).scope
             self._importing.pop()
         for name, value in self._imported[key].names.items():
             evaluator.scope.adopt(name, value)

@@ -2,74 +2,110 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Container, Iterator
-from contextlib import contextmanager
+import os
+from collections.abc import Container, Hashable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from functools import partial
 from typing import Any
 
-from attrs import evolve
-from lark import Token, Tree
+from attrs import define
+from lark import Token
 
+from incql.checks.assertion import QualityAssertion
 from incql.frame.lazy import LazyFrame
 from incql.ir.errors import ScriptError
+from incql.ir.limits import ROOM_FOR_NESTING
 from incql.ir.names import nearest
 from incql.ir.relations import Scan
 from incql.ir.sources import NamedRelation
+from incql.syntax.blocks import Given, evaluate_block, evaluate_item, keyed
 from incql.syntax.expressions import Evaluator
+from incql.syntax.extents import WORD
 from incql.syntax.interpreter import Interpreter
 from incql.syntax.ledger import Block
-from incql.syntax.parser import parse
+from incql.syntax.memory import LintMemory, likeness, moved_down, placed
 from incql.syntax.program import Inputs, Program
-from incql.syntax.text import Node, Script
-
-WORD = re.compile(r"[^\W\d]\w*")
-_STRING_OR_COMMENT = re.compile(r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|#.*""")
-# Each costs one more parse of the script.
-_MOST_SYNTAX_FAULTS = 20
-_NAMING = ("name", "call")
+from incql.syntax.recovery import mentions_in, names_in
+from incql.syntax.scope import Scope
+from incql.syntax.text import Node, Script, first_token
 
 
 def unknown_relation(name: str) -> LazyFrame:
     return LazyFrame(Scan(NamedRelation(name)))
 
 
-def names_in(node: Node) -> set[str]:
-    return {str(each.children[0]) for each in node.iter_subtrees() if each.data in _NAMING}
-
-
-def _stands_alone(line: str) -> bool:
-    code = _STRING_OR_COMMENT.sub("0", line)
-    is_balanced = all(code.count(a) == code.count(b) for a, b in ("()", "[]", "{}"))
-    return is_balanced and bool(code.strip()) and "quality" not in code.lower()
-
-
 class _Reported(Exception):
     """Nothing is left of a block but faults that are already known."""
 
 
-class LenientInterpreter(Interpreter):
-    """Leaves out each line, statement or item that is at fault, and keeps its error."""
+@define
+class _KnownItem:
+    """The node is held so that no other takes its id."""
 
-    def __init__(self, session: object, inputs: Inputs, program: Program) -> None:
+    node: Node
+    first: Any
+    mentions: tuple[str, ...]
+
+
+class LenientInterpreter(Interpreter):
+    """Leaves out each statement or item that is at fault, and keeps its error.
+
+    `unsaved` has the scripts that stand in for files, by their real paths.
+    """
+
+    def __init__(
+        self,
+        session: object,
+        inputs: Inputs,
+        program: Program,
+        memory: LintMemory,
+        unsaved: Mapping[str, Script],
+    ) -> None:
         super().__init__(session, inputs, program)
         self.faults: list[ScriptError] = []
         # The words of the lines that did not parse, and the names that a fault left undefined.
         self.doubtful: set[str] = set()
         self.names: dict[str, object] = {}
-        self.is_read = False
-        self._lacks_import = False
-        self._emptied: set[int] = set()
+        # The checks that each item made, by the id of its node.
+        self.made_by: dict[int, list[QualityAssertion]] = {}
+        # The relations of each block's FROM, likewise.
+        self.sources_of: dict[int, tuple[LazyFrame, ...]] = {}
+        self._memory, self._unsaved = memory, unsaved
+        self._lacks_import = self._lacks_lines = False
+        self._likenesses: dict[int, tuple[object, Hashable]] = {}
 
     def read(self, script: Script, bindings: dict[str, object] | None = None) -> None:
-        if (sound := self._parsable(script)) is not None:
-            super().read(sound, bindings)
-            self.names, self.is_read = self._main.scope.names, True
+        super().read(script, bindings)
+        self.names = self._main.scope.names
+        # A line that was left out may be the one that uses a check.
+        self.ledger.settle([self.names.get(name) for name in self.doubtful])
+
+    def value_of(self, node: Node, script: Script) -> object:
+        """What an expression gives below the last line; None if it has a fault."""
+        evaluator = Evaluator(self, Scope(script, self._inputs, dict(self.names)))
+        with suppress(ScriptError, _Reported), ROOM_FOR_NESTING:
+            return evaluator.evaluate(node)
+        return None
+
+    def path_of(self, text: str) -> str:
+        return self._main.scope.path(text)
+
+    def _tree(self, script: Script) -> Node:
+        parsed = self._memory.parsed(script)
+        self.faults += parsed.faults
+        self.doubtful |= parsed.doubtful
+        self._lacks_lines |= bool(parsed.faults)
+        self._lacks_import |= not parsed.doubtful.isdisjoint(("import", "IMPORT"))
+        return parsed.tree
+
+    def _script_at(self, path: str) -> Script:
+        return self._unsaved.get(os.path.realpath(path)) or Script.read(path)
 
     def only_defines(self, *, has_data: bool) -> bool:
         """Whether all that it does is to name things, none of which would run."""
-        if not self.is_read or self._observed:
+        if self._observed:
             return False
-        statements: list[Any] = parse(self._main.script).children
+        statements: list[Any] = self._memory.parsed(self._main.script).tree.children
         blocks = (e.value for e in self.ledger.open_entries if isinstance(e.value, Block))
         return (
             bool(statements)
@@ -78,7 +114,7 @@ class LenientInterpreter(Interpreter):
         )
 
     def add_checks(self, *, is_library: bool = False, ran: Container[str] = ()) -> None:
-        while self.is_read:
+        while True:
             observed = list(self._observed)
             try:
                 return super().add_checks(is_library=is_library, ran=ran)
@@ -91,26 +127,6 @@ class LenientInterpreter(Interpreter):
                     return None
                 self.ledger.settle(at_fault)
                 self._observed = observed
-        return None
-
-    def _parsable(self, script: Script) -> Script | None:
-        lines = script.text.split("\n")
-        for _ in range(_MOST_SYNTAX_FAULTS):
-            try:
-                parse(script)
-            except ScriptError as error:
-                # A bracket left open has shown as a fault already, on a line after it.
-                if not (self.faults and error.code == "syntax.unclosed"):
-                    self.faults.append(error)
-                index = min(error.location.line, len(lines)) - 1
-                if error.code == "syntax.unclosed" or not _stands_alone(lines[index]):
-                    return None
-                self.doubtful.update(WORD.findall(lines[index]))
-                lines[index] = ""
-                script = evolve(script, text="\n".join(lines))
-            else:
-                return script
-        return None
 
     def _keep(self, error: ScriptError) -> None:
         word = WORD.match(error.line_text, error.location.column - 1)
@@ -192,30 +208,55 @@ class LenientInterpreter(Interpreter):
             return unknown_relation(str(evaluator.script.location(node)))
 
     def block(self, evaluator: Evaluator, node: Node) -> Block:
-        whole = super().block
         children: list[Any] = node.children
-        lines = [child for child in children if not isinstance(child, Token)]
-        if id(node) in self._emptied or (not lines and self.doubtful):
+        if self._lacks_lines and all(line.data == "source" for line in children[1:-1]):
             raise _Reported
-        try:
-            with self._undone_on_fault(evaluator, node):
-                return whole(evaluator, node)
-        except (ScriptError, _Reported):
-            head = [line for line in lines[:1] if line.data == "source"]
-            if len(lines) == len(head):
-                if self.doubtful:
-                    raise _Reported from None
-                raise
-
-        def only(*items: Node) -> Node:
-            return Tree(node.data, [children[0], *head, *items])
-
-        def attempt(evaluator: Evaluator, item: Node) -> None:
-            self.ledger.settle(whole(evaluator, only(item)))
-
-        items = lines[len(head) :]
-        sound = [item for item in items if self._survives(attempt, evaluator, item, item)]
-        if not sound:
-            self._emptied.add(id(node))
+        source = partial(self.source, evaluator)
+        with self._undone_on_fault(evaluator, node):
+            if block := evaluate_block(evaluator, node, source, self._item, self._keyed):
+                self.sources_of[id(node)] = block.sources
+                return block
             raise _Reported
-        return whole(evaluator, only(*sound))
+
+    def _item(self, evaluator: Evaluator, node: Node, given: Given) -> list[QualityAssertion]:
+        """An item is evaluated again only if its text or a value that it names has changed."""
+        results, scope = self._memory.results, evaluator.scope
+        item = results.get(id(node)) or results.put(
+            id(node), _KnownItem(node, first_token(node), tuple(mentions_in(node)))
+        )
+        named = {name: scope.held(name) for name in item.mentions if name in scope}
+        alike = tuple(map(self._likeness, named.values()))
+        key, line = (id(node), tuple(named), alike), item.first.line
+        if known := results.get(key):
+            _, was_at, made = known
+            if was_at != line:
+                made = [moved_down(each, line - was_at) for each in made]
+                results.put(key, (node, line, made))
+            if named:
+                self.ledger.settle(list(named.values()))
+            given.append((node, None))
+        else:
+            made, own, faults = [], Given(), len(self.faults)
+            if self._survives(lambda e: made.extend(evaluate_item(e, node, own)), evaluator, node):
+                given += own
+                is_plain = None not in alike and not any(isinstance(v, Block) for _, v in own)
+                if is_plain and faults == len(self.faults):
+                    results.put(key, (node, line, made))
+        self.made_by[id(node)] = made
+        return list(made)
+
+    def _likeness(self, value: object) -> Hashable:
+        if id(value) not in self._likenesses:
+            self._likenesses[id(value)] = (value, likeness(value))
+        return self._likenesses[id(value)][1]
+
+    def _keyed(self, assertions: Sequence[QualityAssertion], key: Any) -> list[QualityAssertion]:
+        alike = likeness(key)
+
+        def with_key(each: QualityAssertion) -> QualityAssertion:
+            slot = ("keyed", each.assertion_id, each.name, alike)
+            known = self._memory.results.get(slot) or keyed([each], key)[0]
+            moved: QualityAssertion = self._memory.results.put(slot, placed(known, each.location))
+            return moved
+
+        return list(map(with_key, assertions))

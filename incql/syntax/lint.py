@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any
 
-from attrs import evolve
+from attrs import evolve, frozen
 
 from incql.checks.assertion import QualityAssertion
 from incql.checks.enums import QualityAssertionMode
@@ -15,13 +16,12 @@ from incql.ir.diagnostics import Severity, SourceLocation
 from incql.ir.errors import IncqlError, ScriptError
 from incql.plan.bind.times import Clock
 from incql.runtime.run import Run
-from incql.runtime.stages import Request, run_stages
 from incql.syntax.ledger import Block, Pending, contents
-from incql.syntax.lenient import WORD, LenientInterpreter, names_in, unknown_relation
-from incql.syntax.lint_columns import ColumnLint
-from incql.syntax.parser import parse
+from incql.syntax.lenient import LenientInterpreter, unknown_relation
+from incql.syntax.lint_columns import findings, findings_again
+from incql.syntax.memory import LintMemory
 from incql.syntax.program import DATA, Inputs, Program
-from incql.syntax.text import Node, Script
+from incql.syntax.text import Script
 
 _NO_DATABASE = ("connection.unknown", "engine.connection", "storage.missing_variable")
 
@@ -33,42 +33,68 @@ def _gist(assertion: QualityAssertion) -> str:
     return plain.assertion_id
 
 
-def _mentions(tree: Node) -> set[str]:
-    """Strings count, since one can name a relation or hold `${param.name}`."""
-    strings = (str(node.children[0]) for node in tree.iter_subtrees() if node.data == "string")
-    words = (text[1:-1] if "${" not in text else " ".join(WORD.findall(text)) for text in strings)
-    return names_in(tree) | {word for each in words for word in each.split(" ")}
+@frozen
+class Fault:
+    """`text` is all that the command prints of it.
+
+    `relations` are those whose columns it was found with. `earlier` is the check that it repeats.
+    """
+
+    text: str
+    message: str
+    code: str
+    location: SourceLocation | None = None
+    relations: tuple[LazyFrame, ...] = ()
+    # Whether the relation itself is at fault, and the check at `location` only met that.
+    is_of_relation: bool = False
+    earlier: SourceLocation | None = None
 
 
 class Lint:
-    """`unchecked` says what could not be examined for want of data or a parameter."""
+    """`unchecked` says what could not be examined for want of data or a parameter.
+
+    With a `memory`, it does not tell which inputs are unused.
+    """
 
     def __init__(
-        self, relations: Mapping[str, LazyFrame], params: Mapping[str, object], clock: Clock
+        self,
+        relations: Mapping[str, LazyFrame],
+        params: Mapping[str, object],
+        clock: Clock,
+        memory: LintMemory | None = None,
     ) -> None:
+        self._remembers, self.memory = memory is not None, memory or LintMemory()
+        self.memory.start()
         self.program = Program()
         self.unchecked: dict[str, None] = {}
         self.relations = {n: f if n == DATA else evolve(f, name=n) for n, f in relations.items()}
-        self._faults: dict[str, SourceLocation | None] = {}
+        self._faults: dict[str, Fault] = {}
         self._inputs = Inputs(self.relations, params, clock=clock)
         self._interpreters: dict[str, tuple[Script, LenientInterpreter]] = {}
 
     @property
-    def faults(self) -> list[str]:
+    def faults(self) -> list[Fault]:
         """Each once, by place."""
 
-        def place(fault: str) -> tuple[str, int, int]:
-            at = self._faults[fault]
+        def place(fault: Fault) -> tuple[str, int, int]:
+            at = fault.location
             return (at.file, at.line, at.column) if at else ("", 0, 0)
 
-        return sorted(self._faults, key=place)
+        return sorted(self._faults.values(), key=place)
 
-    def read_scripts(self, session: object, scripts: Sequence[Script]) -> None:
+    def interpreter_of(self, script: Script) -> LenientInterpreter:
+        return self._interpreters[os.path.realpath(script.name)][1]
+
+    def read_scripts(
+        self, session: object, scripts: Sequence[Script], unsaved: Sequence[Script] = ()
+    ) -> None:
+        """An import finds a script of `unsaved` before the file of that name."""
+        by_path = {os.path.realpath(script.name): script for script in unsaved}
         for script in scripts:
             # With no DATA, each script may be meant for a relation of its own.
             stand_in = {DATA: unknown_relation(f"DATA of {script.name}")}
             inputs = evolve(self._inputs, relations=stand_in | self.relations)
-            interpreter = LenientInterpreter(session, inputs, self.program)
+            interpreter = LenientInterpreter(session, inputs, self.program, self.memory, by_path)
             interpreter.read(script)
             self._interpreters[os.path.realpath(script.name)] = (script, interpreter)
         libraries = self._libraries()
@@ -83,7 +109,9 @@ class Lint:
 
     def read_rules(self, assertions: list[QualityAssertion], faults: Sequence[object]) -> None:
         """A stored rule set: its sound rules, and the faults of the others."""
-        self._faults |= dict.fromkeys(map(str, faults))
+        self._faults |= {
+            text: Fault(text, text, "declaration.invalid") for text in map(str, faults)
+        }
         if assertions:
             self.program.add((self.relations.get(DATA, unknown_relation(DATA)),), assertions)
         self._inputs.used_relations.add(DATA)
@@ -104,28 +132,28 @@ class Lint:
     def bind(self, run: Run) -> None:
         """Find the unknown columns and wrong types."""
         said: set[tuple[str, str]] = set()
-        columns = ColumnLint(run)
-        for task in run_stages(run, Request(self.program.jobs, plans_only=True)).tasks:
-            for error in map(run.scrubbed, filter(None, [task.error, *columns.faults_of(task)])):
-                # A relation that cannot be read is one fault, however many checks it stops.
-                cause = (task.job.label, str(error))
-                if error.code == "relation.unknown":
-                    unbound = f"the columns of {task.job.label}: no data was given"
-                    what = f"{task.assertion.name}: {error}" if task.relations else unbound
-                    self.unchecked[what] = None
-                elif error.code in _NO_DATABASE:
-                    self.unchecked[f"the columns of {task.job.label}: {error}"] = None
-                elif task.relations or cause not in said:
-                    said.add(cause)
-                    self._add_at(task.assertion, str(error))
+        jobs = self.program.jobs
+        found = findings_again(run, jobs, self.memory) if self._remembers else findings(run, jobs)
+        for job, assertion, error, is_bound in found:
+            # A relation that cannot be read is one fault, however many checks it stops.
+            cause = (job.label, str(error))
+            if error.code == "relation.unknown":
+                unbound = f"the columns of {job.label}: no data was given"
+                self.unchecked[f"{assertion.name}: {error}" if is_bound else unbound] = None
+            elif error.code in _NO_DATABASE:
+                self.unchecked[f"the columns of {job.label}: {error}"] = None
+            elif is_bound or cause not in said:
+                said.add(cause)
+                facts = {"relations": job.frames, "is_of_relation": not is_bound}
+                self._add_at(assertion, str(error), error.code, **facts)
 
     def _add(self, fault: ScriptError) -> None:
         if fault.code == "input.missing":
             self.unchecked[f"{fault.location}: {fault.message}"] = None
         else:
-            self._faults[str(fault)] = fault.location
+            self._faults[str(fault)] = Fault(str(fault), fault.message, fault.code, fault.location)
 
-    def _add_at(self, assertion: QualityAssertion, message: str) -> None:
+    def _add_at(self, assertion: QualityAssertion, message: str, code: str, **facts: Any) -> None:
         place = assertion.location
         if place is not None and (script := self.program.scripts.get(place.file)):
             text = str(script.error_at(place.line, place.column, message))
@@ -133,16 +161,18 @@ class Lint:
             text = (
                 f"{place.file}:{place.line}: " if place else ""
             ) + f"{assertion.name}: {message}"
-        self._faults[text] = place
+        self._faults[text] = Fault(text, message, code, place, **facts)
 
     def _refuse_unused_inputs(self) -> None:
+        if self._remembers:
+            return
         self._inputs.used_relations |= self.program.named_relations()
         try:
             # A line that was left out may be the one that uses it.
             if not self._faults and not self.unchecked:
                 self._inputs.refuse_unused()
         except IncqlError as error:
-            self._faults[str(error)] = None
+            self._faults[str(error)] = Fault(str(error), str(error), error.code)
 
     def _libraries(self) -> set[str]:
         """The scripts that another imports, and those that can serve only so."""
@@ -154,16 +184,13 @@ class Lint:
         return found
 
     def _unused_names(self, libraries: set[str]) -> Iterator[ScriptError]:
-        read = {path: each for path, (_, each) in self._interpreters.items() if each.is_read}
-        names = {path: self._interpreters[path][0].name for path in read}
-        trees = {path: parse(self.program.scripts[names[path]]) for path in read}
-        mentions = {path: _mentions(trees[path]) | read[path].doubtful for path in read}
-        for path, interpreter in read.items():
+        for path, (script, interpreter) in self._interpreters.items():
             # A library's names are for its importers, and not all of those need be here.
             if path in libraries:
                 continue
-            used = mentions[path]
-            statements: list[Any] = trees[path].children
+            parsed = self.memory.parsed(script)
+            used = parsed.mentions | interpreter.doubtful
+            statements: list[Any] = parsed.tree.children
             for statement in (
                 s for s in statements if s.data in ("assignment", "parameter", "rule")
             ):
@@ -172,20 +199,25 @@ class Lint:
                 # A block runs without being used, and a check that never runs has its own fault.
                 runs = any(isinstance(v, Block | Pending | QualityAssertion) for v in values)
                 if name not in used and not runs:
-                    script = self.program.scripts[names[path]]
                     yield script.error(name, f"`{name}` is never used", code="name.unused")
+
+    def _gist(self, check: QualityAssertion) -> str:
+        gist: str = self.memory.results.made(check.assertion_id, partial(_gist, check))
+        return gist
 
     def _refuse_repeats(self) -> None:
         for job in self.program.jobs:
             first: dict[str, QualityAssertion] = {}
             given: set[str] = set()
             for check in job.assertions:
-                earlier = first.setdefault(_gist(check), check)
+                earlier = first.setdefault(self._gist(check), check)
                 if earlier is not check:
                     where = (
                         f"at {earlier.location}" if earlier.location else f"named {earlier.name}"
                     )
-                    self._add_at(check, f"this repeats the check of {job.label} {where}")
+                    fault = f"this repeats the check of {job.label} {where}"
+                    self._add_at(check, fault, "check.repeated", earlier=earlier.location)
                 if check.is_named and check.name in given:
-                    self._add_at(check, f"the name `{check.name}` is given twice on one relation")
+                    fault = f"the name `{check.name}` is given twice on one relation"
+                    self._add_at(check, fault, "name.repeated")
                 given.update([check.name] if check.is_named else [])

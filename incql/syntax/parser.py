@@ -19,6 +19,7 @@ from incql.syntax.runs import with_runs
 from incql.syntax.tables import build_parser, load_parser, tables_file
 from incql.syntax.text import Node, Script
 
+UNREADABLE = "UNREADABLE"
 _CHARACTER_HINTS = {
     "&": "write `and`",
     "|": "write `or`; concat(.a, .b) joins texts",
@@ -74,26 +75,64 @@ def _parser() -> Lark:
     return load_parser(tables_file()) or build_parser()
 
 
-def lex(script: Script, *, joins_runs: bool = False) -> list[Token]:
+def new_parser() -> Any:
+    """Lark's parser at the start of a script, to be fed tokens."""
+    return _parser().parse_interactive("")
+
+
+def _tokens(text: str, *, joins_runs: bool = False) -> list[Token]:
+    """From a character that starts no token, the rest of its line is the last one."""
+    tokens: list[Token] = []
+    lexer: Any = _parser().parse_interactive(text).lexer_thread
     try:
-        if joins_runs:
-            lexer = _parser().parse_interactive(script.text).lexer_thread
-            return list(with_runs(lexer, script.text))
-        return list(_parser().lex(script.text))
+        for token in with_runs(lexer, text) if joins_runs else lexer.lex(None):
+            tokens.append(token)
     except UnexpectedCharacters as error:
-        character = script.text[error.pos_in_stream or 0]
-        if character in "\"'":
-            message = f"this string is never closed; expected `{character}` on the same line"
-        else:
-            is_mark = unicodedata.category(character).startswith("M")
-            hint = _CHARACTER_HINTS.get("`" if is_mark else character)
-            message = f"{quote(character)} has no meaning here" + (f"; {hint}" if hint else "")
-        raise script.error_at(error.line, error.column, message, code="syntax.character") from None
+        at, line, column = error.pos_in_stream or 0, error.line, error.column
+        rest = text[at:].partition("\n")[0]
+        tokens.append(
+            Token(UNREADABLE, rest, at, line, column, line, column + len(rest), at + len(rest))
+        )
+    return tokens
+
+
+def line_tokens(text: str, offset: int, line: int) -> list[Token]:
+    """Those from the offset to the end of its line, and that end, even where the text has none."""
+    end = found if (found := text.find("\n", offset)) >= 0 else len(text)
+    before = offset - text.rfind("\n", 0, offset) - 1
+    tokens: list[Any] = _tokens(text[offset:end]) if end > offset else []
+    for token in tokens:
+        token.line = token.end_line = line
+        token.start_pos += offset
+        token.end_pos += offset
+        token.column += before
+        token.end_column += before
+    column = before + end - offset + 1
+    return [*tokens, Token(NEWLINE, "\n", end, line, column, line, column + 1, end + 1)]
+
+
+def bad_character(script: Script, unreadable: Token) -> ScriptError:
+    character = unreadable[0]
+    if character in "\"'":
+        message = f"this string is never closed; expected `{character}` on the same line"
+    else:
+        is_mark = unicodedata.category(character).startswith("M")
+        hint = _CHARACTER_HINTS.get("`" if is_mark else character)
+        message = f"{quote(character)} has no meaning here" + (f"; {hint}" if hint else "")
+    line, column = unreadable.line or 1, unreadable.column or 1
+    return script.error_at(line, column, message, code="syntax.character")
+
+
+def lex(script: Script, *, joins_runs: bool = False) -> list[Token]:
+    tokens = _tokens(script.text, joins_runs=joins_runs)
+    if tokens and tokens[-1].type == UNREADABLE:
+        raise bad_character(script, tokens[-1])
+    return tokens
 
 
 def parse(script: Script, *, joins_runs: bool = False) -> Node:
     """With `joins_runs`, the tree is only for evaluating: one item of a list may be many."""
-    parser: Any = _parser().parse_interactive("")
+    parser = new_parser()
     tokens = PostLexer(script, lex(script, joins_runs=joins_runs))
     previous = None
     try:
@@ -102,7 +141,7 @@ def parse(script: Script, *, joins_runs: bool = False) -> Node:
             previous = token
         tree: Node = parser.feed_eof(previous)
     except UnexpectedToken as error:
-        raise _unexpected(script, error.token, previous, parser.accepts(), tokens) from None
+        raise unexpected(script, error.token, previous, parser.accepts(), tokens) from None
     return tree
 
 
@@ -192,7 +231,7 @@ def _follows_dashes(script: Script, token: Token) -> bool:
     return re.fullmatch(r"""(?:[^"']|"[^"]*"|'[^']*')*-- .*""", before) is not None
 
 
-def _unexpected(
+def unexpected(
     script: Script, token: Token, previous: Token | None, accepted: set[str], inside: PostLexer
 ) -> ScriptError:
     ends = {

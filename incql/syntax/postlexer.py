@@ -8,6 +8,7 @@ from enum import Enum, auto
 from attrs import frozen
 from lark import Token
 
+from incql.ir.errors import ScriptError
 from incql.ir.limits import MAX_NESTING
 from incql.syntax.text import Script
 
@@ -47,7 +48,7 @@ _ENDS_OPERAND = (
     "RBRACE",
     "CLOSE_BLOCK",
 )
-_CONTINUES_ITEM = ("_AND", "_OR", "WHERE", "GROUP", "FOR", "AS")
+CONTINUES_ITEM = ("_AND", "_OR", "WHERE", "GROUP", "FOR", "AS")
 
 
 class Bracket(Enum):
@@ -73,10 +74,18 @@ _CLOSERS = {
 
 
 @frozen
-class _Open:
+class Open:
     bracket: Bracket
     token: Token
     indent: int
+
+    @property
+    def closer(self) -> str | None:
+        return _CLOSERS.get(self.bracket)
+
+    def never_closed(self, script: Script) -> ScriptError:
+        fault = f"this is never closed; expected `{self.closer}`"
+        return script.error(self.token, fault, code="syntax.unclosed")
 
 
 def _retagged(token: Token, tag: str) -> Token:
@@ -88,7 +97,7 @@ class PostLexer:
         self._script = script
         self._tokens = tokens
         self._at = 0
-        self._stack: list[_Open] = []
+        self._stack: list[Open] = []
         self._previous: Token | None = None
         self._indent = 0
         self._awaits_body = False
@@ -106,10 +115,9 @@ class PostLexer:
         return self._stack[-1].bracket if self._stack else None
 
     def __iter__(self) -> Iterator[Token]:
-        if self._tokens and self._tokens[0].type != NEWLINE:
-            self._indent = self._indent_of(self._tokens[0])
-        while self._at < len(self._tokens):
-            token = self._tokens[self._at]
+        if (first := self._peek()) is not None and first.type != NEWLINE:
+            self._indent = self._indent_of(first)
+        while (token := self._peek()) is not None:
             self._at += 1
             for tagged in self._process(token):
                 self._previous = tagged
@@ -117,11 +125,7 @@ class PostLexer:
         if self._tokens:
             yield from self._close_indented(self._tokens[-1], -1)
         if self._stack:
-            opened = self._stack[-1]
-            closer = _CLOSERS[opened.bracket]
-            raise self._script.error(
-                opened.token, f"this is never closed; expected `{closer}`", code="syntax.unclosed"
-            )
+            raise self._stack[-1].never_closed(self._script)
 
     def _peek(self, ahead: int = 0) -> Token | None:
         index = self._at + ahead
@@ -170,7 +174,7 @@ class PostLexer:
             raise self._script.error(
                 token, f"brackets may nest {MAX_NESTING} levels deep at most", code="limit.nesting"
             )
-        self._stack.append(_Open(bracket, token, self._indent))
+        self._stack.append(Open(bracket, token, self._indent))
 
     def _close(self, token: Token) -> Token:
         if not self._stack:
@@ -205,7 +209,7 @@ class PostLexer:
             yield token
 
     def _continues(self, first: Token) -> bool:
-        is_keyword = first.type == "NAME" and KEYWORDS.get(first.value) in _CONTINUES_ITEM
+        is_keyword = first.type == "NAME" and KEYWORDS.get(first.value) in CONTINUES_ITEM
         after = self._peek(1)
         if first.value == "KEY" and self.in_block and after and after.value in (".", "["):
             return after.start_pos != first.end_pos

@@ -59,8 +59,12 @@ class Scope:
     def __contains__(self, name: str) -> bool:
         return name in self.names or name in self.inputs.relations
 
+    def held(self, name: str) -> object:
+        """Its value or `Parameter`, which does not count as used."""
+        return self.names[name] if name in self.names else self.inputs.relations[name]
+
     def value(self, name: str) -> object:
-        found = self.names[name] if name in self.names else self.inputs.relations[name]
+        found = self.held(name)
         if not isinstance(found, Parameter):
             if name in self.inputs.relations:
                 self.inputs.used_relations.add(name)

@@ -4,6 +4,9 @@ from __future__ import annotations
 
 import os
 import re
+from bisect import bisect_right
+from functools import cached_property
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
@@ -46,7 +49,7 @@ def _open_brackets(node: Node | Token) -> int:
     return is_open + _open_brackets(next(filter(_has_token, reversed(node.children))))
 
 
-@frozen(eq=False)
+@frozen(eq=False, slots=False)
 class Script:
     """`name` is what errors call it, and paths in it are relative to `folder`."""
 
@@ -87,6 +90,23 @@ class Script:
             script = cls.of_text(content.decode(error.encoding, errors="replace"), name)
             fault = f"this is not {error.encoding.upper()} text; save the script as UTF-8"
             raise script.error_at(error.line, len(error.before) + 1, fault) from None
+
+    @cached_property
+    def line_starts(self) -> list[int]:
+        return [0, *accumulate(len(line) + 1 for line in self.text.split("\n")[:-1])]
+
+    def offset(self, line: int, column: int) -> int:
+        """Of a place whose line and column count from 1."""
+        if line > len(self.line_starts):
+            return len(self.text)
+        return min(self.line_starts[line - 1] + column - 1, len(self.text))
+
+    def span(self, start: int, end: int) -> SourceLocation:
+        starts = self.line_starts
+        first, last = bisect_right(starts, start), bisect_right(starts, end)
+        return SourceLocation(
+            self.name, first, start - starts[first - 1] + 1, last, end - starts[last - 1] + 1
+        )
 
     def location(self, node: Node | Token) -> SourceLocation:
         first, last = first_token(node), _last_token(node)

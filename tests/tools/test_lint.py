@@ -81,7 +81,7 @@ def test_it_runs_no_check(lint):
         ("rule = unique(.id)\nquality { rule WHERE nonsense(.a) }", {2: "nonsense"}),
         ('import "absent.incql"\nquality { theirs }', {1: "does not exist"}),
         ("top = 5 5\nquality { .a < top }", {1: "expected"}),
-        ("quality {\n unique(.id\n not_null(.id)\n}", {3: "expected"}),
+        ("quality {\n unique(.id\n not_null(.id)\n}", {2: "never closed"}),
         ("quality { FROM read('absent.csv')\n .a > 0\n .b > 0 }", {2: "does not exist"}),
         ("orders = read('orders.csv')\nquality { FROM order\n .a > 0 }", {1: "used", 2: "mean"}),
         ("quality { " * 40 + "uniqe(.id)" + " }" * 40, {1: "uniqe"}),

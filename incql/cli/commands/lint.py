@@ -68,7 +68,7 @@ def command(**flags: Any) -> int:
         if not flags["no_data"] and lint.program.jobs:
             with runner_of(session).run(relations=lint.relations_by_name()) as run:
                 lint.bind(run)
-    lines = [printable(line) for fault in lint.faults for line in fault.split("\n")]
+    lines = [printable(line) for fault in lint.faults for line in fault.text.split("\n")]
     total = counted(len(lint.faults), "fault") if lines else "no faults"
     for what in dict.fromkeys([*map(str, flags[UNSET]), *lint.unchecked]):
         say(f"not checked: {what}")
