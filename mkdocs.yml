@@ -26,6 +26,7 @@ nav:
       - Check only what changed: incremental.md
       - Replay a nightly job: nightly.md
       - Use pytest: pytest.md
+      - Write in an editor: editor.md
       - Store rule sets: rule-sets.md
       - Run DQX files: dqx.md
       - Run on Spark: spark.md

@@ -128,20 +128,25 @@ class QualityAssertion(Checkable, NotAValue):
     def with_mode(
         self, mode: QualityAssertionMode | Literal["observe", "require", "quarantine"]
     ) -> QualityAssertion:
+        """What a failure leads to: a report, a failed gate, or rows that are set aside."""
         return evolve(self, mode=_member(QualityAssertionMode, mode, "with_mode"))
 
     def with_severity(
         self, severity: QualityAssertionSeverity | Literal["info", "warning", "error"]
     ) -> QualityAssertion:
+        """How much a failure weighs in reports and at the gate."""
         return evolve(self, severity=_member(QualityAssertionSeverity, severity, "with_severity"))
 
     def require(self) -> QualityAssertion:
+        """A failure counts under every `fail_on` but `never`."""
         return self.with_mode(QualityAssertionMode.Require)
 
     def quarantine(self) -> QualityAssertion:
+        """A split sets aside the rows that violate the check."""
         return self.with_mode(QualityAssertionMode.Quarantine)
 
     def named(self, name: str) -> QualityAssertion:
+        """The name that reports give the check."""
         return evolve(self, name=_checked("named", _label, name), is_named=True)
 
     def where(self, condition: ColumnExpr | str) -> QualityAssertion:

@@ -25,14 +25,13 @@ _TOPICS = {
     "Start": ("init", "suggest", "import"),
     "Check": ("check", "run", "report", "explain"),
     "Look": ("inspect", "profile", "duplicates", "leakage", "drift", "history"),
-    "Keep": ("lint", "fmt", "rules"),
+    "Keep": ("lint", "fmt", "lsp", "rules"),
 }
 _HELP = """\
 Usage: incql COMMAND [ARGS]...
 Check data against quality rules, and say where it breaks them:
   echo 'quality {{ unique(.id) }}' > rules.incql
   incql check rules.incql orders.csv
-
 {commands}
 Exit code: 0 if the gate passed, 1 if it failed, 2 if something could not run.
 Also: incql COMMAND --help, --version, and --debug for an error's traceback.

@@ -169,13 +169,18 @@ class ExpressionMethods(Checkable):
         """Whether the value is in a range. `closed` names the ends that belong to it."""
     def with_mode(
         self, mode: QualityAssertionMode | Literal["observe", "require", "quarantine"]
-    ) -> QualityAssertion: ...
+    ) -> QualityAssertion:
+        """What a failure leads to: a report, a failed gate, or rows that are set aside."""
     def with_severity(
         self, severity: QualityAssertionSeverity | Literal["info", "warning", "error"]
-    ) -> QualityAssertion: ...
-    def require(self) -> QualityAssertion: ...
-    def quarantine(self) -> QualityAssertion: ...
-    def named(self, name: str) -> QualityAssertion: ...
+    ) -> QualityAssertion:
+        """How much a failure weighs in reports and at the gate."""
+    def require(self) -> QualityAssertion:
+        """A failure counts under every `fail_on` but `never`."""
+    def quarantine(self) -> QualityAssertion:
+        """A split sets aside the rows that violate the check."""
+    def named(self, name: str) -> QualityAssertion:
+        """The name that reports give the check."""
     def where(self, condition: ColumnExpr | str) -> QualityAssertion:
         """Check only the rows where the condition is true. Several conditions all apply."""
     def grouped_by(self, *fields: FieldsLike) -> QualityAssertion:

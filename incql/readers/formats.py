@@ -123,12 +123,23 @@ def _opened(file: LocalFile, compression: str) -> Any:
     return xopen(file.path, "rb", threads=0, format=_CODECS[compression])
 
 
-def unpacked(file: LocalFile, scratch: Scratch) -> LocalFile:
+def _compression_of(file: LocalFile) -> str | None:
     head = first_bytes(file)
     # A workbook is a zip archive too, so here the name decides.
     is_zip = head.startswith(b"PK") and file.label.lower().endswith(".zip")
-    compression = "zip" if is_zip else _matching(_PACKINGS, head)
-    if compression is None:
+    return "zip" if is_zip else _matching(_PACKINGS, head)
+
+
+def unpacked_start(file: LocalFile, count: int) -> bytes:
+    """The first bytes of what `unpacked` would give. Damage raises the codec's own error."""
+    if (compression := _compression_of(file)) is None:
+        return first_bytes(file, count)
+    with _opened(file, compression) as packed:
+        return bytes(packed.read(count))
+
+
+def unpacked(file: LocalFile, scratch: Scratch) -> LocalFile:
+    if (compression := _compression_of(file)) is None:
         return file
     copy = scratch()
     with reading(file.label):

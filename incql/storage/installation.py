@@ -182,8 +182,22 @@ def load_run_config(
     return read_run_config(name, os.fspath(path))
 
 
-def read_run_config(name: str, file: str, unset: list[IncqlError] | None = None) -> RunConfig:
-    """With `unset`, a key whose variable is not set is left out, and its error is added there."""
+def run_config_names(file: str) -> list[str]:
+    entries = _document(file).get("run_configs", {})
+    return list(entries) if isinstance(entries, dict) else [DEFAULT_RUN_CONFIG]
+
+
+def read_run_config(
+    name: str,
+    file: str,
+    unset: list[IncqlError] | None = None,
+    *,
+    database: IncqlError | None = None,
+) -> RunConfig:
+    """With `unset`, a key whose variable is not set is left out, and its error is added there.
+
+    `database` stands for the engine and each connection, for a caller that may use none.
+    """
     document = _document(file)
     plugins, connections = _taken_plugins(document, file), _taken_connections(document, file)
     entries, params = document.pop("run_configs", {}), _taken_table(document, "params", file)
@@ -203,6 +217,9 @@ def read_run_config(name: str, file: str, unset: list[IncqlError] | None = None)
     entry = _with_variables(entry, place, unset)
     options = {key: entry.pop(key) for key in _OPTIONS if key in entry}
     options |= {"connections": connections} if connections else {}
+    if database is not None:
+        options |= {"connections": dict.fromkeys(connections, database)}
+        options |= {"engine": database} if options.get("engine", "duckdb") != "duckdb" else {}
     reader_options = {key: entry.pop(key) for key in _READER_OPTIONS if key in entry}
     try:
         Options(**options)

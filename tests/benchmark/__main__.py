@@ -14,6 +14,7 @@ from tests.benchmark import (
     data,
     databases,
     dbt_project,
+    editing,
     incremental,
     long_suites,
     other_rows,
@@ -53,6 +54,7 @@ PARTS = (
     "other-rows",
     "suggest",
     "dbt",
+    "editor",
     "streamed",
     *databases.ENGINES,
 )
@@ -199,6 +201,8 @@ def main(arguments=None):
         known_violations(options)
     if "dbt" in options.only and not options.no_peers:
         dbt_project.report(options, peer_python(options.folder, "dbt", dbt_project.REQUIREMENTS))
+    if "editor" in options.only:
+        editing.report(options.folder, options.rounds)
     if "streamed" in options.only:
         streaming.print_ratios(options.scale, options.rounds)
     if servers := [name for name in databases.ENGINES if name in options.only]:
@@ -210,6 +214,7 @@ def main(arguments=None):
         "addresses",
         "known",
         "dbt",
+        "editor",
         "incremental",
         "streamed",
         *servers,

@@ -2,7 +2,7 @@ from argparse import Namespace
 
 import pytest
 
-from tests.benchmark import data, dbt_project, other_rows, small, streaming
+from tests.benchmark import data, dbt_project, editing, other_rows, small, streaming
 from tests.benchmark.__main__ import main
 from tests.benchmark.known import known_violations
 from tests.benchmark.timing import run
@@ -61,3 +61,8 @@ def test_the_dbt_project_has_200_tests_and_four_planted_faults(tmp_path):
     dbt_project.build(tmp_path, 10, 10_000)
     found = dbt_project.our_verdicts(run(dbt_project.check(tmp_path, "models/schema.yml")).printed)
     assert sorted(found.values()) == ["fail"] * 4 + ["pass"] * 196
+
+
+def test_the_language_server_finds_the_planted_faults(tmp_path, capsys):
+    editing.report(tmp_path, 0, lines=100)
+    assert capsys.readouterr().out.count("| Diagnostics") == 4

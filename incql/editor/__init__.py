@@ -1,0 +1,1 @@
+"""The language server. It shows what the parser and `lint` find, and analyses nothing itself."""

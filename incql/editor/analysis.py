@@ -1,0 +1,184 @@
+"""One version of an open script, with what `lint` made of it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from lark import Token
+
+from incql.editor.headers import Headers
+from incql.editor.project import Project
+from incql.frame.column import ColumnExpr
+from incql.frame.lazy import LazyFrame
+from incql.ir.errors import IncqlError
+from incql.ir.relations import sources_in
+from incql.ir.types import DataType, Field
+from incql.runtime.run import Run, clock_of
+from incql.session.session import runner_of
+from incql.syntax.extents import closed_end
+from incql.syntax.lint import Fault, Lint
+from incql.syntax.lint_columns import bound_relation
+from incql.syntax.memory import LintMemory
+from incql.syntax.program import DATA
+from incql.syntax.recovery import Parsed, mentions_in, parse_past_faults
+from incql.syntax.text import Node, Script
+
+# What is a fault only in a script that is run for its own sake.
+_NOT_OF_LIBRARIES = ("suite.empty", "name.unused", "check.never_observed")
+
+
+class Definition(NamedTuple):
+    script: Script
+    statement: Node
+    name: Token
+
+
+def extent(script: Script, node: Node) -> tuple[int, int]:
+    """The offsets of a node, with the closing brackets that the tree leaves out."""
+    at = script.location(node)
+    start = script.offset(at.line, at.column)
+    end = script.offset(at.end_line or at.line, at.end_column or at.column)
+    return start, closed_end(script.text, start, end)
+
+
+def reach(block: Any) -> tuple[int, int]:
+    """The offsets of what opens a block, and of what closes it."""
+    return block.children[0].start_pos, block.children[-1].start_pos
+
+
+def lines_of(block: Any) -> list[Node]:
+    return list(block.children[1:-1])
+
+
+def defined_name(statement: Any) -> Token | None:
+    is_named = statement.data in ("assignment", "parameter", "rule")
+    return statement.children[statement.data != "assignment"] if is_named else None
+
+
+def outer_blocks(parsed: Parsed) -> list[Node]:
+    """The blocks that can be run: those in no other block, and in no rule."""
+    statements: list[Any] = parsed.tree.children
+    of_rules = {id(each.children[-1]) for each in statements if each.data == "rule"}
+    found, end = [], -1
+    for block in sorted(parsed.blocks, key=reach):
+        if reach(block)[0] > end:
+            end = reach(block)[1]
+            found += [block] * (id(block) not in of_rules)
+    return found
+
+
+def definitions_of(lint: Lint) -> dict[str, Definition]:
+    """The names of a script and of its imports."""
+    found: dict[str, Definition] = {}
+    for script in lint.program.scripts.values():
+        statements: list[Any] = lint.memory.parsed(script).tree.children
+        for statement in statements:
+            if name := defined_name(statement):
+                found.setdefault(str(name), Definition(script, statement, name))
+    return found
+
+
+def parts_used(lint: Lint, script: Script, node: Node) -> Iterator[tuple[Script, tuple[int, int]]]:
+    """The extent of a node, and then those of the statements that it builds on."""
+    definitions, waiting = definitions_of(lint), [(script, node)]
+    for each, part in waiting:
+        yield each, extent(each, part)
+        for name in sorted(mentions_in(part) & definitions.keys()):
+            waiting.append(definitions.pop(name)[:2])
+
+
+class Analysis:
+    """The next analysis with the same memory takes this one's tree apart."""
+
+    def __init__(
+        self,
+        script: Script,
+        unsaved: Sequence[Script],
+        project: Project,
+        headers: Headers,
+        memory: LintMemory,
+    ) -> None:
+        self.script, self.project, self._headers = script, project, headers
+        clock = clock_of(runner_of(project.session).options)
+        self.lint = Lint(project.relations, project.config.params, clock, memory)
+        self.lint.read_scripts(project.session, [script], unsaved)
+        self.interpreter = self.lint.interpreter_of(script)
+        self.parsed = memory.parsed(script)
+
+    def _planning(self) -> AbstractContextManager[Run]:
+        options = runner_of(self.project.session).options
+        named = self.lint.relations | self.lint.program.relations
+        return self._headers.planning(relations=named, timezone=options.timezone, now=options.now)
+
+    @cached_property
+    def faults(self) -> list[Fault]:
+        """A script with no block or call on a line of its own is taken for a library."""
+        with self._planning() as run:
+            self.lint.bind(run)
+        statements: list[Any] = self.parsed.tree.children
+        is_library = all(each.data != "expression_statement" for each in statements)
+        return [f for f in self.lint.faults if not (is_library and f.code in _NOT_OF_LIBRARIES)]
+
+    @cached_property
+    def definitions(self) -> dict[str, Definition]:
+        return definitions_of(self.lint)
+
+    def value_of(self, text: str) -> object:
+        """What an expression gives in this script; None if it has a fault."""
+        script = Script(self.script.name, f"({text}\n)", self.script.folder)
+        statements: list[Any] = parse_past_faults(script).tree.children
+        if len(statements) != 1:
+            return None
+        return self.interpreter.value_of(statements[0].children[0], script)
+
+    def blocks_at(self, offset: int) -> list[Node]:
+        """The innermost first."""
+        around = (b for b in self.parsed.blocks if reach(b)[0] < offset <= reach(b)[1])
+        return sorted(around, key=reach, reverse=True)
+
+    def relations_at(self, offset: int) -> Sequence[object]:
+        """The FROM of the block there, else what its checks are observed on, else DATA."""
+        blocks = self.blocks_at(offset)
+        for first in (line for block in blocks for line in lines_of(block)[:1]):
+            if first.data == "source":
+                named: list[Any] = first.children[1:3]
+                return [self.interpreter.value_of(each, self.script) for each in named if each]
+        return next(self._observed_on(blocks), [self.lint.relations.get(DATA)])
+
+    def _observed_on(self, blocks: Sequence[Node]) -> Iterator[Sequence[object]]:
+        made_by = self.interpreter.made_by
+        lines = (line for block in blocks for line in lines_of(block))
+        places = {each.location for line in lines for each in made_by.get(id(line), ())}
+        for job in self.lint.program.jobs if places else ():
+            if any(each.location in places for each in job.assertions):
+                yield job.frames
+
+    def columns_of(self, frame: object) -> Sequence[Field]:
+        """None are known of a relation that only a run may open."""
+        if not isinstance(frame, LazyFrame):
+            return ()
+        with self._planning() as run:
+            relation = bound_relation(run, frame, self.lint.memory)
+        return () if isinstance(relation, IncqlError) else relation.schema.fields
+
+    def type_of(self, value: object, frame: object) -> DataType | None:
+        if not (isinstance(value, ColumnExpr) and isinstance(frame, LazyFrame)):
+            return None
+        with self._planning() as run:
+            relation = bound_relation(run, frame, self.lint.memory)
+            try:
+                if isinstance(relation, IncqlError):
+                    return None
+                return run.binder.rows(relation).bind(value.node).type
+            except IncqlError:
+                return None
+
+    def is_partly_seen(self, frames: Sequence[LazyFrame], *, for_names: bool = False) -> bool:
+        """Whether the rest of their files could tell other types, or other names."""
+        with self._planning() as run:
+            sources = sources_in(run.resolved(frame).plan for frame in frames)
+        partial = self._headers.may_be_wider if for_names else self._headers.partial
+        return not partial.isdisjoint(sources)

@@ -1,0 +1,72 @@
+"""The scripts that are open, and what is known of each."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from attrs import define, field
+from pygls import uris
+
+from incql.editor.analysis import Analysis
+from incql.editor.headers import Headers
+from incql.editor.project import Project
+from incql.editor.running import Outcome
+from incql.syntax.memory import LintMemory, Recent
+from incql.syntax.text import Script
+
+
+@define
+class Document:
+    script: Script
+    project: Project
+    memory: LintMemory = field(factory=LintMemory)
+    analysis: Analysis | None = None
+    headers_version: int = 0
+    # By the offset of the block. They hold until the text changes.
+    outcomes: dict[int, Outcome] = field(factory=dict)
+
+
+class Documents:
+    def __init__(self) -> None:
+        self.by_uri: dict[str, Document] = {}
+        self.headers = Headers()
+
+    def put(self, uri: str, text: str) -> None:
+        """It raises for a text that is too large for a script."""
+        path = uris.to_fs_path(uri) if uri.startswith("file:") else None
+        script = Script.of_text(text, path or uri, Path(path).parent if path else Path.cwd())
+        if (document := self.by_uri.get(uri)) is None:
+            self.by_uri[uri] = Document(script, Project(script.name))
+        elif document.script.text != script.text:
+            document.script, document.analysis, document.outcomes = script, None, {}
+
+    def forget(self, uri: str) -> None:
+        self.by_uri.pop(uri, None)
+
+    def outdate(self, *, files: bool) -> list[str]:
+        """Those whose analysis may rest on another script, or on files that have changed."""
+        outdated = []
+        self.headers.forget_changed(at_once=files)
+        for uri, document in self.by_uri.items():
+            analysis = document.analysis
+            if files or analysis is None or len(analysis.lint.program.scripts) > 1:
+                document.analysis = None
+                outdated.append(uri)
+        return outdated
+
+    def others(self, uri: str) -> list[Script]:
+        return [each.script for other, each in self.by_uri.items() if other != uri]
+
+    def analysis(self, uri: str) -> Analysis:
+        document = self.by_uri[uri]
+        self.headers.forget_changed()
+        if document.project.is_stale:
+            document.project, document.headers_version = Project(document.script.name), -1
+        if document.headers_version != self.headers.version:
+            document.headers_version, document.analysis = self.headers.version, None
+            document.memory.results = Recent()
+        if document.analysis is None:
+            document.analysis = Analysis(
+                document.script, self.others(uri), document.project, self.headers, document.memory
+            )
+        return document.analysis

@@ -1,0 +1,240 @@
+"""The protocol: which function answers each request, and when diagnostics go out."""
+
+from __future__ import annotations
+
+import asyncio
+import sys
+from collections.abc import Callable
+from contextlib import redirect_stdout
+from typing import Any, TypeVar
+
+from lsprotocol import types as lsp
+from pygls.lsp.server import LanguageServer
+
+from incql.editor import completion, describing, lenses, navigation
+from incql.editor.analysis import Analysis
+from incql.editor.diagnostics import marked_faults
+from incql.editor.documents import Documents
+from incql.editor.positions import Positions
+from incql.editor.running import Outcome
+from incql.ir.errors import IncqlError
+from incql.ir.limits import ROOM_FOR_NESTING
+from incql.ir.version import __version__
+from incql.syntax.formatting import formatted
+
+Answer = TypeVar("Answer")
+# Long enough for the changes and requests that are on their way to be handled first.
+_DELAY_SECONDS = 0.003
+
+
+class Server(LanguageServer):
+    def __init__(self) -> None:
+        # pygls applies partial changes by lines that also end at a form feed or U+2028.
+        super().__init__("incql", __version__, lsp.TextDocumentSyncKind.Full)
+        self.documents = Documents()
+        self.runs: dict[tuple[str, int], asyncio.Task[Any]] = {}
+        self._waiting: dict[str, asyncio.TimerHandle] = {}
+
+    def can(self, capability: str) -> bool:
+        found: object = self.client_capabilities
+        for name in capability.split("."):
+            found = getattr(found, name, None)
+        return bool(found)
+
+    def answer(self, uri: str, ask: Callable[[Analysis, Positions], Answer]) -> Answer | None:
+        if uri not in self.documents.by_uri:
+            return None
+        with ROOM_FOR_NESTING:
+            analysis = self.documents.analysis(uri)
+            return ask(analysis, Positions(analysis.script, self.workspace.position_codec))
+
+    def changed(self, uri: str) -> None:
+        try:
+            self.documents.put(uri, self.workspace.get_text_document(uri).source)
+        except IncqlError as error:
+            self.documents.forget(uri)
+            start = lsp.Position(0, 0)
+            self.send(uri, [lsp.Diagnostic(lsp.Range(start, start), str(error), code=error.code)])
+        self.publish_soon(first=uri)
+
+    def publish_soon(self, *, first: str | None = None, files: bool = False) -> None:
+        loop = asyncio.get_running_loop()
+        for uri in self.documents.outdate(files=files):
+            if waiting := self._waiting.get(uri):
+                waiting.cancel()
+            delay = _DELAY_SECONDS * (1 if uri == first else 100)
+            self._waiting[uri] = loop.call_later(delay, self.publish, uri)
+
+    def publish(self, uri: str) -> None:
+        def diagnostics(analysis: Analysis, positions: Positions) -> list[lsp.Diagnostic]:
+            found = [each.diagnostic for each in marked_faults(analysis, positions)]
+            links = self.can("text_document.publish_diagnostics.related_information")
+            for outcome in self.documents.by_uri[uri].outcomes.values():
+                found += lenses.failures(outcome, positions, links=links)
+            return found
+
+        if (found := self.answer(uri, diagnostics)) is not None:
+            self.send(uri, found)
+
+    def send(self, uri: str, diagnostics: list[lsp.Diagnostic]) -> None:
+        version = self.workspace.get_text_document(uri).version
+        self.text_document_publish_diagnostics(
+            lsp.PublishDiagnosticsParams(uri, diagnostics, version)
+        )
+
+    def tell(self, text: str, kind: lsp.MessageType) -> None:
+        self.window_show_message(lsp.ShowMessageParams(kind, f"IncQL: {text}"))
+
+
+server = Server()
+
+
+@server.feature(lsp.TEXT_DOCUMENT_DID_OPEN)
+def _opened(params: lsp.DidOpenTextDocumentParams) -> None:
+    server.changed(params.text_document.uri)
+
+
+@server.feature(lsp.TEXT_DOCUMENT_DID_CHANGE)
+def _changed(params: lsp.DidChangeTextDocumentParams) -> None:
+    server.changed(params.text_document.uri)
+
+
+@server.feature(lsp.TEXT_DOCUMENT_DID_SAVE)
+def _saved(params: lsp.DidSaveTextDocumentParams) -> None:
+    server.publish_soon(first=params.text_document.uri, files=True)
+
+
+@server.feature(lsp.WORKSPACE_DID_CHANGE_WATCHED_FILES)
+def _files_changed(_: lsp.DidChangeWatchedFilesParams) -> None:
+    server.publish_soon(files=True)
+
+
+@server.feature(lsp.TEXT_DOCUMENT_DID_CLOSE)
+def _closed(params: lsp.DidCloseTextDocumentParams) -> None:
+    server.documents.forget(params.text_document.uri)
+    server.send(params.text_document.uri, [])
+    server.publish_soon()
+
+
+@server.feature(lsp.TEXT_DOCUMENT_COMPLETION, lsp.CompletionOptions(trigger_characters=[".", '"']))
+def _completion(params: lsp.CompletionParams) -> list[lsp.CompletionItem] | None:
+    return server.answer(
+        params.text_document.uri,
+        lambda analysis, at: completion.completions(analysis, at, at.offset(params.position)),
+    )
+
+
+@server.feature(lsp.TEXT_DOCUMENT_HOVER)
+def _hover(params: lsp.HoverParams) -> lsp.Hover | None:
+    return server.answer(
+        params.text_document.uri,
+        lambda analysis, at: describing.hover(analysis, at, at.offset(params.position)),
+    )
+
+
+@server.feature(lsp.TEXT_DOCUMENT_SIGNATURE_HELP, lsp.SignatureHelpOptions(["(", ","], ["="]))
+def _signature_help(params: lsp.SignatureHelpParams) -> lsp.SignatureHelp | None:
+    return server.answer(
+        params.text_document.uri,
+        lambda analysis, at: describing.signature_help(analysis, at.offset(params.position)),
+    )
+
+
+@server.feature(lsp.TEXT_DOCUMENT_DEFINITION)
+def _definition(params: lsp.DefinitionParams) -> lsp.Location | None:
+    return server.answer(
+        params.text_document.uri,
+        lambda analysis, at: navigation.definition(analysis, at, at.offset(params.position)),
+    )
+
+
+@server.feature(lsp.TEXT_DOCUMENT_DOCUMENT_SYMBOL)
+def _outline(params: lsp.DocumentSymbolParams) -> list[lsp.DocumentSymbol] | None:
+    return server.answer(params.text_document.uri, navigation.outline)
+
+
+@server.feature(lsp.TEXT_DOCUMENT_CODE_ACTION, lsp.CodeActionOptions([lsp.CodeActionKind.QuickFix]))
+def _quick_fixes(params: lsp.CodeActionParams) -> list[lsp.CodeAction]:
+    uri, first, last = params.text_document.uri, params.range.start.line, params.range.end.line
+    return [
+        lsp.CodeAction(
+            f"Change to {fix.new_text}",
+            lsp.CodeActionKind.QuickFix,
+            [diagnostic],
+            is_preferred=True,
+            edit=lsp.WorkspaceEdit({uri: [fix]}),
+        )
+        for diagnostic, fix in server.answer(uri, marked_faults) or ()
+        if fix and first <= fix.range.start.line <= last
+    ]
+
+
+@server.feature(lsp.TEXT_DOCUMENT_FORMATTING)
+def _formatting(params: lsp.DocumentFormattingParams) -> list[lsp.TextEdit] | None:
+    uri = params.text_document.uri
+
+    def edits(analysis: Analysis, positions: Positions) -> list[lsp.TextEdit] | None:
+        script = analysis.script
+        # Its faults are on show already, and a message on each save would be in the way.
+        if analysis.parsed.faults:
+            return None
+        try:
+            text = formatted(script)
+        except IncqlError as error:
+            server.tell(str(error), lsp.MessageType.Warning)
+            return None
+        line_end = "\r\n" if "\r\n" in server.workspace.get_text_document(uri).source else "\n"
+        edit = lsp.TextEdit(positions.range(0, len(script.text)), text.replace("\n", line_end))
+        return [edit] * (text != script.text)
+
+    return server.answer(uri, edits)
+
+
+@server.feature(lsp.TEXT_DOCUMENT_CODE_LENS)
+def _lenses(params: lsp.CodeLensParams) -> list[lsp.CodeLens] | None:
+    uri, documents = params.text_document.uri, server.documents.by_uri
+    return server.answer(
+        uri, lambda analysis, at: lenses.lenses(analysis, at, uri, documents[uri].outcomes)
+    )
+
+
+@server.command(lenses.RUN_BLOCK)
+async def _run_block(uri: str, offset: int) -> str | None:
+    if (document := server.documents.by_uri.get(uri)) is None:
+        return None
+    script = document.script
+    if earlier := server.runs.get((uri, offset)):
+        earlier.cancel()
+    scripts = [script, *server.documents.others(uri)]
+    run = server.runs[uri, offset] = asyncio.ensure_future(lenses.run_apart(scripts, offset))
+    try:
+        await asyncio.wait([run])
+    finally:
+        run.cancel()
+        if server.runs.get((uri, offset)) is run:
+            del server.runs[uri, offset]
+    if run.cancelled():
+        return None
+    outcome: Outcome = run.result()
+    document.outcomes.pop(offset, None)
+    if not outcome["has_run"]:
+        server.tell(f"the block was not run: {outcome['summary']}", lsp.MessageType.Error)
+    elif document.script is not script:
+        server.tell(f"{outcome['summary']}, before your last edit", lsp.MessageType.Info)
+    else:
+        document.outcomes[offset] = outcome
+        server.tell(outcome["summary"], lsp.MessageType.Info)
+    server.publish(uri)
+    if server.can("workspace.code_lens.refresh_support"):
+        server.workspace_code_lens_refresh(None)
+    return outcome["summary"]
+
+
+def serve() -> None:
+    """On standard input and output, until the client says to exit or goes away."""
+    protocol = sys.stdout.buffer
+    try:
+        with redirect_stdout(sys.stderr):
+            server.start_io(sys.stdin.buffer, protocol)
+    finally:
+        server.documents.headers.close()
