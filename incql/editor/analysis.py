@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from functools import cached_property
 from typing import Any, NamedTuple
 
 from lark import Token
 
+from incql.checks.arguments import structure
+from incql.checks.assertion import QualityAssertion
 from incql.editor.headers import Headers
 from incql.editor.project import Project
 from incql.frame.column import ColumnExpr
@@ -68,6 +70,11 @@ def outer_blocks(parsed: Parsed) -> list[Node]:
             end = reach(block)[1]
             found += [block] * (id(block) not in of_rules)
     return found
+
+
+def origin_of(assertion: QualityAssertion) -> Hashable:
+    """What stays the same when a later line modifies the check."""
+    return assertion.location, assertion.kind, structure(assertion.arguments)
 
 
 def definitions_of(lint: Lint) -> dict[str, Definition]:
@@ -155,6 +162,22 @@ class Analysis:
         for job in self.lint.program.jobs if places else ():
             if any(each.location in places for each in job.assertions):
                 yield job.frames
+
+    def user_of(self, assertion: QualityAssertion) -> Node | None:
+        """The first item of a block that has the check from a rule or a name."""
+        at, made_by = assertion.location, self.interpreter.made_by
+        blocks = outer_blocks(self.parsed)
+        if at is None or (
+            at.file == self.script.name
+            and any(a < self.script.offset(at.line, at.column) < b for a, b in map(reach, blocks))
+        ):
+            return None
+        origin = origin_of(assertion)
+        for item in (line for block in blocks for line in lines_of(block)):
+            made = made_by.get(id(item), ())
+            if any(each.location == at and origin_of(each) == origin for each in made):
+                return item
+        return None
 
     def columns_of(self, frame: object) -> Sequence[Field]:
         """None are known of a relation that only a run may open."""

@@ -101,6 +101,16 @@ class _Marker:
     def _places(self, fault: Fault, script: Script) -> list[tuple[Script, Span]]:
         """Where its word may stand. The first is the place if none has it."""
         whole = self._whole(script, fault)
+        if (
+            fault.relations
+            and fault.assertion
+            and (user := self._analysis.user_of(fault.assertion))
+        ):
+            # The rule may be sound, and only not fit this call or this relation.
+            used = extent(self._script, user)
+            own = [(self._script, used), (script, whole)]
+            of_relation = list(_relation_spans(self._analysis, used[0]))
+            return of_relation + own if fault.is_of_relation else own + of_relation
         if script is not self._script:
             return [(script, whole)]
         starts = self._analysis.parsed.starts

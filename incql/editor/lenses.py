@@ -63,7 +63,8 @@ async def run_apart(scripts: Sequence[Script], offset: int) -> Outcome:
 def _address(file: str, line: int, text: str) -> lsp.DiagnosticRelatedInformation:
     start = lsp.Position(max(line - 1, 0), 0)
     there = lsp.Location(uri_of(file), lsp.Range(start, start))
-    return lsp.DiagnosticRelatedInformation(there, text)
+    # The client shows the place itself.
+    return lsp.DiagnosticRelatedInformation(there, text.partition(f":{line}  ")[2] or text)
 
 
 def failures(outcome: Outcome, positions: Positions, *, links: bool) -> Iterator[lsp.Diagnostic]:

@@ -14,10 +14,8 @@ from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any, TypedDict
 
-from incql.checks.arguments import structure
-from incql.checks.assertion import QualityAssertion
 from incql.checks.observation import QualityObservation
-from incql.editor.analysis import extent, lines_of, outer_blocks, parts_used, reach
+from incql.editor.analysis import extent, lines_of, origin_of, outer_blocks, parts_used, reach
 from incql.editor.project import installation_of, relations_of, run_config_for
 from incql.ir.diagnostics import Severity
 from incql.ir.errors import DeclarationError, IncqlError
@@ -51,11 +49,6 @@ class Outcome(TypedDict):
     summary: str
     has_run: bool
     failures: list[Failure]
-
-
-def _origin(assertion: QualityAssertion) -> Hashable:
-    """What stays the same when a later line modifies the check."""
-    return assertion.location, assertion.kind, structure(assertion.arguments)
 
 
 def _failure(observation: QualityObservation, span: tuple[int, int], folder: Path) -> Failure:
@@ -100,12 +93,12 @@ def _chosen(lint: Lint, script: Script, offset: int) -> tuple[list[Job], dict[Ha
         )
         if is_met or not all(made_by.get(id(item)) for item in items):
             raise DeclarationError(f"{os.path.basename(at.file)}:{at.line}: {fault.message}")
-    origins = {_origin(each): item for item in items for each in made_by.get(id(item), ())}
+    origins = {origin_of(each): item for item in items for each in made_by.get(id(item), ())}
     sources = interpreter.sources_of.get(id(block))
     jobs = [
         Job(job.frames, checks)
         for job in lint.program.jobs
-        if (checks := tuple(each for each in job.assertions if _origin(each) in origins))
+        if (checks := tuple(each for each in job.assertions if origin_of(each) in origins))
         and (not sources or job.frames == sources)
     ]
     if not jobs:
@@ -131,7 +124,7 @@ def run_block(script: Script, unsaved: list[Script], offset: int) -> Outcome:
     failures = []
     for task, each in zip(outcome.tasks, observations, strict=True):
         if not each.passed or any(d.severity is not Severity.Info for d in each.diagnostics):
-            item = origins.get(_origin(task.declared))
+            item = origins.get(origin_of(task.declared))
             span = extent(script, item) if item else (offset, offset + len("quality"))
             failures.append(_failure(each, span, script.folder))
     counts = status_counts(observations)

@@ -89,12 +89,15 @@ class ColumnExpr(ExpressionMethods):
         return isinstance(other, ColumnExpr) and self.node == other.node
 
     def is_null(self) -> ColumnExpr:
+        """Whether the value is null."""
         return apply("is_null", self.node)
 
     def is_not_null(self) -> ColumnExpr:
+        """Whether the value is not null."""
         return ~self.is_null()
 
     def is_in(self, values: Iterable[object]) -> ColumnExpr:
+        """Whether the value is one of these."""
         if isinstance(values, ColumnExpr):
             raise DeclarationError("expected a list of values, not an expression", hint=EACH)
         listed = values if isinstance(values, PlainList) else value_list(values)
@@ -103,6 +106,7 @@ class ColumnExpr(ExpressionMethods):
         return apply("in", self.node, *packed(list(map(operand, listed))))
 
     def not_in(self, values: Iterable[object]) -> ColumnExpr:
+        """Whether the value is none of these."""
         return ~self.is_in(values)
 
     def over(self, *fields: FieldsLike) -> ColumnExpr:

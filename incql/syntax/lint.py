@@ -48,6 +48,7 @@ class Fault:
     # Whether the relation itself is at fault, and the check at `location` only met that.
     is_of_relation: bool = False
     earlier: SourceLocation | None = None
+    assertion: QualityAssertion | None = None
 
 
 class Lint:
@@ -161,7 +162,7 @@ class Lint:
             text = (
                 f"{place.file}:{place.line}: " if place else ""
             ) + f"{assertion.name}: {message}"
-        self._faults[text] = Fault(text, message, code, place, **facts)
+        self._faults[text] = Fault(text, message, code, place, assertion=assertion, **facts)
 
     def _refuse_unused_inputs(self) -> None:
         if self._remembers:

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import copy
 from collections.abc import Callable, Hashable
+from operator import attrgetter
 from typing import Any, Generic, TypeVar
 
-from attrs import define, field
+from attrs import define, field, fields_dict
 
 from incql.checks.assertion import QualityAssertion
 from incql.frame.column import ColumnExpr
@@ -21,6 +21,9 @@ from incql.syntax.text import Script
 Value = TypeVar("Value")
 # An entry outlives a few lints that do not use it, such as those of a line that is half typed.
 _LINTS_KEPT = 50
+# A new line moves every check below it, and these copy one several times as fast as `copy` does.
+_VALUES = attrgetter(*fields_dict(QualityAssertion))
+_SETTERS = [getattr(QualityAssertion, name).__set__ for name in fields_dict(QualityAssertion)]
 
 
 class Recent(Generic[Value]):
@@ -88,7 +91,9 @@ def placed(assertion: QualityAssertion, location: SourceLocation | None) -> Qual
     """Like `evolve`, without working out the id again, in which the place has no part."""
     if assertion.location is location:
         return assertion
-    moved = copy.copy(assertion)
+    moved = object.__new__(QualityAssertion)
+    for set_field, value in zip(_SETTERS, _VALUES(assertion), strict=True):
+        set_field(moved, value)
     object.__setattr__(moved, "location", location)
     return moved
 

@@ -28,6 +28,7 @@ from incql.ir.types import BOOLEAN
 
 
 def _some(value: object) -> object:
+    """The value itself, for an argument that could be `None`."""
     return value
 
 

@@ -4,9 +4,16 @@ import random
 
 import pytest
 from lark import Token
+from pygls.workspace import PositionCodec
 
 from incql.editor.analysis import Analysis
+from incql.editor.completion import completions
+from incql.editor.describing import hover, signature_help
+from incql.editor.diagnostics import marked_faults
+from incql.editor.documents import Documents
 from incql.editor.headers import Headers
+from incql.editor.navigation import definition, outline
+from incql.editor.positions import Positions
 from incql.editor.project import Project
 from incql.ir.errors import ScriptError
 from incql.syntax.memory import LintMemory
@@ -124,3 +131,27 @@ def test_a_memory_changes_no_fault_and_no_check(tmp_path):
     for text in (*changed, *edits(SUITE, 30, seed=2)):
         assert found(text, memory) == found(text, LintMemory()), text
     headers.close()
+
+
+def test_every_request_has_an_answer_at_any_place(tmp_path, count=12, seed=3):
+    (tmp_path / "orders.csv").write_text("id,total\n1,5\n")
+    documents, uri, rng = Documents(), (tmp_path / "s.incql").as_uri(), random.Random(seed)
+    for text in edits(SUITE, count, seed):
+        documents.put(uri, text[: rng.choice([None, rng.randrange(len(text))])])
+        analysis = documents.analysis(uri)
+        at = Positions(analysis.script, PositionCodec())
+        marked = marked_faults(analysis, at)
+        assert len(marked) >= len(set(map(str, analysis.parsed.faults)))
+        assert all(each.diagnostic.range.start <= each.diagnostic.range.end for each in marked)
+        for symbol in outline(analysis, at):
+            assert symbol.name and symbol.range.start <= symbol.selection_range.start
+            assert symbol.selection_range.end <= symbol.range.end
+        size = len(analysis.script.text)
+        for offset in (size, *rng.choices(range(size + 1), k=8)):
+            for item in completions(analysis, at, offset):
+                span = item.text_edit and item.text_edit.range
+                assert not span or span.start <= at.position(offset) <= span.end
+            hover(analysis, at, offset)
+            definition(analysis, at, offset)
+            signature_help(analysis, offset)
+    documents.headers.close()

@@ -294,6 +294,7 @@ async def test_definitions_across_imports_and_unsaved_files(editor):
     assert await place("rule r(a, b) {\n not_null(b|)\n}") == (editor.uri, 0, 10)
     assert await place('param n = 1\nx = read("${param.|n}.csv")') == (editor.uri, 0, 6)
     assert await editor.type(block("keyed(.id)", head=head)) == []
+    assert await editor.marked(block("keyed(.idd)", head=head)) == ["idd"]
     main = editor.uri
     assert await editor.type("rule renamed(k) { unique(k) }\n", "lib/deep é.incql") == []
     editor.client.diagnostics.pop(main)
