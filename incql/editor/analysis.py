@@ -28,9 +28,6 @@ from incql.syntax.program import DATA
 from incql.syntax.recovery import Parsed, mentions_in, parse_past_faults
 from incql.syntax.text import Node, Script
 
-# What is a fault only in a script that is run for its own sake.
-_NOT_OF_LIBRARIES = ("suite.empty", "name.unused", "check.never_observed")
-
 
 class Definition(NamedTuple):
     script: Script
@@ -122,12 +119,9 @@ class Analysis:
 
     @cached_property
     def faults(self) -> list[Fault]:
-        """A script with no block or call on a line of its own is taken for a library."""
         with self._planning() as run:
             self.lint.bind(run)
-        statements: list[Any] = self.parsed.tree.children
-        is_library = all(each.data != "expression_statement" for each in statements)
-        return [f for f in self.lint.faults if not (is_library and f.code in _NOT_OF_LIBRARIES)]
+        return self.lint.faults
 
     @cached_property
     def definitions(self) -> dict[str, Definition]:
