@@ -7,41 +7,53 @@ markdown_extensions:
   - tables
   - pymdownx.highlight
   - pymdownx.superfences
+hooks:
+  - scripts/site_hooks.py
 validation:
   omitted_files: warn
   anchors: warn
 nav:
-  - Tutorial: index.md
-  - Install: install.md
-  - How to:
-      - Check data frames: frames.md
+  - Start:
+      - Tutorial: index.md
+      - Install: install.md
       - Explore a table: exploring.md
       - Recipes: recipes.md
-      - Build a pipeline: pipelines.md
-      - Gate in CI or a scheduler: ci.md
-      - Gate a dirty table: known-violations.md
-      - Watch for drift: drift.md
-      - Find anomalies: anomalies.md
-      - Keep a history: history.md
-      - Check only what changed: incremental.md
-      - Replay a nightly job: nightly.md
-      - Use pytest: pytest.md
+      - Format, lint and complete: tools.md
       - Write in an editor: editor.md
-      - Store rule sets: rule-sets.md
-      - Run DQX files: dqx.md
-      - Run on Spark: spark.md
-      - Check databases: databases.md
-      - Run on PostgreSQL: postgresql.md
-      - Run on Trino: trino.md
-      - Define a check: custom-checks.md
-      - Bring your rules: importing.md
-      - Come from dbt: from-dbt.md
-      - Come from Great Expectations: from-great-expectations.md
-      - Come from Soda: from-soda.md
-      - Migrate: migrating.md
+  - Gate files:
+      - Read a file: reading.md
+      - Gate in CI or a scheduler: ci.md
+      - Reports: reports.md
+      - Gate a dirty table: known-violations.md
+      - Set bad rows aside: pipelines.md
+      - Check only what changed: incremental.md
+  - Check a warehouse:
+      - Databases: databases.md
+      - PostgreSQL: postgresql.md
+      - Spark: spark.md
+      - Trino: trino.md
+      - What runs where: engines.md
+  - Guard data frames:
+      - Data frames: frames.md
       - Come from pandera: pandera.md
-      - Come from Frictionless: from-frictionless.md
-      - Check a data contract: from-odcs.md
+      - Checks of your own: custom-checks.md
+      - pytest: pytest.md
+      - Classifiers: classifiers.md
+  - Watch over time:
+      - Anomalies: anomalies.md
+      - History: history.md
+      - Drift: drift.md
+      - A nightly job: nightly.md
+  - Bring your rules:
+      - Run or import a rule file: importing.md
+      - dbt: from-dbt.md
+      - Data contracts: from-odcs.md
+      - Great Expectations: from-great-expectations.md
+      - Soda: from-soda.md
+      - Frictionless: from-frictionless.md
+      - DQX: dqx.md
+      - What each rule becomes: migrating.md
+      - Store rule sets: rule-sets.md
   - Reference:
       - Language: language.md
       - Checks: checks.md
@@ -49,17 +61,16 @@ nav:
       - Other rows: other-rows.md
       - Lists and JSON: lists.md
       - Patterns: patterns.md
-      - SQL conditions: sql-conditions.md
+      - SQL: sql-conditions.md
+      - Transforms: transforms.md
       - Results: results.md
       - Codes: codes.md
-      - Reading data: reading.md
-      - Transforms: transforms.md
-      - Classifiers: classifiers.md
-      - Reports: reports.md
-      - Tools: tools.md
-      - Engines: engines.md
       - Python API: api.md
-  - Performance: performance.md
-  - Upgrading: upgrading.md
-  - Architecture: architecture.md
-  - Glossary: glossary.md
+      - Glossary: glossary.md
+      - Performance: performance.md
+      - Upgrading: upgrading.md
+      - Architecture: architecture.md
+      - The exact rules:
+          - Of the language: rfcs/language.md
+          - Of results: rfcs/results.md
+          - Of the planner: rfcs/planner.md
