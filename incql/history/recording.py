@@ -191,7 +191,10 @@ def _incidental(task: Task, seen: QualityObservation) -> Iterator[tuple[str, Rea
     if (rows := seen.metric("row_count")) is not None:
         yield ROW_COUNT, {"": Reading(str(rows), rows)}
     rule, values = task.check.rule, task.values
-    if isinstance(rule, AggregateRule) and "shown observed" in values and not values["faults"]:
+    # What `covers` observes is the number of its terms that hold, and no value of the first.
+    if not isinstance(rule, AggregateRule) or rule.wanted:
+        return
+    if "shown observed" in values and not values["faults"]:
         subject = subject_and_bound(conjuncts(rule.condition.node)[0])[0]
         scope = () if task.assertion.filter is None else (task.assertion.filter.node,)
         if has_aggregate(subject) and not last_runs(subject, *scope):

@@ -324,3 +324,15 @@ def test_tables_of_one_name_in_two_databases_keep_their_own_pasts(store, tmp_pat
         with Session(history=store, connections=connections) as session:
             found = run_script(script, session=session, period=day(number))
     assert statuses(found) == ["failed", "passed"]
+
+
+def test_covers_leaves_no_past_for_the_count_of_its_first_value(session, tmp_path):
+    table, history = pa.table({"s": ["a", "a", "a", "b"]}), tmp_path / "covers.db"
+
+    def observed(item, period):
+        checks = parse_quality(f"quality {{ {item} }}")
+        return session.observe_quality(table, checks, history=history, period=period)[0]
+
+    assert observed('covers(.s, ["a", "b"])', "2026-01-01").passed
+    later = observed('count_if(.s in ["a"]) == last_run(count_if(.s in ["a"]))', "2026-01-02")
+    assert later.status == "skipped"
