@@ -26,6 +26,7 @@ from incql.plan.bind.times import Clock
 from incql.plan.passes import base as passes
 from incql.plan.planner import Check, Plan, PlannedCheck, Settings, plan
 from incql.runtime.run import Run
+from incql.runtime.statements import Statements
 from incql.sql.dialect import DUCKDB
 
 MOST_PLANS = 16
@@ -61,14 +62,14 @@ class _CurrentRun:
 class _KeptPlan:
     def __init__(self, checks: Sequence[Check], table: LoadedTable, settings: Settings) -> None:
         self.current = _CurrentRun(settings.clock, table)
+        table = evolve(_unlabelled(table), locate=self.current.locate)
         self.plan = plan(
             [evolve(check, frames=(_FRAME,)) for check in checks],
             (),
-            {_STAND_IN: evolve(_unlabelled(table), locate=self.current.locate)},
+            {_STAND_IN: table},
             evolve(settings, clock=cast(Clock, self.current)),
         )
-        # By the id of each query's plan, since equal plans may differ in their columns' types.
-        self.statements = {id(query.frame.plan): "" for query in self.plan.queries}
+        self.statements = Statements(table.node, (each.frame.plan for each in self.plan.queries))
         self._binders = {c.lowered.planning.binder for c in self._planned()}
         self._as_planned = self._growth()
         self._is_short = sum(len(str(check.assertion)) for check in checks) <= _MOST_CHARACTERS
@@ -90,7 +91,7 @@ class _KeptPlan:
             self._is_short
             and not self.current.told_the_time
             and self._growth() == self._as_planned
-            and sum(map(len, self.statements.values())) <= _MOST_CHARACTERS
+            and self.statements.characters <= _MOST_CHARACTERS
         )
 
 
@@ -128,7 +129,7 @@ def reused_plan(
 
 
 def _put_back(run: Run, key: Hashable, kept: _KeptPlan) -> None:
-    run.statements, kept.current.table = {}, None
+    run.statements, kept.current.table = None, None
     if kept.serves_again:
         _KEPT[key] = kept
         for oldest in list(_KEPT)[:-MOST_PLANS]:

@@ -53,6 +53,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
     from incql.engines.moving import MovingDescription
+    from incql.runtime.statements import Statements
 
 Result = TypeVar("Result")
 OpenHistory = Callable[["Run", Needs], History]
@@ -119,8 +120,8 @@ class Run:
         # What a run that succeeds does once its transactions have ended, and what that needs.
         self.afterwards: list[Callable[[], None]] = []
         self.lasting = opened.lasting
-        # The SQL of the queries of a kept plan, by their ids. It is empty until it is rendered.
-        self.statements: dict[int, str] = {}
+        # Those of the kept plan that this run uses.
+        self.statements: Statements | None = None
         self._optimizers: dict[Site, Optimizer] = {}
 
     def history(self, needs: Needs) -> History | None:
@@ -230,17 +231,17 @@ class Run:
 
     def fetch(self, plan: Relation) -> Rows:
         """The rows of a query whose size does not grow with the data."""
-        if id(plan) in self.statements:
-            return self.fetch_sql(self.statements[id(plan)] or self._statement(plan))
+        if self.statements and id(plan) in (known := self.statements.of_queries):
+            return self.fetch_sql(known[id(plan)] or self._statement(plan, known))
         plan = self.increments.merged(plan) if self.increments else plan
         return self.on_its_engine(plan, lambda engine, sql: engine.fetch(sql))
 
-    def _statement(self, plan: Relation) -> str:
+    def _statement(self, plan: Relation, known: dict[int, str]) -> str:
         """What a pass made of this run's data or tables would be wrong in another run."""
         optimized, fired = self.optimized(plan)
         sql = render(optimized, self.engine.dialect)
         if not any(each.needs_probe for each in fired):
-            self.statements[id(plan)] = sql
+            known[id(plan)] = sql
         return sql
 
     def fetch_arrow(self, plan: Relation) -> pa.Table:
@@ -271,7 +272,8 @@ class Run:
         self, site: Site, plan: Relation, start: str, through: Callable[[Engine, str], Result]
     ) -> Result:
         engine = self.engine_at(site)
-        shown = sql = start + render(plan, engine.dialect)
+        kept = self.statements if engine is self.engine else None
+        shown = sql = start + (kept.rendered(plan) if kept else render(plan, engine.dialect))
         if self.options.redact:
             shown = start + render(plan, engine.dialect, redact=True)
         return self._recorded(engine, shown, lambda: through(engine, sql))

@@ -12,7 +12,7 @@ import pytest
 
 import incql as q
 from incql import Session, col, parse_quality
-from incql.runtime import reuse, run
+from incql.runtime import reuse, run, statements
 
 
 @pytest.fixture(scope="module")
@@ -43,6 +43,15 @@ def test_a_frame_of_other_rows_needs_no_new_plan_or_sql(session, monkeypatch):
         seen = another.observe_quality(other, parse_quality(checks))
     assert [[each.row for each in o.violations] for o in seen] == [[0, 1], [2], [0], []]
     assert seen[0].target.relation == "dict (3 × 3)"
+
+
+def test_the_sql_of_addresses_is_reused_only_for_the_same_question(session, monkeypatch):
+    check = col("n") > 0
+    assert rows(session, {"n": [1, -1]}, check) == [1]
+    assert rows(session, {"n": [-1, 1, -1, -1]}, check) == [0, 2, 3]
+    assert rows(session, {"n": [-1, 1, -1, -1]}, check, max_reports=2) == [0, 2]
+    monkeypatch.setattr(statements, "render", None)
+    assert rows(session, {"n": [-5, 1, 1]}, check) == [0]
 
 
 def test_an_address_has_the_label_of_this_frame(session, kept):
