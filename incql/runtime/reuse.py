@@ -11,7 +11,8 @@ from collections.abc import Hashable, Sequence
 from datetime import datetime
 from typing import cast
 
-from attrs import evolve
+from attrs import astuple, evolve
+from attrs.filters import exclude
 
 from incql.checks import rules
 from incql.checks.arguments import structure
@@ -114,7 +115,7 @@ def reused_plan(
     if not (is_small and type(table.node) is Table and all(_is_plain(c, scan) for c in checks)):
         return None
     # Equality passes over a part of a type, such as its zone or its categories. A pickle does not.
-    described = pickle.dumps(evolve(_unlabelled(table), locate=None))
+    described = pickle.dumps(astuple(_unlabelled(table), recurse=False, filter=exclude("locate")))
     if len(described) > _MOST_CHARACTERS:
         return None
     stated = tuple((check.assertion, structure(check.primary_key)) for check in checks)
