@@ -150,11 +150,13 @@ class Analysis:
         return next(self._observed_on(blocks), [self.lint.relations.get(DATA)])
 
     def _observed_on(self, blocks: Sequence[Node]) -> Iterator[Sequence[object]]:
-        made_by = self.interpreter.made_by
-        lines = (line for block in blocks for line in lines_of(block))
-        places = {each.location for line in lines for each in made_by.get(id(line), ())}
-        for job in self.lint.program.jobs if places else ():
-            if any(each.location in places for each in job.assertions):
+        if not blocks:
+            return
+        outermost = self.script.location(blocks[-1])
+        lines, name = range(outermost.line, (outermost.end_line or 0) + 1), self.script.name
+        for job in self.lint.program.jobs:
+            places = filter(None, (each.location for each in job.assertions))
+            if any(at.file == name and at.line in lines for at in places):
                 yield job.frames
 
     def user_of(self, assertion: QualityAssertion) -> Node | None:

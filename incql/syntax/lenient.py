@@ -6,13 +6,14 @@ import os
 from collections.abc import Container, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from attrs import define
 from lark import Token
 
 from incql.checks.assertion import QualityAssertion
 from incql.frame.lazy import LazyFrame
+from incql.ir.diagnostics import SourceLocation
 from incql.ir.errors import ScriptError
 from incql.ir.limits import ROOM_FOR_NESTING
 from incql.ir.names import nearest
@@ -26,6 +27,7 @@ from incql.syntax.ledger import Block
 from incql.syntax.memory import LintMemory, likeness, moved_down, placed
 from incql.syntax.program import Inputs, Program
 from incql.syntax.recovery import mentions_in, names_in
+from incql.syntax.rules import ScriptRule
 from incql.syntax.scope import Scope
 from incql.syntax.text import Node, Script, first_token
 
@@ -45,6 +47,17 @@ class _KnownItem:
     node: Node
     first: Any
     mentions: tuple[str, ...]
+
+
+class _Gave(NamedTuple):
+    values: Given
+    # For each check of an item, whether the item itself made it.
+    are_here: list[bool]
+
+
+def _is_within(at: SourceLocation | None, outer: SourceLocation) -> bool:
+    last = outer.end_line or outer.line
+    return at is not None and at.file == outer.file and outer.line <= at.line <= last
 
 
 class LenientInterpreter(Interpreter):
@@ -176,6 +189,8 @@ class LenientInterpreter(Interpreter):
             self.doubtful.add(str(token))
 
     def _rule(self, evaluator: Evaluator, _: Token, name: Token, listed: Node, body: Node) -> None:
+        # An earlier rule may call this one.
+        self._likenesses.clear()
         if not self._statement_survives(super()._rule, evaluator, _, name, listed, body):
             self.doubtful.add(str(name))
 
@@ -228,26 +243,38 @@ class LenientInterpreter(Interpreter):
         alike = tuple(map(self._likeness, named.values()))
         key, line = (id(node), tuple(named), alike), item.first.line
         if known := results.get(key):
-            _, was_at, made = known
+            _, was_at, made, own = known
             if was_at != line:
-                made = [moved_down(each, line - was_at) for each in made]
-                results.put(key, (node, line, made))
+                # Those that a rule made are in its body, which the key shows to be where it was.
+                made = [
+                    moved_down(each, line - was_at) if is_own else each
+                    for each, is_own in zip(made, own.are_here, strict=True)
+                ]
+                results.put(key, (node, line, made, own))
             if named:
                 self.ledger.settle(list(named.values()))
-            given.append((node, None))
+            given += own.values
         else:
-            made, own, faults = [], Given(), len(self.faults)
-            if self._survives(lambda e: made.extend(evaluate_item(e, node, own)), evaluator, node):
-                given += own
-                is_plain = None not in alike and not any(isinstance(v, Block) for _, v in own)
-                if is_plain and faults == len(self.faults):
-                    results.put(key, (node, line, made))
+            made, values, faults = [], Given(), len(self.faults)
+            if self._survives(
+                lambda e: made.extend(evaluate_item(e, node, values)), evaluator, node
+            ):
+                given += values
+                if None not in alike and faults == len(self.faults):
+                    at = evaluator.script.location(node)
+                    are_here = [_is_within(each.location, at) for each in made]
+                    results.put(key, (node, line, made, _Gave(values, are_here)))
         self.made_by[id(node)] = made
         return list(made)
 
     def _likeness(self, value: object) -> Hashable:
         if id(value) not in self._likenesses:
-            self._likenesses[id(value)] = (value, likeness(value))
+            # Rules that call each other have none.
+            self._likenesses[id(value)] = (value, None)
+            alike = (
+                value.likeness(self._likeness) if isinstance(value, ScriptRule) else likeness(value)
+            )
+            self._likenesses[id(value)] = (value, alike)
         return self._likenesses[id(value)][1]
 
     def _keyed(self, assertions: Sequence[QualityAssertion], key: Any) -> list[QualityAssertion]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import inspect
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import Any
 
 from attrs import evolve
@@ -16,6 +16,7 @@ from incql.ir.errors import DeclarationError, ScriptError
 from incql.ir.limits import MAX_NESTING
 from incql.ir.printing import describe
 from incql.syntax.ledger import Block, contents
+from incql.syntax.recovery import mentions_in
 from incql.syntax.scope import Scope
 from incql.syntax.text import Node, Script
 
@@ -45,6 +46,23 @@ class ScriptRule:
                 fault = f"`{name}` calls itself, and {_NO_RECURSION}"
                 raise scope.script.error(call, fault, code="rule.recursion")
 
+    def likeness(self, of: Callable[[object], Hashable]) -> Hashable:
+        """Equal for rules that make the same checks at the same places. `of` gives a value's."""
+        script, names = self._scope.script, self._visible()
+        used = {name: names[name] for name in sorted(mentions_in(self._body)) if name in names}
+        # The ledger must see each use of a condition.
+        if any(isinstance(value, ColumnExpr) for value in contents(used)):
+            return None
+        parameters = self.__signature__.parameters.values()
+        defaults = [each.default for each in parameters if each.default is not each.empty]
+        parts = tuple(map(of, (*used.values(), *defaults)))
+        text = (script.location(self._body), script.written(self._body))
+        return None if None in parts else (text, *self.__signature__.parameters, (*used,), parts)
+
+    def _visible(self) -> dict[str, object]:
+        rules = {n: v for n, v in self._scope.names.items() if isinstance(v, ScriptRule)}
+        return {**rules, **self._names_above}
+
     def called_at(self, script: Script, call: Node) -> Callable[..., Block]:
         """The rule, whose errors say which call led to them."""
 
@@ -72,8 +90,7 @@ class ScriptRule:
             raise DeclarationError(fault, code="limit.nesting")
         given = self.__signature__.bind(*args, **kwargs)
         given.apply_defaults()
-        rules = {n: v for n, v in self._scope.names.items() if isinstance(v, ScriptRule)}
-        scope = evolve(self._scope, names=rules | self._names_above | given.arguments)
+        scope = evolve(self._scope, names=self._visible() | given.arguments)
         self._calls.append(self)
         try:
             block = self._evaluate(scope, self._body)

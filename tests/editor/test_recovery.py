@@ -30,7 +30,9 @@ sound = .total > low
 rule keyed(id) {
     unique(id)
     not_null(id)
+    later(id)
 }
+rule later(id, most=5) { between(id, low, most) }
 quality {
     FROM orders KEY .id
     keyed(.id)
@@ -124,7 +126,14 @@ def test_a_memory_changes_no_fault_and_no_check(tmp_path):
         return [f.text for f in analysis.faults], [(str(c), str(c.location)) for c in checks]
 
     changed = [
-        SUITE.replace(*pair) for pair in (("= 9", "= -1"), ("= 0", "= .x"), (".id }", ".total }"))
+        SUITE.replace(*pair)
+        for pair in (
+            ("= 9", "= -1"),
+            ("most=5", "most=-5"),
+            ("id, low", "id, 7"),
+            ("= 0", "= .x"),
+            (".id }", ".total }"),
+        )
     ]
     assert found(SUITE, memory)[0] == []
     assert all(found(text, LintMemory())[0] for text in changed)
