@@ -6,12 +6,11 @@ it out of the store while it uses it, so no two runs share one, in whatever thre
 
 from __future__ import annotations
 
-import pickle
 from collections.abc import Hashable, Sequence
 from datetime import datetime
 from typing import cast
 
-from attrs import astuple, evolve
+from attrs import asdict, evolve
 from attrs.filters import exclude
 
 from incql.checks import rules
@@ -114,12 +113,12 @@ def reused_plan(
     scan = Scan(source)
     if not (is_small and type(table.node) is Table and all(_is_plain(c, scan) for c in checks)):
         return None
-    # Equality passes over a part of a type, such as its zone or its categories. A pickle does not.
-    described = pickle.dumps(astuple(_unlabelled(table), recurse=False, filter=exclude("locate")))
-    if len(described) > _MOST_CHARACTERS:
+    # Equality passes over a part of a type, such as its zone or its categories.
+    every_field = repr(asdict(_unlabelled(table), filter=exclude("locate")))
+    if len(every_field) > _MOST_CHARACTERS:
         return None
     stated = tuple((check.assertion, structure(check.primary_key)) for check in checks)
-    key = (stated, described, structure(settings.key), settings.clock.timezone)
+    key = (stated, table.columns, every_field, structure(settings.key), settings.clock.timezone)
     kept = _KEPT.pop(key, None) or _KeptPlan(checks, table, settings)
     if kept.has_errors:
         return None  # An error may name the table.
