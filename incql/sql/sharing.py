@@ -17,6 +17,7 @@ from incql.ir.build import TRUE, call, is_null, may_raise, negated, when
 from incql.ir.expressions import (
     Call,
     Column,
+    Constants,
     Expr,
     Loop,
     OverElements,
@@ -244,7 +245,8 @@ class _Sharing:
         def short(node: Expr) -> Expr:
             new = node.with_operands(short)
             is_long = new.size >= _WORTH_A_NAME or self._repeats(new)
-            if uses[node] < 2 or not is_long or calls(node, Trait.AGGREGATE):
+            is_value = not (calls(node, Trait.AGGREGATE) or isinstance(node, Constants))
+            if uses[node] < 2 or not (is_long and is_value):
                 return new
             if not any(map(may_raise, walk(new))):
                 return column(new)

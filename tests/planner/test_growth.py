@@ -104,6 +104,14 @@ def test_a_long_list_serves_elements_and_keeps_its_id(monkeypatch):
     assert counts(short[2][0])["violation_count"] == "1"
 
 
+@pytest.mark.parametrize("optimize", [True, False])
+def test_one_long_list_serves_several_checks(optimize):
+    even, table = list(range(0, 1_100, 2)), pa.table({"a": [1, 2], "b": [3, 5]})
+    checks = [one_of(col("a") + 2, even), one_of(col("b") + 2, even)]
+    answers, _ = observed(table, checks, optimize=optimize)
+    assert [counts(each)["violation_count"] for each in answers] == ["1", "2"]
+
+
 def test_a_long_list_is_in_no_query():
     script = f"quality {{ one_of(.n, {list(range(0, 20_000, 2))}) }}"
     [answer], queries = observed(pa.table({"n": range(100)}), parse_quality(script))
