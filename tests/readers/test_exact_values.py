@@ -17,6 +17,13 @@ def test_a_collation_does_not_make_letters_of_two_cases_equal(session, tmp_path)
     assert ([v.row for v in known.violations], distinct.status) == ([1], "passed")
 
 
+def test_a_database_table_may_have_a_json_column(session, tmp_path):
+    with duckdb.connect(tmp_path / "t.duckdb") as db:
+        db.execute("CREATE TABLE t (j JSON); INSERT INTO t VALUES ('{}'), ('[]')")
+    [known] = session.observe_quality(tmp_path / "t.duckdb", [one_of("j", ["{}"])])
+    assert [v.observed for v in known.violations] == ["[]"]
+
+
 def test_files_whose_decimals_have_no_common_type_are_not_rounded(session, tmp_path):
     for name, value, scale in (("a", "-0.0001", 4), ("b", "1", 0)):
         column = pa.array([Decimal(value)], pa.decimal128(38, scale))

@@ -44,7 +44,8 @@ def without_collations(table: str, columns: Sequence[TableColumn]) -> str:
         for column in columns
         if column.type == TEXT and isinstance(column.value, Column)
     ]
-    replaced = ", ".join(f'{name} COLLATE "binary" AS {name}' for name in texts)
+    # JSON is text too, and takes no collation without the cast.
+    replaced = ", ".join(f'{name}::VARCHAR COLLATE "binary" AS {name}' for name in texts)
     return f"(SELECT * REPLACE ({replaced}) FROM {table})" if texts else table
 
 
