@@ -8,11 +8,7 @@ import sqlglot
 from sqlglot import exp
 
 from incql.ir.limits import ROOM_FOR_NESTING
-
-
-def _tree(text: str, dialect: str) -> Any:
-    with ROOM_FOR_NESTING:
-        return next(tree for tree in sqlglot.parse(text, read=dialect) if tree is not None)
+from incql.sql.statements import statements
 
 
 def _has_only(node: Any, *parts: str) -> bool:
@@ -21,7 +17,7 @@ def _has_only(node: Any, *parts: str) -> bool:
 
 def counted_rows(text: str, dialect: str) -> tuple[bool, str | None]:
     """Whether it is `SELECT count(*) FROM table`, and the condition of its `WHERE`."""
-    tree = _tree(text, dialect)
+    tree = statements(text, dialect)[0]
     if not isinstance(tree, exp.Select) or not _has_only(tree, "expressions", "from_", "where"):
         return False, None
     source, where = tree.args.get("from_"), tree.args.get("where")
@@ -40,7 +36,7 @@ def counted_rows(text: str, dialect: str) -> tuple[bool, str | None]:
 
 def first_value(text: str, dialect: str, name: str) -> str:
     """A query of one row and column: the first of the author's, or null if it has no row."""
-    tree = _tree(text, dialect)
+    tree = statements(text, dialect)[0]
     last = [t for t in sqlglot.tokenize(text, read=dialect) if t.text != ";"][-1]
     text = text[: last.end + 1]
     is_one_value = (

@@ -13,7 +13,6 @@ from typing import Any
 
 import sqlglot
 from sqlglot import exp
-from sqlglot.errors import ParseError, SqlglotError
 
 from incql.frame.column import ColumnExpr, call_function, col, combine, lit
 from incql.ir import patterns
@@ -24,6 +23,7 @@ from incql.ir.limits import MAX_NESTING, ROOM_FOR_NESTING
 from incql.ir.printing import shortened
 from incql.sql import parse_casts, parse_functions, parse_lists, parse_times, parse_windows
 from incql.sql.parse_functions import refusal
+from incql.sql.statements import SQLGLOT_ERRORS, place_of
 
 DIALECTS = ("duckdb", "spark", "postgres", "trino")
 _OPERATORS: dict[type[Any], str] = {
@@ -67,7 +67,7 @@ def expression_tree(text: str, dialect: str) -> Any:
         parser = sqlglot.Dialect.get_or_raise(dialect)
         # Parsed as an expression, so that a column may be named `comment` or `set`.
         trees = [t for t in parser.parse_into(exp.Condition, text) if t is not None]
-    except (SqlglotError, ValueError, IndexError) as error:
+    except SQLGLOT_ERRORS as error:
         raise _syntax_error(text, error) from None
     if len(trees) != 1:
         raise refusal("more than one expression" if trees else "an empty text")
@@ -84,11 +84,8 @@ def _syntax_error(text: str, error: Exception) -> PlanError:
     )
     if statement:
         return refusal(f"a statement ({statement[1].upper()})")
-    place = ""
-    if isinstance(error, ParseError) and error.errors and error.errors[0].get("highlight"):
-        place = f" near `{shortened(error.errors[0]['highlight'], 40)}`"
     return PlanError(
-        f"`{shortened(text)}` is not one SQL expression: it cannot be read{place}",
+        f"`{shortened(text)}` is not one SQL expression: it cannot be read{place_of(error)}",
         code="sql.invalid",
     )
 
@@ -98,6 +95,8 @@ class _Translator:
         self._dialect = dialect
 
     def value(self, node: Any) -> ColumnExpr:
+        if node is None:
+            raise refusal("a function that lacks an argument")
         kind = type(node)
         if kind in _RULES:
             return _RULES[kind](self, node)
@@ -198,6 +197,8 @@ class _Translator:
         return parse_times.span(f"{count.value} {unit.name if unit else ''}")
 
     def ordered(self, node: Any) -> ColumnExpr:
+        if node.expression is None:
+            raise refusal("WITHIN GROUP without ORDER BY")
         [key, *others], aggregate = node.expression.expressions, node.this
         if others or key.args.get("desc") or type(aggregate) not in (exp.Mode, exp.PercentileCont):
             raise refusal(f"`{shortened(node.sql(self._dialect), 60)}`")

@@ -226,9 +226,8 @@ def _meaning(node: Any, name: str, dialect: str) -> tuple[Build, str]:
     if isinstance(node, exp.Anonymous) and name in _BY_NAME:
         return _BY_NAME[name], "expressions"
     if isinstance(node, exp.Concat):
-        return _concat_skipping_nulls if node.args.get("coalesce") else _own(
-            "concat"
-        ), "expressions"
+        skips_nulls = node.args.get("coalesce")
+        return (_concat_skipping_nulls if skips_nulls else _own("concat")), "expressions"
     if isinstance(node, exp.DayOfWeek):
         return partial(_weekday_from_sunday, int(dialect == "spark")), "this"
     if type(node) is exp.Quantile and dialect == "spark":  # DuckDB's does not interpolate.
@@ -248,8 +247,8 @@ def _meaning(node: Any, name: str, dialect: str) -> tuple[Build, str]:
 
 def _count(node: Any, value: Translate) -> ColumnExpr:
     counted = node.this
-    if node.expressions or (isinstance(counted, exp.Distinct) and len(counted.expressions) > 1):
-        raise refusal("COUNT of several values")
+    if node.expressions or (isinstance(counted, exp.Distinct) and len(counted.expressions) != 1):
+        raise refusal("COUNT of several values, or of none,")
     if isinstance(counted, exp.Distinct):
         return value(counted.expressions[0]).count_distinct()
     if counted is None or isinstance(counted, exp.Star | exp.Literal):

@@ -13,13 +13,12 @@ from typing import Any
 import sqlglot
 from attrs import frozen
 from sqlglot import exp
-from sqlglot.errors import ParseError, SqlglotError
 from sqlglot.tokenizer_core import Token, TokenType
 
 from incql.ir.errors import DeclarationError
-from incql.ir.limits import MAX_NESTING, ROOM_FOR_NESTING
 from incql.ir.names import did_you_mean
 from incql.ir.printing import shortened
+from incql.sql.statements import reading_query
 
 _WORD = re.compile(r"[^\W\d]\w*")
 _STARTS = (TokenType.SELECT, TokenType.WITH, TokenType.FROM, TokenType.L_PAREN)
@@ -90,18 +89,11 @@ class UserQuery:
     ) -> None:
         self._text, self._dialect = text, sqlglot.Dialect.get_or_raise(dialect)
         self._values = values
-        try:
-            with ROOM_FOR_NESTING:
-                self._tokens = self._one_statement(self._dialect.tokenize(text))
-                # With a stand-in for each value, so that every dialect reads the places alike.
-                plain = self.filled({name: ["0"] for name in values})
-                self._tree: Any = self._dialect.parse(plain)[0]
-        except RecursionError:
-            raise DeclarationError(
-                f"a query may nest {MAX_NESTING} levels deep at most", code="limit.nesting"
-            ) from None
-        except SqlglotError as error:
-            raise unreadable(error) from None
+        with reading_query():
+            self._tokens = self._one_statement(self._dialect.tokenize(text))
+            # With a stand-in for each value, so that every dialect reads the places alike.
+            plain = self.filled({name: ["0"] for name in values})
+            self._tree: Any = self._dialect.parse(plain)[0]
         self._refuse_effects()
         # The names that it reads of the database itself, in parts.
         self.database_tables: list[tuple[str, ...]] = []
@@ -221,13 +213,13 @@ class UserQuery:
         used = {name for _, name in self._placeholders()}
         unused = [f"the relation `{n}`" for n in relations if n.casefold() not in self.tables]
         unused += [f"`:{name}`" for name in self._values if name not in used]
-        for what in unused:
-            hint = (
-                "a text is a value; read a file with read(…)"
-                if what.strip("`:") in self.tables
-                else ""
+        if unused:
+            is_table = unused[0].strip("`:") in self.tables
+            raise DeclarationError(
+                f"the query never uses {unused[0]}",
+                code="input.unused",
+                hint="a text is a value; read a file with read(…)" if is_table else "",
             )
-            raise DeclarationError(f"the query never uses {what}", code="input.unused", hint=hint)
 
 
 def _function_name(call: Any) -> str:
@@ -267,11 +259,3 @@ def _unbound(name: str, relations: Collection[str]) -> DeclarationError:
         code="relation.unknown",
         hint=hint,
     )
-
-
-def unreadable(error: SqlglotError) -> DeclarationError:
-    place = ""
-    if isinstance(error, ParseError) and error.errors and error.errors[0].get("highlight"):
-        first = error.errors[0]
-        place = f" near `{shortened(first['highlight'], 40)}`, on its line {first['line']}"
-    return DeclarationError(f"the query of sql() cannot be read{place}", code="sql.invalid")

@@ -7,13 +7,13 @@ from functools import cache
 
 import sqlglot
 from sqlglot import exp
-from sqlglot.errors import ErrorLevel, SqlglotError
+from sqlglot.errors import ErrorLevel
 
 from incql.ir.errors import UnsupportedError
 from incql.ir.limits import ROOM_FOR_NESTING
 from incql.ir.printing import shortened
 from incql.sql.parse import expression_tree
-from incql.sql.queries import unreadable
+from incql.sql.statements import SQLGLOT_ERRORS, reading_query, statements
 
 _WHOLE = (exp.Column, exp.Literal, exp.Boolean, exp.Null, exp.Paren, exp.Cast, exp.AggFunc)
 # Keywords to sqlglot, since they name types, and plain names to the engines.
@@ -45,7 +45,7 @@ def string_text(value: str, dialect: str) -> str:
 def _written(tree: exp.Expr, dialect: str) -> str:
     try:
         return tree.sql(dialect, comments=False, unsupported_level=ErrorLevel.RAISE)
-    except SqlglotError as error:
+    except SQLGLOT_ERRORS as error:
         raise UnsupportedError(f"the SQL has no counterpart in {dialect}: {error}") from None
 
 
@@ -61,11 +61,5 @@ def rewritten_expression(text: str, dialect: str, into: str) -> str:
 
 
 def rewritten_query(text: str, dialect: str, into: str) -> str:
-    try:
-        with ROOM_FOR_NESTING:
-            trees = sqlglot.parse(text, read=dialect)
-            return "; ".join(_written(tree, into) for tree in trees if tree is not None)
-    except SqlglotError as error:
-        raise unreadable(error) from None
-    except RecursionError:
-        raise UnsupportedError("the query nests too deep") from None
+    with reading_query():
+        return "; ".join(_written(tree, into) for tree in statements(text, dialect))

@@ -4,14 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from typing import Any
 
 import sqlglot
 from sqlglot import exp
-from sqlglot.errors import SqlglotError
 
-from incql.ir.errors import DeclarationError
-from incql.sql.queries import is_defined_above, unreadable
+from incql.sql.queries import is_defined_above
+from incql.sql.statements import statements
 
 
 def _spelled(name: str, dialect: str) -> str:
@@ -27,18 +25,14 @@ def with_plain_tables(
 
     `relation_of` tells the relation from the parts of a table's name.
     """
-    try:
-        trees: list[Any] = [tree for tree in sqlglot.parse(text, read=dialect) if tree is not None]
-    except SqlglotError as error:
-        raise unreadable(error) from None
-    except RecursionError:
-        raise DeclarationError("the query nests too deep", code="limit.nesting") from None
+    trees = statements(text, dialect)
     defined = {each.alias.lower() for tree in trees for each in tree.find_all(exp.CTE)}
     tables = [
         table
         for tree in trees
         for table in tree.find_all(exp.Table)
         if isinstance(table.this, exp.Identifier)
+        and isinstance(table.parts[0], exp.Identifier)
         and (table.db or not is_defined_above(table, table.name.casefold()))
     ]
     bound: dict[str, str] = {}

@@ -8,6 +8,7 @@ import pytest
 
 import incql
 from incql import DeclarationError, col, functions, no_rows
+from incql.sql.queries import UserQuery
 from tests.engines.conftest import OTHER_ENGINES
 
 ORDERS = pa.table(
@@ -106,6 +107,11 @@ def test_it_is_refused_before_anything_runs(engine, text):
     with engine.session() as session, pytest.raises(DeclarationError) as refusal:
         session.sql(text)
     assert refusal.value.code in ("sql.refused", "sql.invalid")
+
+
+def test_a_call_that_the_parser_cannot_build():
+    with pytest.raises(DeclarationError, match="cannot be read"):
+        UserQuery("select date_trunc()", "spark", [], [], is_closed=True)
 
 
 def test_spark_reads_no_path(spark_host):

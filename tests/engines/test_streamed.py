@@ -212,6 +212,13 @@ def test_a_filter_step_goes_to_the_server(streamed):
     assert (found.passed, moved(found)) == (True, 24)
 
 
+def test_a_filter_from_the_first_day_to_the_last(sqlite_host):
+    name = sqlite_host.create("at datetime", "VALUES ('2026-01-01 08:00:00')")
+    ever = (col("at") >= datetime(1, 1, 1)) & (col("at") < datetime(9999, 12, 31))
+    with sqlite_host.session(timezone="Europe/Berlin") as session:
+        assert session.observe_quality(session.table(name).filter(ever), [row_count(1, 1)]).passed
+
+
 def test_a_scope_does_not_narrow_the_relation_that_is_referred_to(sqlite_host):
     name = sqlite_host.create("id int, parent int", "VALUES (1, NULL), (2, 1)")
     with sqlite_host.session() as session:

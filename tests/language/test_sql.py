@@ -5,6 +5,9 @@ import pytest
 
 import incql
 from incql import DeclarationError, no_rows
+from incql.ir.errors import PlanError
+from incql.sql.column_lists import column_types
+from incql.sql.parse import expression_from_sql
 
 TABLE = pa.table({"id": [1, 2, 3], "n": [5, 4, 6]})
 SCRIPT = """\
@@ -145,3 +148,14 @@ def test_a_json_array_is_never_taken_for_its_text(session, tmp_path, condition, 
     [found] = session.observe_quality(query, [no_rows()])
     assert found.status == status
     assert ("json_array_length" in str(found.diagnostics)) == (status == "errored")
+
+
+@pytest.mark.parametrize("text", ["datediff(a)", "count(distinct)", "mode() within group ()"])
+def test_a_call_that_lacks_a_part(text):
+    with pytest.raises(PlanError, match="cannot be used in a SQL expression"):
+        expression_from_sql(text, "spark")
+
+
+def test_a_list_of_columns_is_read_to_its_end():
+    with pytest.raises(DeclarationError, match="no list of columns"):
+        column_types("a int>, b int", "spark")

@@ -137,3 +137,11 @@ def test_one_odd_line_sends_json_to_the_parser(saved, monkeypatch, odd):
     monkeypatch.setattr(uniform_json, "LARGE_LINES_BYTES", 0)
     monkeypatch.setattr("incql.readers.json.uniform._SAMPLE_BYTES", 20)
     assert answers(path, checks)[0] == parsed
+
+
+@pytest.mark.parametrize("first", ['{ "n" : 1 }', "{}", '""'])
+def test_a_first_line_with_no_plain_key_sends_json_to_the_parser(saved, monkeypatch, first):
+    path = saved(f'{first}\n{{"n":-1}}\n', "t.jsonl")
+    parsed = answers(path, [".n > 0"])[0]
+    monkeypatch.setattr(uniform_json, "LARGE_LINES_BYTES", 0)
+    assert answers(path, [".n > 0"])[0] == parsed

@@ -51,3 +51,10 @@ def test_one_old_file_among_others(tmp_path):
     found = observed(tmp_path, "not_null(.status)").violations
     places = [(Path(each.file).name, each.row) for each in found]
     assert places == [("a.parquet", 1), ("a.parquet", 3), ("b.parquet", 0)]
+
+
+@pytest.mark.parametrize("noted", ["{cut sho", "[1]", '{"columns": [1]}'])
+def test_malformed_pandas_metadata(tmp_path, noted):
+    table = pa.table({"s": ["b", "a"]}).replace_schema_metadata({"pandas": noted})
+    pq.write_table(table, tmp_path / "t.parquet")
+    assert [each.row for each in observed(tmp_path, '.s > "a"').violations] == [1]

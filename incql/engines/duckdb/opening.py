@@ -16,7 +16,7 @@ from attrs import evolve
 from incql.engines.duckdb.connection import Connection
 from incql.engines.duckdb.parquet import describe_parquet
 from incql.engines.protocol import ReadContext
-from incql.ir.diagnostics import ExecutionDiagnostic, Severity
+from incql.ir.diagnostics import ExecutionDiagnostic, warning
 from incql.ir.errors import SourceError
 from incql.ir.file_sets import KnownFile, Memory
 from incql.ir.locations import STANDARD_INPUT, Location
@@ -222,7 +222,7 @@ def describe_source(connection: Connection, source: Source, context: ReadContext
     return describe(labels, source)
 
 
-def _with_notes(table: LoadedTable, notes: list[ExecutionDiagnostic]) -> LoadedTable:
+def _with_notes(table: LoadedTable, notes: Sequence[ExecutionDiagnostic]) -> LoadedTable:
     if table.bad_lines is not None:
         # Every result that rests on the table says so, not only the observation that lists them.
         bad_lines, _ = table.bad_lines
@@ -231,5 +231,5 @@ def _with_notes(table: LoadedTable, notes: list[ExecutionDiagnostic]) -> LoadedT
             f"{bad_lines.count:,} of the lines cannot be read as rows, and are left out; "
             f"the first is {first.file}:{first.line}"
         )
-        notes.append(ExecutionDiagnostic(Severity.Warning, "source.bad_lines", said))
+        notes = [*notes, warning("source.bad_lines", said)]
     return evolve(table, diagnostics=(*notes, *table.diagnostics))

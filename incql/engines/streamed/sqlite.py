@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from datetime import UTC, datetime, time, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 from pathlib import Path
 from typing import Any
 
@@ -36,6 +36,14 @@ def _type_of(declared: str) -> DataType | None:
     if found == UNSIZED and (size := re.search(r"\(\s*(\d+)\s*(?:,\s*(\d+)\s*)?\)", declared)):
         return decimal_of(int(size[1]), int(size[2] or 0))
     return found
+
+
+def _day_after(moment: datetime, days: int) -> date | None:
+    """None beyond the calendar, where a range has no end."""
+    try:
+        return moment.date() + timedelta(days)
+    except OverflowError:
+        return None
 
 
 class Sqlite(Server):
@@ -88,10 +96,10 @@ class Sqlite(Server):
         low, high = test.low, test.high
         if column.type is not None and column.type.kind is Kind.TIMESTAMP:
             # A cell that ends in Z may be of another day in the run's zone.
-            slack = timedelta(days=timezone != "UTC")
+            slack = int(timezone != "UTC")
             if isinstance(high, datetime):
-                high = (high + slack + timedelta(days=high.time() != time())).date()
-            low = (low - slack).date() if isinstance(low, datetime) else low
+                high = _day_after(high, slack + (high.time() != time()))
+            low = _day_after(low, -slack) if isinstance(low, datetime) else low
         ends: Any = (
             end if end is None or isinstance(end, int) else str(end) for end in (low, high)
         )

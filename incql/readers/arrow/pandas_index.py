@@ -1,4 +1,4 @@
-"""The index that pandas saves with a frame: no data if it has no name, and else a column."""
+"""What pandas notes in a file. Its index is no data if it has no name, and else a column."""
 
 from __future__ import annotations
 
@@ -8,6 +8,8 @@ import re
 from attrs import frozen
 
 _UNNAMED = re.compile(r"__index_level_[0-9]+__")
+# Any program can write the metadata, so it may have any shape.
+_MALFORMED = (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError)
 
 
 @frozen
@@ -45,5 +47,14 @@ def pandas_index(metadata: str | bytes | None, rows: int) -> PandasIndex:
             if len(range(each["start"], each["stop"], each["step"])) == rows
         )
         return PandasIndex(frozenset(stored) - named, next(ranges, None))
-    except (ValueError, LookupError, TypeError, OverflowError, RecursionError):
+    except _MALFORMED:
         return PandasIndex()
+
+
+def ordered_categories(metadata: bytes | None) -> set[str]:
+    """The columns that a file's `pandas` metadata calls ordered categories."""
+    try:
+        columns = json.loads(metadata or "")["columns"]
+        return {c.get("field_name") for c in columns if (c.get("metadata") or {}).get("ordered")}
+    except _MALFORMED:
+        return set()

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import json
 import re
-from itertools import islice
 
 from attrs import frozen
 
@@ -72,10 +71,11 @@ def uniform_lines(file: LocalFile) -> UniformLines | None:
     except (ValueError, LookupError, TypeError, RecursionError):
         return None
     start, *pieces = lines[0].split(KEY_END)
-    keys = [start, *(piece[piece.rfind('"') :] for piece in islice(pieces, len(pieces) - 1))]
-    has_plain_keys = all(key and not set(key) & set('"\\:') for key in forms)
-    if not has_plain_keys or len(pieces) != len(forms) or not 0 < len(forms) <= _MOST_KEYS:
+    if len(pieces) != len(forms) or not 0 < len(forms) <= _MOST_KEYS:
         return None
+    if not all(key and not set(key) & set('"\\:') for key in forms):
+        return None
+    keys = [start, *(piece[piece.rfind('"') :] for piece in pieces[:-1])]
     comma = ", " if f", {keys[-1]}{KEY_END}" in lines[0] else ","
     afters = [*(comma + key for key in keys[1:]), "}"]
     space = " " * pieces[0].startswith(" ")

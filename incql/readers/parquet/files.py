@@ -14,7 +14,7 @@ from attrs import evolve
 from incql.ir.diagnostics import ExecutionDiagnostic, SemanticTarget, warning
 from incql.ir.errors import SourceError
 from incql.ir.types import MAX_PRECISION, DataType, Kind
-from incql.readers.arrow.pandas_index import PandasIndex, pandas_index
+from incql.readers.arrow.pandas_index import PandasIndex, ordered_categories, pandas_index
 from incql.readers.arrow.types import declared, is_ordered, is_wide_decimal, narrowed
 from incql.readers.formats import LocalFile, reading
 from incql.readers.schemas import with_both_orders
@@ -91,8 +91,7 @@ def declared_types(
     for file in files if columns else ():
         with _opened(file) as opened:
             schema = opened.schema_arrow
-        noted = (schema.pandas_metadata or {}).get("columns", ())
-        ordered = {c.get("field_name") for c in noted if (c.get("metadata") or {}).get("ordered")}
+        ordered = ordered_categories((schema.metadata or {}).get(b"pandas"))
         for field in (field for field in schema if field.name in columns):
             name, of, arrow = field.name, columns[field.name], field.type
             if name in ordered and of.is_number:
