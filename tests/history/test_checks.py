@@ -55,6 +55,20 @@ def test_a_rerun_replaces_its_period_and_is_compared_with_the_one_before(nightly
     assert statuses(nightly(-1, rows(1), KEEPS_UP)) == ["skipped"]
 
 
+def test_a_tie_that_could_decide_is_an_error_beside_last_run_too(nightly):
+    check = ".x >= previous(.x, order_by=.t) WHERE last_run(row_count()) > 0"
+    nightly(0, {"t": [1, 1], "x": [1, 9]}, check)
+    [tied] = nightly(1, {"t": [1, 1], "x": [1, 9]}, check)
+    assert (tied.status, tied.diagnostics[-1].code) == ("errored", "window.tie")
+
+
+@pytest.mark.parametrize("earlier", [1e30, float("inf")])
+def test_a_span_of_whole_numbers_may_have_been_of_floats(nightly, earlier):
+    check = 'sum(.x) < last_run(sum(.x), "max of 7")'
+    nightly(0, {"x": [earlier]}, check)
+    assert nightly(1, {"x": [1]}, check).passed
+
+
 def test_a_span_reads_several_periods_or_one_day(nightly):
     for at, size in {0: 90, 1: 10, 2: 40, 4: 30}.items():
         nightly(at, rows(size, total=0.5), f"{KEEPS_UP}\nsum(.total) > 0")

@@ -41,7 +41,9 @@ def no_anomaly(
 
 
 def _changes(given: object) -> tuple[str, ...]:
-    return tuple(sorted(set(map(choice(*USUAL_CHANGES, "moved"), value_list(given)))))
+    if not (listed := value_list(given)):
+        raise DeclarationError("names no change, so it could never fail")
+    return tuple(sorted(set(map(choice(*USUAL_CHANGES, "moved"), listed))))
 
 
 @check

@@ -27,6 +27,7 @@ from incql.ir.spans import RunSpan, span_of
 from incql.ir.types import NULL_TYPE, DataType, Kind, Scalar, widest
 from incql.plan.bind.aggregates import AggregateBinder
 from incql.plan.bind.bound import Bound, constant, null_of
+from incql.plan.bind.relations import Guard
 from incql.plan.breakdown import Breakdown
 from incql.plan.history.detector import Nature
 from incql.plan.history.figures import Figures, refuse_remembering
@@ -84,10 +85,12 @@ def _over(
     last = [text for _, text in texts[-span.size :] if literals.parse_number(text) is not None]
     if not last:
         return None
-    if of.kind is Kind.FLOAT:
+    # An earlier run may have had floats, with an exponent or no finite value.
+    numbers = list(map(Decimal, last))
+    if of.kind is Kind.FLOAT or not all(each.is_finite() for each in numbers):
         return repr(_SUMMARIES[span.summary](list(map(float, last))))
-    exact = _SUMMARIES[span.summary](list(map(Decimal, last)))
-    return f"{exact:.{min(-exact.as_tuple().exponent, of.scale + _MEAN_PLACES)}f}"
+    exact = _SUMMARIES[span.summary](numbers)
+    return f"{exact:.{min(max(-exact.as_tuple().exponent, 0), of.scale + _MEAN_PLACES)}f}"
 
 
 class LastRunCheck(LoweredCheck):
@@ -125,6 +128,7 @@ class LastRunCheck(LoweredCheck):
                 assertion = assertion.where(ColumnExpr(each).is_not_null())
         self._inner = lower(rule, [evolve(planning, assertion=assertion, binder=binder)])
         self.other = self._inner.other
+        self.question = self._inner.question if self._known else None
         self._inner_measures = self._inner.measures() if self._known else {}
         self._condition = rule.condition.node if isinstance(rule, AggregateRule) else None
 
@@ -234,6 +238,9 @@ class LastRunCheck(LoweredCheck):
             violations=[*gone, *verdict.violations],
             address_count=verdict.address_count + len(gone),
         )
+
+    def guards(self, values: Values | None = None) -> tuple[Guard, ...]:
+        return self._inner.guards(values) if self._known else super().guards(values)
 
     def listings(self, values: Values, limit: int) -> list[Listing]:
         return self._inner.listings(self._of_inner(values), limit)
