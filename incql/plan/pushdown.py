@@ -27,6 +27,7 @@ from incql.ir.expressions import (
     walk,
 )
 from incql.ir.functions import FUNCTIONS, MIRRORED, Trait
+from incql.ir.lists import is_long
 from incql.ir.tables import TableColumn
 from incql.ir.types import DataType, Kind, Scalar
 from incql.plan.bind.bound import of_column
@@ -34,7 +35,6 @@ from incql.plan.bind.expressions import Columns, ExpressionBinder
 from incql.plan.bind.times import Clock
 
 Point = TypeVar("Point", int, datetime)
-_MOST_MEMBERS = 500
 _SECOND, _DAY = timedelta(seconds=1), timedelta(days=1)
 # No zone is further from UTC.
 _FARTHEST_ZONE = timedelta(hours=16)
@@ -83,7 +83,7 @@ def reads_rows_apart(*values: Expr, may_aggregate: bool = False) -> bool:
     """Whether no row's value depends on other rows, as that of a window does."""
     banned = Trait.WINDOW if may_aggregate else Trait.WINDOW | Trait.AGGREGATE
     return all(
-        isinstance(node, Column | Literal)
+        isinstance(node, Column | Literal | Constants)
         or (isinstance(node, Call) and not FUNCTIONS[node.function].traits & banned)
         for node in walk(*values)
     )
@@ -142,7 +142,7 @@ class _Translator:
                 return Junction(False, known) if len(known) == len(terms) else None
             case Call("in", (_, Constants())):
                 return None
-            case Call("in", (subject, *members)) if len(members) <= _MOST_MEMBERS:
+            case Call("in", (subject, *members)) if not is_long(members):
                 found = self.test(Call("or", tuple(Call("eq", (subject, m)) for m in members)))
                 return _merged(found) if isinstance(found, Junction) else None
             case Call(test, (left, right)) if test in MIRRORED and test != "ne":

@@ -32,6 +32,7 @@ if TYPE_CHECKING:
 _SCOPED = (
     rules.RowRule,
     rules.AggregateRule,
+    rules.CoverageRule,
     rules.KeyRule,
     rules.DependencyRule,
     rules.LookupRule,

@@ -13,8 +13,10 @@ from incql import (
     Session,
     between,
     col,
+    covers,
     no_rows,
     not_null,
+    one_of,
     parse_quality,
     references,
     row_count,
@@ -217,6 +219,15 @@ def test_a_filter_from_the_first_day_to_the_last(sqlite_host):
     ever = (col("at") >= datetime(1, 1, 1)) & (col("at") < datetime(9999, 12, 31))
     with sqlite_host.session(timezone="Europe/Berlin") as session:
         assert session.observe_quality(session.table(name).filter(ever), [row_count(1, 1)]).passed
+
+
+def test_a_long_list_keeps_no_scope_from_the_server(sqlite_host):
+    name = sqlite_host.create("id int, n int", "VALUES (1, 1), (2, 2), (3, 3)")
+    scope = (col("id") == 2) & col("n").is_in(range(600))
+    checks = [kind("n", range(600)).where(scope) for kind in (one_of, covers)]
+    with sqlite_host.session() as session:
+        listed, covered = found = session.observe_quality(session.table(name), checks)
+    assert (listed.metric("checked_count"), covered.metric("observed"), moved(found)) == (1, 1, 1)
 
 
 def test_a_scope_does_not_narrow_the_relation_that_is_referred_to(sqlite_host):
