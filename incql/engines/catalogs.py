@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import TypeVar
 
@@ -25,6 +26,11 @@ ROW_SECURITY = warning(
 def unreadable_column(name: str, of: DataType, why: str, code: str) -> TableColumn:
     """Its value is a column that no table has, so that no query can take it for null."""
     return TableColumn(name, of, Column(UNREADABLE + name, of), doubt=why, doubt_code=code)
+
+
+def refuse_repeated_names(label: str, names: Sequence[str], hint: str | None = None) -> None:
+    if repeated := [name for name, times in Counter(names).items() if times > 1]:
+        raise SourceError(f"{label} has two columns named `{repeated[0]}`", hint=hint)
 
 
 def find_table(parts: Sequence[str], listed: Iterable[Listed]) -> Listed | None:

@@ -3,22 +3,18 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from typing import TYPE_CHECKING, Any
 
+from incql.engines.failures import one_line, query_failed
 from incql.engines.protocol import Database, Engine, Output, Rows
 from incql.ir.errors import EngineError
-from incql.ir.printing import shortened
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
 _BATCH_ROWS = 20_000
-
-
-def one_line(text: object) -> str:
-    return shortened(" ".join(str(text).split()), 400)
 
 
 class Connected(Database):
@@ -53,7 +49,7 @@ class Connected(Database):
         return one_line(error)
 
     def failure(self, error: Exception) -> EngineError:
-        return EngineError(f"{self.title} could not run the query", detail=self.reason(error))
+        return query_failed(self.title, self.reason(error))
 
     @contextmanager
     def run_scope(self) -> Iterator[None]:
@@ -161,6 +157,12 @@ class DbApiEngine(Connected, Engine):
             closing(self.batches(sql)) as batches,
         ):
             local.write(f"SELECT * FROM {local.receive(batches)}", output)
+
+
+def lent_column(texts: Iterable[pa.RecordBatch]) -> tuple[str, list[str]]:
+    """The name and the values of the one column that `lend` is given."""
+    given = list(texts)
+    return given[0].schema.names[0], [v for batch in given for v in batch.column(0).to_pylist()]
 
 
 def _flat(cell: Any) -> Iterator[Any]:

@@ -11,21 +11,21 @@ from typing import TYPE_CHECKING, Any
 import duckdb
 
 from incql.engines.catalogs import find_table, no_such_table
-from incql.engines.dbapi import DbApiEngine, one_line
+from incql.engines.dbapi import DbApiEngine, lent_column
 from incql.engines.duckdb.connection import MOST_LEVELS, translated_errors
 from incql.engines.duckdb.databases import without_collations
 from incql.engines.duckdb.engine import DuckDBEngine, batches_of
 from incql.engines.duckdb.native import DatabaseTable, columns_of
 from incql.engines.duckdb.queries import describe_query, from_item_of, rehearsed_names
+from incql.engines.failures import one_line
 from incql.engines.protocol import ReadContext, Rows
 from incql.ir.catalog import CatalogTable
 from incql.ir.errors import EngineError
 from incql.ir.sources import Source
 from incql.ir.tables import Description, LoadedTable
 from incql.outputs.tables import append_to_duckdb, not_appended
-from incql.sql import nodes
 from incql.sql.dialect import DUCKDB
-from incql.sql.render import to_sql
+from incql.sql.render import dotted_name, quoted_name, quoted_text
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -45,14 +45,6 @@ _SETTINGS = {
     "max_expression_depth": str(MOST_LEVELS),
     "python_enable_replacements": "false",
 }
-
-
-def _quoted(name: str) -> str:
-    return to_sql(nodes.identifier(name), DUCKDB)
-
-
-def _text(text: str) -> str:
-    return to_sql(nodes.string(text), DUCKDB)
 
 
 class _Catalog:
@@ -99,11 +91,12 @@ class _Catalog:
 
     def describe(self, source: CatalogTable, relation_of: Callable[[str], Any]) -> Description:
         found = self._find(source)
-        from_item = ".".join(map(_quoted, found))
+        from_item = dotted_name(found, DUCKDB)
+        parts = ", ".join(quoted_text(part, DUCKDB) for part in found)
         keys = self._fetch(
             "SELECT constraint_column_names FROM duckdb_constraints() "
             "WHERE constraint_type = 'PRIMARY KEY' AND "
-            f"[database_name, schema_name, table_name] = [{', '.join(map(_text, found))}]"
+            f"[database_name, schema_name, table_name] = [{parts}]"
         )
         columns = columns_of(relation_of(f"SELECT * FROM {from_item}"))
         node = DatabaseTable(without_collations(from_item, columns), source.label)
@@ -142,11 +135,12 @@ class DuckDBFileEngine(DuckDBEngine):
     def attach(self) -> str:
         """The database's name in this run."""
         if not self._is_attached:
-            name, connection = _quoted(self._alias), self.connection
+            name, connection = quoted_name(self._alias, DUCKDB), self.connection
             if not os.path.isfile(self._path):
                 raise EngineError(f"{self.title} does not exist", code="engine.connection")
             try:
-                self.fetch(f"ATTACH {_text(self._path)} AS {name} (TYPE duckdb, READ_ONLY)")
+                path = quoted_text(self._path, DUCKDB)
+                self.fetch(f"ATTACH {path} AS {name} (TYPE duckdb, READ_ONLY)")
             except EngineError as error:
                 raise EngineError(
                     f"{self.title} cannot be opened: it is damaged, is open for writing, or is "
@@ -185,7 +179,7 @@ class DuckDBFileEngine(DuckDBEngine):
 
     @contextmanager
     def _as_default(self) -> Iterator[None]:
-        self.fetch(f"USE {_quoted(self.attach())}")
+        self.fetch(f"USE {quoted_name(self.attach(), DUCKDB)}")
         try:
             yield
         finally:
@@ -212,7 +206,7 @@ class DuckDBConnectionEngine(DbApiEngine):
         found = dict(connection.execute("SELECT name, value FROM duckdb_settings()").fetchall())
         for name, value in _SETTINGS.items():
             if found.get(name, value) != value:
-                connection.execute(f"SET {name} = {_text(value)}")
+                connection.execute(f"SET {name} = {quoted_text(value, DUCKDB)}")
                 self._changed[name] = found[name]
         first, second = (connection.execute("SELECT txid_current()").fetchall() for _ in "12")
         if first != second:
@@ -225,17 +219,17 @@ class DuckDBConnectionEngine(DbApiEngine):
             self._owns_transaction = False
             connection.execute("ROLLBACK")
         for name, value in changed.items():
-            connection.execute(f"SET {name} = {_text(value)}")
+            connection.execute(f"SET {name} = {quoted_text(value, DUCKDB)}")
         while self._lent:
             connection.execute(f"RESET VARIABLE {self._lent.pop()}")
 
     def lend(self, texts: Iterable[pa.RecordBatch]) -> str:
         """A read-only transaction can make no table, but it can set a variable."""
-        given, name = list(texts), f"incql_lent_{len(self._lent)}"
-        values = [value for batch in given for value in batch.column(0).to_pylist()]
+        column, values = lent_column(texts)
+        name = f"incql_lent_{len(self._lent)}"
         self.fetch(f"SET VARIABLE {name} = CAST(? AS VARCHAR[])", values)
         self._lent.append(name)
-        return f"(SELECT unnest(getvariable('{name}')) AS {given[0].schema.names[0]})"
+        return f"(SELECT unnest(getvariable('{name}')) AS {column})"
 
     def cancel(self, connection: Any) -> None:
         connection.interrupt()

@@ -82,9 +82,9 @@ def _duckdb_connection(connection: Any) -> EngineChoice:
 def _postgres(url: str) -> EngineChoice:
     import_extra("psycopg", "postgres", "PostgreSQL")
     from incql.engines.postgres.engine import PostgresEngine
-    from incql.engines.postgres.server import Server
+    from incql.engines.postgres.server import PostgresServer
 
-    server = Server(_SCHEME.sub("postgresql://", url, count=1))
+    server = PostgresServer(_SCHEME.sub("postgresql://", url, count=1))
     return EngineChoice(
         str(server), partial(PostgresEngine, server), "postgres", server.append, is_in_ids=True
     )
@@ -92,10 +92,10 @@ def _postgres(url: str) -> EngineChoice:
 
 def _trino(url: str) -> EngineChoice:
     import_extra("trino", "trino", "Trino")
-    from incql.engines.trino.client import Server
+    from incql.engines.trino.client import TrinoServer
     from incql.engines.trino.engine import TrinoEngine
 
-    server = Server(url)
+    server = TrinoServer(url)
     return EngineChoice(server.title, partial(TrinoEngine, server), "trino")
 
 

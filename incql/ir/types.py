@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from enum import StrEnum
@@ -154,6 +154,7 @@ TIMESTAMP = DataType(Kind.TIMESTAMP)
 INSTANT = DataType(Kind.INSTANT)
 TIME = DataType(Kind.TIME)
 DURATION = DataType(Kind.DURATION)
+BLOB = DataType(Kind.OTHER, native="blob")
 # Its value is their number. It has no fixed length, and so can only be added to a date or time.
 MONTHS = DataType(Kind.OTHER, native="span of months")
 JSON = DataType(Kind.TEXT, holds_json=True)
@@ -210,6 +211,13 @@ def ordered_as(of: DataType, *orders: Sequence[Any]) -> DataType:
         if order == LOST_ORDER or not all(level in rest for level in order):
             return evolve(of, levels=LOST_ORDER)
     return of if list(levels) == sorted(levels) else evolve(of, levels=tuple(levels))
+
+
+def common_decimal(exact: Collection[DataType]) -> DataType | None:
+    """The decimal that holds the values of all these exact types. None where no one does."""
+    scale = max(of.scale for of in exact)
+    digits = scale + max(of.precision - of.scale for of in exact)
+    return decimal(digits, scale) if digits <= MAX_PRECISION else None
 
 
 def of_sum(of: DataType) -> DataType:

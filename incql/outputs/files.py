@@ -15,6 +15,7 @@ from incql.ir.errors import DeclarationError, SourceError
 from incql.ir.sources import FileSource
 from incql.readers.files import data_files
 from incql.readers.formats import data_suffix, named_format
+from incql.readers.scratch import remove_path
 
 PathLike = str | os.PathLike[str]
 
@@ -39,9 +40,7 @@ def _is_read(output: str, source: str) -> bool:
         names, name = [path.name for path in Path(source).rglob("[!._]*")], Path(output).name
         kinds = set(map(data_suffix, names)) - {""}
         return data_suffix(name) in kinds or _is_read_beside(name, names, source)
-    return _is_same(output, source) or (
-        not os.path.exists(source) and fnmatch.fnmatch(output, source)
-    )
+    return not os.path.exists(source) and fnmatch.fnmatch(output, source)
 
 
 def refuse_overlap(outputs: Sequence[PathLike], inputs: Sequence[PathLike]) -> None:
@@ -83,14 +82,6 @@ def refuse_irreplaceable(files: Sequence[PathLike]) -> None:
         raise SourceError(f"{path} {fault}", code="output.unwritable")
 
 
-def _remove(path: Path) -> None:
-    if os.path.isdir(path):
-        shutil.rmtree(path, ignore_errors=True)
-    else:
-        with suppress(OSError):
-            path.unlink()
-
-
 def _unwritable(paths: Sequence[PathLike], error: OSError) -> SourceError:
     cause = os.strerror(error.errno) if error.errno else str(error)
     names = ", ".join(map(str, paths))
@@ -105,7 +96,7 @@ def scratch_beside(path: PathLike) -> Iterator[Path]:
     try:
         yield scratch
     finally:
-        _remove(scratch)
+        remove_path(scratch)
 
 
 def _flush(draft: Path) -> None:
@@ -124,7 +115,7 @@ def _swap_in(draft: Path, target: Path, old: Path, undo: ExitStack) -> None:
         draft.replace(target)
     else:
         draft.replace(target)  # It fails on a folder that is not empty.
-        undo.callback(_remove, target)
+        undo.callback(remove_path, target)
 
 
 @contextmanager
@@ -160,7 +151,7 @@ def write_text(path: PathLike, text: str) -> None:
 
 
 def refuse_existing(paths: Iterable[str]) -> None:
-    for path in filter(os.path.lexists, paths):
+    if path := next(filter(os.path.lexists, paths), None):
         raise SourceError(f"{path} exists already, so nothing was written", code="output.exists")
 
 

@@ -6,9 +6,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from incql.ir.errors import SourceError
-from incql.sql import nodes
 from incql.sql.dialect import DUCKDB
-from incql.sql.render import to_sql
+from incql.sql.render import dotted_name
 
 
 def not_appended(parts: Sequence[str], reason: str) -> SourceError:
@@ -42,7 +41,7 @@ def append_to_duckdb(connection: Any, parts: Sequence[str], rows: Any) -> None:
     """It uses a cursor, whose transaction is its own."""
     import duckdb
 
-    table = ".".join(to_sql(nodes.identifier(part), DUCKDB) for part in parts)
+    table = dotted_name(parts, DUCKDB)
     try:
         with connection.cursor() as cursor:
             cursor.register("incql_columns", rows.schema.empty_table())

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path, PurePath
 from urllib.parse import unquote
 
-from incql.ir.diagnostics import ExecutionDiagnostic, Severity, with_hint
+from incql.ir.diagnostics import ExecutionDiagnostic, warning, with_hint
 from incql.ir.errors import SourceError
 from incql.ir.locations import Location
 from incql.ir.names import did_you_mean, folded
@@ -68,7 +68,7 @@ def passed_over(names: Sequence[str], source: FileSource) -> list[ExecutionDiagn
     if not left:
         return []
     said = f"{source.label}: not read, as the name shows no data like the rest: {some_of(left)}"
-    return [ExecutionDiagnostic(Severity.Warning, "source.skipped_files", said)]
+    return [warning("source.skipped_files", said)]
 
 
 def data_files(names: Iterable[str], source: FileSource, *, mixed: bool = False) -> list[str]:
@@ -106,7 +106,7 @@ def names_in(folder: str) -> list[str]:
         # A link may lead to a folder a second time, or in a circle.
         is_new = (real := os.path.realpath(parent)) not in visited
         visited.add(real)
-        folders[:] = sorted(name for name in folders if is_new and not name.startswith(_HIDDEN))
+        folders[:] = sorted(name for name in folders if is_new and not is_hidden(name))
         below = os.path.relpath(parent, folder)
         names += (os.path.normpath(os.path.join(below, name)) for name in listed if is_new)
     return names

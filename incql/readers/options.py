@@ -17,7 +17,7 @@ from incql.ir.errors import DeclarationError
 from incql.ir.sources import FileSource
 from incql.ir.types import TYPE_NAMES
 from incql.readers.ranges import CellRange
-from incql.readers.types.numbers import GROUP_MARKS
+from incql.readers.types.numbers import GROUP_MARKS, SPACES
 
 _Value = TypeVar("_Value")
 # One value for all columns, or one for each column that is named.
@@ -62,7 +62,7 @@ def _delimiter(value: object) -> str:
 def _thousands(value: object) -> str:
     if value not in ("", *GROUP_MARKS):
         raise DeclarationError('must be a comma, a point, an apostrophe, a space, or "" for none')
-    return " \u00a0\u202f\u2009" if value == " " else str(value)
+    return SPACES if value == " " else str(value)
 
 
 def _snapshot(value: object) -> int | str:

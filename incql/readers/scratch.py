@@ -1,15 +1,27 @@
-"""What to say when there is no room for temporary files."""
+"""Temporary files: removing them, and what to say when there is no room for them."""
 
 from __future__ import annotations
 
 import errno
+import os
+import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from pathlib import Path
 
 from incql.ir.errors import SourceError
 
 NO_SPACE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _HINT = "set TMPDIR to a folder that has room"
+
+
+def remove_path(path: Path) -> None:
+    """A file or a folder, as far as that is possible."""
+    if os.path.isdir(path):
+        shutil.rmtree(path, ignore_errors=True)
+    else:
+        with suppress(OSError):
+            path.unlink()
 
 
 def disk_full(detail: str | None = None) -> SourceError:

@@ -10,6 +10,7 @@ from sqlglot import exp
 from incql.frame import constants
 from incql.frame.column import ColumnExpr, call_function, lit
 from incql.ir.expressions import Literal, is_condition
+from incql.ir.types import MAX_PRECISION
 from incql.sql.parse_functions import refusal
 
 Type = exp.DataType.Type
@@ -69,7 +70,7 @@ def _conversion(target: Any, value: ColumnExpr, dialect: str) -> tuple[ColumnExp
         if not stated and dialect not in _DEFAULT_DIGITS:
             return number, converts("number")
         precision, scale = (*stated, 0)[:2] if stated else _DEFAULT_DIGITS[dialect]
-        if not 0 <= scale <= precision <= 38:
+        if not 0 <= scale <= precision <= MAX_PRECISION:
             raise refusal(f"the type {target.sql(dialect)}")
         rounded = number.round(scale)
         return rounded, converts("number") & (abs(rounded) < 10 ** (precision - scale))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from datetime import date, time, timedelta
 from decimal import Decimal
 from functools import partial
@@ -56,6 +56,18 @@ def to_sql(node: Node, dialect: Dialect, *, pretty: bool = False) -> str:
             return generator.generate(node, copy=False)
     except SqlglotUnsupportedError as error:
         raise UnsupportedError(f"{dialect.name} cannot express this: {error}") from error
+
+
+def quoted_name(name: str, dialect: Dialect) -> str:
+    return to_sql(identifier(name), dialect)
+
+
+def dotted_name(parts: Iterable[str], dialect: Dialect) -> str:
+    return ".".join(quoted_name(part, dialect) for part in parts)
+
+
+def quoted_text(text: str, dialect: Dialect) -> str:
+    return to_sql(dialect.string(text), dialect)
 
 
 def render(

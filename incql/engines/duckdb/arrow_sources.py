@@ -13,10 +13,11 @@ from attrs import evolve
 from incql.engines.duckdb.connection import Connection
 from incql.engines.duckdb.in_memory import load_arrow, load_stream
 from incql.engines.duckdb.subsets import by_files, counts_the_scan, table_of
-from incql.engines.duckdb.uniting import Part, united
+from incql.engines.duckdb.uniting import AlikeFiles, united
+from incql.engines.failures import has_known_cause
 from incql.engines.protocol import ReadContext
 from incql.ir.build import call
-from incql.ir.errors import EngineError, IncqlError, SourceError
+from incql.ir.errors import IncqlError, SourceError
 from incql.ir.extras import import_extra
 from incql.ir.file_sets import Files, KnownFile, Memory
 from incql.ir.locations import Location
@@ -94,7 +95,7 @@ def _part(
     source: FileSource,
     members: dict[int, tuple[str, Any]],
     index: PandasIndex,
-) -> Part:
+) -> AlikeFiles:
     import pyarrow as pa
 
     numbered = (
@@ -107,7 +108,9 @@ def _part(
     assert isinstance(loaded.node, Table)
     position, *columns = loaded.columns
     labels = tuple(label for label, _ in members.values())
-    return Part(labels, loaded.node.sql, tuple(columns), render_expression(position.value, DUCKDB))
+    return AlikeFiles(
+        labels, loaded.node.sql, tuple(columns), render_expression(position.value, DUCKDB)
+    )
 
 
 def _united(
@@ -210,7 +213,7 @@ def _read_as_delta(source: FileSource) -> Iterator[None]:
     try:
         yield
     except Exception as error:  # The library has no root for its errors.
-        if isinstance(error, IncqlError) and error.code != EngineError.code:
+        if isinstance(error, IncqlError) and has_known_cause(error):
             raise
         raise SourceError(
             f"{source.label} cannot be read as a Delta table", detail=str(error)

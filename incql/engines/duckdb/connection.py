@@ -14,12 +14,17 @@ from typing import Any
 
 import duckdb
 
+from incql.engines.failures import one_line, overflow, query_failed
 from incql.engines.protocol import Rows
 from incql.ir.errors import DeclarationError, EngineError
-from incql.ir.printing import shortened
-from incql.readers.scratch import NO_SPACE, disk_full, temporary_space
+from incql.readers.scratch import NO_SPACE, disk_full, remove_path, temporary_space
 
 MOST_LEVELS = 5_000
+
+
+def reason_of(error: Exception) -> str:
+    """What follows the first paragraph is our own SQL and advice about DuckDB's options."""
+    return one_line(re.split(r"\n\s*\n", str(error))[0])
 
 
 @contextmanager
@@ -27,28 +32,20 @@ def translated_errors() -> Iterator[None]:
     try:
         yield
     except duckdb.Error as error:
-        # What follows the first paragraph is our own SQL and advice about DuckDB's options.
-        detail = shortened(" ".join(re.split(r"\n\s*\n", str(error))[0].split()), 400)
+        detail = reason_of(error)
         if isinstance(error, duckdb.OutOfMemoryException):
             raise EngineError(
                 "DuckDB ran out of memory; raise memory_limit", code="engine.memory"
             ) from error
         if any(os.strerror(number) in str(error) for number in NO_SPACE):
             raise disk_full(detail) from error
-        cause = (
-            "a number overflows its type"
-            if isinstance(error, duckdb.OutOfRangeException)
-            else "DuckDB could not run the query"
-        )
-        raise EngineError(cause, detail=detail) from error
+        if isinstance(error, duckdb.OutOfRangeException):
+            raise overflow(detail) from error
+        raise query_failed("DuckDB", detail) from error
     except RuntimeError as error:
         if "interrupted" not in str(error):
             raise
         raise KeyboardInterrupt from None
-
-
-def _remove(path: Path) -> None:
-    shutil.rmtree(path, ignore_errors=True) if path.is_dir() else path.unlink(missing_ok=True)
 
 
 class Connection:
@@ -100,7 +97,7 @@ class Connection:
         """A new path in the private folder, which is removed when the run ends."""
         self._scratch_paths += 1
         path = self.folder / f"copy_{self._scratch_paths}"
-        self.cleanup.callback(_remove, path)
+        self.cleanup.callback(remove_path, path)
         return path
 
     def fresh_name(self) -> str:

@@ -16,7 +16,7 @@ from incql.ir.relations import Table
 from incql.readers.csv.splitting import CsvDialect
 from incql.sql import nodes
 from incql.sql.dialect import DUCKDB
-from incql.sql.render import to_sql
+from incql.sql.render import quoted_text, to_sql
 
 # A file with a longer line is cleaned first.
 USUAL_LINE_BYTES = 2_000_000
@@ -62,7 +62,7 @@ def table_of_cells(
 ) -> Table:
     """A few rows of text from Python, whose columns `cell_at` gives."""
     table = Table(connection.staging_table(), label)
-    listed = to_sql(nodes.string(json.dumps(rows)), DUCKDB)
+    listed = quoted_text(json.dumps(rows), DUCKDB)
     connection.fetch(
         f"CREATE TEMP TABLE {table.sql} AS "
         f"SELECT unnest(from_json({listed}, '[[\"VARCHAR\"]]')) AS cells"

@@ -14,9 +14,8 @@ from incql.ir.sources import FileSource
 from incql.ir.tables import LoadedTable, TableColumn, locate_in
 from incql.ir.types import TEXT
 from incql.readers.formats import LocalFile
-from incql.sql import nodes
 from incql.sql.dialect import DUCKDB
-from incql.sql.render import to_sql
+from incql.sql.render import dotted_name, quoted_name, quoted_text
 
 
 def _attached(connection: Connection, file: LocalFile) -> str:
@@ -24,7 +23,7 @@ def _attached(connection: Connection, file: LocalFile) -> str:
     if path not in connection.attached:
         name = connection.fresh_name()
         try:
-            quoted = to_sql(nodes.string(path), DUCKDB)
+            quoted = quoted_text(path, DUCKDB)
             connection.fetch(f"ATTACH {quoted} AS {name} (TYPE duckdb, READ_ONLY)")
         except EngineError as error:
             raise SourceError(
@@ -40,7 +39,7 @@ def _attached(connection: Connection, file: LocalFile) -> str:
 def without_collations(table: str, columns: Sequence[TableColumn]) -> str:
     """Under a collation such as NOCASE, `A` would pass for `a`."""
     texts = [
-        to_sql(nodes.identifier(column.name), DUCKDB)
+        quoted_name(column.name, DUCKDB)
         for column in columns
         if column.type == TEXT and isinstance(column.value, Column)
     ]
@@ -67,7 +66,7 @@ def load_database(connection: Connection, source: FileSource, file: LocalFile) -
             code="source.ambiguous" if chosen else "source.not_found",
         )
     parts = (database, *tables[chosen[0]])
-    from_item = ".".join(to_sql(nodes.identifier(part), DUCKDB) for part in parts)
+    from_item = dotted_name(parts, DUCKDB)
     columns = native_columns(connection, from_item)
     return LoadedTable(
         DatabaseTable(without_collations(from_item, columns), source.label),

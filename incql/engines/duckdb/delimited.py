@@ -13,6 +13,7 @@ from incql.engines.duckdb.csv_scan import USUAL_LINE_BYTES, csv_scan
 from incql.engines.duckdb.remembered_parts import parts_of
 from incql.engines.duckdb.staging import describe_parts
 from incql.engines.duckdb.text_parts import Stage, Staged
+from incql.engines.failures import has_known_cause
 from incql.engines.protocol import ReadContext
 from incql.ir import types
 from incql.ir.build import all_of, call
@@ -152,7 +153,7 @@ class _DelimitedFile(CsvFile):
                 if staged := self._staged_directly(stage):
                     return staged
             except EngineError as error:  # The copy names the line at fault, which DuckDB cannot.
-                if error.code != EngineError.code:
+                if has_known_cause(error):
                     raise
         return _staged_from_copy(self._connection, self, stage)
 

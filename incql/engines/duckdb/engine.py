@@ -14,14 +14,14 @@ import sqlglot
 from incql.engines.duckdb.connection import Connection
 from incql.engines.duckdb.opening import describe_source
 from incql.engines.duckdb.probe import DuckDBProbe
+from incql.engines.failures import query_failed
 from incql.engines.protocol import Engine, Output, ReadContext, Rows, RunPlan
 from incql.ir.errors import EngineError
 from incql.ir.sources import Source
 from incql.ir.tables import Description
 from incql.plan.passes.base import Probe
-from incql.sql import nodes
 from incql.sql.dialect import DUCKDB
-from incql.sql.render import to_sql
+from incql.sql.render import quoted_name, quoted_text
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -35,8 +35,8 @@ _SORT_BYTES_PER_THREAD = 100_000_000
 
 def _json_object(output: Output) -> str:
     def member(name: str) -> str:
-        key = to_sql(nodes.string(f"{json.dumps(name, ensure_ascii=False)}:"), DUCKDB)
-        value = to_sql(nodes.identifier(name), DUCKDB)
+        key = quoted_text(f"{json.dumps(name, ensure_ascii=False)}:", DUCKDB)
+        value = quoted_name(name, DUCKDB)
         as_json = f"coalesce(CAST(to_json({value}) AS VARCHAR), 'null')"
         return f"{key} || {value if name in output.verbatim else as_json}"
 
@@ -51,7 +51,7 @@ def batches_of(relation: Any) -> Generator[pa.RecordBatch, None, None]:
         try:
             yield from reader
         except (OSError, pa.ArrowException) as error:
-            raise EngineError("DuckDB could not run the query", detail=str(error)) from error
+            raise query_failed("DuckDB", str(error)) from error
 
 
 class DuckDBEngine(Engine):
@@ -99,23 +99,23 @@ class DuckDBEngine(Engine):
         return spool(batches, self.connection.scratch_path())
 
     def write(self, sql: str, output: Output) -> None:
-        target = to_sql(nodes.string(os.path.abspath(output.path)), DUCKDB)
-        names = ", ".join(to_sql(nodes.identifier(name), DUCKDB) for name in output.names)
+        target = quoted_text(os.path.abspath(output.path), DUCKDB)
+        names = ", ".join(quoted_name(name, DUCKDB) for name in output.names)
         rows = f"FROM ({sql}) AS t({names})"
         copy = f"COPY ({rows}) TO {target} (FORMAT {output.format})"
         if output.verbatim:
             # DuckDB's own writer would round long numbers, and write null for an absent key.
             as_lines = "FORMAT csv, HEADER false, QUOTE '', ESCAPE '', COMPRESSION none"
             copy = f"COPY (SELECT {_json_object(output)} {rows}) TO {target} ({as_lines})"
-        if self._has_memory_limit or not output.is_sorted or not self._ran_frugally(copy):
+        if self._has_memory_limit or not output.is_sorted or not self._ran_in_less_memory(copy):
             self.fetch(copy)
 
-    def _ran_frugally(self, sql: str) -> bool:
+    def _ran_in_less_memory(self, sql: str) -> bool:
         """A sort holds all its rows if it may, so it first gets a limit that makes it spill."""
         allowed, threads = self.connection.memory_and_threads()
-        frugal = min(allowed, _SORT_BYTES + _SORT_BYTES_PER_THREAD * threads)
+        less = min(allowed, _SORT_BYTES + _SORT_BYTES_PER_THREAD * threads)
         try:
-            self.fetch(f"SET memory_limit = '{frugal}B'")
+            self.fetch(f"SET memory_limit = '{less}B'")
             self.fetch(sql)
         except EngineError as error:
             if error.code != "engine.memory":

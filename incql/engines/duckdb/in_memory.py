@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from typing import Any
 
 from attrs import evolve
 
+from incql.engines.catalogs import refuse_repeated_names
 from incql.engines.duckdb.connection import Connection, translated_errors
 from incql.engines.duckdb.native import SCAN_POSITION, data_type, native_columns
 from incql.engines.protocol import ReadContext
@@ -25,10 +25,9 @@ def load_arrow(connection: Connection, table: Any, label: str) -> LoadedTable:
     from incql.readers.arrow.types import declared, is_wide_decimal, readable
 
     names = table.schema.names
-    repeated = [name for name, times in Counter(names).items() if times > 1]
-    if repeated or not names:
-        fault = f"two columns named `{repeated[0]}`" if repeated else "no columns"
-        raise SourceError(f"{label} has {fault}", status=None if repeated else 410)
+    if not names:
+        raise SourceError(f"{label} has no columns", status=410)
+    refuse_repeated_names(label, names)
     # DuckDB's names ignore case and cannot be empty.
     renamed = pa.Table.from_arrays(
         list(map(readable, table.columns)), [f"c{i}" for i in range(len(names))]

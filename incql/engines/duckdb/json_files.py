@@ -19,10 +19,11 @@ from incql.engines.duckdb.remembered_parts import parts_of
 from incql.engines.duckdb.staging import describe_parts
 from incql.engines.duckdb.text_parts import Stage, Staged, TextPart
 from incql.engines.duckdb.uniform_json import uniform_file
+from incql.engines.failures import has_known_cause
 from incql.engines.protocol import ReadContext
 from incql.ir import types
 from incql.ir.build import NO_TEXT, call, is_present, when
-from incql.ir.diagnostics import ExecutionDiagnostic, Severity
+from incql.ir.diagnostics import ExecutionDiagnostic, warning
 from incql.ir.errors import EngineError, SourceError
 from incql.ir.expressions import Cast, Column, Expr, Literal
 from incql.ir.limits import MAX_LINE_BYTES
@@ -48,6 +49,7 @@ from incql.readers.json.records import nested_record_warnings, records_copy
 from incql.readers.types.inference import SAMPLE_ROWS
 from incql.sql import nodes
 from incql.sql.dialect import DUCKDB
+from incql.sql.primitives.lists import OVERFLOW_MARK, pointer_step
 from incql.sql.render import to_sql
 
 # Parts the keys of a nested value's name, where a dot could be part of a key.
@@ -57,9 +59,7 @@ _MOST_FIELDS = 1_000
 # So does one that lies deeper than this, as Arrow limits the nesting of types.
 _DEEPEST_STRUCT = 16
 _SMALLEST_BUFFER = 1 << 24
-# DuckDB rounds a fraction to a float, but keeps the digits of one that overflows. So each gets
-# this exponent for the length of the parse. Its likes within strings get it and lose it too.
-_OVERFLOW = "e+918273645"
+# Each gets `OVERFLOW_MARK` while it is parsed, so that it keeps its digits.
 _FRACTION = r"(\.[0-9]+)([ \t\r\n]*[,}\]])"
 # For an output, a number's own exponent is made to overflow too, by a mark for its spelling.
 _EXPONENTS = {
@@ -87,7 +87,7 @@ def _is_struct(shape: object, depth: int) -> bool:
 
 def _values(shape: Mapping[str, object], parent: _Value | None = None) -> Iterator[_Value]:
     for key, inner in shape.items():
-        step = "/" + key.replace("~", "~0").replace("/", "~1")
+        step = pointer_step(key)
         name, pointer = (
             (parent.name + _STEP + key, parent.pointer + step) if parent else (key, step)
         )
@@ -104,7 +104,7 @@ def _listed(texts: Iterable[str]) -> str:
 
 
 def _with_overflow(text: str) -> str:
-    return re.sub(_FRACTION, rf"\1{_OVERFLOW}\2", text)
+    return re.sub(_FRACTION, rf"\1{OVERFLOW_MARK}\2", text)
 
 
 def _as_written(record: str, pointers: Sequence[str]) -> str:
@@ -168,7 +168,7 @@ class _JsonFile:
         try:
             self._load(file, layout)
         except EngineError as error:
-            if error.code != EngineError.code:
+            if has_known_cause(error):
                 raise
             line = broken_line(file)
             raise SourceError(
@@ -182,7 +182,7 @@ class _JsonFile:
         try:
             self._load(file, "newline_delimited")
         except EngineError as error:
-            if error.code != EngineError.code:
+            if has_known_cause(error):
                 raise
             return False
         return self._counts() == (lines, lines)
@@ -238,16 +238,16 @@ class _JsonFile:
             f"{self.label}, {unit} {first}: a key is repeated, and only its first value is read"
             + f"; so it is in {count:,} records" * (count > 1)
         )
-        return [ExecutionDiagnostic(Severity.Warning, "source.repeated_keys", said)]
+        return [warning("source.repeated_keys", said)]
 
     def _scan(self) -> Table:
         # A key that ends like a fraction is changed in the record, and so in its pointer.
         pointers = [_with_overflow(value.pointer) for value in self.values]
-        record = f"regexp_replace(json, '{_FRACTION}', '\\1{_OVERFLOW}\\2', 'g')"
+        record = f"regexp_replace(json, '{_FRACTION}', '\\1{OVERFLOW_MARK}\\2', 'g')"
         line = ", line" * self._has_marks
         cells = ", ".join(
-            f"replace(cells[{i + 1}], '{_OVERFLOW}', '') AS c{i}, "
-            f"replace(originals[{i + 1}], '{_OVERFLOW}', '') AS o{i}"
+            f"replace(cells[{i + 1}], '{OVERFLOW_MARK}', '') AS c{i}, "
+            f"replace(originals[{i + 1}], '{OVERFLOW_MARK}', '') AS o{i}"
             for i in range(len(self.values))
         )
         lists = (

@@ -97,10 +97,8 @@ class _Unpacked(Sequence[LocalFile]):
     """Each file is unpacked when it is first taken."""
 
     def __init__(self, connection: Connection, files: Sequence[LocalFile]) -> None:
-        self.packed, self._unpacked = (
-            files,
-            cache(partial(unpacked, scratch=connection.scratch_path)),
-        )
+        self.packed = files
+        self._unpacked = cache(partial(unpacked, scratch=connection.scratch_path))
 
     def __len__(self) -> int:
         return len(self.packed)

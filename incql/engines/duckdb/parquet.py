@@ -41,11 +41,11 @@ from incql.readers.formats import LocalFile, reading
 from incql.readers.schemas import with_missing_columns
 from incql.sql import nodes
 from incql.sql.dialect import DUCKDB
-from incql.sql.render import to_sql
+from incql.sql.render import quoted_text, to_sql
 
 if TYPE_CHECKING:
     from incql.engines.duckdb.footers import FileFooter
-    from incql.engines.duckdb.uniting import Part
+    from incql.engines.duckdb.uniting import AlikeFiles
 
 # DuckDB reads a decimal of more than 38 digits as a float, without a word.
 _MAY_HIDE_DECIMALS = (types.Kind.FLOAT, types.Kind.STRUCT, types.Kind.OTHER)
@@ -102,7 +102,7 @@ def _with_file_index(
 ) -> str:
     """DuckDB's own `file_index` counts only the partitions that a filter leaves."""
     found = connection.fetch(f"SELECT file FROM glob({to_sql(listed, DUCKDB)})")
-    names = [to_sql(nodes.string(file), DUCKDB) for (file,) in found]
+    names = [quoted_text(file, DUCKDB) for (file,) in found]
     members = ", ".join(names)
     chosen = "" if only is None else f" WHERE incql_file IN ({', '.join(names[i] for i in only)})"
     return (
@@ -283,9 +283,9 @@ def _part(
     members: Mapping[int, tuple[LocalFile, FileFooter]],
     partition_types: Callable[[], Mapping[str, DataType]],
     only: Files | None,
-) -> tuple[Part, bool]:
+) -> tuple[AlikeFiles, bool]:
     """Files with the same columns, and whether DuckDB's own scan would lack or replace one."""
-    from incql.engines.duckdb.uniting import Part
+    from incql.engines.duckdb.uniting import AlikeFiles
 
     files, footers = zip(*members.values(), strict=True)
     index, labels = footers[0].index, tuple(file.label for file in files)
@@ -303,14 +303,11 @@ def _part(
         added.append(f"{first} + {step} * ({row}) AS incql_index")
         columns.append(TableColumn(index.range.name, types.INTEGER, Column("incql_index")))
     own = [unstored_partitions(source, file.path, (c.name for c in columns)) for file in files]
-    is_replaced = bool(source.option("hive_partitioning")) and own[0] != hive_partitions(
-        files[0].path
-    )
+    is_hive = bool(source.option("hive_partitioning"))
+    is_replaced = is_hive and own[0] != hive_partitions(files[0].path)
     for place, name in enumerate(sorted(own[0])):
-        of, values = (
-            partition_types().get(name.lower(), types.TEXT),
-            [each.get(name) for each in own],
-        )
+        of = partition_types().get(name.lower(), types.TEXT)
+        values = [each.get(name) for each in own]
         added.append(
             f"TRY_CAST({_by_file(values)} AS {DUCKDB.type_name(of)}) AS incql_partition_{place}"
         )
@@ -319,7 +316,7 @@ def _part(
         chosen = tuple(at for at, place in enumerate(members) if place in only)
         scan += f" WHERE {is_among(_FILE_INDEX, chosen)}" * (len(chosen) < len(members))
     from_item = f"(SELECT *, {', '.join(added)} FROM {scan})"
-    return Part(labels, from_item, tuple(columns), "incql_position"), has_range or is_replaced
+    return AlikeFiles(labels, from_item, tuple(columns), "incql_position"), has_range or is_replaced
 
 
 def _scanned(

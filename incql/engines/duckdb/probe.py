@@ -52,11 +52,9 @@ def _common_type(values: Sequence[Scalar]) -> DataType | None:
     found = set(map(types.of_value, values))
     if not all(of.is_exact for of in found):
         return found.pop() if len(found) == 1 else None
-    scale = max(of.scale for of in found)
-    digits = scale + max(of.precision - of.scale for of in found)
-    if kinds == {int} and digits <= types.INT64_DIGITS:
+    if kinds == {int} and all(of.precision <= types.INT64_DIGITS for of in found):
         return types.INTEGER
-    return types.decimal(digits, scale) if digits <= types.MAX_PRECISION else None
+    return types.common_decimal(found)
 
 
 class DuckDBProbe:

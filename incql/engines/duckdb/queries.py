@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, closing, nullcontext
 from typing import Any
@@ -10,17 +9,16 @@ from typing import Any
 import duckdb
 from attrs import evolve
 
-from incql.engines.duckdb.connection import Connection
+from incql.engines.catalogs import refuse_repeated_names
+from incql.engines.duckdb.connection import Connection, reason_of
 from incql.engines.duckdb.native import SCAN_POSITION, QueryTable, native_columns
 from incql.engines.protocol import ReadContext
 from incql.ir.build import NULL
-from incql.ir.errors import PlanError, SourceError
-from incql.ir.printing import shortened
-from incql.ir.tables import Description, LoadedTable, TableColumn, Wanted
-from incql.sql import nodes
+from incql.ir.errors import PlanError
+from incql.ir.tables import Description, LoadedTable, Wanted
 from incql.sql.dialect import DUCKDB
 from incql.sql.queries import RenderedQuery
-from incql.sql.render import to_sql
+from incql.sql.render import quoted_name
 
 _LOCKED_DOWN: dict[str, str | bool | int | float | list[str]] = {
     "enable_external_access": False,
@@ -31,13 +29,9 @@ _LOCKED_DOWN: dict[str, str | bool | int | float | list[str]] = {
 }
 
 
-def _quoted(name: str) -> str:
-    return to_sql(nodes.identifier(name), DUCKDB)
-
-
 def _create_stand_in(empty: Any, name: str, real: Any) -> None:
-    columns = zip(map(_quoted, real.columns), real.types, strict=True)
-    listed = ", ".join(f"{n} {t}" for n, t in columns)
+    columns = zip(real.columns, real.types, strict=True)
+    listed = ", ".join(f"{quoted_name(column, DUCKDB)} {of}" for column, of in columns)
     empty.execute(f"CREATE TABLE IF NOT EXISTS {name} ({listed})")
 
 
@@ -52,27 +46,23 @@ def rehearsed_names(
     with closing(duckdb.connect(config=_LOCKED_DOWN)) as empty:
         for name, sql in query.relations.items():
             _create_stand_in(empty, name, relation_of(sql))
-        for parts in (list(map(_quoted, each)) for each in tables):
+        for parts in ([quoted_name(part, DUCKDB) for part in each] for each in tables):
             if len(parts) > 2:
                 empty.execute(f"ATTACH IF NOT EXISTS ':memory:' AS {parts[0]}")
             if len(parts) > 1:
                 empty.execute(f"CREATE SCHEMA IF NOT EXISTS {'.'.join(parts[:-1])}")
             _create_stand_in(empty, name := ".".join(parts), relation_of(f"FROM {name}"))
         try:
-            if [s.type for s in empty.extract_statements(query.select)] != [
-                duckdb.StatementType.SELECT
-            ]:
+            kinds = [each.type for each in empty.extract_statements(query.select)]
+            if kinds != [duckdb.StatementType.SELECT]:
                 raise PlanError("sql() takes one SELECT", code="sql.refused")
             result = empty.sql(query.select)
             # As a subquery, its repeated names are numbered.
             names = list((result.select("*") if query.may_repeat_names else result).columns)
         except duckdb.Error as error:
-            said = shortened(" ".join(re.split(r"\n\s*\n", str(error))[0].split()), 400)
+            said = reason_of(error)
             raise PlanError(f"DuckDB refuses the query: {said}", code="sql.invalid") from None
-    for name in {name for name in names if names.count(name) > 1}:
-        raise SourceError(
-            f"{query.label} has two columns named `{name}`", hint="rename one with AS"
-        )
+    refuse_repeated_names(query.label, names, "rename one with AS")
     return names
 
 
@@ -95,19 +85,15 @@ def describe_query(
 
     def load(wanted: Wanted) -> LoadedTable:
         """It runs once, so that counts and addresses agree even if it has a LIMIT or random()."""
-        kept, staged = (
-            [i for i, name in enumerate(names) if name in wanted],
-            connection.staging_table(),
-        )
+        kept = [index for index, name in enumerate(names) if name in wanted]
+        staged = connection.staging_table()
         listed = ", ".join(f"c{index}" for index in kept) or "TRUE AS c"
         with in_database():
             context.fetch(f"CREATE TEMP TABLE {staged} AS SELECT {listed} FROM {result}")
-        columns = tuple(_column(each, wanted) for each in stated)
+        columns = tuple(
+            each if each.name in wanted else evolve(each, value=NULL) for each in stated
+        )
         position = SCAN_POSITION if query.is_ordered else None
         return LoadedTable(QueryTable(staged, query.label), columns, position)
 
     return Description({each.name: each.type for each in stated}, load)
-
-
-def _column(column: TableColumn, wanted: Wanted) -> TableColumn:
-    return column if column.name in wanted else evolve(column, value=NULL)

@@ -117,7 +117,7 @@ class StagedOnDemand:
     def file(self, place: int) -> Staged:
         return self._holding((place,))[place]
 
-    def meet(self, parts: Sequence[TextPart], memory: Memory, bad_lines: BadLines) -> int:
+    def stage_new(self, parts: Sequence[TextPart], memory: Memory, bad_lines: BadLines) -> int:
         """Stage the new files, and give the rows of all. One with a bad line stays new."""
         rows = {i: part.rows for i, part in enumerate(parts) if isinstance(part, RememberedPart)}
         new = tuple(place for place in range(len(parts)) if place not in rows)

@@ -170,7 +170,7 @@ class Sieving:
             and all(name in self._ordinary.filled for name in column_names(term))
         )
 
-    def aim_at(self, demand: Demand) -> bool:
+    def plan_for(self, demand: Demand) -> bool:
         """Choose what to test and what to keep. Gives whether any column can be let go."""
         terms = dict.fromkeys(t for c in demand.conditions for t in self._ordinary.terms(c))
         watched = [term for term in terms if term != TRUE and self._can_watch(term)]

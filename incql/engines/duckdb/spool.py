@@ -14,9 +14,8 @@ import pyarrow.parquet as pq
 
 from incql.readers.arrow.types import as_duration
 from incql.readers.scratch import temporary_space
-from incql.sql import nodes
 from incql.sql.dialect import DUCKDB
-from incql.sql.render import to_sql
+from incql.sql.render import quoted_name, quoted_text
 
 _GROUP_ROWS, _GROUP_BYTES = 122_880, 16_000_000
 
@@ -85,9 +84,9 @@ def spool(batches: Iterable[Any], folder: Path) -> str:
                 writing = beside.submit(files.write, group)
             assert writing is not None
             writing.result()
-    paths = ", ".join(to_sql(nodes.string(glob.escape(path)), DUCKDB) for path in files.paths)
+    paths = ", ".join(quoted_text(glob.escape(path), DUCKDB) for path in files.paths)
     listed = ", ".join(
-        f"{_read(stored, of)} AS {to_sql(nodes.identifier(name), DUCKDB)}"
+        f"{_read(stored, of)} AS {quoted_name(name, DUCKDB)}"
         for name, (stored, of) in files.columns.items()
     )
     settings = "can_have_nan = true, hive_partitioning = false, union_by_name = true"

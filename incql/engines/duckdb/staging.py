@@ -421,7 +421,7 @@ def describe_parts(
             staged, rows = files.__getitem__, sum(file.rows for file in files)
         else:
             batch, demand = stager.on_demand(names)
-            staged, rows = demand.file, demand.meet(parts, context.memory, bad_lines)
+            staged, rows = demand.file, demand.stage_new(parts, context.memory, bad_lines)
         typed, schemas = stager.by_file(batch, stager.typed(batch), wanted)
         columns = typed.columns if context.memory else stager.stored(staged(0).table, typed.columns)
         typed = evolve(typed, columns=stager.with_originals(columns, batch))
@@ -432,7 +432,7 @@ def describe_parts(
         sieving = stager.sieving([name for name in stager.columns if name in wanted])
 
         def load_for(demand: Demand) -> LoadedTable:
-            if not sieving.aim_at(demand):
+            if not sieving.plan_for(demand):
                 return load(wanted)
             table, typed, file = stager.sieved(sieving)
             return loaded(table, typed, lambda _: file, file.rows)

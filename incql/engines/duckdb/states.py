@@ -8,9 +8,8 @@ from collections.abc import Sequence
 
 from incql.engines.duckdb.connection import Connection
 from incql.ir.relations import Table
-from incql.sql import nodes
 from incql.sql.dialect import DUCKDB
-from incql.sql.render import to_sql
+from incql.sql.render import quoted_name
 
 Texts = list[list[str | None]]
 _PLAIN_TYPE = re.compile(r'[A-Z][A-Z_ ]*(?:\([0-9]+,[0-9]+\))?|"NULL"')
@@ -38,7 +37,7 @@ def table_of_states(
     connection: Connection, names: Sequence[str], types: Sequence[str], rows: Texts
 ) -> Table:
     columns = ", ".join(
-        f"CAST(state[{place}] AS {of}) AS {to_sql(nodes.identifier(name), DUCKDB)}"
+        f"CAST(state[{place}] AS {of}) AS {quoted_name(name, DUCKDB)}"
         for place, (name, of) in enumerate(zip(names, types, strict=True), 1)
     )
     table = connection.staging_table()

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from incql.engines.duckdb.connection import Connection
 from incql.engines.duckdb.csv_scan import csv_scan
 from incql.engines.duckdb.text_parts import Stage, Staged
+from incql.engines.failures import has_known_cause
 from incql.engines.protocol import ReadContext
 from incql.ir.errors import EngineError
 from incql.ir.expressions import Column
@@ -23,9 +24,8 @@ from incql.readers.json.uniform import (
     uniform_lines,
 )
 from incql.readers.types.inference import SAMPLE_ROWS
-from incql.sql import nodes
 from incql.sql.dialect import DUCKDB
-from incql.sql.render import to_sql
+from incql.sql.render import quoted_text
 
 # A smaller file is parsed in less time than it takes to prepare this.
 LARGE_LINES_BYTES = 1_000_000
@@ -34,7 +34,7 @@ _WHOLE_LINES = CsvDialect("\x01", "")
 
 
 def _text(text: str) -> str:
-    return to_sql(nodes.string(text), DUCKDB)
+    return quoted_text(text, DUCKDB)
 
 
 def _cells(member: Member, place: int) -> str:
@@ -120,6 +120,6 @@ def uniform_file(
             return None
         return UniformFile(text, lines, scan, _escaping_colons(lines) if colons else "c0", context)
     except EngineError as error:  # The parser names the line at fault.
-        if error.code != EngineError.code:
+        if has_known_cause(error):
             raise
         return None

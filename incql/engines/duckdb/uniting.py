@@ -34,7 +34,7 @@ _NUMBER_TYPE = re.compile(r"\b(?:float|double|decimal|u?(?:tiny|small|big|huge)?
 
 
 @frozen(eq=False)
-class Part:
+class AlikeFiles:
     """Files that have the same columns. `position` is SQL, and counts in all the files."""
 
     files: tuple[str, ...]
@@ -43,12 +43,12 @@ class Part:
     position: str
 
 
-def _renamed(parts: Sequence[Part]) -> list[dict[str, TableColumn]]:
+def _renamed(parts: Sequence[AlikeFiles]) -> list[dict[str, TableColumn]]:
     names = united_names(([c.name for c in part.columns] for part in parts), folded)
     return [dict(zip(own, p.columns, strict=True)) for own, p in zip(names, parts, strict=True)]
 
 
-def _by_name(parts: Sequence[Part]) -> dict[str, list[TableColumn]]:
+def _by_name(parts: Sequence[AlikeFiles]) -> dict[str, list[TableColumn]]:
     found: dict[str, list[TableColumn]] = {}
     for name, column in (pair for own in _renamed(parts) for pair in own.items()):
         found.setdefault(name, []).append(column)
@@ -68,15 +68,13 @@ def _exact_type(name: str, found: Iterable[DataType], label: str) -> DataType | 
     """Where no decimal holds the digits of every file, DuckDB would drop places without a word."""
     if not (exact := [of for of in found if of.is_exact]):
         return None
-    scale = max(of.scale for of in exact)
-    digits = max(of.precision - of.scale for of in exact) + scale
-    if digits > types.MAX_PRECISION:
+    if (common := types.common_decimal(exact)) is None:
         raise SourceError(
             f"the files of {label} give `{name}` decimal types that no one type holds "
             "without rounding; check them apart",
             code="source.mixed_types",
         )
-    return types.decimal(digits, scale)
+    return common
 
 
 def _inner_numbers(of: DataType, path: str = "") -> dict[str, str]:
@@ -95,7 +93,7 @@ def _rounds_within(found: Iterable[DataType]) -> bool:
     return any(len(each) > 1 for each in are_floats.values())
 
 
-def would_unite_wrongly(parts: Sequence[Part]) -> bool:
+def would_unite_wrongly(parts: Sequence[AlikeFiles]) -> bool:
     """Whether DuckDB's own union would make floats of other files' numbers, or two columns of one
     name: it overlooks only the case of ASCII letters."""
     return any(
@@ -104,7 +102,7 @@ def would_unite_wrongly(parts: Sequence[Part]) -> bool:
     )
 
 
-def with_parts(table: LoadedTable, parts: Sequence[Part], label: str) -> LoadedTable:
+def with_parts(table: LoadedTable, parts: Sequence[AlikeFiles], label: str) -> LoadedTable:
     """The united table, with what its parts say of its columns."""
     by_name, columns = _by_name(parts), []
     for column in table.columns:
@@ -135,7 +133,7 @@ def _forms(column: TableColumn, exact: DataType | None) -> tuple[Expr, Expr, Exp
 
 
 def united(
-    connection: Connection, parts: Sequence[Part], files: tuple[str, ...], label: str
+    connection: Connection, parts: Sequence[AlikeFiles], files: tuple[str, ...], label: str
 ) -> LoadedTable:
     by_name = _by_name(parts)
     places = {name: place for place, name in enumerate(by_name)}

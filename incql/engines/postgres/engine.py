@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Any
 import psycopg
 
 from incql.engines.catalogs import UNREADABLE
-from incql.engines.dbapi import DbApiEngine, one_line
-from incql.engines.postgres.server import Server
+from incql.engines.dbapi import DbApiEngine, lent_column
+from incql.engines.failures import one_line, overflow, query_failed
+from incql.engines.postgres.server import PostgresServer
 from incql.engines.postgres.tables import describe_rows, describe_table, table_names
 from incql.engines.protocol import ReadContext
 from incql.ir.catalog import CatalogTable
@@ -55,7 +56,7 @@ class PostgresEngine(DbApiEngine):
     name = "postgresql"
     driver_errors = (psycopg.Error,)
 
-    def __init__(self, server: Server) -> None:
+    def __init__(self, server: PostgresServer) -> None:
         self.dialect, self.title = POSTGRES, str(server)
         self._server = server
         self._lent = 0
@@ -97,8 +98,8 @@ class PostgresEngine(DbApiEngine):
         if isinstance(error, psycopg.errors.InsufficientPrivilege):
             return EngineError(f"PostgreSQL refuses: {detail}", code="engine.denied")
         if isinstance(error, psycopg.errors.NumericValueOutOfRange):
-            return EngineError("a number overflows its type", detail=detail)
-        return EngineError("PostgreSQL could not run the query", detail=detail)
+            return overflow(detail)
+        return query_failed("PostgreSQL", detail)
 
     def streaming_cursor(self, connection: Any) -> Any:
         return connection.cursor("incql_rows")
@@ -110,12 +111,10 @@ class PostgresEngine(DbApiEngine):
 
     def lend(self, texts: Iterable[pa.RecordBatch]) -> str:
         """A read-only transaction can make no table, but it can have a setting of its own."""
-        given = list(texts)
-        values = [value for batch in given for value in batch.column(0).to_pylist()]
+        column, values = lent_column(texts)
         self._lent += 1
         setting = f"incql.lent_{self._lent}"
         self.fetch("SELECT set_config(%s, %s::text[]::text, true) > ''", setting, values)
-        column = given[0].schema.names[0]
         return f"(SELECT unnest(current_setting('{setting}')::text[]) AS {column}) AS t"
 
     def table_names(self, schema: CatalogTable | None) -> list[str]:

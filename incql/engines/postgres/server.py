@@ -9,14 +9,14 @@ from typing import Any
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
 
-from incql.engines.dbapi import one_line
+from incql.engines.failures import one_line
 from incql.ir.errors import DeclarationError
 from incql.outputs.tables import append_with_sqlalchemy, not_appended
 
 _CONNECT_SECONDS = 20
 
 
-class Server:
+class PostgresServer:
     """Where to connect. Neither its text nor any error about it holds the password."""
 
     def __init__(self, url: str) -> None:

@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Container, Sequence
 
 import psycopg
 from attrs import evolve
 
-from incql.engines.catalogs import ROW_SECURITY, find_table, no_such_table, unreadable_column
+from incql.engines.catalogs import (
+    ROW_SECURITY,
+    find_table,
+    no_such_table,
+    refuse_repeated_names,
+    unreadable_column,
+)
 from incql.engines.dbapi import DbApiEngine
 from incql.engines.protocol import ReadContext
 from incql.ir import types
@@ -21,8 +26,7 @@ from incql.ir.relations import Table
 from incql.ir.tables import Description, LoadedTable, TableColumn, Wanted, too_wide_column
 from incql.ir.types import MAX_PRECISION, DataType, Kind
 from incql.sql.dialects.postgres import POSTGRES
-from incql.sql.nodes import identifier
-from incql.sql.render import to_sql
+from incql.sql.render import dotted_name, quoted_name
 
 _TYPES = {
     "bool": types.BOOLEAN,
@@ -36,7 +40,7 @@ _TYPES = {
     "timestamptz": types.INSTANT,
     "time": types.TIME,
     "interval": types.DURATION,
-    "bytea": DataType(Kind.OTHER, native="blob"),
+    "bytea": types.BLOB,
 }
 # Their casts to text add what nobody wrote, such as /32 after an address.
 _ADDRESSES = ("inet", "cidr", "macaddr", "macaddr8")
@@ -75,10 +79,6 @@ _ELEMENT_TYPES = """
 """
 
 
-def _quoted(name: str) -> str:
-    return to_sql(identifier(name), POSTGRES)
-
-
 def table_names(engine: DbApiEngine, schema: CatalogTable | None) -> list[str]:
     name = schema and ".".join(schema.parts)
     return sorted(row[2] for row in engine.fetch(_RELATIONS, name, name, None, None))
@@ -115,7 +115,7 @@ def _numerics(
     declared = [declared_decimal(column) for column in columns]
     asked, suspects = [], []
     for column, of in zip(columns, declared, strict=True):
-        cell = f"CAST({_quoted(column.name)} AS NUMERIC)"
+        cell = f"CAST({quoted_name(column.name, POSTGRES)} AS NUMERIC)"
         suspects.append(f"{cell} = 'NaN'" if of else "TRUE")
         # Only a finite number has a scale.
         finite = f"FILTER (WHERE scale({cell}) IS NOT NULL)"
@@ -174,7 +174,7 @@ def _array(cell: str, name: str, element: DataType, *, of_rows: bool) -> tuple[s
 
 
 def _read(name: str, native: str) -> str:
-    cell = _quoted(name)
+    cell = quoted_name(name, POSTGRES)
     if native in _NUMBERS:
         return cell if native == "numeric" else f"CAST({cell} AS NUMERIC)"
     if native in _ADDRESSES:
@@ -196,7 +196,7 @@ def _has_row_security(engine: DbApiEngine, table: str) -> bool:
 
 def describe_table(engine: DbApiEngine, source: CatalogTable, context: ReadContext) -> Description:
     oid, *parts = _find(engine, source)
-    table = ".".join(map(_quoted, parts))
+    table = dotted_name(parts, POSTGRES)
     # This waits for the table's lock, under the run's deadline.
     context.fetch(f"SELECT FROM {table} LIMIT 0")
     denied = {name for (name,) in engine.fetch(_NOT_GRANTED, oid)}
@@ -215,10 +215,9 @@ def describe_rows(
     # A table's row type tells its columns to any role.
     whole_row = f"SELECT (CAST(NULL AS {table})).*" if denied else f"SELECT * FROM {table}"
     described = engine.description_of(whole_row)
-    repeated = [name for name, times in Counter(c.name for c in described).items() if times > 1]
-    if repeated or not described:
-        fault = f"two columns named `{repeated[0]}`" if repeated else "no columns"
-        raise SourceError(f"{label} has {fault}")
+    if not described:
+        raise SourceError(f"{label} has no columns")
+    refuse_repeated_names(label, [column.name for column in described])
     codes = [column.type_code for column in described]
     arrays = {code: rest for code, *rest in engine.fetch(_ELEMENT_TYPES, codes)}
     codes += [element for element, _ in arrays.values()]
@@ -226,7 +225,7 @@ def describe_rows(
     stored = {c.name: _stored_type(c, *natives[c.type_code]) for c in described}
     selected = []
     for index, column in enumerate(described):
-        read = _quoted(column.name)
+        read = quoted_name(column.name, POSTGRES)
         if column.type_code in arrays:
             code, of_rows = arrays[column.type_code]
             element = _stored_type(column, *natives[code])

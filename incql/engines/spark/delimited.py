@@ -9,8 +9,13 @@ from attrs import evolve
 
 from incql.engines.protocol import ReadContext
 from incql.engines.spark.link import Link
-from incql.engines.spark.paths import Files, literal, refusal
-from incql.engines.spark.text import ON_DUCKDB, TextFiles
+from incql.engines.spark.paths import (
+    ON_DUCKDB,
+    SparkFiles,
+    literal,
+    refusal,
+)
+from incql.engines.spark.text import TextFiles
 from incql.ir.tables import FILE_STRIDE, Description
 from incql.readers.csv.detection import CsvLayout, detect_layout
 from incql.readers.csv.splitting import CsvDialect, records
@@ -56,14 +61,11 @@ class _Grammar:
         return f"if(contains(record, {quote}), {unquoted}, {plain})"
 
 
-def describe_delimited(link: Link, files: Files, context: ReadContext) -> Description:
+def describe_delimited(link: Link, files: SparkFiles, context: ReadContext) -> Description:
     text, label = TextFiles(link, files, context), files.source.label
     source, layout = files.source, _layout_of(text)
-    dialect, first, has_header = (
-        layout.dialect,
-        layout.header.first,
-        source.option("header", True),
-    )
+    dialect, first = layout.dialect, layout.header.first
+    has_header = source.option("header", True)
     width, above = len(first.cells), first.line - 1
     faults = {
         "spaces pad its cells": dialect.padded,
@@ -72,7 +74,7 @@ def describe_delimited(link: Link, files: Files, context: ReadContext) -> Descri
         and any(record.lines > 1 for record in (first, *layout.header.titles)),
         "it is large, and has lines above its header": above and not text.is_numbered,
     }
-    for fault in (fault for fault, is_found in faults.items() if is_found):
+    if fault := next((fault for fault, is_found in faults.items() if is_found), None):
         raise refusal(f"{label} exactly, since {fault}", ON_DUCKDB)
     grammar = _Grammar(dialect)
     text.cut(grammar.record() if dialect.quote else None, dialect.quote)

@@ -20,6 +20,8 @@ from incql.ir.errors import EngineError, SourceError
 from incql.ir.sources import FileSource, InMemoryTable, Source
 from incql.ir.tables import Description, LoadedTable
 from incql.sql.dialect import Dialect
+from incql.sql.dialects.spark import SPARK
+from incql.sql.render import dotted_name
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -42,10 +44,6 @@ _WRITING: dict[str, dict[str, Any]] = {
     "json": {"ignoreNullFields": False, **_TIMES},
     "parquet": {},
 }
-
-
-def _quoted_name(table: CatalogTable) -> str:
-    return ".".join(f"`{part.replace('`', '``')}`" for part in table.parts)
 
 
 class SparkEngine(Engine):
@@ -82,7 +80,7 @@ class SparkEngine(Engine):
             return Description.of(load_frame(self._link, frame, query.label))
 
     def _load_table(self, source: CatalogTable) -> LoadedTable:
-        name = _quoted_name(source)
+        name = dotted_name(source.parts, SPARK)
         try:
             with translated_errors():
                 return load_frame(self._link, self._link.spark.table(name), source.name)
@@ -95,7 +93,9 @@ class SparkEngine(Engine):
 
     def table_names(self, schema: CatalogTable | None) -> list[str]:
         with translated_errors():
-            listed = self._link.spark.catalog.listTables(schema and _quoted_name(schema))
+            listed = self._link.spark.catalog.listTables(
+                schema and dotted_name(schema.parts, SPARK)
+            )
         return sorted(each.name for each in listed if not each.isTemporary)
 
     def fetch(self, sql: str) -> Rows:

@@ -10,8 +10,7 @@ from incql.engines.spark.delimited import describe_delimited
 from incql.engines.spark.json_lines import describe_json_lines
 from incql.engines.spark.link import Link, translated_errors
 from incql.engines.spark.parquet import describe_parquet
-from incql.engines.spark.paths import Files, refusal
-from incql.engines.spark.text import ON_DUCKDB
+from incql.engines.spark.paths import ON_DUCKDB, SparkFiles, is_packed, refusal
 from incql.ir.errors import EngineError, SourceError
 from incql.ir.locations import STANDARD_INPUT
 from incql.ir.sources import FileSource
@@ -60,7 +59,7 @@ def _remote_format(link: Link, source: FileSource) -> str:
 
 
 def _local_format(source: FileSource, first: str) -> str:
-    if re.search(r"\.(gz|bz2|zst)$", first):
+    if is_packed(first):
         return source.format or named_format(first) or "csv"
     return detect_format(LocalFile(first, first), source.format)
 
@@ -86,4 +85,4 @@ def describe_files(link: Link, source: FileSource, context: ReadContext) -> Desc
     for name, value in source.options:
         if name not in HONOURED_OPTIONS[file_format] and value != READER_OPTIONS[name].neutral:
             raise refusal(f"{source.label} with `{name}`", ON_DUCKDB)
-    return _READERS[file_format](link, Files(source, tuple(local)), context)
+    return _READERS[file_format](link, SparkFiles(source, tuple(local)), context)

@@ -9,8 +9,13 @@ from attrs import evolve
 
 from incql.engines.protocol import ReadContext
 from incql.engines.spark.link import Link
-from incql.engines.spark.paths import Files, literal, refusal
-from incql.engines.spark.text import ON_DUCKDB, TextFiles
+from incql.engines.spark.paths import (
+    ON_DUCKDB,
+    SparkFiles,
+    literal,
+    refusal,
+)
+from incql.engines.spark.text import TextFiles
 from incql.ir.errors import SourceError
 from incql.ir.limits import MAX_COLUMNS
 from incql.ir.tables import Description
@@ -21,7 +26,7 @@ _IS_ROW = r"rlike(record, '\\S')"
 _MEMBERS = "try_cast(try_parse_json(record) AS MAP<STRING, VARIANT>)"
 
 
-def describe_json_lines(link: Link, files: Files, context: ReadContext) -> Description:
+def describe_json_lines(link: Link, files: SparkFiles, context: ReadContext) -> Description:
     text, label = TextFiles(link, files, context), files.source.label
     head = [line.strip() for line in text.head() if line.strip()]
     if head and (head[0].startswith("[") or head[0] == "{"):

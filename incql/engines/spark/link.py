@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
+from incql.engines.failures import overflow, query_failed
 from incql.engines.protocol import Rows
 from incql.engines.spark.settings import SUBSTITUTES, dialect_under, exact_settings
 from incql.ir.errors import EngineError, IncqlError, UnsupportedError
@@ -34,11 +35,7 @@ def _translated(error: Exception) -> IncqlError:
             code="engine.unsupported",
             detail=detail,
         )
-    overflows = _OVERFLOW.search(text)
-    return EngineError(
-        "a number overflows its type" if overflows else "Spark could not run the query",
-        detail=detail,
-    )
+    return overflow(detail) if _OVERFLOW.search(text) else query_failed("Spark", detail)
 
 
 def _is_not_sparks(record: logging.LogRecord) -> bool:

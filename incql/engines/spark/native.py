@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from typing import Any
 
+from incql.engines.catalogs import refuse_repeated_names
 from incql.engines.spark.link import Link
 from incql.ir import types
 from incql.ir.build import NULL
@@ -58,10 +58,9 @@ def load_frame(
 ) -> LoadedTable:
     """Its columns get names of our own, since Spark's ignore case and may hold anything."""
     natives = frame.schema.fields[: -1 if ends_in_position else None]
-    repeated = [name for name, times in Counter(f.name for f in natives).items() if times > 1]
-    if repeated or not natives:
-        fault = f"two columns named `{repeated[0]}`" if repeated else "no columns"
-        raise SourceError(f"{label} has {fault}")
+    if not natives:
+        raise SourceError(f"{label} has no columns")
+    refuse_repeated_names(label, [native.name for native in natives])
     fields = [Field(f"c{index}", data_type(f.dataType)) for index, f in enumerate(natives)]
     columns = tuple(
         TableColumn(

@@ -10,8 +10,13 @@ from attrs import evolve
 from incql.engines.protocol import ReadContext
 from incql.engines.spark.link import Link, translated_errors
 from incql.engines.spark.native import POSITION, load_frame
-from incql.engines.spark.paths import MAX_NUMBERED_FILES, Files, file_position, refusal
-from incql.engines.spark.text import ON_DUCKDB
+from incql.engines.spark.paths import (
+    MAX_NUMBERED_FILES,
+    ON_DUCKDB,
+    SparkFiles,
+    file_position,
+    refusal,
+)
 from incql.ir.errors import EngineError, SourceError
 from incql.ir.relations import Table
 from incql.ir.tables import Description, FileColumn, LoadedTable, locate_in
@@ -20,7 +25,7 @@ from incql.readers.formats import LocalFile
 from incql.readers.schemas import schemas_of, with_missing_columns
 
 
-def _opened(link: Link, frame: Any, files: Files) -> LoadedTable:
+def _opened(link: Link, frame: Any, files: SparkFiles) -> LoadedTable:
     named, label = files.named(frame), files.source.label
     if not 0 < len(named) <= MAX_NUMBERED_FILES or "_metadata" in map(str.lower, frame.columns):
         return load_frame(link, frame, label)
@@ -37,7 +42,7 @@ def _opened(link: Link, frame: Any, files: Files) -> LoadedTable:
     )
 
 
-def _with_footers(table: LoadedTable, files: Files) -> LoadedTable:
+def _with_footers(table: LoadedTable, files: SparkFiles) -> LoadedTable:
     """With the columns that each file has. Spark has refused files whose types differ."""
     from incql.readers.parquet.files import names_and_index
 
@@ -60,7 +65,7 @@ def _with_footers(table: LoadedTable, files: Files) -> LoadedTable:
     return evolve(table, columns=columns, schemas=schemas if paths[1:] else ())
 
 
-def describe_parquet(link: Link, files: Files, _: ReadContext) -> Description:
+def describe_parquet(link: Link, files: SparkFiles, _: ReadContext) -> Description:
     try:
         with translated_errors():
             # Else one file's schema would stand for all.

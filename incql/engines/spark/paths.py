@@ -15,12 +15,13 @@ from incql.ir.errors import UnsupportedError
 from incql.ir.sources import FileSource
 from incql.ir.tables import FILE_STRIDE
 from incql.sql.dialects.spark import SPARK
-from incql.sql.render import to_sql
+from incql.sql.render import quoted_text
 
 # A query lists the files, to give each its number.
 MAX_NUMBERED_FILES = 10_000
 # Spark spells the start of a local file's URI in several ways.
 _LOCAL_PREFIX = "^file:/+"
+ON_DUCKDB = "DuckDB can, or hand in a DataFrame from Spark's own reader"
 
 
 def refusal(what: str, advice: str) -> UnsupportedError:
@@ -28,16 +29,25 @@ def refusal(what: str, advice: str) -> UnsupportedError:
 
 
 def literal(text: str) -> str:
-    return to_sql(SPARK.string(text), SPARK)
+    return quoted_text(text, SPARK)
+
+
+def is_packed(path: str) -> bool:
+    return path.endswith((".gz", ".bz2", ".zst"))
+
+
+def glob_escaped(path: str) -> str:
+    """Spark reads a path as a glob."""
+    return re.sub(r"[\\*?\[\]{}]", r"\\\g<0>", path)
 
 
 def _spark_path(local: str) -> str:
-    """Spark reads a path as a glob, and one with no scheme on the cluster's own file system."""
-    return "file://" + re.sub(r"[\\*?\[\]{}]", r"\\\g<0>", os.path.abspath(local))
+    """Spark looks for a path with no scheme on the cluster's own file system."""
+    return "file://" + glob_escaped(os.path.abspath(local))
 
 
 @frozen
-class Files:
+class SparkFiles:
     source: FileSource
     # Empty for a path that only Spark can see.
     local: tuple[str, ...]

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+from incql.engines.failures import one_line
 from incql.engines.spark.engine import SparkEngine
 from incql.ir.errors import EngineError
-from incql.ir.printing import shortened
 
 
 def start_spark(*, master: str | None, remote: str | None) -> SparkEngine:
@@ -27,6 +27,6 @@ def start_spark(*, master: str | None, remote: str | None) -> SparkEngine:
         return SparkEngine(builder.getOrCreate(), is_ours=is_ours)
     except Exception as error:  # The launcher, Py4J and gRPC each have their own kinds.
         # A Spark Connect URL may hold a token, which the error would quote.
-        reason = type(error).__name__ if remote else shortened(" ".join(str(error).split()), 300)
+        reason = type(error).__name__ if remote else one_line(error)
     advice = "check the URL" if remote else "it needs Java 17 or later and a master that answers"
     raise EngineError(f"Spark did not start ({reason}); {advice}", code="engine.connection")

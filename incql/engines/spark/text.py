@@ -5,7 +5,6 @@ Spark's own CSV and JSON readers pad, drop and round in silence, and number no r
 
 from __future__ import annotations
 
-import re
 from collections.abc import Container, Iterable, Mapping, Sequence
 
 from attrs import evolve
@@ -13,7 +12,16 @@ from attrs import evolve
 from incql.engines.protocol import ReadContext
 from incql.engines.spark.link import Link, translated_errors
 from incql.engines.spark.native import POSITION
-from incql.engines.spark.paths import MAX_NUMBERED_FILES, Files, file_position, literal, refusal
+from incql.engines.spark.paths import (
+    MAX_NUMBERED_FILES,
+    ON_DUCKDB,
+    SparkFiles,
+    file_position,
+    glob_escaped,
+    is_packed,
+    literal,
+    refusal,
+)
 from incql.ir import types
 from incql.ir.errors import EngineError, SourceError
 from incql.ir.expressions import Column
@@ -28,13 +36,12 @@ from incql.sql.render import render
 # One task holds a whole file in order to number its rows. Larger files are split among tasks.
 MAX_NUMBERED_BYTES = 32 << 20
 _PACKING_RATIO = 10
-ON_DUCKDB = "DuckDB can, or hand in a DataFrame from Spark's own reader"
 
 
 class TextFiles:
     """The relation `records` has a `record`, its `file`, and if `is_numbered` its `position`."""
 
-    def __init__(self, link: Link, files: Files, context: ReadContext) -> None:
+    def __init__(self, link: Link, files: SparkFiles, context: ReadContext) -> None:
         self._link, self._files, self._context = link, files, context
         self.source, self.fetch = files.source, context.fetch
         if self.source.option("encoding", "utf-8") not in ("utf-8", "utf-8-sig", "ascii"):
@@ -45,11 +52,10 @@ class TextFiles:
             self._lines = link.view(lines.selectExpr("value", "_metadata.file_path AS file"))
             sizes = link.view(files.load(link, "binaryFile").select("length"))
         [(largest,)] = self.fetch(f"SELECT coalesce(max(length), 0) FROM {sizes}")
-        is_packed = any(re.search(r"\.(gz|bz2|zst)$", uri) for uri in self._named)
+        ratio = _PACKING_RATIO if any(map(is_packed, self._named)) else 1
         self.count = len(self._named)
         self.is_numbered = (
-            largest * (_PACKING_RATIO if is_packed else 1) <= MAX_NUMBERED_BYTES
-            and self.count <= MAX_NUMBERED_FILES
+            largest * ratio <= MAX_NUMBERED_BYTES and self.count <= MAX_NUMBERED_FILES
         )
         self.records = ""
 
@@ -60,9 +66,9 @@ class TextFiles:
         """The first lines of the first file."""
         first = evolve(self._files, local=self._files.local[:1])
         if not first.local:
-            uri = re.sub(r"[\\*?\[\]{}]", r"\\\g<0>", next(iter(self._named.values())))
+            uri = glob_escaped(next(iter(self._named.values())))
             is_file = next(iter(self._named)).startswith("file:")
-            first = Files(evolve(self.source, path=f"file://{uri}" if is_file else uri), ())
+            first = SparkFiles(evolve(self.source, path=f"file://{uri}" if is_file else uri), ())
         with translated_errors():
             view = self._link.view(first.load(self._link, "text"))
         rows = self.fetch(f"SELECT make_valid_utf8(value) FROM {view} LIMIT {SAMPLE_ROWS}")

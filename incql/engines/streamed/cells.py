@@ -22,7 +22,6 @@ from incql.ir import types
 from incql.ir.types import INT64_DIGITS, DataType, Kind
 from incql.plan.bind.precision import FLOAT_DIGITS
 
-BLOB = DataType(Kind.OTHER, native="blob")
 # A number whose digits only its cells can tell.
 UNSIZED = DataType(Kind.DECIMAL)
 _BYTES = (bytes, bytearray, memoryview)
@@ -46,7 +45,7 @@ _BY_CLASS: dict[type, DataType] = {
     datetime: types.TIMESTAMP,
     time: types.TIME,
     timedelta: types.DURATION,
-    **dict.fromkeys(_BYTES, BLOB),
+    **dict.fromkeys(_BYTES, types.BLOB),
 }
 
 
@@ -66,7 +65,7 @@ def arrow_type(of: DataType) -> Any:
         return pa.decimal128(max(of.precision, 1), of.scale)
     if of.kind is Kind.FLOAT:
         return pa.float32() if of == types.FLOAT32 else pa.float64()
-    return pa.binary() if of == BLOB else _ARROW_TYPES.get(of.kind, pa.string())
+    return pa.binary() if of == types.BLOB else _ARROW_TYPES.get(of.kind, pa.string())
 
 
 def _text(cell: Any, of: DataType) -> str | None:
@@ -129,7 +128,7 @@ def stored(cells: Sequence[Any], of: DataType) -> tuple[Any, Any]:
         found = pa.array(cells)
         if (values := _converted(found, of)) is not None:
             return values, None
-    if of == BLOB:
+    if of == types.BLOB:
         encoded = (c if c is None or isinstance(c, _BYTES) else str(c).encode() for c in cells)
         return pa.array(encoded, pa.binary()), None
     texts = pa.array([_text(cell, of) for cell in cells], pa.string())

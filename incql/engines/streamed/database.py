@@ -12,7 +12,13 @@ import pyarrow as pa
 import sqlalchemy as sa
 from attrs import evolve
 
-from incql.engines.catalogs import ROW_SECURITY, find_table, no_such_table, unreadable_column
+from incql.engines.catalogs import (
+    ROW_SECURITY,
+    find_table,
+    no_such_table,
+    refuse_repeated_names,
+    unreadable_column,
+)
 from incql.engines.dbapi import Connected
 from incql.engines.moving import MovingDescription, Part, Receiver, Shipment
 from incql.engines.protocol import ReadContext
@@ -146,8 +152,7 @@ class StreamedDatabase(Connected):
         moving: list[MovingColumn] = []
 
         def columns_of(names: Sequence[str]) -> list[MovingColumn]:
-            for name in {name for name in names if names.count(name) > 1}:
-                raise SourceError(f"{query.label} has two columns named `{name}`", hint="use AS")
+            refuse_repeated_names(query.label, names, "rename one with AS")
             moving.extend(self.moving(known or [ServerColumn(n, None, None) for n in names]))
             return moving
 

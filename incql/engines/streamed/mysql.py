@@ -8,7 +8,6 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from incql.engines.streamed.cells import BLOB
 from incql.engines.streamed.servers import Server, ServerColumn, cell_of, decimal_of
 from incql.ir import types
 from incql.ir.stored_types import integer_of
@@ -32,7 +31,9 @@ _TYPES = {
     "year": types.INTEGER,
     **dict.fromkeys(("char", "varchar", "set", "inet4", "inet6"), types.TEXT),
     **dict.fromkeys(("tinytext", "text", "mediumtext", "longtext"), types.TEXT),
-    **dict.fromkeys(("binary", "varbinary", "tinyblob", "blob", "mediumblob", "longblob"), BLOB),
+    **dict.fromkeys(
+        ("binary", "varbinary", "tinyblob", "blob", "mediumblob", "longblob"), types.BLOB
+    ),
     "float": types.FLOAT32,
     "double": types.FLOAT64,
     "date": types.DATE,

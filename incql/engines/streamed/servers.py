@@ -10,7 +10,7 @@ from typing import Any
 import sqlalchemy as sa
 from attrs import frozen
 
-from incql.engines.streamed.cells import BLOB, UNSIZED
+from incql.engines.streamed.cells import UNSIZED
 from incql.ir import types
 from incql.ir.stored_types import integer_of
 from incql.ir.types import MAX_PRECISION, DataType, Kind
@@ -25,7 +25,7 @@ _BY_CLASS = (
     (sa.String, types.TEXT),
     (sa.Date, types.DATE),
     (sa.Time, types.TIME),
-    ((sa.LargeBinary, sa.BINARY, sa.VARBINARY), BLOB),
+    ((sa.LargeBinary, sa.BINARY, sa.VARBINARY), types.BLOB),
     (sa.JSON, DataType(Kind.OTHER, native="json")),
     (sa.ARRAY, DataType(Kind.OTHER, native="array")),
 )
@@ -196,7 +196,7 @@ class Postgres(Server):
         # The driver refuses a date such as `infinity`, and pads or parses the others.
         as_text = of.is_temporal or of.kind in (Kind.DECIMAL, Kind.TEXT, Kind.OTHER, Kind.TIME)
         return ServerColumn(
-            name, of, sa.cast(cell, sa.Text) if as_text and of != BLOB else cell, is_testable
+            name, of, sa.cast(cell, sa.Text) if as_text and of != types.BLOB else cell, is_testable
         )
 
     def may_be_stray(self, column: ServerColumn) -> Any:

@@ -10,7 +10,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from incql.engines.streamed.cells import BLOB, UNSIZED
+from incql.engines.streamed.cells import UNSIZED
 from incql.engines.streamed.servers import BATCH_ROWS, Server, ServerColumn, cell_of, decimal_of
 from incql.ir import types
 from incql.ir.types import DataType, Kind
@@ -20,7 +20,7 @@ from incql.plan.pushdown import Range
 _DECLARED = (
     ("INT(?!ERVAL)", types.INTEGER),
     ("CHAR|CLOB|TEXT", types.TEXT),
-    ("BLOB", BLOB),
+    ("BLOB", types.BLOB),
     ("REAL|FLOA|DOUB", types.FLOAT64),
     ("BOOL", types.BOOLEAN),
     ("DATETIME|TIMESTAMP", types.TIMESTAMP),

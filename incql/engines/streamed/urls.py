@@ -9,7 +9,7 @@ from urllib.parse import quote
 import sqlalchemy as sa
 import sqlglot
 
-from incql.engines.dbapi import one_line
+from incql.engines.failures import one_line
 from incql.engines.streamed.mysql import MySql
 from incql.engines.streamed.servers import Postgres, Server
 from incql.engines.streamed.sqlite import Sqlite
@@ -91,7 +91,7 @@ class Address:
                 self.url.drivername, (error.name or "of its dialect").partition(".")[0]
             )
         except (sa.exc.ArgumentError, TypeError, ValueError) as error:
-            said = self.hidden_in(" ".join(str(error).split()))
+            said = self.reason(error)
             fault = DeclarationError(
                 f"the database's URL cannot be used: {said}", code="engine.url"
             )
@@ -105,7 +105,8 @@ class Address:
         raise not_appended(parts, reason)
 
     def reason(self, error: Exception) -> str:
-        return self.hidden_in(one_line(getattr(error, "orig", None) or error))
+        """It is shortened last, since half a password would not be recognized."""
+        return one_line(self.hidden_in(str(getattr(error, "orig", None) or error)))
 
     def hidden_in(self, message: str) -> str:
         whole = self.url.render_as_string(hide_password=False)

@@ -13,14 +13,14 @@ from trino.exceptions import HttpError, OperationalError
 from trino.sqlalchemy.dialect import TrinoDialect
 
 from incql.engines.streamed.urls import Address
-from incql.engines.trino.columns import Stored, lenient
+from incql.engines.trino.columns import Stored, unless_null
 from incql.ir.errors import DeclarationError
 
 DRIVER_ERRORS = (trino.exceptions.Error, HttpError)
 _ADVICE = "write trino://user:password@host:port/catalog/schema"
 
 
-class Server:
+class TrinoServer:
     """Where to connect, by a URL as Trino's own SQLAlchemy dialect reads it."""
 
     def __init__(self, url: str) -> None:
@@ -49,7 +49,7 @@ class Server:
 
 
 class Connection:
-    def __init__(self, server: Server) -> None:
+    def __init__(self, server: TrinoServer) -> None:
         self.driver = trino.dbapi.Connection(**server.options)
         self.open_cursors: set[Cursor] = set()
         self._lent: dict[str, str] = {}
@@ -100,7 +100,7 @@ class Cursor:
             raise OperationalError("the query was cancelled")
         for place, (_, stored) in enumerate(self.description):
             if converter := stored.converter():
-                convert = lenient(converter)
+                convert = unless_null(converter)
                 for row in rows:
                     row[place] = convert(row[place])
         return rows

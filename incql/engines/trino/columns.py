@@ -12,6 +12,7 @@ from incql.ir import types
 from incql.ir.types import DataType, Field, Kind
 from incql.sql.dialects.trino import TRINO
 from incql.sql.dialects.trino_values import SPAN, SPAN_FIELD
+from incql.sql.render import quoted_name
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -26,7 +27,7 @@ _AS_STORED = {
     "double": types.FLOAT64,
     "varchar": types.TEXT,
     "date": types.DATE,
-    "varbinary": DataType(Kind.OTHER, native="blob"),
+    "varbinary": types.BLOB,
     "unknown": types.NULL_TYPE,
 }
 _TEXT = "CAST({0} AS VARCHAR)"
@@ -52,16 +53,13 @@ _TIMES = {
 _MICROSECONDS = 6
 
 
-def quoted(name: str) -> str:
-    return '"' + name.replace('"', '""') + '"'
-
-
 def _spelled(of: DataType) -> str:
     """The name of a type that `Stored.read` gives."""
     if of.element is not None:
         return f"ARRAY({_spelled(of.element)})"
     if of.kind is Kind.STRUCT:
-        return f"ROW({', '.join(f'{quoted(f.name)} {_spelled(f.type)}' for f in of.fields)})"
+        fields = (f"{quoted_name(each.name, TRINO)} {_spelled(each.type)}" for each in of.fields)
+        return f"ROW({', '.join(fields)})"
     if of.kind in (Kind.OTHER, Kind.NULL):
         is_text = of.kind is Kind.NULL or of.native in _CONVERTED
         return "VARCHAR" if is_text else of.native.replace("blob", "VARBINARY")
@@ -126,9 +124,8 @@ class Stored:
             return f"CAST({entries} AS {_spelled(of)})", of
         if self.name == "array":
             element, of = self.parts[0][1].read("e")
-            return cell if element == "e" else f"transform({cell}, e -> {element})", types.list_of(
-                of
-            )
+            items = cell if element == "e" else f"transform({cell}, e -> {element})"
+            return items, types.list_of(of)
         if self.name == "row":
             return self._read_row(cell)
         return cell, _AS_STORED.get(self.name) or DataType(Kind.OTHER, native=self.name)
@@ -165,14 +162,14 @@ class Stored:
             return lambda row: timedelta(microseconds=row[0])
         if self.name not in ("array", "row"):
             return None
-        parts = {name: lenient(part.converter()) for name, part in self.parts}
+        parts = {name: unless_null(part.converter()) for name, part in self.parts}
         if self.name == "row":
             return lambda row: {n: f(each) for (n, f), each in zip(parts.items(), row, strict=True)}
         [element] = parts.values()
         return lambda items: list(map(element, items))
 
 
-def lenient(convert: Callable[[Any], Any] | None) -> Callable[[Any], Any]:
+def unless_null(convert: Callable[[Any], Any] | None) -> Callable[[Any], Any]:
     return lambda value: value if value is None or convert is None else convert(value)
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Iterable
 from contextlib import closing
 from typing import TYPE_CHECKING, Any
@@ -10,11 +9,11 @@ from typing import TYPE_CHECKING, Any
 from attrs import evolve
 from trino.exceptions import TrinoConnectionError, TrinoQueryError
 
-from incql.engines.catalogs import no_such_table
-from incql.engines.dbapi import DbApiEngine, one_line
+from incql.engines.catalogs import no_such_table, refuse_repeated_names
+from incql.engines.dbapi import DbApiEngine, lent_column
+from incql.engines.failures import one_line, overflow, query_failed
 from incql.engines.protocol import ReadContext
-from incql.engines.trino.client import DRIVER_ERRORS, Connection, Server
-from incql.engines.trino.columns import quoted
+from incql.engines.trino.client import DRIVER_ERRORS, Connection, TrinoServer
 from incql.ir import types
 from incql.ir.catalog import CatalogTable
 from incql.ir.errors import EngineError, SourceError
@@ -22,9 +21,8 @@ from incql.ir.expressions import Column
 from incql.ir.relations import Table
 from incql.ir.sources import Source
 from incql.ir.tables import Description, LoadedTable, TableColumn
-from incql.sql import nodes
 from incql.sql.dialects.trino import TRINO
-from incql.sql.render import to_sql
+from incql.sql.render import dotted_name, quoted_name, quoted_text
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -47,7 +45,7 @@ class TrinoEngine(DbApiEngine):
     # By default a query's text has a million characters at most.
     most_lent_bytes = 512 << 10
 
-    def __init__(self, server: Server) -> None:
+    def __init__(self, server: TrinoServer) -> None:
         self.title, self._server = server.title, server
 
     def connect(self) -> Any:
@@ -74,10 +72,10 @@ class TrinoEngine(DbApiEngine):
         if name == "PERMISSION_DENIED":
             return EngineError(f"Trino refuses: {detail}", code="engine.denied")
         if name == "NUMERIC_VALUE_OUT_OF_RANGE":
-            return EngineError("a number overflows its type", detail=detail)
+            return overflow(detail)
         if name.endswith("_MEMORY_LIMIT") or name == "CLUSTER_OUT_OF_MEMORY":
             return EngineError("Trino ran out of memory", code="engine.memory", detail=detail)
-        return EngineError("Trino could not run the query", detail=detail)
+        return query_failed("Trino", detail)
 
     def arrow_schema(self, sql: str) -> pa.Schema:
         import pyarrow as pa
@@ -85,9 +83,7 @@ class TrinoEngine(DbApiEngine):
         return pa.schema([(name, of.arrow_type()) for name, of in self.description_of(sql)])
 
     def lend(self, texts: Iterable[pa.RecordBatch]) -> str:
-        given = list(texts)
-        values = [value for batch in given for value in batch.column(0).to_pylist()]
-        name: str = self.connection.lend(given[0].schema.names[0], values)
+        name: str = self.connection.lend(*lent_column(texts))
         return name
 
     def _whole_name(self, named: CatalogTable | None, *, is_table: bool) -> list[str]:
@@ -110,8 +106,8 @@ class TrinoEngine(DbApiEngine):
         catalog, name = self._whole_name(schema, is_table=False)
         try:
             rows = self.fetch(
-                f"SELECT table_name FROM {quoted(catalog)}.information_schema.tables "
-                f"WHERE table_schema = {to_sql(nodes.string(name), TRINO)}"
+                f"SELECT table_name FROM {quoted_name(catalog, TRINO)}.information_schema.tables "
+                f"WHERE table_schema = {quoted_text(name, TRINO)}"
             )
         except EngineError as error:
             if _error_name(error.__cause__) not in _NOT_FOUND:
@@ -123,7 +119,7 @@ class TrinoEngine(DbApiEngine):
         assert isinstance(source, CatalogTable)
         parts = self._whole_name(source, is_table=True)
         try:
-            table = self._opened(".".join(map(quoted, parts)), source.label)
+            table = self._opened(dotted_name(parts, TRINO), source.label)
         except EngineError as error:
             if _error_name(error.__cause__) not in _NOT_FOUND:
                 raise
@@ -136,9 +132,7 @@ class TrinoEngine(DbApiEngine):
 
     def _opened(self, from_item: str, label: str) -> LoadedTable:
         described = self.description_of(f"SELECT * FROM {from_item}")
-        counts = Counter(name.lower() for name, _ in described)
-        if repeated := [name for name, times in counts.items() if times > 1]:
-            raise SourceError(f"{label} has two columns named `{repeated[0]}`")
+        refuse_repeated_names(label, [name.lower() for name, _ in described])
         # By their places, since a query's column may have no name.
         own = [f"s{index}" for index in range(len(described))]
         selected, columns = [], []

@@ -19,7 +19,9 @@ from incql.readers.grid.records import Record
 from incql.readers.ranges import rows_above
 from incql.readers.types.numbers import NumberStyle
 
-DELIMITERS = ",;\t|"
+_DELIMITERS = ",;\t|"
+# A line of only these has no filled cell, whatever the dialect.
+BLANK = f' "\r\n{_DELIMITERS}'
 _BY_SUFFIX = {".tsv": "\t", ".tab": "\t", ".psv": "|"}
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\t]*\r?\n?', re.IGNORECASE)
 _SAMPLE_LINES, _FEWEST_LINES, _SAMPLE_CHARACTERS = 200, 20, 1 << 18
@@ -46,7 +48,7 @@ def _head(lines: Iterator[str]) -> list[str]:
     for line in lines:
         head.append(line)
         size += len(line)
-        counted += bool(line.strip(f' "\r\n{DELIMITERS}')) and not line.startswith("#")
+        counted += bool(line.strip(BLANK)) and not line.startswith("#")
         enough = _FEWEST_LINES if size > _SAMPLE_CHARACTERS else _SAMPLE_LINES
         if counted >= enough or (counted > 1 and size > 32 * _SAMPLE_CHARACTERS):
             break
@@ -73,6 +75,7 @@ def _is_padded(header: Header, dialect: CsvDialect) -> bool:
 class _LayoutDetector:
     def __init__(self, file: LocalFile, source: FileSource) -> None:
         self._file, self._source = file, source
+        self._quote: str | None = source.option("quote")
         self._skipped = rows_above(source)
         with lines_of(file) as lines:
             first = next(lines, "")
@@ -100,9 +103,8 @@ class _LayoutDetector:
         return CsvLayout(dialect, header, above, sample)
 
     def _with_delimiter(self, delimiter: str) -> CsvLayout:
-        quote = self._source.option("quote")
-        if quote is not None or delimiter == '"':
-            return self._tried(CsvDialect(delimiter, quote or ""))
+        if self._quote is not None or delimiter == '"':
+            return self._tried(CsvDialect(delimiter, self._quote or ""))
         layout = self._tried(CsvDialect(delimiter))
         in_apostrophes = f"'[^']*'(?:{re.escape(delimiter)} ?'[^']*')+"
         if re.fullmatch(in_apostrophes, layout.header.first.text):
@@ -113,7 +115,7 @@ class _LayoutDetector:
         if self._delimiter is not None:
             return self._with_delimiter(self._delimiter)
         named = _BY_SUFFIX.get(data_suffix(self._file.label))
-        present = [mark for mark in DELIMITERS if any(mark in line for line in self._head)]
+        present = [mark for mark in _DELIMITERS if any(mark in line for line in self._head)]
         tried = [self._with_delimiter(mark) for mark in present if mark != self._quote]
         tables = [each for each in tried if len(each.header.first.cells) > 1]
         # A title that another delimiter splits into the header of a sound table is that header.
@@ -135,11 +137,6 @@ class _LayoutDetector:
             "say which with delimiter (--delimiter)",
             code="source.ambiguous",
         )
-
-    @property
-    def _quote(self) -> str | None:
-        quote: str | None = self._source.option("quote")
-        return quote
 
     def _one_column(self, named: str | None) -> CsvLayout:
         layout = self._with_delimiter(named or ",")

@@ -12,11 +12,11 @@ from itertools import dropwhile, islice
 from attrs import evolve
 
 from incql.ir.sources import FileSource
-from incql.readers.csv.detection import DELIMITERS
+from incql.readers.csv.detection import BLANK
 from incql.readers.formats import LocalFile, Scratch, reading
 from incql.readers.ranges import range_of
 
-_BLANK = f' "\r\n{DELIMITERS}'.encode()
+_BLANK = BLANK.encode()
 
 
 def _lines_from_end(file: LocalFile) -> Generator[tuple[int, bytes], None, None]:

@@ -50,11 +50,8 @@ class _Splitter:
         return self._again.popleft() if self._again else next(self._lines, None)
 
     def records(self, number: int) -> Iterator[Record]:
-        delimiter, quote, padded = (
-            self._dialect.delimiter,
-            self._dialect.quote,
-            self._dialect.padded,
-        )
+        delimiter, quote = self._dialect.delimiter, self._dialect.quote
+        padded = self._dialect.padded
         while (line := self._next_line()) is not None:
             text = line.rstrip("\r\n")
             if quote and quote in text:

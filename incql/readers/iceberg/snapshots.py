@@ -14,7 +14,7 @@ from pyiceberg.io.pyarrow import PyArrowFileIO
 from pyiceberg.serializers import FromInputFile
 
 from incql.ir.catalog import CatalogTable
-from incql.ir.diagnostics import ExecutionDiagnostic, Severity
+from incql.ir.diagnostics import ExecutionDiagnostic, warning
 from incql.ir.errors import IncqlError, SourceError
 from incql.ir.locations import Location
 from incql.ir.names import did_you_mean
@@ -117,7 +117,7 @@ def _current_file(source: FileSource, io: Any, notes: list[ExecutionDiagnostic])
         f"{source.label}: only its catalog knows the current version, "
         f"so the newest was read, {newest}; {_NAME_ONE}"
     )
-    notes.append(ExecutionDiagnostic(Severity.Warning, "source.doubtful_version", said))
+    notes.append(warning("source.doubtful_version", said))
     return f"{folder}/{newest}"
 
 

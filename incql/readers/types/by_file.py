@@ -108,11 +108,9 @@ def _alike(folder: Folder, evidence: tuple[Expr, Expr]) -> list[Files]:
 
 
 def _exact_type(found: Sequence[DataType]) -> DataType | None:
-    scale = max(of.scale for of in found)
-    digits = max(of.precision - of.scale for of in found) + scale
     if all(of.kind is Kind.INTEGER for of in found):
-        return types.integer(digits)
-    return types.decimal(digits, scale) if digits <= types.MAX_PRECISION else None
+        return types.integer(max(of.precision for of in found))
+    return types.common_decimal(found)
 
 
 def _common_type(found: Sequence[DataType]) -> DataType | None:

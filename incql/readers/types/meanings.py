@@ -18,7 +18,7 @@ from incql.ir.conversions import matches
 from incql.ir.dates import literal_pattern
 from incql.ir.expressions import Cast, Expr, Literal
 from incql.ir.tables import PERCENT, Meaning, TableColumn
-from incql.readers.types.numbers import GROUP_MARKS, MINUS
+from incql.readers.types.numbers import GROUP_MARKS, MINUS, SPACES
 from incql.readers.types.parsers import CellSummary, Convert, as_numbers
 from incql.readers.types.settings import CellSettings
 
@@ -36,11 +36,11 @@ _CURRENCY_SIGNS = (
     r"[A-Z]{0,2}[$] [€£¥￥₹₩₽₺₪₫₱฿₴₦₸₡₵₾] zł Kč Ft lei kr[.]? Fr[.]? Rs[.]? Rp RM 円 元"
 )
 _UNIT = f"(?:{'|'.join((PERCENT, *_CURRENCY_SIGNS.split(), *_CURRENCY_CODES.split()))})"
-_SPACES, _MINUSES = " \u00a0\u202f\u2009", f"{MINUS}-"
+_MINUSES = f"{MINUS}-"
 _SIGNS = f"()+{_MINUSES}"
 _FROM_FIRST_DIGIT = f"[0-9]+(?:[{GROUP_MARKS}][0-9]+)*"
 _DIGITS = f"[.,]?{_FROM_FIRST_DIGIT}"
-_AFFIX = f"(?:[{_SPACES}(){MINUS}+-]|{_UNIT})"
+_AFFIX = f"(?:[{SPACES}(){MINUS}+-]|{_UNIT})"
 _AMOUNT = f"{_AFFIX}*{_DIGITS}{_AFFIX}*"
 # It matches every cell that may have a meaning, and takes all digits alike.
 PATTERN = f"{_AMOUNT}|{clocks.CLOCK_SHAPE}"
@@ -49,7 +49,7 @@ _HUNDREDTH = Decimal("0.01")
 
 def _forms(unit: str) -> str:
     """A number with that unit, or with none and a sign that is not in front."""
-    gap, minus, sign = f"[{_SPACES}]*", f"[{_MINUSES}]", f"[+{_MINUSES}]?"
+    gap, minus, sign = f"[{SPACES}]*", f"[{_MINUSES}]", f"[+{_MINUSES}]?"
     negative = rf"\({gap}{_DIGITS}{gap}\)|{_DIGITS}{gap}{minus}"
     if not unit:
         return negative
@@ -91,13 +91,13 @@ def _writes_minus_in_front(summary: CellSummary) -> bool:
 
 def _bare_cell(cell: str, unit: str) -> str:
     """Without its sign too, which decides nothing of the type."""
-    return re.sub(f"[{_SIGNS}]", "", cell.replace(unit, "")).strip(_SPACES)
+    return re.sub(f"[{_SIGNS}]", "", cell.replace(unit, "")).strip(SPACES)
 
 
 def _bare_text(text: Expr, unit: str) -> Expr:
     sign = when(call("search", text, f"[({_MINUSES}]"), Literal("-"), Literal(""))
     digits = call("translate", call("replace", text, unit, "") if unit else text, _SIGNS, "")
-    return call("concat", sign, call("trim", digits, _SPACES))
+    return call("concat", sign, call("trim", digits, SPACES))
 
 
 def _after(first: Convert, second: Convert, text: Expr) -> Expr:

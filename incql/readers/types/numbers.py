@@ -14,7 +14,8 @@ from incql.ir.build import call
 from incql.ir.expressions import Expr
 from incql.ir.types import DataType
 
-GROUP_MARKS = ",.'\u2019 \u00a0\u202f\u2009"
+SPACES = " \u00a0\u202f\u2009"
+GROUP_MARKS = f",.'\u2019{SPACES}"
 MINUS = "\u2212"
 _CODE = re.compile("0[0-9]+")
 _OCTET = "(?:25[0-5]|2[0-4][0-9]|1[0-9]{2}|[1-9]?[0-9])"

@@ -92,5 +92,4 @@ PRIMITIVES: dict[str, Callable[..., Any]] = {
         "CASE WHEN jsonb_typeof(#0) = 'array' THEN ARRAY(SELECT jsonb_array_elements(#0)) END"
     ),
     "json_text": template("(#0 #>> '{}') COLLATE \"C\""),
-    "lead": function("lead"),
 }

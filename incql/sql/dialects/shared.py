@@ -12,8 +12,8 @@ from incql.sql.primitives import PRIMITIVES
 # A primitive is taken over from DuckDB only by name, so that none passes unexamined.
 _STANDARD = """and or not eq ne lt le gt ge is_null in case coalesce nullif least greatest add
     subtract multiply negate modulo abs length replace concat count count_distinct mean stddev
-    total lag row_number translate correlation same float_modulo round sqrt exp contains starts_with
-    by_code_point year month day hour minute second sum min max variance covariance"""
+    total lag lead row_number translate correlation same float_modulo round sqrt exp contains
+    starts_with by_code_point year month day hour minute second sum min max variance covariance"""
 STANDARD: dict[str, Builder] = {name: PRIMITIVES[name] for name in _STANDARD.split()}
 STANDARD["to_byte"] = lambda code: cast(code, "SMALLINT")
 

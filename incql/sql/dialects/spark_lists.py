@@ -122,5 +122,4 @@ PRIMITIVES: dict[str, Callable[..., Any]] = {
     "json_member": template("try_element_at(try_cast(#0 AS MAP<STRING, VARIANT>), #1)"),
     "json_items": template("try_cast(#0 AS ARRAY<VARIANT>)"),
     "json_text": lambda value: nodes.cast(value, "STRING"),
-    "lead": function("lead"),
 }

@@ -183,5 +183,4 @@ PRIMITIVES: dict[str, Callable[..., Any]] = {
     "json_member": template("element_at(try_cast(#0 AS MAP(VARCHAR, JSON)), #1)"),
     "json_items": template("try_cast(#0 AS ARRAY(JSON))"),
     "json_text": template(let("incql_json", "#0", _JSON_TEXT)),
-    "lead": function("lead"),
 }

@@ -11,8 +11,6 @@ def _struct(*names_and_values: Node) -> Node:
 
 
 PRIMITIVES: dict[str, Builder] = {
-    # The text with each of some characters put in the place of another.
-    "translate": function("translate"),
     "pad_left": function("lpad"),
     # What the numbered group of a constant pattern matched, or empty text.
     "regexp_group": function("regexp_extract"),

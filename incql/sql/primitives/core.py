@@ -128,5 +128,6 @@ PRIMITIVES: dict[str, Builder] = {
     "quantile": function("quantile_cont"),
     # Window functions.
     "lag": function("lag"),
+    "lead": function("lead"),
     "row_number": function("row_number"),
 }

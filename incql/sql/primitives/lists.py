@@ -119,14 +119,19 @@ def _unnest(items: Node, element: str, index: str) -> list[Node]:
 
 # DuckDB rounds a long fraction to a float, but keeps the digits of one that overflows. So each
 # has this exponent for as long as it is parsed. Its likes within strings get it and lose it too.
-_OVERFLOW = "e+918273645"
+OVERFLOW_MARK = "e+918273645"
 _LONG_FRACTION = r"([0-9]{8}\.[0-9]+|\.[0-9]{8,})([ \t\r\n]*(?:[,}\]]|$))"
-_marked = template(f"regexp_replace(#0, '{_LONG_FRACTION}', '\\1{_OVERFLOW}\\2', 'g')")
+_marked = template(f"regexp_replace(#0, '{_LONG_FRACTION}', '\\1{OVERFLOW_MARK}\\2', 'g')")
+
+
+def pointer_step(key: str) -> str:
+    """The key as a step of a JSON pointer."""
+    return "/" + key.replace("~", "~0").replace("/", "~1")
 
 
 def _json_member(value: Node, key: Node) -> Node:
     # A pointer is the one path that takes any key, but it also takes digits for an index.
-    pointer = string("/" + key.name.replace("~", "~0").replace("/", "~1"))
+    pointer = string(pointer_step(key.name))
     member = invoke("json_extract", value, pointer)
     if not key.name.isdigit():
         return member
@@ -159,6 +164,5 @@ PRIMITIVES: dict[str, Callable[..., Any]] = {
     # The list of an array's values; null for anything else.
     "json_items": template("CASE WHEN json_type(#0) = 'ARRAY' THEN json_extract(#0, '$[*]') END"),
     # A string without its quotes, null for JSON's null, and any other value as JSON.
-    "json_text": template(f"replace(json_extract_string(#0, '$'), '{_OVERFLOW}', '')"),
-    "lead": function("lead"),
+    "json_text": template(f"replace(json_extract_string(#0, '$'), '{OVERFLOW_MARK}', '')"),
 }
