@@ -44,13 +44,14 @@ from incql.ir.errors import (
     EngineError,
     IncqlError,
     PlanError,
+    QualityWarning,
     ScriptError,
     SourceError,
     UnsupportedError,
 )
 from incql.report.formats import render_report
 from incql.runtime.splitting import QualitySplit, QuarantineError
-from incql.session.guards import QualityWarning, checked, validate
+from incql.session.guards import checked, validate
 from incql.session.importing import import_checks
 from incql.session.scripts import parse_quality, run_script
 from incql.session.session import Session

@@ -27,7 +27,7 @@ from incql.frame.column import (
 )
 from incql.frame.lazy import LazyFrame, as_frame, per_row
 from incql.ir import literals
-from incql.ir.errors import DeclarationError
+from incql.ir.errors import DeclarationError, without_hint
 from incql.ir.expressions import Call, Literal, UntypedText, has_aggregate
 from incql.ir.lists import as_plain, plain_type
 from incql.ir.names import did_you_mean
@@ -265,7 +265,7 @@ def _type_name(value: object) -> str:
         return str(choice(*TYPE_NAMES)(value))
     except DeclarationError as error:
         hint = error.hint or 'a stored type serves too, such as "int32" or "decimal(16,2)"'
-        raise DeclarationError(error.fault, hint=hint, status=error.status) from None
+        raise DeclarationError(without_hint(error), hint=hint, status=error.status) from None
 
 
 def _type_choice(value: object) -> str:

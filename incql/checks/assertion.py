@@ -23,7 +23,7 @@ from incql.frame.column import ColumnExpr, FieldsLike, NotAValue, as_fields, kin
 from incql.frame.lazy import LazyFrame, label_in_ids, row_condition
 from incql.frame.methods import Checkable
 from incql.ir.diagnostics import QualityAssertionSeverity, SemanticTarget, SourceLocation
-from incql.ir.errors import DeclarationError
+from incql.ir.errors import DeclarationError, in_context
 from incql.ir.expressions import has_aggregate
 from incql.ir.identity import digest, identity_text
 from incql.ir.literals import Hours, scalar
@@ -103,27 +103,10 @@ class QualityAssertion(Checkable, NotAValue):
         return dict(json.loads(self.metadata_json))
 
     @property
-    def states_limit(self) -> bool:
-        return self.tolerance is not None or self.warning_limit is not None
-
-    @property
-    def limits(self) -> tuple[Tolerance, ...]:
-        """It passes while its violations are within all of these."""
-        stated = tuple(filter(None, (self.tolerance, self.warning_limit)))
-        return stated or (Tolerance(rows=0),)
-
-    @property
     def added_group_by(self) -> tuple[ColumnExpr, ...]:
         """The groups that `grouped_by` gave, without those that are an argument of the kind."""
         has_own = self.kind is QualityAssertionKind.GroupRowCount
         return self.group_by[len(dict(self.arguments)["group_by"]) if has_own else 0 :]
-
-    def is_about_groups(self, condition: ColumnExpr) -> bool:
-        """Whether the condition reads nothing beside its aggregates but the keys of the groups."""
-        if self.is_built_in and self.kind not in ("satisfies", "sql_condition"):
-            return False
-        keys = [each.node for each in self.group_by]
-        return has_aggregate(condition.node) and not is_about_rows(condition.node, keys)
 
     def with_mode(
         self, mode: QualityAssertionMode | Literal["observe", "require", "quarantine"]
@@ -164,7 +147,7 @@ class QualityAssertion(Checkable, NotAValue):
             return evolve(self, group_by=group_by)
         grouped = evolve(self, group_by=group_by, scope=QualityAssertionScope.Group)
         condition = dict(self.arguments).get("condition")
-        if isinstance(condition, ColumnExpr) and grouped.is_about_groups(condition):
+        if isinstance(condition, ColumnExpr) and is_about_groups(grouped, condition):
             return evolve(grouped, shape=Shape.Aggregate)
         return grouped
 
@@ -335,6 +318,24 @@ def _print_json(value: Any) -> str:
     return quote(value) if isinstance(value, str) else json.dumps(value).replace("null", "None")
 
 
+def states_limit(assertion: QualityAssertion) -> bool:
+    return assertion.tolerance is not None or assertion.warning_limit is not None
+
+
+def limits_of(assertion: QualityAssertion) -> tuple[Tolerance, ...]:
+    """It passes while its violations are within all of these."""
+    stated = tuple(filter(None, (assertion.tolerance, assertion.warning_limit)))
+    return stated or (Tolerance(rows=0),)
+
+
+def is_about_groups(assertion: QualityAssertion, condition: ColumnExpr) -> bool:
+    """Whether the condition reads nothing beside its aggregates but the keys of the groups."""
+    if assertion.is_built_in and assertion.kind not in ("satisfies", "sql_condition"):
+        return False
+    keys = [each.node for each in assertion.group_by]
+    return has_aggregate(condition.node) and not is_about_rows(condition.node, keys)
+
+
 def _json(value: object) -> object:
     if isinstance(value, Decimal):
         return float(value)
@@ -352,7 +353,7 @@ def _checked(modifier: str, normalize: Normalizer, value: object) -> Any:
     try:
         return normalize(value)
     except DeclarationError as error:
-        raise error.within(f"{modifier}(): ") from None
+        raise in_context(error, f"{modifier}(): ") from None
 
 
 def _member(members: type[Member], value: object, modifier: str) -> Member:

@@ -11,7 +11,7 @@ from incql.checks.catalogue.bounds import within
 from incql.checks.catalogue.conditions import satisfies
 from incql.checks.registry import BUILT_IN_KINDS
 from incql.frame.column import ADDED_METHODS, ColumnExpr
-from incql.ir.errors import DeclarationError
+from incql.ir.errors import DeclarationError, in_context
 
 
 def _modifier(name: str) -> Callable[..., QualityAssertion]:
@@ -33,7 +33,7 @@ def _between(
     try:
         return within(value, as_kept["min"](min), as_kept["max"](max), as_kept["closed"](closed))
     except DeclarationError as error:
-        raise error.within("between(): ") from None
+        raise in_context(error, "between(): ") from None
 
 
 ADDED_METHODS.update({name: _modifier(name) for name in MODIFIERS}, between=_between)

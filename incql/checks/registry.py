@@ -16,7 +16,7 @@ from incql.checks.enums import QualityAssertionScope, Shape, kind_named
 from incql.checks.rules import AggregateRule, RowRule, Rule
 from incql.frame.column import ColumnExpr, FieldLike, as_field, kind_of
 from incql.ir.diagnostics import SemanticTarget
-from incql.ir.errors import DeclarationError
+from incql.ir.errors import DeclarationError, in_context
 from incql.ir.expressions import (
     Call,
     Expr,
@@ -83,7 +83,7 @@ class CheckKind:
         except DeclarationError as error:
             if self.name == "satisfies":
                 raise
-            raise error.within(f"{self.name}(): ") from None
+            raise in_context(error, f"{self.name}(): ") from None
 
     def refuse_fields_apart(self, args: Sequence[object]) -> None:
         """`unique(.a, .b)` would give `.b` to the next parameter."""
@@ -117,7 +117,7 @@ class CheckKind:
             try:
                 normalized.append((name, self.normalizers[name](value)))
             except DeclarationError as error:
-                raise error.within(f"`{name}` of {self.name}(): ") from None
+                raise in_context(error, f"`{name}` of {self.name}(): ") from None
         return Pairs(normalized)
 
     def _is_default(self, name: str, value: object) -> bool:

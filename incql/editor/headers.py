@@ -19,7 +19,7 @@ from attrs import evolve
 
 from incql.engines.protocol import Rows
 from incql.frame.lazy import LazyFrame
-from incql.ir.errors import IncqlError, PlanError
+from incql.ir.errors import IncqlError, PlanError, reworded
 from incql.ir.extras import import_extra
 from incql.ir.limits import ROOM_FOR_NESTING
 from incql.ir.relations import Relation, Scan
@@ -176,7 +176,7 @@ class Headers(dict[Source, Table]):
             if source in self.partial or is_delta_table(source.path):
                 return _not_read(source)
             copies = re.compile(re.escape(str(folder)) + r"[/\\](?:\d+[/\\]|\*\*[/\\]\*)")
-            return error.reworded(lambda text: copies.sub("", text))
+            return reworded(error, lambda text: copies.sub("", text))
         except Exception:  # Arrow and Delta have their own, which a run will put in words.
             return _not_read(source)
 

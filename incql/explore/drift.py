@@ -73,11 +73,11 @@ class ColumnDrift:
     is_ordered: bool = False
     bins: list[DriftBin] = field(factory=list)
 
-    @property
-    def excess(self) -> float:
-        """Its larger distance as a multiple of the limit, which compares across methods."""
-        pairs = ((self.distance, self.limit), (self.null_distance, self.null_limit))
-        return max((distance / limit for distance, limit in pairs if distance and limit), default=0)
+
+def _excess(column: ColumnDrift) -> float:
+    """Its larger distance as a multiple of the limit, which compares across methods."""
+    pairs = ((column.distance, column.limit), (column.null_distance, column.null_limit))
+    return max((distance / limit for distance, limit in pairs if distance and limit), default=0)
 
 
 @frozen(kw_only=True)
@@ -198,7 +198,7 @@ def find_drift(
     for name, task, seen in zip(shared, outcome.tasks, observations, strict=False):
         run.progress(f"drawing {name}")
         found.append(_column(run, name, seen, task.planned and task.planned.lowered))
-    found.sort(key=lambda each: (_RANKS.index(each.verdict), -each.excess))
+    found.sort(key=lambda each: (_RANKS.index(each.verdict), -_excess(each)))
     sizes = [seen.metric("reference_row_count") or 0 for seen in observations]
     if not any(sizes) and not is_baseline(theirs):
         sizes = [measure(run, theirs.node, {"rows": call("count")})["rows"]]

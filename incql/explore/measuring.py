@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from incql.checks.arguments import Normalizer
 from incql.frame.column import ColumnExpr, output_name
-from incql.ir.errors import DeclarationError, PlanError
+from incql.ir.errors import DeclarationError, PlanError, in_context
 from incql.ir.expressions import Expr, Literal
 from incql.ir.relations import Aggregate, Relation, numbered
 from incql.plan.bind.bound import Bound
@@ -44,7 +44,7 @@ def argument(name: str, normalize: Normalizer, value: object) -> Any:
     try:
         return normalize(value)
     except DeclarationError as error:
-        raise error.within(f"`{name}`: ") from None
+        raise in_context(error, f"`{name}`: ") from None
 
 
 @contextmanager

@@ -16,7 +16,7 @@ from attrs import evolve, frozen
 from incql.frame.methods import ExpressionMethods
 from incql.ir import paths, spans, windows
 from incql.ir.dates import layout_of
-from incql.ir.errors import DeclarationError, TruthValueError
+from incql.ir.errors import DeclarationError, TruthValueError, in_context
 from incql.ir.expressions import (
     Call,
     Column,
@@ -405,7 +405,7 @@ def _constant(function: Function, parameter: Parameter, value: object) -> Expr:
         try:
             return Literal(layout_of(given).name)
         except DeclarationError as error:
-            raise error.within(f"`layout` of {function.name}(): ") from None
+            raise in_context(error, f"`layout` of {function.name}(): ") from None
     elif parameter.name == "span":
         valid, wanted = spans.parse_span(str(given)) is not None, spans.SPELLINGS
     elif parameter.name == "delimiter":

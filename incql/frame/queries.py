@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 from incql.frame.column import column_name, kind_of, value_list, value_node
 from incql.frame.lazy import LazyFrame, as_frame, is_relation
-from incql.ir.errors import DeclarationError
+from incql.ir.errors import DeclarationError, in_context
 from incql.ir.expressions import Expr, column_names, has_aggregate
 from incql.ir.queries import QueryScan, SqlQuery
 
@@ -16,7 +16,7 @@ def _value(name: str, given: object) -> Expr | tuple[Expr, ...]:
     try:
         nodes = tuple(map(value_node, value_list(given) if is_list else [given]))
     except DeclarationError as error:
-        raise error.within(f"`{name}` of sql(): ") from None
+        raise in_context(error, f"`{name}` of sql(): ") from None
     if not nodes or column_names(*nodes) or any(map(has_aggregate, nodes)):
         given = "an expression of rows" if nodes else "an empty list"
         raise DeclarationError(f"`{name}` of sql() must be a relation or a value, not {given}")

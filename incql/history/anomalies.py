@@ -11,7 +11,7 @@ from incql.checks.assertion import QualityAssertion
 from incql.checks.trends import Period
 from incql.frame.lazy import LazyFrame
 from incql.ir.diagnostics import Severity
-from incql.ir.errors import DeclarationError
+from incql.ir.errors import DeclarationError, QualityWarning
 from incql.runtime.run import Run
 from incql.runtime.stages import Request, run_stages
 from incql.runtime.tasks import Job
@@ -32,5 +32,5 @@ def find_anomalies(run: Run, frame: LazyFrame, check: QualityAssertion) -> list[
     assert task.verdict is not None
     for said in task.verdict.diagnostics:
         if said.severity is Severity.Error or said.code == "anomaly.no_time":
-            warnings.warn(said.message, stacklevel=3)
+            warnings.warn(said.message, QualityWarning, stacklevel=3)
     return [period for trend in task.verdict.trends for period in trend.periods]

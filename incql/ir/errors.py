@@ -5,7 +5,9 @@ from __future__ import annotations
 import copy
 import os
 from collections.abc import Callable
-from typing import Any, Self
+from typing import Any, TypeVar
+
+from attrs import evolve
 
 from incql.ir.diagnostics import (
     ExecutionDiagnostic,
@@ -24,7 +26,6 @@ class IncqlError(Exception):
     """
 
     code = "incql.error"
-    location: SourceLocation | None = None
 
     def __init__(
         self,
@@ -35,7 +36,7 @@ class IncqlError(Exception):
         detail: str | None = None,
         hint: str | None = None,
     ) -> None:
-        self.fault, self.hint = message, hint or None
+        self.hint = hint or None
         self.message = with_hint(message, hint)
         self.status = status
         self.detail = detail
@@ -46,24 +47,8 @@ class IncqlError(Exception):
     def __str__(self) -> str:
         return f"{self.message}: {self.detail}" if self.detail else self.message
 
-    def within(self, context: str) -> Self:
-        """The same error, with words before it that say where it arose."""
-        wrapped = copy.copy(self)
-        wrapped.fault, wrapped.message = context + self.fault, context + self.message
-        wrapped.args = (wrapped.message,)
-        return wrapped
-
-    def reworded(self, change: Callable[[str], str]) -> Self:
-        """The error itself, with each of its texts changed."""
-        self.fault, self.message = change(self.fault), change(self.message)
-        self.hint, self.detail = (text and change(text) for text in (self.hint, self.detail))
-        self.args = (self.message,)
-        return self
-
     def diagnostic(self, target: SemanticTarget | None = None) -> ExecutionDiagnostic:
-        return ExecutionDiagnostic(
-            Severity.Error, self.code, str(self), target, self.location, self.hint
-        )
+        return ExecutionDiagnostic(Severity.Error, self.code, str(self), target, hint=self.hint)
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Subclasses take other arguments than they hand to Exception.
@@ -108,6 +93,9 @@ class ScriptError(IncqlError):
         caret = " " * (self.location.column - 1 - start) + "^"
         return f"{self.location}: {self.message}\n    {shown}\n    {caret}"
 
+    def diagnostic(self, target: SemanticTarget | None = None) -> ExecutionDiagnostic:
+        return evolve(super().diagnostic(target), span=self.location)
+
 
 class PlanError(IncqlError):
     """An expression that does not fit the relation: a missing column, a wrong type."""
@@ -137,6 +125,33 @@ class DeadlineError(IncqlError):
     """The run was stopped at its timeout."""
 
     code = "budget.timeout"
+
+
+class QualityWarning(UserWarning):
+    """What a run warned of, where there is no report to say so."""
+
+
+Error = TypeVar("Error", bound=IncqlError)
+
+
+def in_context(error: Error, context: str) -> Error:
+    """A copy of the error, with words before it that say where it arose."""
+    wrapped = copy.copy(error)
+    wrapped.message = context + error.message
+    wrapped.args = (wrapped.message,)
+    return wrapped
+
+
+def reworded(error: Error, change: Callable[[str], str]) -> Error:
+    """The error itself, with each of its texts changed."""
+    error.message = change(error.message)
+    error.hint, error.detail = (text and change(text) for text in (error.hint, error.detail))
+    error.args = (error.message,)
+    return error
+
+
+def without_hint(error: IncqlError) -> str:
+    return error.message.removesuffix(with_hint("", error.hint))
 
 
 def described_exception(error: BaseException, file: str) -> str:

@@ -12,7 +12,7 @@ from typing import Any
 
 from attrs import evolve, frozen
 
-from incql.ir.errors import SourceError
+from incql.ir.errors import SourceError, in_context
 from incql.readers.options import FORMAT_NAMES
 from incql.readers.scratch import NO_SPACE, disk_full
 
@@ -69,7 +69,7 @@ def reading(label: str) -> Iterator[None]:
         yield
     except OSError as error:
         if error.errno in NO_SPACE:
-            raise disk_full().within(f"{label} cannot be copied for reading: ") from error
+            raise in_context(disk_full(), f"{label} cannot be copied for reading: ") from error
         raise SourceError(f"{label} cannot be read: {error.strerror or error}") from error
 
 

@@ -13,7 +13,7 @@ from attrs import frozen
 from incql.checks import arguments
 from incql.checks.arguments import Pairs
 from incql.ir.dates import layout_of
-from incql.ir.errors import DeclarationError
+from incql.ir.errors import DeclarationError, in_context
 from incql.ir.sources import FileSource
 from incql.ir.types import TYPE_NAMES
 from incql.readers.ranges import CellRange
@@ -295,7 +295,7 @@ def checked_options(options: Mapping[str, object]) -> tuple[tuple[str, Hashable]
             if options.get(name) is not None:
                 checked[name] = READER_OPTIONS[name].normalize(options[name])
         except DeclarationError as error:
-            raise error.within(f"`{name}`: ") from None
+            raise in_context(error, f"`{name}`: ") from None
     return in_order_of_ids(checked)
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from incql.frame.lazy import LazyFrame
 from incql.ir.diagnostics import ExecutionDiagnostic, ExecutionObservation
-from incql.ir.errors import UnsupportedError
+from incql.ir.errors import QualityWarning, UnsupportedError
 from incql.plan.bind.relations import BoundRelation
 from incql.plan.output import as_deliverable, output_query
 from incql.readers.stamps import refuse_changed
@@ -40,7 +40,7 @@ def warn_of_lost_rows(diagnostics: Iterable[ExecutionDiagnostic]) -> None:
     """Where there is no report to say so, Python's warnings do."""
     for each in diagnostics:
         if each.code in _SAID_BY_PYTHON:
-            warnings.warn(each.message, stacklevel=4)
+            warnings.warn(each.message, QualityWarning, stacklevel=4)
 
 
 def _rows_of(run: Run, frame: LazyFrame) -> BoundRelation:

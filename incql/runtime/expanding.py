@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from attrs import evolve
 
-from incql.checks.assertion import QualityAssertion
+from incql.checks.assertion import QualityAssertion, is_about_groups, states_limit
 from incql.checks.imported import QueryRule, UnsupportedRule
 from incql.checks.registry import condition_rule, rule_of
 from incql.checks.rules import AggregateRule, NoRowsRule, ReferringRule, RowRule, Rule, SqlRule
@@ -88,9 +88,9 @@ def meaning_of(assertion: QualityAssertion, relations: int) -> Rule:
         from incql.sql.parse import expression_from_sql
 
         rule = condition_rule(ColumnExpr(expression_from_sql(rule.text, rule.dialect)))
-    if type(rule) is RowRule and assertion.is_about_groups(rule.predicate):
+    if type(rule) is RowRule and is_about_groups(assertion, rule.predicate):
         rule = AggregateRule(rule.predicate)
-    if isinstance(rule, AggregateRule) and assertion.states_limit and not assertion.group_by:
+    if isinstance(rule, AggregateRule) and states_limit(assertion) and not assertion.group_by:
         raise PlanError("tolerate() does not fit an aggregate, which counts no violating rows")
     refuse_wrong_scope(rule, relations)
     return rule

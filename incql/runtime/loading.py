@@ -16,7 +16,7 @@ from incql.engines.moving import MovingDescription
 from incql.frame.lazy import LazyFrame
 from incql.ir.build import call
 from incql.ir.diagnostics import SemanticTarget
-from incql.ir.errors import IncqlError, PlanError
+from incql.ir.errors import IncqlError, PlanError, reworded
 from incql.ir.locations import Location
 from incql.ir.queries import QueryScan, SqlQuery
 from incql.ir.relations import Aggregate, Relation, Scan, sources_in
@@ -72,7 +72,7 @@ def _described(run: Run, source: Source, uses: Uses) -> Description | IncqlError
             run.moving[source] = found
         return found
     except IncqlError as error:
-        return error.reworded(Location(source.text).hidden_in)
+        return reworded(error, Location(source.text).hidden_in)
 
 
 def plans_of(run: Run, tasks: Sequence[Task], frames: Sequence[LazyFrame]) -> list[Relation]:

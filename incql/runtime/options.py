@@ -22,7 +22,7 @@ from incql.frame.column import ColumnExpr, FieldsLike, column_name
 from incql.frame.lazy import LazyFrame, as_frame
 from incql.ir import literals
 from incql.ir.catalog import CONNECTION_NAME
-from incql.ir.errors import DeclarationError
+from incql.ir.errors import DeclarationError, in_context
 from incql.ir.names import did_you_mean
 
 
@@ -56,7 +56,7 @@ def _option(
         try:
             return normalize(given)
         except DeclarationError as error:
-            raise error.within(f"{attribute.name} ") from None
+            raise in_context(error, f"{attribute.name} ") from None
 
     converter = Converter(convert, takes_field=True)
     return field(

@@ -12,7 +12,7 @@ from incql.checks.assertion import QualityAssertion
 from incql.checks.other_relations import with_other_relations
 from incql.frame.lazy import LazyFrame
 from incql.ir.diagnostics import ExecutionDiagnostic, note
-from incql.ir.errors import IncqlError
+from incql.ir.errors import IncqlError, reworded
 from incql.ir.locations import without_partition_values, without_partitions_in
 from incql.ir.names import folded
 from incql.ir.sources import FileSource, Source
@@ -28,7 +28,7 @@ WITHHELD_SQL = "-- A reader's query, which redaction withholds."
 
 def redact_error(error: IncqlError, paths: Sequence[str]) -> IncqlError:
     error.detail = error.__cause__ = error.__context__ = None
-    return error.reworded(lambda text: without_partitions_in(text, paths))
+    return reworded(error, lambda text: without_partitions_in(text, paths))
 
 
 def redacted_table(table: LoadedTable, label: str) -> LoadedTable:

@@ -9,7 +9,7 @@ from incql.engines.ownership import owner_of, refuse_foreign
 from incql.engines.protocol import Database, EngineChoice
 from incql.engines.registry import choose_engine, engine_kind
 from incql.ir.catalog import CatalogTable
-from incql.ir.errors import IncqlError, PlanError
+from incql.ir.errors import IncqlError, PlanError, in_context
 from incql.ir.names import did_you_mean
 from incql.ir.sources import FileSource, Source
 from incql.plan.federation import Site
@@ -81,7 +81,7 @@ class Sites:
             try:
                 self._choices[site] = choose_engine(self._options.connections[site], **self._limits)
             except IncqlError as error:
-                raise error.within(f"the connection `{site}`: ") from None
+                raise in_context(error, f"the connection `{site}`: ") from None
         return self._choices[site]
 
     def started(self, site: Site) -> Database:

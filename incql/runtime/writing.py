@@ -16,7 +16,7 @@ from incql.engines.protocol import Output
 from incql.frame.column import kind_of
 from incql.frame.lazy import LazyFrame
 from incql.ir.diagnostics import ExecutionDiagnostic, Severity
-from incql.ir.errors import DeclarationError, EngineError, SourceError
+from incql.ir.errors import DeclarationError, EngineError, SourceError, in_context
 from incql.ir.expressions import Cast, Expr
 from incql.ir.locations import Location
 from incql.ir.relations import Project, Sort, nodes, numbered
@@ -180,7 +180,7 @@ def _draft(run: Run, write: Write, relation: BoundRelation, draft: Path) -> None
         else:
             write_rows(run, relation, columns, draft, file_format, verbatim)
     except (EngineError, SourceError) as error:
-        raise error.within(f"{write.path} cannot be written: ") from error
+        raise in_context(error, f"{write.path} cannot be written: ") from error
 
 
 def write_all(run: Run, relations: Sequence[tuple[Write, BoundRelation]]) -> None:

@@ -21,7 +21,7 @@ from incql.frame.in_memory import is_stream
 from incql.frame.lazy import as_frame
 from incql.ir.codes import SAW_NOTHING
 from incql.ir.diagnostics import Severity
-from incql.ir.errors import DeclarationError
+from incql.ir.errors import DeclarationError, QualityWarning, in_context, reworded
 from incql.ir.names import did_you_mean
 from incql.report.outline import Outline
 from incql.report.terminal import text_report
@@ -38,10 +38,6 @@ GivenChecks = Checks | str | os.PathLike[str]
 Data = TypeVar("Data")
 Function = TypeVar("Function", bound=Callable[..., Any])
 _RULE_FILES = (".yml", ".yaml", ".json")
-
-
-class QualityWarning(UserWarning):
-    """What a run warned of."""
 
 
 def _is_path(checks: object) -> TypeGuard[str | os.PathLike[str]]:
@@ -72,7 +68,7 @@ def with_evidence(
 ) -> QualityGateError:
     """The error of a gate, with the report in its message."""
     report = text_report(Outline(observations, result)).rstrip()
-    error = kind(result).reworded(lambda text: f"{text}\n{report}")
+    error = reworded(kind(result), lambda text: f"{text}\n{report}")
     error.observations = observations
     return error
 
@@ -247,7 +243,7 @@ def _guarded(
         try:
             return guard.observe(data, name)
         except DeclarationError as error:
-            raise error.within(f"checking `{name}` of {title}: ") from None
+            raise in_context(error, f"checking `{name}` of {title}: ") from None
 
     @functools.wraps(function)
     def guarded(*args: Any, **kwargs: Any) -> Any:

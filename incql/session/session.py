@@ -23,7 +23,7 @@ from incql.engines.ownership import DUCKDB_NAME
 from incql.frame.column import ColumnExpr, FieldsLike
 from incql.frame.lazy import LazyFrame, as_frame
 from incql.ir.catalog import CatalogTable
-from incql.ir.errors import DeclarationError
+from incql.ir.errors import DeclarationError, in_context
 from incql.ir.relations import Scan
 from incql.ir.types import Schema
 from incql.plan.needs import Needs
@@ -218,7 +218,7 @@ class Session:
         try:
             return declared_query(script.text, bindings, sites, script.name, connection)
         except DeclarationError as error:
-            raise error.within(f"{script.name}: ") from None
+            raise in_context(error, f"{script.name}: ") from None
 
     def observe_quality(
         self, data: Any, assertions: Checks, **options: Unpack[RunOptions]

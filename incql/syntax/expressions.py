@@ -19,7 +19,7 @@ from incql.checks.registry import KINDS
 from incql.frame.column import PUBLIC_FUNCTIONS, ColumnExpr, col, combine, kind_of, operand
 from incql.frame.lazy import LazyFrame
 from incql.ir.diagnostics import with_hint
-from incql.ir.errors import DeclarationError, IncqlError, ScriptError
+from incql.ir.errors import DeclarationError, IncqlError, ScriptError, without_hint
 from incql.ir.functions import ARITHMETIC, COMPARISONS
 from incql.ir.limits import MAX_NESTING
 from incql.ir.names import did_you_mean
@@ -76,7 +76,7 @@ class Evaluator:
         except ScriptError:
             raise
         except IncqlError as error:
-            said, hint = (str(error), None) if error.detail else (error.fault, error.hint)
+            said, hint = (str(error), None) if error.detail else (without_hint(error), error.hint)
             raise self.script.error(
                 node, said, code=error.code, status=error.status, hint=hint
             ) from None

@@ -10,7 +10,7 @@ from typing import Any
 from attrs import evolve
 
 from incql.checks import arguments as sorts
-from incql.checks.assertion import QualityAssertion
+from incql.checks.assertion import QualityAssertion, states_limit
 from incql.checks.enums import QualityAssertionMode
 from incql.checks.registry import CheckKind, definition_of
 from incql.frame.column import ColumnExpr
@@ -74,7 +74,7 @@ def item_text(assertion: QualityAssertion, relation: RelationText) -> str:
     if assertion.filter is not None:
         clauses += f" WHERE {_printed(assertion.filter, relation)}"
     # A tolerance fits an aggregate only once it is grouped, and clauses come last.
-    if groups and not assertion.states_limit:
+    if groups and not states_limit(assertion):
         rest = evolve(rest, group_by=assertion.group_by[: -len(groups)])
         clauses += f" GROUP BY {', '.join(map(str, groups))}"
     if assertion.is_named:

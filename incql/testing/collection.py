@@ -16,11 +16,10 @@ from incql.checks.assertion import QualityAssertion
 from incql.checks.enums import QualityObservationStatus as Status
 from incql.checks.gate import gate, unproven
 from incql.ir.diagnostics import ExecutionDiagnostic, Severity
-from incql.ir.errors import DeclarationError, IncqlError
+from incql.ir.errors import DeclarationError, IncqlError, QualityWarning
 from incql.report.outline import Entry, Outline, remark_lines
 from incql.report.wording import inert_in_logs, printable
 from incql.runtime.plugins import load_plugins, plugins_beside
-from incql.session.guards import QualityWarning
 from incql.session.scripts import Suite
 from incql.session.session import Session
 from incql.syntax.program import DATA

@@ -29,7 +29,7 @@ from incql.importers.dbt.thresholds import Thresholds
 from incql.importers.entries import Entry, MalformedError
 from incql.importers.rule_file import ImportedRule, RuleFile, Table
 from incql.importers.scalars import as_list
-from incql.ir.errors import IncqlError, UnsupportedError
+from incql.ir.errors import IncqlError, UnsupportedError, without_hint
 
 _TABLE_TYPES = ("model", "seed", "snapshot", "source")
 _BULK = ("macro_sql", "raw_code", "raw_sql", "block_contents", "unrendered_config", "docs")
@@ -152,7 +152,7 @@ class _Reader:
             try:
                 yield rule
             except MalformedError as error:
-                raise UnsupportedError(error.fault) from None
+                raise UnsupportedError(without_hint(error)) from None
 
     def read(self) -> None:
         for key, node in self._nodes.items():
@@ -209,7 +209,9 @@ class _Reader:
                 add_generic_test(rule, self._project, partial(self._table_of, test), given, config)
             except IncqlError as error:
                 if not query:
-                    raise UnsupportedError(error.fault, hint=error.hint or COMPILE_HINT) from None
+                    raise UnsupportedError(
+                        without_hint(error), hint=error.hint or COMPILE_HINT
+                    ) from None
                 if "sql_header" in config:
                     raise
                 compiled = self._project.query(rule.table, query)

@@ -29,7 +29,7 @@ from incql.importers.entries import Entry, MalformedError
 from incql.importers.placed import Numeral
 from incql.importers.rule_file import ImportedRule, RuleFile
 from incql.importers.scalars import as_list
-from incql.ir.errors import IncqlError, UnsupportedError
+from incql.ir.errors import IncqlError, UnsupportedError, without_hint
 
 _MODELS = ("models", "seeds", "snapshots")
 _SECTIONS = (*_MODELS, "sources", "unit_tests", "exposures", "semantic_models", "macros")
@@ -271,7 +271,9 @@ class _Reader:
             except MalformedError:
                 raise
             except IncqlError as error:
-                raise UnsupportedError(error.fault, hint=error.hint or COMPILE_HINT) from None
+                raise UnsupportedError(
+                    without_hint(error), hint=error.hint or COMPILE_HINT
+                ) from None
 
 
 def _kind_and_keys(written: object, line: int | None) -> tuple[str, Entry]:

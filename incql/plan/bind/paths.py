@@ -12,7 +12,7 @@ from attrs import evolve
 
 from incql.ir import conversions, types
 from incql.ir.build import NULL, all_of, call, is_null, is_present, when
-from incql.ir.errors import PlanError
+from incql.ir.errors import PlanError, without_hint
 from incql.ir.expressions import Call, Cast, Expr
 from incql.ir.names import ColumnNames
 from incql.ir.paths import SPELLED_NUMBER, json_steps
@@ -111,7 +111,7 @@ def dotted_member(whole: Bound, path: str) -> Bound:
 def _no_parts(value: Bound, wanted: str) -> PlanError:
     is_text = value.type.kind is Kind.TEXT
     error = wrong_type(value, wanted)
-    return PlanError(error.fault, code=error.code, hint=_FROM_TEXT if is_text else None)
+    return PlanError(without_hint(error), code=error.code, hint=_FROM_TEXT if is_text else None)
 
 
 class Items:
@@ -184,7 +184,7 @@ def _as_json_text(value: Bound) -> Bound:
     if not value.type.is_list and value.type.kind is not Kind.STRUCT:
         return as_string(value)
     raise PlanError(
-        wrong_type(value, "JSON text").fault,
+        without_hint(wrong_type(value, "JSON text")),
         code="type.mismatch",
         hint="its parts need no json_value(): write .name.key, or .name[0]",
     )

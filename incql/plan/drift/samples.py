@@ -10,7 +10,7 @@ from incql.checks.drift import BASELINE_COLUMN, BASELINE_PREFIX, BASELINE_ROWS
 from incql.frame.column import ColumnExpr
 from incql.ir import types
 from incql.ir.build import call
-from incql.ir.errors import IncqlError, PlanError
+from incql.ir.errors import IncqlError, PlanError, in_context
 from incql.ir.expressions import Cast, Expr, Literal, column_names
 from incql.ir.relations import Filter, Relation
 from incql.plan.bind.bound import Bound
@@ -48,7 +48,7 @@ def reference_sample(
     try:
         value, *keys = (rows.bind(each.node) for each in (field, *groups))
     except IncqlError as error:
-        raise error.within(f"in {label}: ") from None
+        raise in_context(error, f"in {label}: ") from None
     if not is_baseline(relation):
         return Sample(relation.node, value, keys)
     names = {relation.columns.names.find(n) for n in column_names(field.node)}

@@ -8,7 +8,7 @@ from typing import Any
 
 from attrs import evolve, field, frozen
 
-from incql.checks.assertion import QualityAssertion
+from incql.checks.assertion import QualityAssertion, limits_of
 from incql.checks.observation import EMPTY_SCOPE, QualityMetric, Violation
 from incql.checks.trends import Trend
 from incql.frame.column import ColumnExpr, col, output_name
@@ -212,7 +212,7 @@ def violation_metrics(checked: int, violations: int) -> list[QualityMetric]:
 
 def is_tolerated(planning: Planning, violations: int, checked: int) -> bool:
     rows = checked + planning.unseen_rows
-    return all(limit.allows(violations, rows) for limit in planning.assertion.limits)
+    return all(limit.allows(violations, rows) for limit in limits_of(planning.assertion))
 
 
 def only_warns(planning: Planning, violations: int, checked: int) -> bool:

@@ -6,7 +6,7 @@ from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 
-from incql.checks.assertion import Tolerance
+from incql.checks.assertion import Tolerance, limits_of, states_limit
 from incql.checks.observation import QualityMetric
 from incql.checks.rules import RowRule
 from incql.ir import types
@@ -122,7 +122,7 @@ class CountingCheck(LoweredCheck):
         return table, tally
 
     def _group_fails(self, tally: Mapping[str, Expr]) -> Expr:
-        return any_of(*(self._exceeds(tally, each) for each in self.planning.assertion.limits))
+        return any_of(*(self._exceeds(tally, each) for each in limits_of(self.planning.assertion)))
 
     def _exceeds(self, tally: Mapping[str, Expr], tolerance: Tolerance) -> Expr:
         violations = tally["violations"]
@@ -184,7 +184,7 @@ class CountingCheck(LoweredCheck):
     def listings(self, values: Values, limit: int) -> list[Listing]:
         planning = self.planning
         rows = self.mark(planning.relation.node)
-        if self.groups and planning.assertion.states_limit:
+        if self.groups and states_limit(planning.assertion):
             groups, tally = self._by_group
             parts = [part for _, part in groups.keys]
             failing = KeySet(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from attrs import evolve
 
+from incql.checks.assertion import states_limit
 from incql.checks.observation import QualityMetric, Violation
 from incql.checks.rules import SameRowsRule
 from incql.ir import types
@@ -83,7 +84,7 @@ class SameRowsCheck(LoweredCheck):
             for name, o in matched.items()
         }
         groups = left.assertion.group_by
-        if groups and left.assertion.states_limit:
+        if groups and states_limit(left.assertion):
             raise UnsupportedError(
                 "cross_relation_rows_equal() cannot tolerate violations group by group",
                 code="check.no_groups",

@@ -8,7 +8,7 @@ from attrs import evolve
 
 from incql.ir import literals, steps, types
 from incql.ir.build import FALSE, any_of, is_true, when
-from incql.ir.errors import PlanError
+from incql.ir.errors import PlanError, in_context
 from incql.plan.bind.bound import Bound, Taint, constant
 from incql.plan.bind.coercion import as_written, text_of
 from incql.plan.bind.expressions import Columns
@@ -104,5 +104,5 @@ def _defaults(plan: steps.Defaults, binder: RelationBinder) -> BoundRelation:
         try:
             values[name] = _filled(source.columns.by_name[name], default, plan.when, binder.clock)
         except PlanError as error:
-            raise error.within(f"the value of defaults() does not fit `{name}`: ") from None
+            raise in_context(error, f"the value of defaults() does not fit `{name}`: ") from None
     return setting_columns(source, values, binder)

@@ -9,7 +9,7 @@ from attrs import evolve
 from incql.ir import conversions, steps, types
 from incql.ir.build import TRUE, all_of, call, is_true, negated, when
 from incql.ir.diagnostics import Severity
-from incql.ir.errors import PlanError
+from incql.ir.errors import PlanError, in_context
 from incql.ir.expressions import Expr, SortKey
 from incql.ir.names import folded
 from incql.ir.printing import describe
@@ -58,7 +58,7 @@ def _keys(
             matched_keys([a], [b], timezone)
         except PlanError as error:
             pair = "`{}` with `{}`".format(*map(describe, fields))
-            raise error.within(f"join() cannot match {pair}: ") from None
+            raise in_context(error, f"join() cannot match {pair}: ") from None
         pairs.append((a, b))
     return matched_keys([a for a, _ in pairs], [b for _, b in pairs], timezone)
 
