@@ -18,27 +18,30 @@ nav:
       - Install: install.md
       - Explore a table: exploring.md
       - Recipes: recipes.md
+      - Keep settings in incql.toml: configuration.md
       - Format, lint and complete: tools.md
       - Write in an editor: editor.md
   - Gate files:
       - Read a file: reading.md
       - Gate in CI or a scheduler: ci.md
       - Reports: reports.md
+      - Get all the failing rows: violations.md
       - Gate a dirty table: known-violations.md
       - Set bad rows aside: pipelines.md
       - Check only what changed: incremental.md
   - Check a warehouse:
       - Databases: databases.md
+      - Choose an engine: engines.md
       - PostgreSQL: postgresql.md
       - Spark: spark.md
       - Trino: trino.md
-      - What runs where: engines.md
   - Guard data frames:
       - Data frames: frames.md
       - Come from pandera: pandera.md
       - Checks of your own: custom-checks.md
       - pytest: pytest.md
       - Classifiers: classifiers.md
+      - Leakage in training data: leakage.md
   - Watch over time:
       - Anomalies: anomalies.md
       - History: history.md
@@ -66,6 +69,7 @@ nav:
       - Results: results.md
       - Codes: codes.md
       - Python API: api.md
+      - Limits: limits.md
       - Glossary: glossary.md
       - Performance: performance.md
       - Upgrading: upgrading.md
