@@ -19,7 +19,7 @@ nav:
       - Explore a table: exploring.md
       - Recipes: recipes.md
       - Keep settings in incql.toml: configuration.md
-      - Format, lint and complete: tools.md
+      - Start, format and lint a suite: tools.md
       - Write in an editor: editor.md
   - Gate files:
       - Read a file: reading.md
