@@ -28,9 +28,8 @@ from incql.runtime.constants import constant_value
 from incql.runtime.guarding import Guarded
 from incql.runtime.run import Run
 from incql.runtime.sites import Sites
-from incql.sql import nodes
 from incql.sql.queries import RenderedQuery, UserQuery
-from incql.sql.render import render, render_expression, to_sql
+from incql.sql.render import quoted_name, render, render_expression
 
 
 def declared_query(
@@ -181,13 +180,13 @@ def _binding(run: Run, site: Site, name: str, relation: BoundRelation) -> tuple[
     if not is_moved:
         select = _with_stored_types(select, relation, engine)
     # PostgreSQL reads a name that is not quoted in lower case, and the others ignore case.
-    return to_sql(nodes.identifier(name.lower()), dialect), select
+    return quoted_name(name.lower(), dialect), select
 
 
 def _with_stored_types(select: str, relation: BoundRelation, engine: Engine) -> str:
     """A `jsonb` or a range is text to our plans, and the author's operators need the real one."""
     stored = {
-        to_sql(nodes.identifier(name), engine.dialect): c.origin and engine.stored_type(c.type)
+        quoted_name(name, engine.dialect): c.origin and engine.stored_type(c.type)
         for name, c in relation.columns.by_name.items()
     }
     listed = (f"CAST({name} AS {of}) AS {name}" if of else name for name, of in stored.items())

@@ -1,11 +1,13 @@
 """A footer that cannot be trusted decides nothing, for the planner or for DuckDB."""
 
+import json
 import struct
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from pyarrow import feather
 
 from incql import Session, col
 from tests.support.asking import failing_rows, observed
@@ -53,8 +55,21 @@ def test_one_old_file_among_others(tmp_path):
     assert places == [("a.parquet", 1), ("a.parquet", 3), ("b.parquet", 0)]
 
 
-@pytest.mark.parametrize("noted", ["{cut sho", "[1]", '{"columns": [1]}'])
+HUGE_INDEX = {"name": "i", "start": 2**63, "stop": 2**63 + 2, "step": 1}
+
+
+@pytest.mark.parametrize(
+    "noted",
+    [
+        "{cut sho",
+        "[1]",
+        '{"columns": [1]}',
+        json.dumps({"columns": [], "index_columns": [HUGE_INDEX]}),
+    ],
+)
 def test_malformed_pandas_metadata(tmp_path, noted):
     table = pa.table({"s": ["b", "a"]}).replace_schema_metadata({"pandas": noted})
     pq.write_table(table, tmp_path / "t.parquet")
-    assert [each.row for each in observed(tmp_path, '.s > "a"').violations] == [1]
+    feather.write_feather(table, tmp_path / "t.arrow")
+    for name in ("t.parquet", "t.arrow"):
+        assert [each.row for each in observed(tmp_path / name, '.s > "a"').violations] == [1]

@@ -11,7 +11,7 @@ from incql.ir.build import FALSE, NULL, case
 from incql.ir.diagnostics import Severity
 from incql.ir.errors import PlanError
 from incql.ir.expressions import Cast, Expr, Literal, SortKey
-from incql.ir.types import MAX_PRECISION, Kind
+from incql.ir.types import Kind
 from incql.plan.bind.bound import Bound, Ratio, Taint, Term, tainted
 from incql.plan.bind.coercion import as_float, as_string, unify
 from incql.plan.bind.expressions import Columns
@@ -69,11 +69,8 @@ def _stacked_taints(
 def _stacked_exact(a: Bound, b: Bound, stack: StackedColumns) -> Ratio | None:
     terms = [a.exact_term, b.exact_term]
     known = [term.type for term in terms if term]
-    scale = max((of.scale for of in known), default=0)
-    digits = scale + max((of.precision - of.scale for of in known), default=0)
-    if not known or digits > MAX_PRECISION:
+    if not known or (common := types.common_decimal(known)) is None:
         return None
-    common = types.decimal(digits, scale)
     return Ratio(Term(stack.add(*(Cast(t.value if t else NULL, common) for t in terms)), common))
 
 

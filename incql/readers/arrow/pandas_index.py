@@ -45,6 +45,7 @@ def pandas_index(metadata: str | bytes | None, rows: int) -> PandasIndex:
             for each in levels
             if isinstance(each, dict) and each["name"] is not None
             if len(range(each["start"], each["stop"], each["step"])) == rows
+            if max(abs(each["start"]), abs(each["start"] + each["step"] * rows)) < 2**63
         )
         return PandasIndex(frozenset(stored) - named, next(ranges, None))
     except _MALFORMED:
