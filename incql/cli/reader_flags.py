@@ -10,8 +10,7 @@ import click
 
 from incql.cli.flag_help import READER_PREFIX
 from incql.cli.flags import Flags, split_commas, split_pairs
-from incql.ir.locations import Location
-from incql.readers.options import FORMAT_OPTIONS, READER_OPTIONS, ReaderOption
+from incql.readers.options import READER_OPTIONS, ReaderOption
 from incql.runtime.table_names import names_a_table
 
 if TYPE_CHECKING:
@@ -79,33 +78,17 @@ READER_FLAGS: tuple[Any, ...] = (
 )
 
 
-def _taken_by(location: str) -> tuple[str, ...] | None:
-    """The options of the format that its name shows; None if only reading it can tell."""
-    from incql.ir.errors import IncqlError
-    from incql.ir.sources import FileSource
-    from incql.readers.files import files_of, is_delta_table
-    from incql.readers.formats import named_format
-
-    try:
-        name = location if Location(location).is_url else files_of(FileSource(location))[0]
-    except IncqlError:
-        return None
-    return FORMAT_OPTIONS.get("delta" if is_delta_table(location) else named_format(name) or "")
-
-
 def file_of(session: Session, location: str, flags: Flags) -> LazyFrame:
     """The file, with the flags that are not plainly meant for another one.
 
-    So a flag that no file can use reaches a reader, which refuses it. A run config's option
-    holds for each file that can use it, since `--data` may bring one of another format.
+    So a flag that no file can use reaches a reader, which refuses it.
     """
+    from incql.session.locations import options_taken_by, usable_options
+
     options = _options(flags)
     others = [other for other in _locations(flags) if other != location]
-    own = _taken_by(location) if options and others else None
-    for taken in map(_taken_by, others) if own is not None else ():
+    own = options_taken_by(location) if options and others else None
+    for taken in map(options_taken_by, others) if own is not None else ():
         theirs = set(options if taken is None else taken) - set(own or ())
         options = {name: value for name, value in options.items() if name not in theirs}
-    if configured := flags.get(CONFIGURED):
-        usable = _taken_by(location)
-        options = {n: v for n, v in configured.items() if usable is None or n in usable} | options
-    return session.read(location, **options)
+    return session.read(location, **usable_options(flags.get(CONFIGURED, {}), location) | options)

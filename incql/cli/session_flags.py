@@ -13,10 +13,7 @@ from incql.cli.flags import DEBUG_FLAG, Flags, split_pairs
 from incql.cli.option_flags import flags_for, options_in
 from incql.cli.reader_flags import file_of
 from incql.cli.run_config import fill_from_run_config
-from incql.engines.registry import is_engine_url
-from incql.ir.errors import DeclarationError
 from incql.runtime.options import Place
-from incql.runtime.table_names import names_a_table, of_a_connection
 
 if TYPE_CHECKING:
     from incql.frame.lazy import LazyFrame
@@ -46,9 +43,7 @@ def session_of(flags: Flags) -> Iterator[Session]:
 
 def relation_of(session: Session, location: str, flags: Flags) -> LazyFrame:
     """The relation that an argument of the command line names."""
-    if is_engine_url(location):
-        raise DeclarationError("give an engine's URL to --engine, and a table's name as the data")
-    if table := of_a_connection(location, flags["connections"]):
-        return session.table(table.name, connection=table.connection)
-    is_table = names_a_table(location, flags.get("engine"))
-    return session.table(location) if is_table else file_of(session, location, flags)
+    from incql.session.locations import table_at
+
+    table = table_at(session, location)
+    return file_of(session, location, flags) if table is None else table

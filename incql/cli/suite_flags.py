@@ -126,6 +126,7 @@ class SuiteInputs(NamedTuple):
 def inputs_of(session: Session, flags: Flags) -> SuiteInputs:
     """A run config fills the data that the user did not give."""
     from incql.runtime.plugins import load_plugins
+    from incql.session.locations import locations_in
     from incql.syntax.program import DATA
     from incql.syntax.suites import scripts_at
 
@@ -135,7 +136,7 @@ def inputs_of(session: Session, flags: Flags) -> SuiteInputs:
     if config is not None:
         load_plugins(config.plugins, os.path.dirname(installation or ""))
         location = config.checks_location
-        locations = {**config.relations, **({DATA: config.input} if config.input else {})}
+        locations = locations_in(config)
     locations |= flags["named_data"] | ({} if flags["data"] is None else {DATA: flags["data"]})
     relations = {name: relation_of(session, each, flags) for name, each in locations.items()}
     asks_for_version = flags["fingerprint"] is not None or (

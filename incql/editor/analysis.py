@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator, Sequence
+import os
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -15,18 +16,38 @@ from incql.editor.headers import Headers
 from incql.editor.project import Project
 from incql.frame.column import ColumnExpr
 from incql.frame.lazy import LazyFrame
-from incql.ir.errors import IncqlError
+from incql.ir.errors import IncqlError, SourceError
 from incql.ir.relations import sources_in
 from incql.ir.types import DataType, Field
 from incql.runtime.run import Run, clock_of
 from incql.session.session import runner_of
-from incql.syntax.extents import closed_end
-from incql.syntax.lint import Fault, Lint
+from incql.syntax.interpreter import read_import
+from incql.syntax.lint import Lint
 from incql.syntax.lint_columns import bound_relation
 from incql.syntax.memory import LintMemory
 from incql.syntax.program import DATA
-from incql.syntax.recovery import Parsed, mentions_in, parse_past_faults
-from incql.syntax.text import Node, Script
+from incql.syntax.recovery import Parsed, parse_past_faults
+from incql.syntax.text import Script
+from incql.syntax.trees import Node, defined_name, lines_of, mentions_in
+
+# A larger script would keep every request waiting for a long time.
+_MOST_CHARACTERS = 500_000
+
+
+def refuse_too_long(script: Script) -> Script:
+    if len(script.text) > _MOST_CHARACTERS:
+        raise SourceError(
+            f"{os.path.basename(script.name)} has over {_MOST_CHARACTERS:,} characters, "
+            "too many for the editor to follow; run `incql lint`",
+            code="limit.script_size",
+        )
+    return script
+
+
+def imports_among(unsaved: Sequence[Script]) -> Callable[[str], Script]:
+    """Reads an import, for which an open script stands in."""
+    by_path = {os.path.realpath(script.name): script for script in unsaved}
+    return lambda path: refuse_too_long(by_path.get(os.path.realpath(path)) or read_import(path))
 
 
 class Definition(NamedTuple):
@@ -35,26 +56,9 @@ class Definition(NamedTuple):
     name: Token
 
 
-def extent(script: Script, node: Node) -> tuple[int, int]:
-    """The offsets of a node, with the closing brackets that the tree leaves out."""
-    at = script.location(node)
-    start = script.offset(at.line, at.column)
-    end = script.offset(at.end_line or at.line, at.end_column or at.column)
-    return start, closed_end(script.text, start, end)
-
-
 def reach(block: Any) -> tuple[int, int]:
     """The offsets of what opens a block, and of what closes it."""
     return block.children[0].start_pos, block.children[-1].start_pos
-
-
-def lines_of(block: Any) -> list[Node]:
-    return list(block.children[1:-1])
-
-
-def defined_name(statement: Any) -> Token | None:
-    is_named = statement.data in ("assignment", "parameter", "rule")
-    return statement.children[statement.data != "assignment"] if is_named else None
 
 
 def outer_blocks(parsed: Parsed) -> list[Node]:
@@ -85,11 +89,13 @@ def definitions_of(lint: Lint) -> dict[str, Definition]:
     return found
 
 
-def parts_used(lint: Lint, script: Script, node: Node) -> Iterator[tuple[Script, tuple[int, int]]]:
+def parts_used(
+    names: Mapping[str, Definition], script: Script, node: Node
+) -> Iterator[tuple[Script, tuple[int, int]]]:
     """The extent of a node, and then those of the statements that it builds on."""
-    definitions, waiting = definitions_of(lint), [(script, node)]
+    definitions, waiting = dict(names), [(script, node)]
     for each, part in waiting:
-        yield each, extent(each, part)
+        yield each, each.extent(part)
         for name in sorted(mentions_in(part) & definitions.keys()):
             waiting.append(definitions.pop(name)[:2])
 
@@ -108,9 +114,11 @@ class Analysis:
         self.script, self.project, self._headers = script, project, headers
         clock = clock_of(runner_of(project.session).options)
         self.lint = Lint(project.relations, project.config.params, clock, memory)
-        self.lint.read_scripts(project.session, [script], unsaved)
+        self.lint.read_scripts(project.session, [script], imports_among(unsaved))
         self.interpreter = self.lint.interpreter_of(script)
         self.parsed = memory.parsed(script)
+        # Each step adds to the lint's faults of columns and types.
+        self.steps = self.lint.bind_in_steps(self._planning)
 
     def _planning(self) -> AbstractContextManager[Run]:
         options = runner_of(self.project.session).options
@@ -118,10 +126,8 @@ class Analysis:
         return self._headers.planning(relations=named, timezone=options.timezone, now=options.now)
 
     @cached_property
-    def faults(self) -> list[Fault]:
-        with self._planning() as run:
-            self.lint.bind(run)
-        return self.lint.faults
+    def outer_blocks(self) -> list[Node]:
+        return outer_blocks(self.parsed)
 
     @cached_property
     def definitions(self) -> dict[str, Definition]:
@@ -140,14 +146,17 @@ class Analysis:
         around = (b for b in self.parsed.blocks if reach(b)[0] < offset <= reach(b)[1])
         return sorted(around, key=reach, reverse=True)
 
+    def source_at(self, offset: int) -> Node | None:
+        """The FROM of the innermost block there that has one."""
+        firsts = (line for block in self.blocks_at(offset) for line in lines_of(block)[:1])
+        return next((line for line in firsts if line.data == "source"), None)
+
     def relations_at(self, offset: int) -> Sequence[object]:
         """The FROM of the block there, else what its checks are observed on, else DATA."""
-        blocks = self.blocks_at(offset)
-        for first in (line for block in blocks for line in lines_of(block)[:1]):
-            if first.data == "source":
-                named: list[Any] = first.children[1:3]
-                return [self.interpreter.value_of(each, self.script) for each in named if each]
-        return next(self._observed_on(blocks), [self.lint.relations.get(DATA)])
+        if source := self.source_at(offset):
+            named: list[Any] = source.children[1:3]
+            return [self.interpreter.value_of(each, self.script) for each in named if each]
+        return next(self._observed_on(self.blocks_at(offset)), [self.lint.relations.get(DATA)])
 
     def _observed_on(self, blocks: Sequence[Node]) -> Iterator[Sequence[object]]:
         if not blocks:
@@ -161,19 +170,19 @@ class Analysis:
 
     def user_of(self, assertion: QualityAssertion) -> Node | None:
         """The first item of a block that has the check from a rule or a name."""
-        at, made_by = assertion.location, self.interpreter.made_by
-        blocks = outer_blocks(self.parsed)
-        if at is None or (
-            at.file == self.script.name
-            and any(a < self.script.offset(at.line, at.column) < b for a, b in map(reach, blocks))
-        ):
+        if (at := assertion.location) is None:
             return None
-        origin = origin_of(assertion)
-        for item in (line for block in blocks for line in lines_of(block)):
-            made = made_by.get(id(item), ())
-            if any(each.location == at and origin_of(each) == origin for each in made):
-                return item
-        return None
+        if at.file == self.script.name:
+            offset = self.script.offset(at.line, at.column)
+            if any(start < offset < end for start, end in map(reach, self.outer_blocks)):
+                return None
+        return self._users.get(origin_of(assertion))
+
+    @cached_property
+    def _users(self) -> dict[Hashable, Node]:
+        items = [line for block in self.outer_blocks for line in lines_of(block)]
+        made_by = self.interpreter.made_by
+        return {origin_of(c): item for item in reversed(items) for c in made_by.get(id(item), ())}
 
     def columns_of(self, frame: object) -> Sequence[Field]:
         """None are known of a relation that only a run may open."""

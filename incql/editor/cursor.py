@@ -23,7 +23,7 @@ _CLOSERS = (")", "]", "}")
 
 def tokens_between(script: Script, start: int, end: int) -> Iterator[Any]:
     """Those that start in that part, with its line ends."""
-    line = script.span(start, start).line
+    line = script.line_of(start)
     while start <= min(end, len(script.text)):
         tokens: list[Any] = line_tokens(script.text, start, line)
         yield from (token for token in tokens if token.start_pos <= end)

@@ -6,7 +6,7 @@ import re
 
 from lsprotocol import types as lsp
 
-from incql.editor.analysis import Analysis, extent
+from incql.editor.analysis import Analysis
 from incql.editor.callees import Callee, comment_above, find_callee, relation_at
 from incql.editor.cursor import Cursor
 from incql.editor.positions import Positions
@@ -61,8 +61,8 @@ def _of_column(analysis: Analysis, cursor: Cursor) -> list[str]:
 def _of_name(analysis: Analysis, name: str) -> list[str]:
     parts = []
     if defined := analysis.definitions.get(name):
-        start, end = extent(defined.script, defined.statement)
-        lines = [shortened(line, 200) for line in defined.script.text[start:end].split("\n")]
+        written = defined.script.written(defined.statement)
+        lines = [shortened(line, 200) for line in written.split("\n")]
         lines[_LINES_SHOWN:] = ["    …"] * (len(lines) > _LINES_SHOWN)
         parts += [_code("\n".join(lines)), _plain(comment_above(defined))]
     if columns := analysis.columns_of(frame := analysis.value_of(name)):

@@ -7,10 +7,11 @@ from pathlib import Path
 from attrs import define, field
 from pygls import uris
 
-from incql.editor.analysis import Analysis
+from incql.editor.analysis import Analysis, refuse_too_long
+from incql.editor.diagnostics import Marked
 from incql.editor.headers import Headers
 from incql.editor.project import Project
-from incql.editor.running import Outcome
+from incql.editor.running import BlockResult
 from incql.syntax.memory import LintMemory, Recent
 from incql.syntax.text import Script
 
@@ -22,8 +23,9 @@ class Document:
     memory: LintMemory = field(factory=LintMemory)
     analysis: Analysis | None = None
     headers_version: int = 0
-    # By the offset of the block. They hold until the text changes.
-    outcomes: dict[int, Outcome] = field(factory=dict)
+    # These two hold until the text changes: the faults on show, and runs by their block's offset.
+    marked: list[Marked] = field(factory=list)
+    results: dict[int, BlockResult] = field(factory=dict)
 
 
 class Documents:
@@ -35,10 +37,12 @@ class Documents:
         """It raises for a text that is too large for a script."""
         path = uris.to_fs_path(uri) if uri.startswith("file:") else None
         script = Script.of_text(text, path or uri, Path(path).parent if path else Path.cwd())
+        refuse_too_long(script)
         if (document := self.by_uri.get(uri)) is None:
             self.by_uri[uri] = Document(script, Project(script.name))
         elif document.script.text != script.text:
-            document.script, document.analysis, document.outcomes = script, None, {}
+            document.script, document.analysis = script, None
+            document.marked, document.results = [], {}
 
     def forget(self, uri: str) -> None:
         self.by_uri.pop(uri, None)

@@ -17,6 +17,7 @@ from typing import Any
 
 from attrs import evolve
 
+from incql.editor.folders import is_too_large
 from incql.engines.protocol import Rows
 from incql.frame.lazy import LazyFrame
 from incql.ir.errors import IncqlError, PlanError, reworded
@@ -63,11 +64,12 @@ def _write_schema(file: str, file_format: str, copy: Path) -> None:
     import pyarrow.parquet as pq
 
     if file_format == "parquet":
-        return pq.write_table(pq.read_schema(file).empty_table(), copy)  # type: ignore[no-any-return]
+        pq.write_table(pq.read_schema(file).empty_table(), copy)
+        return
     with open(file, "rb") as stream:
         opener = pa.ipc.open_file if stream.read(6) == b"ARROW1" else pa.ipc.open_stream
         stream.seek(0)
-        return pa.ipc.new_file(str(copy), opener(stream).schema).close()  # type: ignore[no-any-return]
+        pa.ipc.new_file(str(copy), opener(stream).schema).close()
 
 
 def _write_head(source: FileSource, file: str, copy: Path) -> bool:
@@ -125,6 +127,8 @@ class Headers(dict[Source, Table]):
 
     def __missing__(self, source: Source) -> Table:
         if not (isinstance(source, FileSource) and is_local(source)):
+            return _not_read(source)
+        if is_too_large(source.path) and not is_delta_table(source.path):
             return _not_read(source)
         self._stamps[source] = stamp_of(source)
         try:

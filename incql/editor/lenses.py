@@ -11,9 +11,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from lsprotocol import types as lsp
 
 from incql.editor import running
-from incql.editor.analysis import Analysis, outer_blocks, reach
+from incql.editor.analysis import Analysis, reach
 from incql.editor.positions import Positions, uri_of
-from incql.editor.running import Outcome
+from incql.editor.running import BlockResult
 from incql.syntax.text import Script
 
 RUN_BLOCK = "incql.runBlock"
@@ -25,19 +25,19 @@ _SEVERITIES = {
 
 
 def lenses(
-    analysis: Analysis, positions: Positions, uri: str, outcomes: Mapping[int, Outcome]
+    analysis: Analysis, positions: Positions, uri: str, results: Mapping[int, BlockResult]
 ) -> list[lsp.CodeLens]:
     found = []
-    for block in outer_blocks(analysis.parsed):
+    for block in analysis.outer_blocks:
         offset = reach(block)[0]
-        outcome = outcomes.get(offset)
-        title = f"Run again ({outcome['summary']})" if outcome else "Run this block"
+        result = results.get(offset)
+        title = f"Run again ({result['summary']})" if result else "Run this block"
         command = lsp.Command(title, RUN_BLOCK, arguments=[uri, offset])
         found.append(lsp.CodeLens(positions.range(offset, offset + len("quality")), command))
     return found
 
 
-async def run_apart(scripts: Sequence[Script], offset: int) -> Outcome:
+async def run_apart(scripts: Sequence[Script], offset: int) -> BlockResult:
     """The first script has the block. To cancel this ends the process."""
     sent = [(each.name, each.text, str(each.folder)) for each in scripts]
     # With -P, no file of the project stands in for a module.
@@ -55,9 +55,9 @@ async def run_apart(scripts: Sequence[Script], offset: int) -> Outcome:
             process.terminate()
     if process.returncode:
         said = f"the run ended with exit code {process.returncode}; see the server's log"
-        return Outcome(summary=said, has_run=False, failures=[])
-    outcome: Outcome = json.loads(printed.splitlines()[-1])
-    return outcome
+        return BlockResult(summary=said, has_run=False, failures=[])
+    result: BlockResult = json.loads(printed.splitlines()[-1])
+    return result
 
 
 def _address(file: str, line: int, text: str) -> lsp.DiagnosticRelatedInformation:
@@ -67,9 +67,9 @@ def _address(file: str, line: int, text: str) -> lsp.DiagnosticRelatedInformatio
     return lsp.DiagnosticRelatedInformation(there, text.partition(f":{line}  ")[2] or text)
 
 
-def failures(outcome: Outcome, positions: Positions, *, links: bool) -> Iterator[lsp.Diagnostic]:
+def failures(result: BlockResult, positions: Positions, *, links: bool) -> Iterator[lsp.Diagnostic]:
     """With `links`, an address in a local file leads there. Any other is in the message."""
-    for failure in outcome["failures"]:
+    for failure in result["failures"]:
         linked = [each for each in failure["addresses"] if links and os.path.isfile(each[0])]
         listed = [each[2] for each in failure["addresses"] if each not in linked]
         yield lsp.Diagnostic(

@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 import os
-import re
 from typing import Any
 
 from lsprotocol import types as lsp
 
-from incql.editor.analysis import Analysis, defined_name, extent, lines_of, outer_blocks, reach
+from incql.editor.analysis import Analysis, reach
 from incql.editor.cursor import Cursor
 from incql.editor.positions import Positions
 from incql.frame.lazy import LazyFrame
 from incql.ir.errors import IncqlError
 from incql.ir.printing import shortened
 from incql.syntax.ledger import Block
-from incql.syntax.text import Node, Script, first_token
+from incql.syntax.scope import PLACEHOLDER
+from incql.syntax.text import Script
+from incql.syntax.trees import Node, defined_name, first_token, lines_of
 from incql.syntax.values import word_or_string
 
 Kind = lsp.SymbolKind
@@ -25,7 +26,7 @@ _NAME_LENGTH = 80
 
 def _name_in_text(cursor: Cursor) -> str:
     """A string may name a relation, or a parameter as `${param.name}`."""
-    for found in re.finditer(r"\$\{param\.(\w+)\}", cursor.word):
+    for found in PLACEHOLDER.finditer(cursor.word):
         if found.start() <= cursor.offset - cursor.start < found.end():
             return str(found[1])
     return str(cursor.word[1:-1])
@@ -60,8 +61,8 @@ def _brief(text: str) -> str:
 
 
 def _item_symbol(positions: Positions, item: Any) -> lsp.DocumentSymbol:
-    start, end = extent(positions.script, item)
-    text, whole = _brief(positions.script.text[start:end]), positions.range(start, end)
+    script = positions.script
+    text, whole = _brief(script.written(item)), positions.range(*script.extent(item))
     if (alias := item.children[-1]) is None:
         return lsp.DocumentSymbol(text, Kind.Property, whole, whole)
     name = alias.children[1]
@@ -70,16 +71,15 @@ def _item_symbol(positions: Positions, item: Any) -> lsp.DocumentSymbol:
 
 
 def outline(analysis: Analysis, positions: Positions) -> list[lsp.DocumentSymbol]:
-    script, outer, symbols = analysis.script, outer_blocks(analysis.parsed), []
+    script, outer, symbols = analysis.script, list(analysis.outer_blocks), []
     statements: list[Any] = analysis.parsed.tree.children
     for statement in statements:
-        start, end = extent(script, statement)
+        start, end = script.extent(statement)
         blocks: list[Node] = [statement.children[-1]] if statement.data == "rule" else []
         while outer and reach(outer[0])[0] <= end:
             blocks += [block for block in [outer.pop(0)] if reach(block)[0] >= start]
         lines = [line for block in blocks for line in lines_of(block)]
-        sources = (extent(script, line) for line in lines if line.data == "source")
-        source = next((_brief(script.text[a:b]) for a, b in sources), None)
+        source = next((_brief(script.written(e)) for e in lines if e.data == "source"), None)
         name = defined_name(statement)
         value = analysis.interpreter.names.get(name) if name else None
         kind = Kind.Struct if isinstance(value, LazyFrame) else Kind.Variable

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from bisect import bisect_right
 
 from attrs import frozen
 from lsprotocol import types as lsp
@@ -42,7 +41,7 @@ class Positions:
         return start + min(within.character, len(line) - 1)
 
     def position(self, offset: int) -> lsp.Position:
-        line = bisect_right(self.script.line_starts, offset) - 1
+        line = self.script.line_of(offset) - 1
         before = self.script.text[self.script.line_starts[line] : offset]
         units = len(before) if before.isascii() else self.codec.client_num_units(before)
         return lsp.Position(line, units)

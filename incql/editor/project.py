@@ -7,18 +7,22 @@ from pathlib import Path
 
 from attrs import evolve
 
+from incql.editor.folders import is_too_large
 from incql.frame.lazy import LazyFrame
 from incql.ir.errors import IncqlError, PlanError
-from incql.readers.formats import named_format
-from incql.readers.options import FORMAT_OPTIONS
-from incql.runtime.table_names import names_a_table, of_a_connection
+from incql.session.locations import locations_in, table_at, usable_options
 from incql.session.session import Session
 from incql.storage.configs import DEFAULT_RUN_CONFIG, RunConfig
-from incql.storage.installation import nearest_installation, read_run_config, run_config_names
-from incql.syntax.program import DATA
+from incql.storage.installation import (
+    installed_connections,
+    installed_plugins,
+    nearest_installation,
+    read_run_config,
+    run_config_names,
+)
 
 # In the place of each database, so that not even its driver is imported.
-NOT_CONNECTED = PlanError("the editor opens no connection unasked", code="connection.unknown")
+_NOT_CONNECTED = PlanError("the editor opens no connection unasked", code="connection.unknown")
 
 
 def installation_of(script: str) -> str | None:
@@ -26,35 +30,38 @@ def installation_of(script: str) -> str | None:
     return found and os.path.abspath(found)
 
 
-def run_config_for(script: str, *, connects: bool = False) -> RunConfig:
+def _is_in_suite(script: str, config: RunConfig) -> bool:
+    return Path(os.path.realpath(script)).is_relative_to(os.path.realpath(config.checks_location))
+
+
+def run_config_for(script: str, *, is_run: bool = False) -> RunConfig:
     """The first whose suite has the script, beginning with the default one.
 
     A script of no suite may be a library, or meant for other data, so it gets all but the data.
+    Only for a run does it have its databases, and need all its variables.
     """
     if (file := installation_of(script)) is None:
         return RunConfig()
     names = sorted(run_config_names(file), key=lambda name: name != DEFAULT_RUN_CONFIG)
-    stand_in = None if connects else NOT_CONNECTED
-    configs = [read_run_config(name, file, [], database=stand_in) for name in names]
-    for config in configs:
-        if Path(script).resolve().is_relative_to(Path(config.checks_location).resolve()):
-            return config
-    return evolve(configs[0], input=None) if configs else RunConfig()
+    if not names:
+        connections = installed_connections(file) if is_run else {}
+        return RunConfig(plugins=installed_plugins(file), options={"connections": connections})
+    configs = [read_run_config(name, file, [], database=_NOT_CONNECTED) for name in names]
+    own = next((each for each in configs if _is_in_suite(script, each)), None)
+    config = own or configs[0]
+    if is_run:
+        config = read_run_config(config.name, file)
+    return config if own else evolve(config, input=None)
 
 
-def relations_of(session: Session, config: RunConfig) -> dict[str, LazyFrame]:
+def relations_of(session: Session, config: RunConfig, *, is_run: bool) -> dict[str, LazyFrame]:
     def relation(location: str) -> LazyFrame:
-        if table := of_a_connection(location, config.options.get("connections", ())):
-            return session.table(table.name, connection=table.connection)
-        if not os.path.isabs(location) and names_a_table(location, config.options.get("engine")):
-            return session.table(location)
-        usable = FORMAT_OPTIONS.get(named_format(location) or "", config.reader_options)
-        return session.read(
-            location, **{name: v for name, v in config.reader_options.items() if name in usable}
-        )
+        if (table := table_at(session, location)) is not None:
+            return table
+        configured = config.reader_options if is_run or not is_too_large(location) else {}
+        return session.read(location, **usable_options(configured, location))
 
-    locations = {**config.relations, **({DATA: config.input} if config.input else {})}
-    return {name: relation(location) for name, location in locations.items()}
+    return {name: relation(location) for name, location in locations_in(config).items()}
 
 
 class Project:
@@ -67,7 +74,7 @@ class Project:
             self.config = run_config_for(script)
             kept = ("engine", "connections", "timezone", "now")
             self.session = Session(**{k: v for k, v in self.config.options.items() if k in kept})
-            self.relations = relations_of(self.session, self.config)
+            self.relations = relations_of(self.session, self.config, is_run=False)
         except IncqlError as error:
             self.error, self.config = error, RunConfig()
             self.session, self.relations = Session(), {}

@@ -1,6 +1,6 @@
 """Running one block, in a process of its own: only that loads plug-ins and opens connections.
 
-It reads a request as JSON, and prints the outcome as JSON.
+It reads a request as JSON, and prints the result as JSON.
 """
 
 from __future__ import annotations
@@ -15,7 +15,14 @@ from pathlib import Path
 from typing import Any, TypedDict
 
 from incql.checks.observation import QualityObservation
-from incql.editor.analysis import extent, lines_of, origin_of, outer_blocks, parts_used, reach
+from incql.editor.analysis import (
+    definitions_of,
+    imports_among,
+    origin_of,
+    outer_blocks,
+    parts_used,
+    reach,
+)
 from incql.editor.project import installation_of, relations_of, run_config_for
 from incql.ir.diagnostics import Severity
 from incql.ir.errors import DeclarationError, IncqlError
@@ -30,6 +37,7 @@ from incql.session.session import Session, runner_of
 from incql.syntax.lint import Lint
 from incql.syntax.memory import LintMemory
 from incql.syntax.text import Script
+from incql.syntax.trees import lines_of
 
 _ADDRESSES_SHOWN = 5
 # Of the run config, beside the session's options. None of these makes the run write.
@@ -45,7 +53,7 @@ class Failure(TypedDict):
     addresses: list[tuple[str, int, str]]
 
 
-class Outcome(TypedDict):
+class BlockResult(TypedDict):
     summary: str
     has_run: bool
     failures: list[Failure]
@@ -84,8 +92,8 @@ def _chosen(lint: Lint, script: Script, offset: int) -> tuple[list[Job], dict[Ha
     interpreter = lint.interpreter_of(script)
     made_by, items = interpreter.made_by, [line for line in lines_of(block) if line.data == "item"]
     # A result without one of its checks could be a false pass.
-    parts = list(parts_used(lint, script, block))
-    for fault in interpreter.faults:
+    parts = list(parts_used(definitions_of(lint), script, block))
+    for fault in (*interpreter.faults, *interpreter.consequences):
         at = fault.location
         is_met = any(
             each.name == at.file and start <= each.offset(at.line, at.column) <= end
@@ -106,16 +114,16 @@ def _chosen(lint: Lint, script: Script, offset: int) -> tuple[list[Job], dict[Ha
     return jobs, origins
 
 
-def run_block(script: Script, unsaved: list[Script], offset: int) -> Outcome:
+def run_block(script: Script, unsaved: list[Script], offset: int) -> BlockResult:
     """It writes no file and records no history."""
-    config = run_config_for(script.name, connects=True)
+    config = run_config_for(script.name, is_run=True)
     load_plugins(config.plugins, os.path.dirname(installation_of(script.name) or ""))
     options = {k: v for k, v in config.options.items() if k in options_for(Place.SESSION)}
     with Session(**options) as session:
         runner = runner_of(session)
-        relations = relations_of(session, config)
+        relations = relations_of(session, config, is_run=True)
         lint = Lint(relations, config.params, clock_of(runner.options), LintMemory())
-        lint.read_scripts(session, [script], unsaved)
+        lint.read_scripts(session, [script], imports_among(unsaved))
         jobs, origins = _chosen(lint, script, offset)
         more = {name: config.options.get(name) for name in _OF_THE_RUN}
         with runner.run(relations=lint.relations_by_name(), **more) as run:
@@ -125,11 +133,11 @@ def run_block(script: Script, unsaved: list[Script], offset: int) -> Outcome:
     for task, each in zip(outcome.tasks, observations, strict=True):
         if not each.passed or any(d.severity is not Severity.Info for d in each.diagnostics):
             item = origins.get(origin_of(task.declared))
-            span = extent(script, item) if item else (offset, offset + len("quality"))
+            span = script.extent(item) if item else (offset, offset + len("quality"))
             failures.append(_failure(each, span, script.folder))
     counts = status_counts(observations)
     summary = ", ".join(f"{count:,} {status}" for status, count in counts.items() if count)
-    return Outcome(summary=summary, has_run=True, failures=failures)
+    return BlockResult(summary=summary, has_run=True, failures=failures)
 
 
 def main() -> None:
@@ -141,10 +149,10 @@ def main() -> None:
     )
     try:
         with redirect_stdout(sys.stderr):
-            outcome = run_block(script, unsaved, request["offset"])
+            result = run_block(script, unsaved, request["offset"])
     except IncqlError as error:
-        outcome = Outcome(summary=printable(str(error)), has_run=False, failures=[])
-    print(f"\n{json.dumps(outcome)}")
+        result = BlockResult(summary=printable(str(error)), has_run=False, failures=[])
+    print(f"\n{json.dumps(result)}")
 
 
 if __name__ == "__main__":

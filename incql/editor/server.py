@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import sys
+import traceback
 from collections.abc import Callable
 from contextlib import redirect_stdout
 from typing import Any, TypeVar
@@ -16,15 +17,18 @@ from incql.editor.analysis import Analysis
 from incql.editor.diagnostics import marked_faults
 from incql.editor.documents import Documents
 from incql.editor.positions import Positions
-from incql.editor.running import Outcome
+from incql.editor.running import BlockResult
 from incql.ir.errors import IncqlError
 from incql.ir.limits import ROOM_FOR_NESTING
 from incql.ir.version import __version__
 from incql.syntax.formatting import formatted
+from incql.syntax.text import Script
 
 Answer = TypeVar("Answer")
 # Long enough for the changes and requests that are on their way to be handled first.
 _DELAY_SECONDS = 0.003
+# With more checks to plan, the faults that are known already go out first.
+_MANY_CHECKS = 100
 
 
 class Server(LanguageServer):
@@ -41,40 +45,71 @@ class Server(LanguageServer):
             found = getattr(found, name, None)
         return bool(found)
 
+    def _positions(self, script: Script) -> Positions:
+        return Positions(script, self.workspace.position_codec)
+
     def answer(self, uri: str, ask: Callable[[Analysis, Positions], Answer]) -> Answer | None:
-        if uri not in self.documents.by_uri:
+        if (document := self.documents.by_uri.get(uri)) is None:
             return None
         with ROOM_FOR_NESTING:
-            analysis = self.documents.analysis(uri)
-            return ask(analysis, Positions(analysis.script, self.workspace.position_codec))
+            earlier, analysis = document.analysis, self.documents.analysis(uri)
+            if earlier not in (None, analysis):
+                # A file has changed, and the client has not said so.
+                self._step_later(uri, _DELAY_SECONDS)
+            return ask(analysis, self._positions(analysis.script))
 
     def changed(self, uri: str) -> None:
         try:
             self.documents.put(uri, self.workspace.get_text_document(uri).source)
         except IncqlError as error:
             self.documents.forget(uri)
-            start = lsp.Position(0, 0)
-            self.send(uri, [lsp.Diagnostic(lsp.Range(start, start), str(error), code=error.code)])
+            self.send_only(uri, str(error), error.code)
         self.publish_soon(first=uri)
 
     def publish_soon(self, *, first: str | None = None, files: bool = False) -> None:
-        loop = asyncio.get_running_loop()
         for uri in self.documents.outdate(files=files):
-            if waiting := self._waiting.get(uri):
-                waiting.cancel()
-            delay = _DELAY_SECONDS * (1 if uri == first else 100)
-            self._waiting[uri] = loop.call_later(delay, self.publish, uri)
+            self._step_later(uri, _DELAY_SECONDS * (1 if uri == first else 100))
+
+    def _step_later(self, uri: str, delay: float, *, has_published: bool = False) -> None:
+        if waiting := self._waiting.get(uri):
+            waiting.cancel()
+        loop = asyncio.get_running_loop()
+        self._waiting[uri] = loop.call_later(delay, self._step, uri, has_published)
+
+    def _step(self, uri: str, has_published: bool) -> None:
+        """Plan a few checks, and leave room for requests. The last step publishes the faults."""
+        if (document := self.documents.by_uri.get(uri)) is None:
+            return
+        try:
+            with ROOM_FOR_NESTING:
+                # It does not start again for a changed file, since one may be growing all the time.
+                analysis = document.analysis or self.documents.analysis(uri)
+                waiting = next(analysis.steps, None)
+                if waiting is None or (waiting > _MANY_CHECKS and not has_published):
+                    document.marked = marked_faults(analysis, self._positions(analysis.script))
+                    self.publish(uri)
+                    has_published = True
+        except Exception as error:  # With no diagnostics, the script would look sound.
+            traceback.print_exc()
+            document.analysis, name = None, type(error).__name__
+            self.send_only(uri, f"an internal error occurred ({name}); see the server's log")
+        else:
+            if waiting is not None:
+                self._step_later(uri, _DELAY_SECONDS, has_published=has_published)
 
     def publish(self, uri: str) -> None:
-        def diagnostics(analysis: Analysis, positions: Positions) -> list[lsp.Diagnostic]:
-            found = [each.diagnostic for each in marked_faults(analysis, positions)]
-            links = self.can("text_document.publish_diagnostics.related_information")
-            for outcome in self.documents.by_uri[uri].outcomes.values():
-                found += lenses.failures(outcome, positions, links=links)
-            return found
+        if (document := self.documents.by_uri.get(uri)) is None:
+            return
+        found = [each.diagnostic for each in document.marked]
+        links = self.can("text_document.publish_diagnostics.related_information")
+        for result in document.results.values():
+            found += lenses.failures(result, self._positions(document.script), links=links)
+        self.send(uri, found)
 
-        if (found := self.answer(uri, diagnostics)) is not None:
-            self.send(uri, found)
+    def send_only(self, uri: str, message: str, code: str | None = None) -> None:
+        """In the place of all the script's diagnostics."""
+        start = lsp.Range(lsp.Position(0, 0), lsp.Position(0, 0))
+        self.send(uri, [lsp.Diagnostic(start, message, code=code, source="incql")])
 
     def send(self, uri: str, diagnostics: list[lsp.Diagnostic]) -> None:
         version = self.workspace.get_text_document(uri).version
@@ -156,6 +191,7 @@ def _outline(params: lsp.DocumentSymbolParams) -> list[lsp.DocumentSymbol] | Non
 @server.feature(lsp.TEXT_DOCUMENT_CODE_ACTION, lsp.CodeActionOptions([lsp.CodeActionKind.QuickFix]))
 def _quick_fixes(params: lsp.CodeActionParams) -> list[lsp.CodeAction]:
     uri, first, last = params.text_document.uri, params.range.start.line, params.range.end.line
+    document = server.documents.by_uri.get(uri)
     return [
         lsp.CodeAction(
             f"Change to {fix.new_text}",
@@ -164,7 +200,7 @@ def _quick_fixes(params: lsp.CodeActionParams) -> list[lsp.CodeAction]:
             is_preferred=True,
             edit=lsp.WorkspaceEdit({uri: [fix]}),
         )
-        for diagnostic, fix in server.answer(uri, marked_faults) or ()
+        for diagnostic, fix in (document.marked if document else ())
         if fix and first <= fix.range.start.line <= last
     ]
 
@@ -194,7 +230,7 @@ def _formatting(params: lsp.DocumentFormattingParams) -> list[lsp.TextEdit] | No
 def _lenses(params: lsp.CodeLensParams) -> list[lsp.CodeLens] | None:
     uri, documents = params.text_document.uri, server.documents.by_uri
     return server.answer(
-        uri, lambda analysis, at: lenses.lenses(analysis, at, uri, documents[uri].outcomes)
+        uri, lambda analysis, at: lenses.lenses(analysis, at, uri, documents[uri].results)
     )
 
 
@@ -215,19 +251,19 @@ async def _run_block(uri: str, offset: int) -> str | None:
             del server.runs[uri, offset]
     if run.cancelled():
         return None
-    outcome: Outcome = run.result()
-    document.outcomes.pop(offset, None)
-    if not outcome["has_run"]:
-        server.tell(f"the block was not run: {outcome['summary']}", lsp.MessageType.Error)
+    result: BlockResult = run.result()
+    document.results.pop(offset, None)
+    if not result["has_run"]:
+        server.tell(f"the block was not run: {result['summary']}", lsp.MessageType.Error)
     elif document.script is not script:
-        server.tell(f"{outcome['summary']}, before your last edit", lsp.MessageType.Info)
+        server.tell(f"{result['summary']}, before your last edit", lsp.MessageType.Info)
     else:
-        document.outcomes[offset] = outcome
-        server.tell(outcome["summary"], lsp.MessageType.Info)
+        document.results[offset] = result
+        server.tell(result["summary"], lsp.MessageType.Info)
     server.publish(uri)
     if server.can("workspace.code_lens.refresh_support"):
         server.workspace_code_lens_refresh(None)
-    return outcome["summary"]
+    return result["summary"]
 
 
 def serve() -> None:

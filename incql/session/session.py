@@ -214,7 +214,7 @@ class Session:
         from incql.runtime.queries import declared_query
         from incql.syntax.text import Script
 
-        script, sites = Script.read(path), self._runner.sites
+        script, sites = Script.read(path, may_wait=False), self._runner.sites
         try:
             return declared_query(script.text, bindings, sites, script.name, connection)
         except DeclarationError as error:

@@ -21,7 +21,8 @@ from incql.syntax.parser import parse
 from incql.syntax.program import Inputs
 from incql.syntax.scope import Scope
 from incql.syntax.sizes import Sizes
-from incql.syntax.text import Node, Script
+from incql.syntax.text import Script
+from incql.syntax.trees import Node
 
 # A parameter with no default has no spelling in a script, so the stored form gives it one.
 _UNTYPED = "untyped"

@@ -7,7 +7,6 @@ from contextlib import closing
 from typing import Any
 
 from attrs import evolve
-from lark import Token
 
 from incql.checks.arguments import frozen_value, print_argument
 from incql.checks.assertion import QualityAssertion
@@ -21,8 +20,8 @@ from incql.ir.errors import DeclarationError
 from incql.ir.printing import describe, shortened
 from incql.syntax.expressions import Evaluator
 from incql.syntax.ledger import Block, contents
-from incql.syntax.memory import placed
-from incql.syntax.text import Node
+from incql.syntax.placing import placed
+from incql.syntax.trees import Node, lines_of
 from incql.syntax.values import word_or_string
 from incql.syntax.vocabulary import Place
 
@@ -42,14 +41,16 @@ def labels(sources: Sources) -> str:
     return ", ".join(frame.label for frame in sources)
 
 
-def refuse_other_source(block: Block, sources: Sources) -> None:
-    if block.sources and block.sources != sources:
-        used = labels(sources) if sources else "a block with no FROM"
-        raise DeclarationError(
-            f"this block is FROM {labels(block.sources)}, and would be checked against {used}; "
-            "give it no FROM to use it for several relations",
-            code="block.other_source",
-        )
+def refuse_other_source(checks: object, sources: Sources) -> None:
+    """Each block among the checks must have these relations as its FROM, or none."""
+    for block in contents(checks):
+        if isinstance(block, Block) and block.sources and block.sources != sources:
+            used = labels(sources) if sources else "a block with no FROM"
+            raise DeclarationError(
+                f"this block is FROM {labels(block.sources)}, and would be checked against {used}; "
+                "give it no FROM to use it for several relations",
+                code="block.other_source",
+            )
 
 
 def keyed(assertions: Sequence[QualityAssertion], key: Any) -> list[QualityAssertion]:
@@ -73,7 +74,7 @@ def evaluate_block(
     item: Callable[[Evaluator, Node, Given], list[QualityAssertion]] = evaluate_item,
     with_key: Callable[[Sequence[QualityAssertion], Any], list[QualityAssertion]] = keyed,
 ) -> Block:
-    lines = [child for child in node.children if not isinstance(child, Token)]
+    lines = lines_of(node)
     sources: Sources = ()
     key: Node | None = None
     if lines and lines[0].data == "source":
@@ -162,6 +163,7 @@ class _Item:
 
     def _declared(self) -> Sequence[QualityAssertion]:
         evaluator = self._evaluator
+        evaluator.host.sizes.count_item()
         value = self._value(self._expression, Place.ITEM)
         self._given += ((self._expression, each) for each in contents(value))
         with evaluator.at(self._expression):

@@ -34,7 +34,7 @@ from incql.syntax.rules import ScriptRule
 from incql.syntax.runs import ConstantRun
 from incql.syntax.scope import Scope
 from incql.syntax.sizes import Sizes
-from incql.syntax.text import Node
+from incql.syntax.trees import Node
 from incql.syntax.values import word_or_string
 from incql.syntax.vocabulary import Place
 
@@ -53,7 +53,7 @@ class Host(Protocol):
 
     def source(self, evaluator: Evaluator, node: Node) -> LazyFrame: ...
 
-    def joined(self, evaluator: Evaluator, left: Block, right: Block) -> Block: ...
+    def joined(self, left: Block, right: Block) -> Block: ...
 
     def session_method(self, scope: Scope, name: str) -> Callable[..., Any] | None: ...
 
@@ -249,7 +249,7 @@ class Evaluator:
 
     def _calculated(self, node: Node, sign: Token, left: Any, right: Any) -> Any:
         if sign == "+" and isinstance(left, Block) and isinstance(right, Block):
-            return self.made(node, self.host.joined(self, left, right), left, right)
+            return self.made(node, self.host.joined(left, right), left, right)
         if sign == "+" and isinstance(left, list) and isinstance(right, list):
             sides = ([side] if isinstance(side, Block) else side for side in (left, right))
             return self.host.sizes.checked([item for side in sides for item in side])

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 
+from incql.ir.limits import MAX_NESTING
 from incql.syntax.postlexer import Bracket
 
-WORD = re.compile(r"[^\W\d]\w*")
 _MARKS = re.compile(r""""(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|#.*|([][(){}\n]|>[ \t]*$)""", re.M)
 _NEXT_CODE = re.compile(r"(?:[^\S\n]*+(?:#.*+)?\n)*+([^\S\n]*+)")
 _CONTINUATION = re.compile(r"(?i:and|or|where|group|for|as)\b(?!\s*=[^=])|KEY\s|\.\w+\(")
@@ -44,6 +44,8 @@ def unit_end(text: str, start: int, block: Bracket | None) -> int:
         mark, at = found[1], found.start()
         if mark in _PAIRS:
             closers.append(_PAIRS[mark])
+            if by_indent is not None and len(closers) > 2 * MAX_NESTING:
+                break
         elif closers and mark == closers[-1]:
             closers.pop()
             by_indent = by_indent if closers else None

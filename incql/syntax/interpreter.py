@@ -33,10 +33,15 @@ from incql.syntax.program import DATA, Inputs, Program, parameter_value, replaci
 from incql.syntax.rules import ScriptRule, signature_of
 from incql.syntax.scope import Parameter, Scope
 from incql.syntax.sizes import Sizes
-from incql.syntax.text import TOO_LARGE, Node, Script
+from incql.syntax.text import TOO_LARGE, Script
+from incql.syntax.trees import Node, defined_name
 
 _NEVER_OBSERVED = "is never observed; put it in a quality block, or pass it to observe_quality"
 _Wanted = tuple[Node, tuple[LazyFrame, ...], list[QualityAssertion]]
+
+
+def read_import(path: str) -> Script:
+    return Script.read(path, may_wait=False)
 
 
 class Interpreter:
@@ -130,7 +135,7 @@ class Interpreter:
         return parse(script, joins_runs=True)
 
     def _script_at(self, path: str) -> Script:
-        return Script.read(path)
+        return read_import(path)
 
     def _statements(self, script: Script, bindings: dict[str, object]) -> Evaluator:
         self._bytes += len(script.text.encode(errors="replace"))
@@ -138,11 +143,7 @@ class Interpreter:
             raise SourceError(TOO_LARGE, code="limit.script_size")
         self._program.scripts[script.name] = script
         statements: list[Any] = self._tree(script).children
-        declared = {
-            str(s.children[s.data != "assignment"])
-            for s in statements
-            if s.data in ("parameter", "rule", "assignment")
-        }
+        declared = {str(name) for name in map(defined_name, statements) if name}
         evaluator = Evaluator(
             self,
             Scope(script, self._inputs, {k: v for k, v in bindings.items() if k not in declared}),
@@ -204,7 +205,7 @@ class Interpreter:
         )
         evaluator.scope.define(str(name), rule)
 
-    def _import_package(self, _: Evaluator, __: Token, package: Token, name: Token) -> None:
+    def _import_package(self, evaluator: Evaluator, _: Token, package: Token, name: Token) -> None:
         if (package, name) != ("pub", "incql"):
             raise DeclarationError(
                 'only `pub::incql` is known; import a script by path: import "rules.incql"'
@@ -244,7 +245,7 @@ class Interpreter:
     def block(self, evaluator: Evaluator, node: Node) -> Block:
         return evaluate_block(evaluator, node, functools.partial(self.source, evaluator))
 
-    def joined(self, evaluator: Evaluator, left: Block, right: Block) -> Block:
+    def joined(self, left: Block, right: Block) -> Block:
         refuse_too_many(len(left) + len(right))
         refuse_other_source(right, left.sources or right.sources)
         return Block([*left, *right], left.sources or right.sources)
@@ -299,8 +300,7 @@ class Interpreter:
         return len(self._importing) > 1
 
     def _violations(self, data: object, assertion: object) -> LazyFrame:
-        for block in (each for each in contents(assertion) if isinstance(each, Block)):
-            refuse_other_source(block, (_relation(data),))
+        refuse_other_source(assertion, (_relation(data),))
         return _relation(self.session.violations(_relation(data), assertion))  # type: ignore[attr-defined]
 
     def _writer(self, scope: Scope, name: str) -> Callable[..., Pending]:
@@ -326,7 +326,7 @@ class Interpreter:
         def observe(*args: Any, **kwargs: Any) -> Pending:
             given = signature.bind(*args, **kwargs).arguments
             sources = tuple(_relation(given[each]) for each in names[:-1])
-            assertions = self.observe(sources, given["assertions"], given.get("key"))
+            assertions = self._observe(sources, given["assertions"], given.get("key"))
             if name == "split_quality":
                 return PendingSplit(self._is_importing, *parts_of(sources[0], assertions))
             return Pending(self._is_importing)
@@ -334,12 +334,11 @@ class Interpreter:
         observe.__signature__ = signature  # type: ignore[attr-defined]
         return observe
 
-    def observe(
+    def _observe(
         self, sources: tuple[LazyFrame, ...], checks: object, key: Any = None
     ) -> list[QualityAssertion]:
         """Have the run report these checks, unless the script is only being imported."""
-        for block in (each for each in contents(checks) if isinstance(each, Block)):
-            refuse_other_source(block, sources)
+        refuse_other_source(checks, sources)
         assertions = as_suite(checks)
         if key is not None:
             assertions = keyed(assertions, key)

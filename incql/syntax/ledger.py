@@ -11,7 +11,8 @@ from incql.frame.column import ColumnExpr
 from incql.frame.lazy import LazyFrame
 from incql.ir.expressions import is_condition
 from incql.ir.lists import plain_type
-from incql.syntax.text import Node, Script
+from incql.syntax.text import Script
+from incql.syntax.trees import Node
 
 
 class Block(list[QualityAssertion]):

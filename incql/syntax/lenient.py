@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import os
-from collections.abc import Container, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Hashable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any, NamedTuple
@@ -21,15 +20,15 @@ from incql.ir.relations import Scan
 from incql.ir.sources import NamedRelation
 from incql.syntax.blocks import Given, evaluate_block, evaluate_item, keyed
 from incql.syntax.expressions import Evaluator
-from incql.syntax.extents import WORD
 from incql.syntax.interpreter import Interpreter
 from incql.syntax.ledger import Block
-from incql.syntax.memory import LintMemory, likeness, moved_down, placed
+from incql.syntax.memory import LintMemory, likeness
+from incql.syntax.placing import moved_down, placed
 from incql.syntax.program import Inputs, Program
-from incql.syntax.recovery import mentions_in, names_in
 from incql.syntax.rules import ScriptRule
 from incql.syntax.scope import Scope
-from incql.syntax.text import Node, Script, first_token
+from incql.syntax.text import Script
+from incql.syntax.trees import WORD, Node, first_token, lines_of, mentions_in, names_in
 
 
 def unknown_relation(name: str) -> LazyFrame:
@@ -38,6 +37,10 @@ def unknown_relation(name: str) -> LazyFrame:
 
 class _Reported(Exception):
     """Nothing is left of a block but faults that are already known."""
+
+
+class _MetAgain(_Reported):
+    """It ends the outermost item, since rules and loops could meet a fault countless times."""
 
 
 @define
@@ -61,10 +64,7 @@ def _is_within(at: SourceLocation | None, outer: SourceLocation) -> bool:
 
 
 class LenientInterpreter(Interpreter):
-    """Leaves out each statement or item that is at fault, and keeps its error.
-
-    `unsaved` has the scripts that stand in for files, by their real paths.
-    """
+    """Leaves out each statement or item that is at fault, and keeps its error."""
 
     def __init__(
         self,
@@ -72,10 +72,12 @@ class LenientInterpreter(Interpreter):
         inputs: Inputs,
         program: Program,
         memory: LintMemory,
-        unsaved: Mapping[str, Script],
+        imported: Callable[[str], Script],
     ) -> None:
         super().__init__(session, inputs, program)
         self.faults: list[ScriptError] = []
+        # Those that only follow from another, such as a use of a name whose line has a fault.
+        self.consequences: list[ScriptError] = []
         # The words of the lines that did not parse, and the names that a fault left undefined.
         self.doubtful: set[str] = set()
         self.names: dict[str, object] = {}
@@ -83,7 +85,10 @@ class LenientInterpreter(Interpreter):
         self.made_by: dict[int, list[QualityAssertion]] = {}
         # The relations of each block's FROM, likewise.
         self.sources_of: dict[int, tuple[LazyFrame, ...]] = {}
-        self._memory, self._unsaved = memory, unsaved
+        self._memory, self._imported_at = memory, imported
+        # The ids of the items at fault within the outermost one, and how many items are open.
+        self._failed: set[int] = set()
+        self._depth = 0
         self._lacks_import = self._lacks_lines = False
         self._likenesses: dict[int, tuple[object, Hashable]] = {}
 
@@ -112,7 +117,7 @@ class LenientInterpreter(Interpreter):
         return parsed.tree
 
     def _script_at(self, path: str) -> Script:
-        return self._unsaved.get(os.path.realpath(path)) or Script.read(path)
+        return self._imported_at(path)
 
     def only_defines(self, *, has_data: bool) -> bool:
         """Whether all that it does is to name things, none of which would run."""
@@ -144,8 +149,8 @@ class LenientInterpreter(Interpreter):
     def _keep(self, error: ScriptError) -> None:
         word = WORD.match(error.line_text, error.location.column - 1)
         is_undefined = error.code == "name.unknown" and "is not defined" in error.message
-        if not (is_undefined and (self._lacks_import or (word and word[0] in self.doubtful))):
-            self.faults.append(error)
+        follows = is_undefined and (self._lacks_import or (word and word[0] in self.doubtful))
+        (self.consequences if follows else self.faults).append(error)
 
     @contextmanager
     def _undone_on_fault(self, evaluator: Evaluator, node: Node) -> Iterator[None]:
@@ -168,8 +173,9 @@ class LenientInterpreter(Interpreter):
                 step(evaluator, *children)
         except ScriptError as error:
             self._keep(error)
-        except _Reported:
-            pass
+        except _Reported as reported:
+            if isinstance(reported, _MetAgain) and self._depth > 1:
+                raise
         else:
             return True
         return False
@@ -194,8 +200,8 @@ class LenientInterpreter(Interpreter):
         if not self._statement_survives(super()._rule, evaluator, _, name, listed, body):
             self.doubtful.add(str(name))
 
-    def _import_package(self, _: Evaluator, __: Token, package: Token, name: Token) -> None:
-        self._statement_survives(super()._import_package, _, __, package, name)
+    def _import_package(self, evaluator: Evaluator, _: Token, package: Token, name: Token) -> None:
+        self._statement_survives(super()._import_package, evaluator, _, package, name)
 
     def _import_file(self, evaluator: Evaluator, _: Token, written: Token) -> None:
         depth = len(self._importing)
@@ -223,8 +229,7 @@ class LenientInterpreter(Interpreter):
             return unknown_relation(str(evaluator.script.location(node)))
 
     def block(self, evaluator: Evaluator, node: Node) -> Block:
-        children: list[Any] = node.children
-        if self._lacks_lines and all(line.data == "source" for line in children[1:-1]):
+        if self._lacks_lines and all(line.data == "source" for line in lines_of(node)):
             raise _Reported
         source = partial(self.source, evaluator)
         with self._undone_on_fault(evaluator, node):
@@ -255,17 +260,31 @@ class LenientInterpreter(Interpreter):
                 self.ledger.settle(list(named.values()))
             given += own.values
         else:
-            made, values, faults = [], Given(), len(self.faults)
-            if self._survives(
-                lambda e: made.extend(evaluate_item(e, node, values)), evaluator, node
-            ):
-                given += values
-                if None not in alike and faults == len(self.faults):
-                    at = evaluator.script.location(node)
-                    are_here = [_is_within(each.location, at) for each in made]
-                    results.put(key, (node, line, made, _Gave(values, are_here)))
+            values, errors = Given(), (len(self.faults), len(self.consequences))
+            made = self._evaluated(evaluator, node, values)
+            given += values if made else ()
+            if made and None not in alike and errors == (len(self.faults), len(self.consequences)):
+                at = evaluator.script.location(node)
+                are_here = [_is_within(each.location, at) for each in made]
+                results.put(key, (node, line, made, _Gave(values, are_here)))
         self.made_by[id(node)] = made
         return list(made)
+
+    def _evaluated(self, evaluator: Evaluator, node: Node, given: Given) -> list[QualityAssertion]:
+        """An item's checks; none if it is at fault."""
+        made: list[QualityAssertion] = []
+        if not self._depth:
+            self._failed.clear()
+        self._depth += 1
+        try:
+            self._survives(lambda e: made.extend(evaluate_item(e, node, given)), evaluator, node)
+        finally:
+            self._depth -= 1
+        if not made:
+            if id(node) in self._failed:
+                raise _MetAgain
+            self._failed.add(id(node))
+        return made
 
     def _likeness(self, value: object) -> Hashable:
         if id(value) not in self._likenesses:
@@ -274,7 +293,9 @@ class LenientInterpreter(Interpreter):
             alike = (
                 value.likeness(self._likeness) if isinstance(value, ScriptRule) else likeness(value)
             )
-            self._likenesses[id(value)] = (value, alike)
+            # A stand-in is quick to hash, where those of rules within rules would multiply.
+            stand_in = alike and self._memory.results.made(("alike", alike), object)
+            self._likenesses[id(value)] = (value, stand_in)
         return self._likenesses[id(value)][1]
 
     def _keyed(self, assertions: Sequence[QualityAssertion], key: Any) -> list[QualityAssertion]:

@@ -16,12 +16,14 @@ from incql.ir.diagnostics import Severity, SourceLocation
 from incql.ir.errors import IncqlError, ScriptError
 from incql.plan.bind.times import Clock
 from incql.runtime.run import Run
+from incql.syntax.interpreter import read_import
 from incql.syntax.ledger import Block, Pending, contents
 from incql.syntax.lenient import LenientInterpreter, unknown_relation
-from incql.syntax.lint_columns import findings, findings_again
+from incql.syntax.lint_columns import Finding, Planning, find_in_steps, findings
 from incql.syntax.memory import LintMemory
 from incql.syntax.program import DATA, Inputs, Program
 from incql.syntax.text import Script
+from incql.syntax.trees import defined_name
 
 _NO_DATABASE = ("connection.unknown", "engine.connection", "storage.missing_variable")
 
@@ -70,6 +72,7 @@ class Lint:
         self.unchecked: dict[str, None] = {}
         self.relations = {n: f if n == DATA else evolve(f, name=n) for n, f in relations.items()}
         self._faults: dict[str, Fault] = {}
+        self._causes: set[tuple[str, str]] = set()
         self._inputs = Inputs(self.relations, params, clock=clock)
         self._interpreters: dict[str, tuple[Script, LenientInterpreter]] = {}
 
@@ -87,15 +90,17 @@ class Lint:
         return self._interpreters[os.path.realpath(script.name)][1]
 
     def read_scripts(
-        self, session: object, scripts: Sequence[Script], unsaved: Sequence[Script] = ()
+        self,
+        session: object,
+        scripts: Sequence[Script],
+        imported: Callable[[str], Script] = read_import,
     ) -> None:
-        """An import finds a script of `unsaved` before the file of that name."""
-        by_path = {os.path.realpath(script.name): script for script in unsaved}
+        """`imported` gives the script at the path of an import."""
         for script in scripts:
             # With no DATA, each script may be meant for a relation of its own.
             stand_in = {DATA: unknown_relation(f"DATA of {script.name}")}
             inputs = evolve(self._inputs, relations=stand_in | self.relations)
-            interpreter = LenientInterpreter(session, inputs, self.program, self.memory, by_path)
+            interpreter = LenientInterpreter(session, inputs, self.program, self.memory, imported)
             interpreter.read(script)
             self._interpreters[os.path.realpath(script.name)] = (script, interpreter)
         libraries = self._libraries()
@@ -132,21 +137,26 @@ class Lint:
 
     def bind(self, run: Run) -> None:
         """Find the unknown columns and wrong types."""
-        said: set[tuple[str, str]] = set()
-        jobs = self.program.jobs
-        found = findings_again(run, jobs, self.memory) if self._remembers else findings(run, jobs)
-        for job, assertion, error, is_bound in found:
-            # A relation that cannot be read is one fault, however many checks it stops.
-            cause = (job.label, str(error))
-            if error.code == "relation.unknown":
-                unbound = f"the columns of {job.label}: no data was given"
-                self.unchecked[f"{assertion.name}: {error}" if is_bound else unbound] = None
-            elif error.code in _NO_DATABASE:
-                self.unchecked[f"the columns of {job.label}: {error}"] = None
-            elif is_bound or cause not in said:
-                said.add(cause)
-                facts = {"relations": job.frames, "is_of_relation": not is_bound}
-                self._add_at(assertion, str(error), error.code, **facts)
+        for finding in findings(run, self.program.jobs):
+            self._add_finding(finding)
+
+    def bind_in_steps(self, planning: Planning) -> Iterator[int]:
+        """The same, with the memory and with the pauses of `find_in_steps`."""
+        return find_in_steps(planning, self.program.jobs, self.memory, self._add_finding)
+
+    def _add_finding(self, finding: Finding) -> None:
+        job, assertion, error, is_bound = finding
+        # A relation that cannot be read is one fault, however many checks it stops.
+        cause = (job.label, str(error))
+        if error.code == "relation.unknown":
+            unbound = f"the columns of {job.label}: no data was given"
+            self.unchecked[f"{assertion.name}: {error}" if is_bound else unbound] = None
+        elif error.code in _NO_DATABASE:
+            self.unchecked[f"the columns of {job.label}: {error}"] = None
+        elif is_bound or cause not in self._causes:
+            self._causes.add(cause)
+            facts = {"relations": job.frames, "is_of_relation": not is_bound}
+            self._add_at(assertion, str(error), error.code, **facts)
 
     def _add(self, fault: ScriptError) -> None:
         if fault.code == "input.missing":
@@ -191,11 +201,7 @@ class Lint:
                 continue
             parsed = self.memory.parsed(script)
             used = parsed.mentions | interpreter.doubtful
-            statements: list[Any] = parsed.tree.children
-            for statement in (
-                s for s in statements if s.data in ("assignment", "parameter", "rule")
-            ):
-                name = statement.children[statement.data != "assignment"]
+            for name in filter(None, map(defined_name, parsed.tree.children)):
                 values = contents(interpreter.names.get(name))
                 # A block runs without being used, and a check that never runs has its own fault.
                 runs = any(isinstance(v, Block | Pending | QualityAssertion) for v in values)
@@ -203,8 +209,7 @@ class Lint:
                     yield script.error(name, f"`{name}` is never used", code="name.unused")
 
     def _gist(self, check: QualityAssertion) -> str:
-        gist: str = self.memory.results.made(check.assertion_id, partial(_gist, check))
-        return gist
+        return str(self.memory.results.made(check.assertion_id, partial(_gist, check)))
 
     def _refuse_repeats(self) -> None:
         for job in self.program.jobs:

@@ -1,9 +1,11 @@
-"""The faults of a planned check's columns that planning leaves unsaid."""
+"""The faults of checks that show once their relations' columns are known."""
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import AbstractContextManager
 from decimal import Decimal
+from itertools import islice, product
 from typing import NamedTuple
 
 from incql.checks.assertion import QualityAssertion
@@ -25,7 +27,11 @@ from incql.runtime.stages import Request, relation_of, run_stages
 from incql.runtime.tasks import Job, Task
 from incql.syntax.memory import LintMemory
 
+# Opens a run that lasts for one step.
+Planning = Callable[[], AbstractContextManager[Run]]
 _VALUES_SAMPLED = 100
+# Few enough that what waits for a step to end is answered in time.
+_CHECKS_IN_A_STEP = 16
 
 
 def _expressions(task: Task) -> list[Expr]:
@@ -76,37 +82,67 @@ def bound_relation(run: Run, frame: LazyFrame, memory: LintMemory) -> BoundRelat
     return found
 
 
-def findings_again(run: Run, jobs: Sequence[Job], memory: LintMemory) -> Iterator[Finding]:
-    """The same, but it plans only the checks that have not met these columns before."""
-    results = memory.results
+def find_in_steps(
+    planning: Planning, jobs: Sequence[Job], memory: LintMemory, keep: Callable[[Finding], None]
+) -> Iterator[int]:
+    """Like `findings`, but it plans only the checks that have not met these columns before.
 
-    def key_of(columns: object, check: QualityAssertion) -> Hashable:
-        identity = check.assertion_id
-        if (others := results.get(("others", identity))) is None:
-            others = results.put(("others", identity), tuple(other_relations(check)))
-        return columns, identity, others and tuple(run.resolved(each).plan for each in others)
-
+    It pauses before each step that takes time, with the number of checks that are waiting. By the
+    first such number above 0, `keep` has all that was known already.
+    """
+    waiting: list[tuple[Job, object, dict[Hashable, list[QualityAssertion]]]] = []
     for job in jobs:
-        relations = [bound_relation(run, frame, memory) for frame in job.frames]
-        if error := next((each for each in relations if isinstance(each, IncqlError)), None):
-            yield Finding(job, job.assertions[0], error, False)
-            continue
-        schemas = (each.schema for each in relations if isinstance(each, BoundRelation))
-        sources = sources_in(frame.plan for frame in job.frames)
-        # A stand-in that is quick to hash.
-        columns = results.made((*schemas, *sources), object)
-        keyed = [(key_of(columns, each), each) for each in job.assertions]
-        if new := {key: each for key, each in keyed if results.get(key) is None}:
-            found: dict[Hashable, list[IncqlError]] = {key: [] for key in new}
-            for task, finding in _planned(run, [Job(job.frames, tuple(new.values()))]):
-                found[key_of(columns, task.declared)].append(finding.error)
+        with planning() as run:
+            is_new = any(memory.results.get(run.resolved(f).plan) is None for f in job.frames)
+        if is_new:
+            yield 0
+        with planning() as run:
+            columns = _columns_key(run, job, memory)
+            if isinstance(columns, IncqlError):
+                keep(Finding(job, job.assertions[0], columns, False))
+                continue
+            new: dict[Hashable, list[QualityAssertion]] = {}
+            for check in job.assertions:
+                key = _check_key(run, columns, check, memory)
+                if (errors := memory.results.get(key)) is None:
+                    new.setdefault(key, []).append(check)
+                for error in errors or ():
+                    keep(Finding(job, check, error, True))
+        waiting.append((job, columns, new))
+    left = sum(len(new) for _, _, new in waiting)
+    for job, columns, new in waiting:
+        keys = iter(new)
+        while found := {key: list[IncqlError]() for key in islice(keys, _CHECKS_IN_A_STEP)}:
+            yield left
+            left -= len(found)
+            with planning() as run:
+                step = Job(job.frames, tuple(new[key][0] for key in found))
+                for task, finding in _planned(run, [step]):
+                    found[_check_key(run, columns, task.declared, memory)].append(finding.error)
             for key, errors in found.items():
-                results.put(key, errors)
-        for key, assertion in keyed:
-            yield from (Finding(job, assertion, each, True) for each in results.get(key) or ())
+                for check, error in product(new[key], memory.results.put(key, errors)):
+                    keep(Finding(job, check, error, True))
+
+
+def _columns_key(run: Run, job: Job, memory: LintMemory) -> object:
+    """A stand-in for the job's columns that is quick to hash, or why it has none."""
+    schemas = []
+    for frame in job.frames:
+        if isinstance(relation := bound_relation(run, frame, memory), IncqlError):
+            return relation
+        schemas.append(relation.schema)
+    return memory.results.made((*schemas, *sources_in(f.plan for f in job.frames)), object)
+
+
+def _check_key(run: Run, columns: object, check: QualityAssertion, memory: LintMemory) -> Hashable:
+    identity = check.assertion_id
+    others = memory.results.made(("others", identity), lambda: tuple(other_relations(check)))
+    return columns, identity, others and tuple(run.resolved(each).plan for each in others)
 
 
 class _ColumnLint:
+    """The faults that planning leaves unsaid."""
+
     def __init__(self, run: Run) -> None:
         self._run = run
         self._is_wordy: dict[tuple[int, str], bool] = {}

@@ -3,15 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable
-from operator import attrgetter
 from typing import Any, Generic, TypeVar
 
-from attrs import define, field, fields_dict
+from attrs import define, field
 
-from incql.checks.assertion import QualityAssertion
 from incql.frame.column import ColumnExpr
 from incql.frame.lazy import LazyFrame
-from incql.ir.diagnostics import SourceLocation
 from incql.ir.types import Scalar
 from incql.syntax.ledger import Block
 from incql.syntax.recovery import Parsed, parse_past_faults
@@ -21,9 +18,6 @@ from incql.syntax.text import Script
 Value = TypeVar("Value")
 # An entry outlives a few lints that do not use it, such as those of a line that is half typed.
 _LINTS_KEPT = 50
-# A new line moves every check below it, and these copy one several times as fast as `copy` does.
-_VALUES = attrgetter(*fields_dict(QualityAssertion))
-_SETTERS = [getattr(QualityAssertion, name).__set__ for name in fields_dict(QualityAssertion)]
 
 
 class Recent(Generic[Value]):
@@ -85,22 +79,3 @@ def likeness(value: object) -> Hashable | None:
     if isinstance(value, LazyFrame):
         return LazyFrame, value.plan, value.label
     return (type(value).__name__, repr(value)) if isinstance(value, Scalar) else None
-
-
-def placed(assertion: QualityAssertion, location: SourceLocation | None) -> QualityAssertion:
-    """Like `evolve`, without working out the id again, in which the place has no part."""
-    if assertion.location is location:
-        return assertion
-    moved = object.__new__(QualityAssertion)
-    for set_field, value in zip(_SETTERS, _VALUES(assertion), strict=True):
-        set_field(moved, value)
-    object.__setattr__(moved, "location", location)
-    return moved
-
-
-def moved_down(assertion: QualityAssertion, lines: int) -> QualityAssertion:
-    at = assertion.location
-    assert at is not None
-    end_line = at.end_line and at.end_line + lines
-    there = SourceLocation(at.file, at.line + lines, at.column, end_line, at.end_column, at.text)
-    return placed(assertion, there)

@@ -17,7 +17,8 @@ from incql.ir.printing import quote, shortened
 from incql.syntax.postlexer import KEYWORDS, NEWLINE, PostLexer
 from incql.syntax.runs import with_runs
 from incql.syntax.tables import build_parser, load_parser, tables_file
-from incql.syntax.text import Node, Script
+from incql.syntax.text import Script
+from incql.syntax.trees import Node
 
 UNREADABLE = "UNREADABLE"
 _CHARACTER_HINTS = {

@@ -10,15 +10,14 @@ from attrs import define, field, frozen
 from lark import Token
 
 from incql.syntax.parser import lex
-from incql.syntax.postlexer import NEWLINE, PostLexer
+from incql.syntax.postlexer import DOTS, NEWLINE, PostLexer
 from incql.syntax.text import Script
 
 BLOCKS = {"OPEN_BLOCK": "quality {", "OPEN_QUERY": "query {"}
 _OPENERS = ("OPEN_PAREN", "OPEN_LIST", "OPEN_SUBSCRIPT", "OPEN_MAP", *BLOCKS)
 _CLOSERS = ("RPAR", "RSQB", "RBRACE", "CLOSE_BLOCK")
-_DOTS = ("FIELD_DOT", "METHOD_DOT", "ATTRIBUTE_DOT")
 _SUFFIXES = ("COMMA", "COLON", "METHOD_DOT", "ATTRIBUTE_DOT", "OPEN_SUBSCRIPT", *_CLOSERS)
-_OPERANDS = ("NAME", "NUMBER", "STRING", "CONSTANT", "NULL", *_DOTS, *_CLOSERS)
+_OPERANDS = ("NAME", "NUMBER", "STRING", "CONSTANT", "NULL", *DOTS, *_CLOSERS)
 _UPPER = ("PREFIX", "FROM", "KEY", "WHERE", "GROUP", "_BY", "FOR", "AS")
 _UPPER_IN_QUERY = ("SELECT", "ORDER", "DIRECTION", "LIMIT", "OFFSET")
 _LOWER = ("_AND", "_OR", "NOT", "IN", "IS", "NULL", "PARAM", "RULE", "IMPORT", "CONSTANT")
@@ -123,7 +122,7 @@ def _words(script: Script) -> list[Word]:
         if token.type == NEWLINE:
             words.append(Word(NEWLINE, ""))
             continue
-        if index and tokens[index - 1].type in _DOTS:
+        if index and tokens[index - 1].type in DOTS:
             latest.text += spelled(token)
             continue
         word, following, column = Word(token.type, spelled(token)), token, 0

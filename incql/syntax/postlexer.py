@@ -36,7 +36,7 @@ CONSTANTS = {
     "FALSE": False,
     "None": None,
 }
-_DOTS = ("FIELD_DOT", "METHOD_DOT", "ATTRIBUTE_DOT")
+DOTS = ("FIELD_DOT", "METHOD_DOT", "ATTRIBUTE_DOT")
 _ENDS_OPERAND = (
     "NAME",
     "NUMBER",
@@ -273,7 +273,7 @@ class PostLexer:
             and self._is(0, ":")
             and self._follows("OPEN_MAP", "COMMA")
         )
-        if names_argument or is_key or self._follows(*_DOTS, "AS"):
+        if names_argument or is_key or self._follows(*DOTS, "AS"):
             return token
         tag = "CONSTANT" if word in CONSTANTS else KEYWORDS.get(word) or self._contextual(word)
         if tag is None:

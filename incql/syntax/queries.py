@@ -11,7 +11,7 @@ from incql.frame.lazy import Direction, LazyFrame
 from incql.ir.errors import DeclarationError
 from incql.ir.expressions import Column, Expr, column_names, has_aggregate, rewriter
 from incql.ir.names import folded
-from incql.syntax.text import Node
+from incql.syntax.trees import Node
 from incql.syntax.values import as_plain_number, word_or_string
 
 Placing = Callable[[Node], AbstractContextManager[None]]

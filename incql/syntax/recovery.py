@@ -11,24 +11,13 @@ from lark import Token
 from lark.exceptions import UnexpectedToken
 
 from incql.ir.errors import ScriptError
-from incql.syntax.extents import WORD, indent_at, unclosed_braces, unit_end
+from incql.syntax.extents import indent_at, unclosed_braces, unit_end
 from incql.syntax.parser import UNREADABLE, bad_character, line_tokens, new_parser, unexpected
 from incql.syntax.postlexer import NEWLINE, Bracket, Open, PostLexer
-from incql.syntax.text import Node, Script
+from incql.syntax.text import Script
+from incql.syntax.trees import WORD, Node, mentions_in
 
 _STATEMENT = re.compile(r"(?i:quality\b|(?:param|import|rule)\s)|\w+\s*=(?!=)")
-_NAMING = ("name", "call")
-
-
-def names_in(node: Node) -> set[str]:
-    return {str(each.children[0]) for each in node.iter_subtrees() if each.data in _NAMING}
-
-
-def mentions_in(node: Node) -> set[str]:
-    """Strings count, since one can name a relation or hold `${param.name}`."""
-    strings = (str(each.children[0]) for each in node.iter_subtrees() if each.data == "string")
-    words = (text[1:-1] if "${" not in text else " ".join(WORD.findall(text)) for text in strings)
-    return names_in(node) | {word for each in words for word in each.split(" ")}
 
 
 @define(eq=False)
@@ -107,7 +96,7 @@ class _Lexer(PostLexer):
     def seek(self, offset: int, opened: list[Open]) -> None:
         del self._read[self._at :]
         self._stack = list(opened)
-        self._offset, self._line = offset, self._script.text.count("\n", 0, offset) + 1
+        self._offset, self._line = offset, self._script.line_of(offset)
         self._previous, self._awaits_body = None, False
         self.stream = iter(self)
 
@@ -143,16 +132,11 @@ class _Parser:
             if end is None or end.type != NEWLINE:
                 return nodes, end
 
-    def _line_at(self, offset: int) -> str:
-        text = self._text
-        end = text.find("\n", offset)
-        return text[text.rfind("\n", 0, offset) + 1 : len(text) if end < 0 else end + 1]
-
     def _reuse(self, start: Any, context: object, nodes: list[Node]) -> bool:
         """Take the units that were parsed before, as far as they go."""
         parsed, offset, line = self.parsed, start.start_pos, start.line
         while True:
-            key = (context, self._line_at(offset))
+            key = (context, self._script.line_around(offset))
             begin = self._text.rfind("\n", 0, offset) + 1
             alike = self._earlier.get(key, [])
             unit = next((u for u in alike if self._text.startswith(u.text, begin)), None)
@@ -221,7 +205,7 @@ class _Parser:
             list(node.find_data("block")),
             mentions,
         )
-        self.parsed.units.setdefault((context, self._line_at(begin)), []).append(unit)
+        self.parsed.units.setdefault((context, self._script.line_around(begin)), []).append(unit)
         self._kept += 1
 
     def _is_left_open(self, block: Open, start: Any) -> bool:
@@ -242,7 +226,7 @@ class _Parser:
         self._unclosed = self._unclosed and self._unclosed - 1
         end = len(self._text) if start is None else start.start_pos - start.column
         self._lexer.seek(end, around[:-1])
-        *_, line_end = line_tokens(self._text, end, self._text.count("\n", 0, end) + 1)
+        *_, line_end = line_tokens(self._text, end, self._script.line_of(end))
         return Token.new_borrow_pos("CLOSE_BLOCK", "", line_end)
 
     def _recover(self, error: ScriptError, start: Any, around: list[Open]) -> list[Node]:
@@ -260,7 +244,7 @@ class _Parser:
             end = unit_end(self._text, at, bracket)
         if (unreadable := lexer.unreadable.get(error.location.line)) is not None:
             error = bad_character(script, unreadable)
-        last_line = self._text.count("\n", 0, end) + 1
+        last_line = script.line_of(end)
         while parsed.faults and parsed.faults[-1].location.line > last_line:
             parsed.faults.pop()
         while parsed.starts and parsed.starts[-1] >= start.start_pos:

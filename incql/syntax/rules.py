@@ -16,9 +16,9 @@ from incql.ir.errors import DeclarationError, ScriptError
 from incql.ir.limits import MAX_NESTING
 from incql.ir.printing import describe
 from incql.syntax.ledger import Block, contents
-from incql.syntax.recovery import mentions_in
 from incql.syntax.scope import Scope
-from incql.syntax.text import Node, Script
+from incql.syntax.text import Script
+from incql.syntax.trees import Node, mentions_in
 
 _NO_RECURSION = "a rule cannot recurse"
 

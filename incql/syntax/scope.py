@@ -17,7 +17,7 @@ from incql.runtime.constants import constant_value
 from incql.syntax.program import DATA, Inputs
 from incql.syntax.text import Script
 
-_PLACEHOLDER = re.compile(r"\$\{param\.([^}]*)\}")
+PLACEHOLDER = re.compile(r"\$\{param\.([^}]*)\}")
 
 
 @frozen
@@ -88,7 +88,7 @@ class Scope:
 
     def parameters_in(self, template: str, but: Container[str]) -> dict[str, object]:
         """The parameters that a template names."""
-        names = (name for name in _PLACEHOLDER.findall(template) if name not in but)
+        names = (name for name in PLACEHOLDER.findall(template) if name not in but)
         return {name: self.parameter(name) for name in names}
 
     def computed(self, value: object) -> object:
@@ -108,7 +108,7 @@ class Scope:
                 else print_value(value)
             )
 
-        return _PLACEHOLDER.sub(fill, text)
+        return PLACEHOLDER.sub(fill, text)
 
     def path(self, text: str) -> str:
         """A path as the script means it: filled in, and relative to the script."""

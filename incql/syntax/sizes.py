@@ -15,6 +15,7 @@ Value = TypeVar("Value")
 _MAX_LIST_VALUES = 1_000_000
 _MAX_STEPS = 10_000
 _MAX_STEPS_IN_A_CHAIN = 500
+_MAX_ITEMS = 10 * MAX_ASSERTIONS
 
 
 class Sizes:
@@ -23,6 +24,17 @@ class Sizes:
     def __init__(self) -> None:
         # The value is kept, so that no other takes its id.
         self._known: dict[int, tuple[object, int, int]] = {}
+        self._items = 0
+
+    def count_item(self) -> None:
+        """Rules and loops can multiply the work even where few checks come of it."""
+        self._items += 1
+        if self._items > _MAX_ITEMS:
+            raise DeclarationError(
+                f"a script may evaluate {_MAX_ITEMS:,} lines of blocks at most, "
+                "counting each call of a rule and each turn of a FOR",
+                code="limit.terms",
+            )
 
     def _of(self, value: object) -> tuple[int, int]:
         if id(value) not in self._known:

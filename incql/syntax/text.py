@@ -11,42 +11,17 @@ from pathlib import Path
 from typing import Any
 
 from attrs import frozen
-from lark import Token, Tree
+from lark import Token
 
 from incql.ir.diagnostics import SourceLocation
 from incql.ir.errors import ScriptError, SourceError
 from incql.ir.limits import MAX_SCRIPT_BYTES
 from incql.ir.names import did_you_mean
 from incql.readers.decoding import UndecodableError, text_of
+from incql.syntax.trees import Node, first_token, last_token, open_brackets
 
-Node = Tree[Token]
 TOO_LARGE = f"a script may have {MAX_SCRIPT_BYTES // 1_000_000} MB at most, with its imports"
 _CLOSING = re.compile(r"(?:[\s,]|#[^\n]*+)*+[)\]}]")
-
-
-def first_token(node: Node | Token) -> Token:
-    while not isinstance(node, Token):
-        node = next(child for child in node.children if child is not None)
-    return node
-
-
-def _last_token(node: Node | Token) -> Token:
-    if isinstance(node, Token):
-        return node
-    return next(_last_token(each) for each in reversed(node.children) if _has_token(each))
-
-
-def _has_token(node: Node | Token | None) -> bool:
-    return isinstance(node, Token) or (node is not None and any(map(_has_token, node.children)))
-
-
-def _open_brackets(node: Node | Token) -> int:
-    """Those that close after the last token, since the tree keeps no closing bracket."""
-    if isinstance(node, Token):
-        return 0
-    tokens = [str(each) for each in node.children if isinstance(each, Token)]
-    is_open = not {"(", "[", "{"}.isdisjoint(tokens) and tokens[-1] not in (")", "]", "}")
-    return is_open + _open_brackets(next(filter(_has_token, reversed(node.children))))
 
 
 @frozen(eq=False, slots=False)
@@ -66,9 +41,12 @@ class Script:
         )
 
     @classmethod
-    def read(cls, path: str | os.PathLike[str]) -> Script:
+    def read(cls, path: str | os.PathLike[str], *, may_wait: bool = True) -> Script:
+        """A script may not name a pipe or a device, for which whatever reads it would wait."""
         file = Path(path)
         try:
+            if not may_wait and file.exists() and not (file.is_file() or file.is_dir()):
+                raise SourceError(f"the script {file} is a pipe or a device, not a file")
             with file.open("rb") as stream:
                 content = stream.read(MAX_SCRIPT_BYTES + 1)
         except FileNotFoundError:
@@ -101,26 +79,31 @@ class Script:
             return len(self.text)
         return min(self.line_starts[line - 1] + column - 1, len(self.text))
 
-    def span(self, start: int, end: int) -> SourceLocation:
-        starts = self.line_starts
-        first, last = bisect_right(starts, start), bisect_right(starts, end)
-        return SourceLocation(
-            self.name, first, start - starts[first - 1] + 1, last, end - starts[last - 1] + 1
-        )
+    def line_of(self, offset: int) -> int:
+        return bisect_right(self.line_starts, offset)
+
+    def line_around(self, offset: int) -> str:
+        """With its line end, if it has one."""
+        line = self.line_of(offset)
+        return self.text[self.line_starts[line - 1] : self.offset(line + 1, 1)]
 
     def location(self, node: Node | Token) -> SourceLocation:
-        first, last = first_token(node), _last_token(node)
+        first, last = first_token(node), last_token(node)
         return SourceLocation(
             self.name, first.line or 1, first.column or 1, last.end_line, last.end_column
         )
 
-    def written(self, node: Node) -> str:
-        """The node's own text."""
-        start, end = first_token(node).start_pos, _last_token(node).end_pos or 0
-        for _ in range(_open_brackets(node)):
+    def extent(self, node: Node) -> tuple[int, int]:
+        """The offsets of a node, with the closing brackets that the tree leaves out."""
+        start, end = first_token(node).start_pos or 0, last_token(node).end_pos or 0
+        for _ in range(open_brackets(node)):
             if closing := _CLOSING.match(self.text, end):
                 end = closing.end()
-        return self.text[start:end]
+        return start, min(end, len(self.text))
+
+    def written(self, node: Node) -> str:
+        """The node's own text."""
+        return self.text[slice(*self.extent(node))]
 
     def error(self, node: Node | Token, message: str, **facts: Any) -> ScriptError:
         return self.error_in(self.location(node), message, **facts)
@@ -131,8 +114,6 @@ class Script:
         )
 
     def error_in(self, span: SourceLocation, message: str, **facts: Any) -> ScriptError:
-        lines = self.text.split("\n", span.line)
-        shown = "".join(
-            c if c.isprintable() else " " for c in lines[min(span.line, len(lines)) - 1]
-        )
+        line = self.line_around(self.offset(span.line, 1)).removesuffix("\n")
+        shown = line if line.isprintable() else "".join(c if c.isprintable() else " " for c in line)
         return ScriptError(message, span, shown, **facts)

@@ -43,6 +43,26 @@ class Client:
         headers = dict(line.split(b":") for line in iter(self.server.stdout.readline, b"\r\n"))
         return json.loads(self.server.stdout.read(int(headers[b"Content-Length"])))
 
+    def open(self, lines):
+        """The last check has a fault. Until that shows, it asks for one hover after another."""
+        started, waits, shown = time.perf_counter(), [], []
+        document = {"uri": self.uri, "languageId": "incql", "version": 1, "text": "\n".join(lines)}
+        self.send("textDocument/didOpen", {"textDocument": document})
+        hover = {"textDocument": {"uri": self.uri}, "position": {"line": 0, "character": 10}}
+        while not (shown and shown[-1][1]):
+            asked = time.perf_counter()
+            self.send("textDocument/hover", hover, id=2)
+            while "id" not in (message := self.receive()):
+                shown.append((time.perf_counter() - started, message["params"]["diagnostics"]))
+            waits.append(time.perf_counter() - asked)
+            time.sleep(0.05)
+        _expect([each["range"]["start"]["line"] for each in shown[-1][1]], [len(lines) - 2])
+        return {
+            "On opening, the first answer": waits[:1],
+            "On opening, a hover after that": waits[1:] or waits,
+            "On opening, all the diagnostics": [shown[-1][0]],
+        }
+
     def change(self, lines):
         changes = [{"text": "\n".join(lines)}]
         document = {"uri": self.uri, "version": 2}
@@ -79,11 +99,7 @@ def report(folder, rounds, lines=LINES):
     with client.server:
         client.send("initialize", {"capabilities": {}, "processId": None, "rootUri": None}, id=1)
         client.receive()
-        started = time.perf_counter()
-        document = {"uri": client.uri, "languageId": "incql", "version": 1, "text": "\n".join(text)}
-        client.send("textDocument/didOpen", {"textDocument": document})
-        _expect(client.receive()["params"]["diagnostics"], [])
-        taken["Diagnostics on opening"] = [time.perf_counter() - started]
+        taken |= client.open([*text[:-1], "    .unknown > 0", "}"])
 
         def with_line(line, at):
             return [*text[:at], line, *text[at:]]

@@ -65,4 +65,4 @@ def test_the_dbt_project_has_200_tests_and_four_planted_faults(tmp_path):
 
 def test_the_language_server_finds_the_planted_faults(tmp_path, capsys):
     editing.report(tmp_path, 0, lines=100)
-    assert capsys.readouterr().out.count("| Diagnostics") == 4
+    assert capsys.readouterr().out.lower().count("diagnostics") == 4

@@ -16,6 +16,8 @@ from incql.editor.navigation import definition, outline
 from incql.editor.positions import Positions
 from incql.editor.project import Project
 from incql.ir.errors import ScriptError
+from incql.session.session import Session, runner_of
+from incql.syntax.lint import Lint
 from incql.syntax.memory import LintMemory
 from incql.syntax.parser import parse
 from incql.syntax.recovery import parse_past_faults
@@ -123,7 +125,8 @@ def test_a_memory_changes_no_fault_and_no_check(tmp_path):
     def found(text, memory):
         analysis = Analysis(Script(name, text, tmp_path), [], project, headers, memory)
         checks = (each for job in analysis.lint.program.jobs for each in job.assertions)
-        return [f.text for f in analysis.faults], [(str(c), str(c.location)) for c in checks]
+        list(analysis.steps)
+        return [f.text for f in analysis.lint.faults], [(str(c), str(c.location)) for c in checks]
 
     changed = [
         SUITE.replace(*pair)
@@ -142,6 +145,50 @@ def test_a_memory_changes_no_fault_and_no_check(tmp_path):
     headers.close()
 
 
+def analysed(folder, text):
+    documents, uri = Documents(), (folder / "s.incql").as_uri()
+    documents.put(uri, text)
+    analysis = documents.analysis(uri)
+    list(analysis.steps)
+    documents.headers.close()
+    return analysis
+
+
+def test_the_steps_find_what_one_run_does(tmp_path):
+    (tmp_path / "orders.csv").write_text("id,total\n1,5\n")
+    items = "".join(f"    .{'totl' if n % 7 else 'id'} > {n % 37}\n" for n in range(40))
+    analysis = analysed(tmp_path, f'quality {{\n    FROM read("orders.csv")\n{items * 2}}}\n')
+    with Session() as session, runner_of(session).run() as run:
+        lint = Lint({}, {}, run.clock)
+        lint.read_scripts(session, [analysis.script])
+        lint.bind(run)
+    assert sum(each.code == "column.unknown" for each in lint.faults) == 68
+    assert [f.text for f in analysis.lint.faults] == [f.text for f in lint.faults]
+
+
+def test_rules_that_call_each_other_do_not_multiply_a_fault(tmp_path):
+    rules = "rule a0() { uniqe(.id) }\nrule b0() { a0() }\n" + "".join(
+        f"rule {name}{n + 1}() {{\n a{n}()\n b{n}()\n}}\n" for n in range(40) for name in "ab"
+    )
+    [fault] = analysed(tmp_path, rules + "quality {\n a40()\n b40()\n .id > 0\n}").lint.faults
+    assert (fault.location.line, fault.code) == (1, "name.unknown")
+
+
+def test_work_that_makes_no_checks_has_a_limit(tmp_path, monkeypatch):
+    monkeypatch.setattr("incql.syntax.sizes._MAX_ITEMS", 50)
+    rules = "rule r0(x) { .id > x }\n" + "".join(
+        f"rule r{n + 1}(x) {{ {{a: r{n}(2 * x), b: r{n}(2 * x + 1)}}.a }}\n" for n in range(40)
+    )
+    faults = analysed(tmp_path, rules + "quality { r40(1) }").lint.faults
+    assert "limit.terms" in {each.code for each in faults}
+
+
+def test_a_query_is_written_with_its_brace():
+    script = Script.of_text("x = (query { FROM y LIMIT 1 }) # }\nz = query { FROM y }\n")
+    written = list(map(script.written, parse(script).children))
+    assert written == ["x = (query { FROM y LIMIT 1 })", "z = query { FROM y }"]
+
+
 def test_every_request_has_an_answer_at_any_place(tmp_path, count=12, seed=3):
     (tmp_path / "orders.csv").write_text("id,total\n1,5\n")
     documents, uri, rng = Documents(), (tmp_path / "s.incql").as_uri(), random.Random(seed)
@@ -149,6 +196,7 @@ def test_every_request_has_an_answer_at_any_place(tmp_path, count=12, seed=3):
         documents.put(uri, text[: rng.choice([None, rng.randrange(len(text))])])
         analysis = documents.analysis(uri)
         at = Positions(analysis.script, PositionCodec())
+        list(analysis.steps)
         marked = marked_faults(analysis, at)
         assert len(marked) >= len(set(map(str, analysis.parsed.faults)))
         assert all(each.diagnostic.range.start <= each.diagnostic.range.end for each in marked)

@@ -16,6 +16,9 @@ from deltalake import write_deltalake
 from lsprotocol import types as lsp
 from pyarrow import feather
 
+from incql import IncqlError
+from incql.editor.project import run_config_for
+
 pytestmark = [pytest.mark.asyncio(loop_scope="module"), pytest.mark.xdist_group("editor")]
 ORDERS = 'orders = read_csv("orders.csv")\n'
 ERROR, WARNING = lsp.DiagnosticSeverity.Error, lsp.DiagnosticSeverity.Warning
@@ -134,7 +137,7 @@ async def test_all_the_faults_of_a_script_that_does_not_parse(editor):
         ".total = 0",
         ".day + .day > abs(.id)",
         "between(.id, 9, 1)",
-        ".id >",
+        ".id >=  # what?",
         "unique(.id)",
         "WARN unique(.id)",
         'matches(.größe, "open',
@@ -142,7 +145,7 @@ async def test_all_the_faults_of_a_script_that_does_not_parse(editor):
     )
     assert await editor.marked(text) == [
         *("spare", "uniqe", "(", "totl", "=", ".day + .day > abs(.id)", "between(.id, 9, 1)"),
-        *(">", "unique(.id)", '"'),
+        *(">=", "unique(.id)", '"'),
     ]
     found = editor.client.diagnostics[editor.uri]
     assert [each.severity for each in found[:2]] == [WARNING, ERROR]
@@ -157,6 +160,7 @@ async def test_all_the_faults_of_a_script_that_does_not_parse(editor):
         ('.größe != "😀" WHERE .große is null', '.größe != "😀" WHERE .größe is null'),
         ("not_null(.UnitPrice)", 'not_null(."Unit Price")'),
         ('not_null("totl")', 'not_null("total")'),
+        ('.größe == "totl" or .totl > 1', '.größe == "totl" or .total > 1'),
         ('between(.id, 0, 9, closed="uper")', 'between(.id, 0, 9, closed="upper")'),
         ('between(.id, 0, 9, closd="upper")', 'between(.id, 0, 9, closed="upper")'),
         ("unique(.id).tolerat(rows=1)", "unique(.id).tolerate(rows=1)"),
@@ -347,6 +351,59 @@ async def test_a_lens_runs_its_block_as_it_is_typed(editor):
     assert "uniqe" in await editor.run(1)
     assert "not run" in editor.client.messages[-1].message
     assert await editor.marked(text + "\n") == ["uniqe"]
+
+
+async def test_a_block_is_not_run_without_one_of_a_rules_checks(editor):
+    rule = "low = = 1\nrule r() {\n .id > low\n .id > 0\n}\n"
+    await editor.type(block("r()", head=rule + ORDERS))
+    assert "s.incql:3: `low` is not defined" in await editor.run()
+
+
+async def test_a_run_has_the_project_as_the_command_does(editor, monkeypatch):
+    script, settings = str(editor.folder / "s.incql"), editor.folder / "incql.toml"
+    settings.write_text('plugins = ["mine"]\n[connections]\ndb = "sqlite:///a.db"\n')
+    config = run_config_for(script, is_run=True)
+    assert (config.plugins, list(config.options["connections"])) == (("mine",), ["db"])
+
+    (editor.folder / "parts").mkdir()
+    pq.write_table(pa.table({"n": [1]}), editor.folder / "parts/a.parquet")
+    monkeypatch.delenv("INCQL_TOP", raising=False)
+    settings.write_text(
+        '[run_configs.default]\nchecks_location = "s.incql"\ninput = "parts"\ndelimiter = ";"\n'
+        'params = {top = "${env.INCQL_TOP}"}\n'
+    )
+    assert list(await editor.offered("param top = 9\nquality { .|n < top }")) == ["n"]
+    with pytest.raises(IncqlError, match="INCQL_TOP"):
+        run_config_for(script, is_run=True)
+
+
+async def test_nothing_that_a_script_names_keeps_it_waiting(editor):
+    os.mkfifo(editor.folder / "pipe")
+    (editor.folder / "long.incql").write_text("1,2\n" * 200_000)
+    (circle := editor.folder / "circle").mkdir()
+    for name in "ab":
+        (circle / name).symlink_to(".")
+    head = 'import "pipe"\nimport "long.incql"\n'
+    text = block(".a > 0", head=head, source='sql_file("pipe")')
+    found = await editor.type(text + block(".a > 0", head="", source='read("circle/**/*.csv")'))
+    assert [each.range.start.line for each in found] == [0, 1, 3]
+    assert "is a pipe" in found[0].message and "incql lint" in found[1].message
+
+
+async def test_a_long_script_shows_what_is_known_before_all_is_planned(editor, monkeypatch):
+    shown = []
+
+    class Recorder(dict):
+        def __setitem__(self, uri, found):
+            super().__setitem__(uri, found)
+            shown.extend([[editor.at(each.range) for each in found]] * (uri == editor.uri))
+
+    monkeypatch.setattr(editor.client, "diagnostics", Recorder())
+    await editor.type(block("uniqe(.id)", *(f".id > {n}" for n in range(110)), ".totl > 0"))
+    while len(shown) < 2:
+        editor.client.diagnostics.clear()
+        await editor.diagnostics(editor.uri)
+    assert shown == [["uniqe"], ["uniqe", "totl"]]
 
 
 PLUGIN = """\
