@@ -21,7 +21,7 @@ from incql import ColumnExpr, LazyFrame, QualityAssertion, api, functions
 from incql.checks import assertion
 from incql.checks.arguments import Pairs
 from incql.checks.assertion import MODIFIERS
-from incql.checks.registry import BUILT_IN_KINDS, Measure
+from incql.checks.registry import BUILT_IN_KINDS, Unbounded
 from incql.frame.column import PUBLIC_FUNCTIONS
 from incql.ir.functions import FUNCTIONS, Takes
 
@@ -119,7 +119,7 @@ def parameters_of_check(kind):
 def check_stub(kind):
     parameters = parameters_of_check(kind)
     whole = definition(kind.name, parameters, "QualityAssertion", kind.summary)
-    if Measure not in typing.get_args(typing.get_type_hints(kind.define).get("return")):
+    if Unbounded not in typing.get_args(typing.get_type_hints(kind.define).get("return")):
         return whole
     # With no bound, the call is an expression.
     required = [pair for pair in parameters if pair[0].default is pair[0].empty]

@@ -8,7 +8,7 @@ what the user may give from that form, or from a text in the annotation.
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from datetime import timedelta
 from decimal import Decimal
 from functools import wraps
@@ -25,11 +25,12 @@ from incql.frame.column import (
     value_list,
     value_node,
 )
-from incql.frame.lazy import LazyFrame, as_frame, per_row
+from incql.frame.lazy import LazyFrame, as_frame
+from incql.frame.step_arguments import per_row
 from incql.ir import literals
 from incql.ir.errors import DeclarationError, without_hint
 from incql.ir.expressions import Call, Literal, UntypedText, has_aggregate
-from incql.ir.lists import as_plain, plain_type
+from incql.ir.lists import as_plain, leaves, plain_type
 from incql.ir.names import did_you_mean
 from incql.ir.printing import describe, print_expression, print_value, print_values, quote
 from incql.ir.relations import Scan
@@ -57,6 +58,11 @@ def frozen_value(value: object) -> Any:
     node = value_node(value)
     assert isinstance(node, Literal)
     return node.value
+
+
+def expressions_of(value: object) -> Iterator[ColumnExpr]:
+    """The expressions in a frozen argument, or in nested tuples of such."""
+    return (each for each in leaves(value) if isinstance(each, ColumnExpr))
 
 
 def structure(value: object) -> Hashable:

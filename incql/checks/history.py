@@ -17,7 +17,6 @@ from incql.frame.column import ColumnExpr, value_list
 from incql.ir import literals
 from incql.ir.errors import DeclarationError
 from incql.ir.expressions import Expr, last_runs
-from incql.ir.lists import leaves
 
 AnomalyDirection = Literal["both", "up", "down"]
 USUAL_CHANGES = ("added", "dropped", "retyped")
@@ -50,8 +49,8 @@ class SchemaChangeRule(SchemaRule):
 
 def last_runs_of(assertion: QualityAssertion) -> list[Expr]:
     """The calls of `last_run` in the assertion."""
-    given = leaves((assertion.arguments, assertion.filter))
-    return last_runs(*(each.node for each in given if isinstance(each, ColumnExpr)))
+    given = arguments.expressions_of((assertion.arguments, assertion.filter))
+    return last_runs(*(each.node for each in given))
 
 
 def needs_history(assertion: QualityAssertion, rule: Rule) -> bool:

@@ -5,12 +5,20 @@ from __future__ import annotations
 import functools
 import inspect
 from collections import ChainMap
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Concatenate, ParamSpec, overload
 
 from attrs import frozen
 
-from incql.checks.arguments import Normalizer, Pairs, frozen_value, key_fields, relation, row_field
+from incql.checks.arguments import (
+    Normalizer,
+    Pairs,
+    expressions_of,
+    frozen_value,
+    key_fields,
+    relation,
+    row_field,
+)
 from incql.checks.assertion import QualityAssertion
 from incql.checks.enums import QualityAssertionScope, Shape, kind_named
 from incql.checks.rules import AggregateRule, RowRule, Rule
@@ -27,7 +35,6 @@ from incql.ir.expressions import (
     is_condition,
     last_runs,
 )
-from incql.ir.lists import leaves
 from incql.ir.printing import describe, print_expression, shortened
 from incql.ir.windows import has_window, is_about_rows
 
@@ -55,7 +62,7 @@ Rest = ParamSpec("Rest")
 
 
 @frozen(eq=False)
-class Measure:
+class Unbounded:
     """What a definition returns for a call that states no bound: an expression, not a check."""
 
     expression: ColumnExpr
@@ -64,7 +71,7 @@ class Measure:
 @frozen(eq=False)
 class CheckKind:
     name: str
-    define: Callable[..., Rule | Measure | ColumnExpr]
+    define: Callable[..., Rule | Unbounded | ColumnExpr]
     signature: inspect.Signature
     normalizers: Mapping[str, Normalizer]
     is_built_in: bool
@@ -77,7 +84,7 @@ class CheckKind:
         arguments = self._normalized(args, kwargs)
         try:
             defined = self.define(**dict(arguments))
-            if isinstance(defined, Measure):
+            if isinstance(defined, Unbounded):
                 return defined.expression
             return _assertion(self, arguments, _as_rule(defined))
         except DeclarationError as error:
@@ -134,8 +141,8 @@ KINDS = ChainMap(DEFINED_KINDS, BUILT_IN_KINDS)
 @overload
 def check(define: Callable[..., Rule | ColumnExpr]) -> Callable[..., QualityAssertion]: ...
 @overload
-def check(define: Callable[..., Rule | Measure]) -> Callable[..., Any]: ...
-def check(define: Callable[..., Rule | Measure | ColumnExpr]) -> Callable[..., Any]:
+def check(define: Callable[..., Rule | Unbounded]) -> Callable[..., Any]: ...
+def check(define: Callable[..., Rule | Unbounded | ColumnExpr]) -> Callable[..., Any]:
     """Register a built-in kind under the function's name, and return what declares it."""
     return _registered(define, BUILT_IN_KINDS)
 
@@ -231,10 +238,6 @@ def _as_rule(defined: object) -> Rule:
     return defined
 
 
-def _expressions(value: object) -> Iterator[ColumnExpr]:
-    return (each for each in leaves(value) if isinstance(each, ColumnExpr))
-
-
 def _stated_minimum(condition: Expr) -> int | None:
     """The fewest rows that a condition such as `row_count() >= 1` asks for."""
     for term in conjuncts(condition):
@@ -248,9 +251,9 @@ def _stated_minimum(condition: Expr) -> int | None:
 
 def _assertion(declared: CheckKind, arguments: Pairs, rule: Rule) -> QualityAssertion:
     kind, given = declared.name, dict(arguments)
-    first = tuple(_expressions(arguments[0][1])) if arguments else ()
+    first = tuple(expressions_of(arguments[0][1])) if arguments else ()
     own = tuple(value for name, value in arguments if not name.startswith(("other", "right")))
-    fields = column_names(*(expression.node for expression in _expressions(own)))
+    fields = column_names(*(expression.node for expression in expressions_of(own)))
     is_condition_kind = "condition" in given
     subject = ",".join(fields if is_condition_kind else (describe(e.node) for e in first))
     # A user's own kind may name a parameter `min_count` or `group_by`, and mean something else.
@@ -276,7 +279,7 @@ def _assertion(declared: CheckKind, arguments: Pairs, rule: Rule) -> QualityAsse
         subject=subject,
         is_built_in=declared.is_built_in,
         expression=first[0] if len(first) == 1 and "group_by" not in bounds else None,
-        group_by=tuple(_expressions(bounds.get("group_by"))),
+        group_by=tuple(expressions_of(bounds.get("group_by"))),
         min_count=min_count,
         max_count=bounds.get("max_count"),
         max_rate=None if bounds.get("max_rate") is None else float(bounds["max_rate"]),

@@ -78,6 +78,23 @@ class SqlRule(Rule):
 
 
 @frozen(eq=False)
+class QueryRule(Rule):
+    """A rule about the result of a SELECT, which reads the checked relation as `alias`."""
+
+    shape = Shape.Row
+    text: str
+    alias: str
+    others: Mapping[str, LazyFrame]
+    of_result: Rule
+
+
+@frozen(eq=False)
+class UnsupportedRule(Rule):
+    shape = Shape.Row
+    reason: str
+
+
+@frozen(eq=False)
 class NoRowsRule(Rule):
     """Every row in scope is a violation, whose address shows its cells."""
 
@@ -113,6 +130,17 @@ class OrderRule(Rule):
     order_by: tuple[ColumnExpr, ...] = ()  # With none, the relation's own order.
     # Whether a violation among the first rows is one in the whole relation too.
     prefix_proves: bool = True
+
+
+@frozen(eq=False)
+class RangeRule(Rule):
+    """No two half-open ranges overlap. A null end is open."""
+
+    shape = Shape.Keyed
+    start: ColumnExpr
+    end: ColumnExpr
+    # Whether a range may start after all the earlier ones have ended.
+    gaps: bool = True
 
 
 @frozen(eq=False)

@@ -11,7 +11,7 @@ from incql.frame.lazy import LazyFrame
 from incql.ir.errors import DeclarationError
 from incql.ir.expressions import column_names
 from incql.plan.leakage.prediction import class_counts, prediction
-from incql.plan.leakage.scan import SteppedScan, batches
+from incql.plan.leakage.scan import SteppedScan, feature_batches
 from incql.plan.leakage.verdict import judge_feature, judge_prediction, method_advice
 from incql.runtime.run import Run
 from incql.runtime.stages import relation_of
@@ -51,7 +51,7 @@ def find_leakage(
 
     run.progress("comparing the features with the target")
     values, found = list(bound.values()), []
-    for batch in batches(len(values), run.max_columns):
+    for batch in feature_batches(len(values), run.max_columns):
         found += SteppedScan(
             relation, target_value, values[batch], run.binder, lambda plan: run.fetch(plan)[0]
         ).found

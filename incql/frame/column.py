@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 from attrs import evolve, frozen
 
 from incql.frame.methods import ExpressionMethods
-from incql.ir import paths, spans, windows
+from incql.ir import paths, run_spans, windows
 from incql.ir.dates import layout_of
 from incql.ir.errors import DeclarationError, TruthValueError, in_context
 from incql.ir.expressions import (
@@ -407,7 +407,7 @@ def _constant(function: Function, parameter: Parameter, value: object) -> Expr:
         except DeclarationError as error:
             raise in_context(error, f"`layout` of {function.name}(): ") from None
     elif parameter.name == "span":
-        valid, wanted = spans.parse_span(str(given)) is not None, spans.SPELLINGS
+        valid, wanted = run_spans.parse_run_span(str(given)) is not None, run_spans.SPELLINGS
     elif parameter.name == "delimiter":
         valid, wanted = isinstance(given, str) and bool(given), "text that is not empty"
     else:

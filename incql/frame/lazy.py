@@ -22,8 +22,7 @@ from incql.frame.column import (
     value_node,
 )
 from incql.frame.in_memory import in_memory_table
-from incql.frame.step_arguments import Arguments, listed
-from incql.frame.step_arguments import per_row as per_row
+from incql.frame.step_arguments import Arguments, listed, per_row
 from incql.ir.display import Displayed
 from incql.ir.errors import DeclarationError
 from incql.ir.expressions import Column, Expr, has_aggregate, is_condition

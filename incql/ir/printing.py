@@ -210,6 +210,10 @@ def shortened(text: str, length: int = 120) -> str:
     return text if len(text) <= length else text[: length - 1] + "…"
 
 
+def with_article(type_name: str) -> str:
+    return f"an {type_name}" if type_name == "integer" else f"a {type_name}"
+
+
 def empty_range(low: Scalar, high: Scalar) -> str:
     return (
         f"no value lies between the minimum {print_value(low)} and the maximum {print_value(high)}"

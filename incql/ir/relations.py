@@ -13,7 +13,7 @@ import attrs
 from attrs import field, frozen
 
 from incql.ir.build import TRUE
-from incql.ir.expressions import Expr, SortKey
+from incql.ir.expressions import Column, Expr, SortKey, Window, walk
 from incql.ir.sources import Source
 
 Outputs = tuple[tuple[str, Expr], ...]
@@ -119,6 +119,15 @@ def filtered(node: Relation, condition: Expr) -> Relation:
 
 def numbered(columns: Sequence[Expr]) -> Outputs:
     return tuple((f"incql_out_{index}", value) for index, value in enumerate(columns))
+
+
+def unchanged(names: Iterable[str]) -> Outputs:
+    """The outputs that pass these columns on as they are."""
+    return tuple((name, Column(name)) for name in names)
+
+
+def computes_window(outputs: Outputs) -> bool:
+    return any(isinstance(part, Window) for part in walk(*(value for _, value in outputs)))
 
 
 def first_rows(

@@ -83,6 +83,11 @@ class DataType:
         return self.kind in (Kind.DATE, Kind.TIMESTAMP, Kind.INSTANT)
 
     @property
+    def is_quantity(self) -> bool:
+        """Whether its values lie on a line: numbers, dates, times and spans."""
+        return self.is_number or self.is_temporal or self.kind in (Kind.TIME, Kind.DURATION)
+
+    @property
     def name(self) -> str:
         """The closest of `TYPE_NAMES`, else the kind."""
         if self.kind in (Kind.DECIMAL, Kind.FLOAT):

@@ -28,14 +28,10 @@ def _conditions(check: Check, planned: object, table: Relation) -> list[Expr] | 
     conditions = []
     for measure in planned.measures.values():
         found, condition = on_table(measure.source), counted_condition(measure.value)
-        if found is None or found[0] != table or (condition is None and _reads(measure.value)):
+        if found is None or found[0] != table or (condition is None and measure.value.operands):
             return None
         conditions += [] if condition is None else [found[1](condition)]
     return conditions
-
-
-def _reads(value: Expr) -> bool:
-    return bool(value.operands)
 
 
 def demand_on(

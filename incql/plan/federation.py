@@ -37,6 +37,7 @@ from incql.ir.relations import (
     Relation,
     Sort,
     Table,
+    unchanged,
 )
 from incql.ir.types import Kind
 from incql.plan.metrics import ONE_ROW
@@ -175,12 +176,12 @@ class Federation:
         return node.with_inputs(lambda source: self._local(source, below))
 
     def _move(self, node: Relation, names: Sequence[str]) -> Relation:
-        outputs = tuple((name, Column(name)) for name in names) or (("incql_row", TRUE),)
+        outputs = unchanged(names) or (("incql_row", TRUE),)
         # Both queries of a check may read the same groups, and one of them not their sizes.
         plan = node if isinstance(node, Aggregate) else prune(Project(node, outputs))
         if plan not in self._moved:
             self._moved[plan] = self._mover.moved(plan)
-        return Project(self._moved[plan], tuple((n, Column(n)) for n, _ in outputs))
+        return Project(self._moved[plan], unchanged(dict(outputs)))
 
     def _counted_by_key(self, node: Relation) -> Relation | None:
         """Counts over a lookup need each key once, with its number of rows."""

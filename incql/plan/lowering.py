@@ -9,7 +9,6 @@ from incql.checks.drift import DriftRule
 from incql.checks.history import AnomalyRule, SchemaChangeRule, last_runs_of
 from incql.checks.leakage import LeakageRule, TimingRule
 from incql.checks.python_checks import PythonRule
-from incql.checks.ranges import RangeRule
 from incql.ir.errors import UnsupportedError
 from incql.ir.paths import elements_in
 from incql.ir.windows import outer_calls
@@ -86,7 +85,7 @@ def _by_rule(rule: rules.Rule, sides: Sequence[Planning]) -> LoweredCheck:
             from incql.plan.lower.no_rows import NoRowsCheck
 
             return NoRowsCheck(planning)
-        case RangeRule():
+        case rules.RangeRule():
             from incql.plan.lower.ranges import RangeCheck
 
             return RangeCheck(planning, rule)

@@ -8,8 +8,7 @@ import attrs
 
 from incql.checks.assertion import QualityAssertion
 from incql.checks.history import SchemaChangeRule
-from incql.checks.ranges import RangeRule
-from incql.checks.rules import KeyRule, OrderRule, Rule, SameRowsRule, SchemaRule
+from incql.checks.rules import KeyRule, OrderRule, RangeRule, Rule, SameRowsRule, SchemaRule
 from incql.frame.column import ColumnExpr
 from incql.frame.lazy import LazyFrame
 from incql.ir.expressions import Column, Expr, calls, column_names, walk

@@ -7,9 +7,17 @@ from collections.abc import Iterator, Sequence
 from attrs import evolve
 
 from incql.checks.assertion import QualityAssertion, is_about_groups, states_limit
-from incql.checks.imported import QueryRule, UnsupportedRule
 from incql.checks.registry import condition_rule, rule_of
-from incql.checks.rules import AggregateRule, NoRowsRule, ReferringRule, RowRule, Rule, SqlRule
+from incql.checks.rules import (
+    AggregateRule,
+    NoRowsRule,
+    QueryRule,
+    ReferringRule,
+    RowRule,
+    Rule,
+    SqlRule,
+    UnsupportedRule,
+)
 from incql.checks.suite import (
     RELATION_PREFIX,
     is_selected,

@@ -126,7 +126,7 @@ class _Renderer:
                 select.set("where", exp.Where(this=self._condition(condition)))
             case r.Project(source, outputs, keep):
                 # A window function would see the rows from before the limit.
-                windowed = ("limit", "offset") if _has_window(outputs) else ()
+                windowed = ("limit", "offset") if r.computes_window(outputs) else ()
                 select = self._extending(source, *windowed)
                 select.set(
                     "expressions", [*([exp.Star()] if keep else []), *self._outputs(outputs)]
@@ -316,7 +316,3 @@ def _frame(frame: Frame | None) -> exp.WindowSpec | None:
         return None
     end = {"end": "CURRENT ROW"} if frame is Frame.SO_FAR else {"end": "1", "end_side": "PRECEDING"}
     return exp.WindowSpec(kind="ROWS", start="UNBOUNDED", start_side="PRECEDING", **end)
-
-
-def _has_window(outputs: r.Outputs) -> bool:
-    return any(isinstance(node, Window) for node in walk(*(value for _, value in outputs)))

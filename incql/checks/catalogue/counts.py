@@ -2,17 +2,17 @@
 
 from incql.checks.arguments import Count, Field, Fields, Rate
 from incql.checks.catalogue.bounds import within
-from incql.checks.registry import Measure, check
+from incql.checks.registry import Unbounded, check
 from incql.checks.rules import AggregateRule, NoRowsRule, RowRule
 from incql.frame.column import call_function
 
 
 @check
-def row_count(min_count: Count = None, max_count: Count = None) -> AggregateRule | Measure:
+def row_count(min_count: Count = None, max_count: Count = None) -> AggregateRule | Unbounded:
     """The number of rows is within inclusive bounds. With no bound, it is that number."""
     rows = call_function("row_count")
     if min_count is None and max_count is None:
-        return Measure(rows)
+        return Unbounded(rows)
     return AggregateRule(within(rows, min_count, max_count))
 
 
@@ -23,11 +23,11 @@ def no_rows() -> NoRowsRule:
 
 
 @check
-def null_rate(field: Field, max_rate: Rate = None) -> AggregateRule | Measure:
+def null_rate(field: Field, max_rate: Rate = None) -> AggregateRule | Unbounded:
     """The share of nulls is at most `max_rate`. With no bound, it is that share."""
     share = call_function("null_rate", field)
     if max_rate is None:
-        return Measure(share)
+        return Unbounded(share)
     return AggregateRule(
         share <= max_rate,
         metrics={"null_count": call_function("count_if", field.is_null()), "null_rate": share},

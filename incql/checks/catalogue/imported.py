@@ -4,9 +4,8 @@ from collections.abc import Mapping
 from typing import Annotated
 
 from incql.checks.arguments import Pairs, Text, optional, relation, text
-from incql.checks.imported import QueryRule, UnsupportedRule
 from incql.checks.registry import check, condition_rule
-from incql.checks.rules import NoRowsRule
+from incql.checks.rules import NoRowsRule, QueryRule, UnsupportedRule
 from incql.frame.column import ColumnExpr, as_field
 from incql.ir.errors import DeclarationError
 

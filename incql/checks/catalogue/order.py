@@ -3,9 +3,8 @@
 from typing import Annotated
 
 from incql.checks.arguments import Field, Flag, OptionalFields, Span, Step, choice
-from incql.checks.ranges import RangeRule
 from incql.checks.registry import check
-from incql.checks.rules import AggregateRule, OrderRule
+from incql.checks.rules import AggregateRule, OrderRule, RangeRule
 from incql.frame.column import call_function, combine, lit
 from incql.ir.literals import Hours
 

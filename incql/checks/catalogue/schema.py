@@ -1,14 +1,14 @@
 """Checks on a relation's columns, which read no rows of a typed source."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from fnmatch import fnmatchcase
 
 from incql.checks.arguments import Count, Flag, Names, TypedNames
 from incql.checks.catalogue.bounds import range_in_words
 from incql.checks.registry import check
 from incql.checks.rules import ColumnFacts, SchemaFault, SchemaRule
 from incql.ir.errors import DeclarationError, UnsupportedError
-from incql.ir.names import ColumnNames, folded, nearest
+from incql.ir.names import ColumnNames, nearest
+from incql.ir.selectors import fits_glob
 from incql.ir.stored_types import EITHER_TYPE, holds_text_column, kind_in_text, stored_name_of
 from incql.ir.types import TYPE_NAMES, Kind
 
@@ -41,12 +41,7 @@ def _unwanted(
     columns: Sequence[ColumnFacts], listed: Collection[str] | None, forbidden: Sequence[str]
 ) -> list[SchemaFault]:
     """The columns that are forbidden, or that are not `listed` where there is such a list."""
-    banned = (
-        path
-        for path in _by_path(columns)
-        for glob in map(folded, forbidden)
-        if folded(path) == glob or fnmatchcase(folded(path), glob)
-    )
+    banned = (path for path in _by_path(columns) for glob in forbidden if fits_glob(path, glob))
     names = dict.fromkeys((*(() if listed is None else _unlisted(columns, listed)), *banned))
     return [SchemaFault(name, "absent", "present") for name in names]
 

@@ -27,7 +27,7 @@ from incql.ir.errors import DeclarationError
 from incql.ir.expressions import has_aggregate
 from incql.ir.lists import PlainList, is_long
 from incql.ir.paths import elements_in
-from incql.ir.printing import shortened
+from incql.ir.printing import shortened, with_article
 
 Threshold = Annotated[Decimal, margin, "float | Decimal"]
 # What makes each deviation of normal data an estimate of its standard deviation.
@@ -169,7 +169,5 @@ def no_outliers(field: Field, threshold: Threshold = Decimal("3.5")) -> RowRule:
 @check
 def has_type(field: Field, name: TypeName) -> RowRule:
     """Every cell converts strictly to a string, integer, number, boolean, date or datetime."""
-    article = "an" if name == "integer" else "a"
-    return RowRule(
-        call_function("converts_to", field, name), Expectation(field, f"{article} {name}")
-    )
+    converts = call_function("converts_to", field, name)
+    return RowRule(converts, Expectation(field, with_article(name)))

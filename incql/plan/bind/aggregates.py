@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from decimal import Decimal
 
 from attrs import evolve
@@ -38,6 +38,7 @@ from incql.plan.bind.bound import (
     merged,
     null_of,
     tainted,
+    unknowns,
 )
 from incql.plan.bind.coercion import (
     as_condition,
@@ -332,6 +333,16 @@ class AggregateBinder(ExpressionBinder):
             else self._over("min", when(taint.when, taint.cell))
         )
         return evolve(taint, when=self._in_any_row(taint.when), cell=cell)
+
+
+def with_values(inputs: Sequence[Bound]) -> list[Bound]:
+    """The inputs of aggregates whose values were read, and not only counted."""
+    return [each for each in inputs if each.type != types.NULL_TYPE or each.column]
+
+
+def left_out(inputs: Sequence[Bound]) -> tuple[tuple[Taint, ...], tuple[Taint, ...]]:
+    """The NaNs and the strays that aggregates of these inputs skip."""
+    return unknowns(with_values(inputs))[0], unknowns(inputs)[1]
 
 
 def _few(taints: tuple[Taint, ...]) -> tuple[Taint, ...]:

@@ -71,7 +71,7 @@ class Ratio:
 
 
 @frozen(eq=False)
-class Origin:
+class SourceColumn:
     """The column of a source that a bound value is, for as long as it is this `value`."""
 
     value: Expr
@@ -80,7 +80,7 @@ class Origin:
     schemas: tuple[FileSchema, ...]
     original: Original | None
 
-    def mapped(self, change: Callable[[Expr], Expr]) -> Origin:
+    def mapped(self, change: Callable[[Expr], Expr]) -> SourceColumn:
         original = self.original and evolve(self.original, cell=change(self.original.cell))
         return evolve(self, value=change(self.value), original=original)
 
@@ -126,7 +126,7 @@ class Bound:
     undecided: Expr = FALSE
     # For a text that was picked from several: the pick made again, of each one converted.
     repick: Callable[[Conversion], Bound] | None = field(default=None, eq=False)
-    scanned: Origin | None = field(default=None, eq=False)
+    scanned: SourceColumn | None = field(default=None, eq=False)
     meant: Meant | None = field(default=None, eq=False)
 
     @property
@@ -139,7 +139,7 @@ class Bound:
         return tuple(taint for taint in self.strays if isinstance(taint, ErrorCell))
 
     @property
-    def origin(self) -> Origin | None:
+    def origin(self) -> SourceColumn | None:
         """Where it comes from, if no step has changed it."""
         return self.scanned if self.scanned and self.scanned.value == self.value else None
 
@@ -305,6 +305,14 @@ def merged(*groups: Iterable[Taint]) -> tuple[Taint, ...]:
 
 def tainted(taints: Iterable[Taint]) -> Expr:
     return any_of(*(taint.when for taint in taints))
+
+
+def unknowns(values: Sequence[Bound]) -> tuple[tuple[Taint, ...], tuple[Taint, ...]]:
+    """The NaNs and the strays that leave any of the values unknown."""
+    return (
+        merged(t.only(is_null(each.comparable())) for each in values for t in each.all_nans()),
+        merged(t.only(is_null(each.value)) for each in values for t in each.strays),
+    )
 
 
 def may_be_rounded(of: DataType) -> bool:

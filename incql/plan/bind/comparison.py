@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from datetime import date
-from typing import Any, cast
+from typing import Any
 
 from attrs import evolve
 
@@ -176,7 +176,8 @@ def _tests(
         if whole is None:
             return call("in", value, *packed(forms))
         if forms[0].type == types.FLOAT64:
-            return call("in", value, Constants(tuple(map(float, cast(Any, whole.values)))))
+            integers: Sequence[Any] = whole.values
+            return call("in", value, Constants(tuple(map(float, integers))))
         assert forms[0] == members[0].value
         return call("in", value, whole)
 

@@ -58,9 +58,6 @@ class Level:
     def index(self) -> Expr:
         return call("element_index", Variable(self.loop.index, types.INTEGER))
 
-    def over(self, function: str, *arguments: Expr) -> Expr:
-        return OverElements(call(function, *arguments), (self.loop,))
-
 
 def _nested_lists(roots: Sequence[Expr]) -> list[Expr]:
     """The `[]` of the roots, from the outermost list in."""

@@ -8,7 +8,7 @@ from attrs import evolve
 
 from incql.ir import types
 from incql.ir.build import all_of, call, case, is_null, is_present
-from incql.ir.errors import PlanError
+from incql.ir.errors import PlanError, UnsupportedError
 from incql.ir.expressions import Cast, Expr, Literal, SortKey
 from incql.ir.printing import print_value, shortened
 from incql.ir.types import DataType, Kind
@@ -16,6 +16,12 @@ from incql.plan.bind.bound import Bound, Taint, constant, derived, merged
 from incql.plan.bind.meanings import by_meaning
 from incql.plan.bind.nanoseconds import finer_digits
 from incql.plan.bind.paths import as_json_number
+
+
+def no_order() -> UnsupportedError:
+    return UnsupportedError(
+        "the relation's rows have no order of their own; give order_by=", code="check.no_order"
+    )
 
 
 def category_of(operands: Sequence[Bound]) -> DataType | None:

@@ -42,7 +42,16 @@ from incql.ir.tables import LoadedTable, Locator, TableColumn, locate_in
 from incql.ir.types import INTEGER, TEXT, DataType, Field, Kind, Schema, widest
 from incql.ir.windows import has_window, outer_windows
 from incql.plan.bind.aggregates import AggregateBinder
-from incql.plan.bind.bound import Bound, Origin, Ratio, Taint, Term, nan_taint, of_column, tainted
+from incql.plan.bind.bound import (
+    Bound,
+    Ratio,
+    SourceColumn,
+    Taint,
+    Term,
+    nan_taint,
+    of_column,
+    tainted,
+)
 from incql.plan.bind.elements import RowBinder
 from incql.plan.bind.expressions import Columns
 from incql.plan.bind.keys import Key, key_of
@@ -336,7 +345,7 @@ def _scan(plan: Scan, binder: RelationBinder) -> BoundRelation:
         taken.add(lowered)
         bound = of_column(_scanned(column, new, name))
         original = column.original and evolve(column.original, cell=new.add(column.original.cell))
-        origin = Origin(bound.value, column.name, place, table.schemas, original)
+        origin = SourceColumn(bound.value, column.name, place, table.schemas, original)
         bound = evolve(bound, scanned=origin)
         (hidden if column.is_hidden else columns)[column.name] = bound
     position = table.position and new.add(table.position, of=INTEGER)

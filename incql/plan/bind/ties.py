@@ -30,9 +30,9 @@ from incql.ir.functions import COMPARISONS, Trait
 from incql.ir.paths import elements_in
 from incql.ir.printing import print_expression, shortened
 from incql.ir.windows import OrderedCall, is_over, over, with_groups_stated
-from incql.plan.bind.bound import Bound, merged, tainted
+from incql.plan.bind.bound import Bound, merged, tainted, unknowns
 from incql.plan.bind.layers import Groups, Sorting
-from incql.plan.bind.windows import NEIGHBOURS, WindowBinder, unknowns
+from incql.plan.bind.windows import NEIGHBOURS, WindowBinder
 
 TIE = "window.tie"
 # The truth value that an unknown outcome is as good as; None if it is as good as neither.

@@ -7,19 +7,18 @@ from collections.abc import Callable, Sequence
 from attrs import evolve, frozen
 
 from incql.ir import types
-from incql.ir.build import TRUE, all_of, call, is_null, is_true, negated
-from incql.ir.errors import UnsupportedError
+from incql.ir.build import TRUE, all_of, call, is_true, negated
 from incql.ir.expressions import Call, Column, Expr, Frame, Literal, SortKey, calls, rewriter
 from incql.ir.functions import Trait
 from incql.ir.windows import OrderedCall, has_window, with_groups_stated
-from incql.plan.bind.aggregates import MOST_CAUSES, AggregateBinder
-from incql.plan.bind.bound import Bound, Taint, merged, tainted
+from incql.plan.bind.aggregates import MOST_CAUSES, AggregateBinder, left_out
+from incql.plan.bind.bound import Bound, Taint, merged, tainted, unknowns
 from incql.plan.bind.coercion import with_order
 from incql.plan.bind.elements import RowBinder, with_repick
 from incql.plan.bind.expressions import Columns, ExpressionBinder
 from incql.plan.bind.keys import key_of
 from incql.plan.bind.layers import Groups, Layers, Sorting
-from incql.plan.bind.order import sort_keys
+from incql.plan.bind.order import no_order, sort_keys
 
 # The calls that take an aggregate over some of the rows of an order.
 FRAMES = {"so_far": Frame.SO_FAR, "before": Frame.BEFORE, "through_peers": Frame.THROUGH_PEERS}
@@ -37,14 +36,6 @@ class OtherRows:
     is_check: bool = False
     nan_allowed: bool = False
     blank_is_null: bool = False
-
-
-def unknowns(values: Sequence[Bound]) -> tuple[tuple[Taint, ...], tuple[Taint, ...]]:
-    """The NaNs and the strays that leave any of the values unknown."""
-    return (
-        merged(t.only(is_null(each.comparable())) for each in values for t in each.all_nans()),
-        merged(t.only(is_null(each.value)) for each in values for t in each.strays),
-    )
 
 
 def _read_by(function: str, value: Bound) -> Bound:
@@ -95,10 +86,7 @@ class WindowBinder(RowBinder):
         """A row whose place is unknown is in a partition apart, as is one out of scope."""
         values = [with_order(self.key(each.value)) for each in order]
         if not order and not self._order:
-            raise UnsupportedError(
-                "the relation's rows have no order of their own; give order_by=",
-                code="check.no_order",
-            )
+            raise no_order()
         self.undecided += (value.undecided for value in values)
         has_place = negated(is_true(tainted(merged(*unknowns(values)))))
         groups = self.groups(list(map(self.key, fields)))
@@ -143,9 +131,7 @@ class WindowBinder(RowBinder):
             value = result.mapped(column)
             self.undecided += aggregates.undecided
             if skips:
-                read = aggregates.inputs
-                nans = unknowns([e for e in read if e.type != types.NULL_TYPE or e.column])[0]
-                strays = merged(t.only(is_null(each.value)) for each in read for t in each.strays)
+                nans, strays = left_out(aggregates.inputs)
                 nans = () if others.nan_allowed else nans
                 self.skipped_nans += nans
                 self.skipped_strays += strays

@@ -10,7 +10,7 @@ from incql.checks.drift import DriftRule
 from incql.checks.observation import QualityMetric, Violation, plain_digits
 from incql.frame.column import output_name
 from incql.ir.build import NO_POSITION, NO_TEXT, TRUE, all_of, call, count_where, total, when
-from incql.ir.diagnostics import failure, warning
+from incql.ir.diagnostics import warning
 from incql.ir.errors import PlanError
 from incql.ir.expressions import Expr, Literal, SortKey
 from incql.ir.printing import quote, shortened
@@ -30,6 +30,7 @@ from incql.plan.lower.base import (
     is_tolerated,
     only_nulls,
     only_warns,
+    unusable_cells,
 )
 from incql.plan.lower.inputs import AggregateInputs
 from incql.plan.lower.joining import KeySet
@@ -113,8 +114,7 @@ class DriftCheck(LoweredCheck):
         diagnostics = []
         if faults:
             metrics.append(QualityMetric.count("violation_count", faults))
-            said = f"{faults:,} of the values cannot be compared: NaN, or not of the column's type"
-            diagnostics.append(failure("aggregate.unusable_cells", said))
+            diagnostics.append(unusable_cells(faults, "comparison"))
         if self.planning.unseen_rows:
             return Verdict(not faults, metrics, diagnostics, address_count=faults)
         is_unjudged = skipped == values["group_count"]

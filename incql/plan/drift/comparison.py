@@ -66,16 +66,10 @@ def _variance(sizes: Pair) -> Expr:
     return call("add", ratio(1.0, sizes[0]), ratio(1.0, sizes[1]))
 
 
-def _has_scale(value: Bound) -> bool:
-    of = value.type
-    is_measured = of.is_number or of.is_temporal or of.kind in (Kind.TIME, Kind.DURATION)
-    return is_measured and not of.levels
-
-
 def _are_on_a_scale(values: Sequence[Bound]) -> bool:
     """A reader that left a column as text has seen that it holds no numbers."""
     is_words = any(each.type.kind is Kind.TEXT and each.written is not None for each in values)
-    return any(map(_has_scale, values)) and not is_words
+    return any(each.type.is_quantity and not each.type.levels for each in values) and not is_words
 
 
 class Comparison:
@@ -112,7 +106,8 @@ class Comparison:
     ) -> None:
         zone, stack = self._binder.clock.timezone, StackedColumns(self._binder)
         keys = matched_keys(current.groups, reference.groups, zone)
-        self.groups: list[Expr] = list(map(stack.add, *(key.columns for key in keys)))
+        groups = list(map(stack.add, *(key.columns for key in keys)))
+        self.groups: list[Expr] = [*groups]
         texts = [
             stack.add(a.text(), b.text())
             for a, b in zip(current.groups, reference.groups, strict=True)
@@ -139,7 +134,7 @@ class Comparison:
             if shown is None
             else new.add(call("min", call("by_code_point", shown)))
         )
-        by = tuple({c.name: c for c in (*self.groups, *parts)}.items())  # type: ignore[attr-defined]
+        by = tuple({c.name: c for c in (*groups, *parts)}.items())
         self.values: Relation = Aggregate(stack.of(current.node, reference.node), by, new.outputs)
         self.cells: Relation = self.values
         self.value_counts = self.counts

@@ -15,7 +15,7 @@ from incql.checks.trends import Period, Trend
 from incql.frame.column import output_name
 from incql.ir import types
 from incql.ir.build import all_of, any_of, call, count_where, is_null
-from incql.ir.diagnostics import ExecutionDiagnostic, failure, note, warning
+from incql.ir.diagnostics import ExecutionDiagnostic, note, warning
 from incql.ir.errors import PlanError
 from incql.ir.expressions import Expr
 from incql.ir.printing import print_expression, shortened
@@ -27,7 +27,7 @@ from incql.plan.history.calendar import Calendar, usual_step
 from incql.plan.history.figures import Figures, refuse_remembering
 from incql.plan.history.forecast import WEEKLY, Rhythm
 from incql.plan.history.naming import PERIODS_PLOTTED, periods_recalled, series_name
-from incql.plan.history.series import NO_ROWS, Entry, judged_periods, numbers_to_judge
+from incql.plan.history.series import EMPTY_PERIOD, Entry, judged_periods, numbers_to_judge
 from incql.plan.lower.base import (
     Listing,
     LoweredCheck,
@@ -38,6 +38,7 @@ from incql.plan.lower.base import (
     Verdict,
     is_tolerated,
     only_warns,
+    unusable_cells,
 )
 from incql.plan.lower.inputs import AggregateInputs
 from incql.plan.lower.outcome import Scope
@@ -124,8 +125,7 @@ class _AnomalyCheck(LoweredCheck):
         diagnostics = []
         if faults:
             metrics.append(QualityMetric.count("violation_count", faults))
-            said = f"{faults:,} of the rows hold a value that the metric cannot use"
-            diagnostics.append(failure("aggregate.unusable_cells", said))
+            diagnostics.append(unusable_cells(faults))
         if self.planning.unseen_rows:
             return Verdict(not faults, metrics, diagnostics, address_count=faults)
         series = self._series(values)
@@ -303,7 +303,9 @@ class ColumnAnomalyCheck(_AnomalyCheck):
         ignored, most = calendar.numbers_on(rule.ignore), periods_recalled(rule.every)
         for group, filled in groups.items():
             entries = [
-                Entry(calendar.start(n), n, filled.get(n, NO_ROWS), stretch or 1.0, n in ignored)
+                Entry(
+                    calendar.start(n), n, filled.get(n, EMPTY_PERIOD), stretch or 1.0, n in ignored
+                )
                 for n in numbers_to_judge(filled, self._end, self._last, most)
                 if (stretch := calendar.stretch(n)) or n in filled
             ]
@@ -344,7 +346,7 @@ class RunAnomalyCheck(_AnomalyCheck):
                 firsts.setdefault(group, place)
         for group, first in firsts.items():
             entries = [
-                Entry(period, step, readings.get(group, NO_ROWS), 1.0, period in self._ignored)
+                Entry(period, step, readings.get(group, EMPTY_PERIOD), 1.0, period in self._ignored)
                 for (period, readings), step in zip(runs[first:], self._steps[first:], strict=True)
             ]
             yield group, entries

@@ -23,7 +23,7 @@ from incql.ir.errors import PlanError, UnsupportedError
 from incql.ir.expressions import Cast, Expr, Literal, calls, conjuncts, walk
 from incql.ir.functions import Trait
 from incql.ir.printing import print_expression, shortened
-from incql.ir.spans import RunSpan, span_of
+from incql.ir.run_spans import RunSpan, run_span_of
 from incql.ir.types import NULL_TYPE, DataType, Kind, Scalar, widest
 from incql.plan.bind.aggregates import AggregateBinder
 from incql.plan.bind.bound import Bound, constant, null_of
@@ -100,7 +100,7 @@ class LastRunCheck(LoweredCheck):
         super().__init__(planning := sides[0])
         assertion, asked = planning.assertion, last_runs_of(planning.assertion)
         metrics = list(dict.fromkeys(each.operands[0] for each in asked))
-        if assertion.group_by and any(map(span_of, asked)):
+        if assertion.group_by and any(map(run_span_of, asked)):
             raise UnsupportedError("last_run() takes no `span` under GROUP BY")
         if len(sides) > 1 or isinstance(rule, AnomalyRule):
             raise UnsupportedError(f"last_run() cannot stand in {assertion.kind}")
@@ -136,7 +136,7 @@ class LastRunCheck(LoweredCheck):
         metric = asked.operands[0]
         past, of = self.planning.past, self._figures.metrics[metric].type
         runs = past.readings.get(self._names[metric], ()) if past else ()
-        if past and (span := span_of(asked)):
+        if past and (span := run_span_of(asked)):
             self._cells[""] = ()
             value = _value(_over(span, runs, past.period, of), of)
             return {"": value} if value else {}

@@ -13,7 +13,7 @@ from incql.checks.rules import Rule
 from incql.frame.column import ColumnExpr, combine
 from incql.ir.expressions import Call, Expr, conjuncts, last_runs, rewriter
 from incql.ir.printing import print_expression
-from incql.ir.spans import span_of
+from incql.ir.run_spans import run_span_of
 
 SCHEMA = "schema"
 ROW_COUNT = "row_count()"
@@ -59,5 +59,5 @@ def wanted_by(assertion: QualityAssertion, rule: Rule) -> dict[str, int]:
         return {SCHEMA: 1}
     periods = 1 if assertion.group_by else PERIODS_PLOTTED
     asked = last_runs_of(assertion)
-    periods = _MOST_HOURS if any(map(span_of, asked)) else periods
+    periods = _MOST_HOURS if any(map(run_span_of, asked)) else periods
     return {metric_name(each.operands[0], assertion): periods for each in asked}

@@ -21,7 +21,7 @@ _FLAGGED_SIDES = {"both": (-1, 1), "up": (1,), "down": (-1,)}
 # A rerun whose value is further than this share from the accepted one is judged anew.
 _ACCEPTED_WITHIN = 0.1
 _LARGEST = 1e60
-NO_ROWS = Reading("0", 0)
+EMPTY_PERIOD = Reading("0", 0)
 
 
 class Entry(NamedTuple):

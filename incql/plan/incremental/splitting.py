@@ -5,9 +5,9 @@ from __future__ import annotations
 from attrs import evolve, frozen
 
 from incql.ir.build import call
-from incql.ir.expressions import Column, Window, walk
+from incql.ir.expressions import Column
 from incql.ir.file_sets import Files, FileSet, FileTable
-from incql.ir.relations import Filter, Join, Project, Relation, Unnest, nodes
+from incql.ir.relations import Filter, Join, Project, Relation, Unnest, computes_window, nodes
 from incql.ir.types import INTEGER
 from incql.plan.federation import At
 from incql.plan.lower.joining import KeyGroups
@@ -33,9 +33,7 @@ def split_of(node: Relation) -> Split | None:
     match node:
         case FileTable():
             return Split(node)
-        case Project(_, outputs) if any(
-            isinstance(part, Window) for part in walk(*(value for _, value in outputs))
-        ):
+        case Project(_, outputs) if computes_window(outputs):
             return None
         case Project() | Filter() | Unnest() | At():
             return split_of(node.input)

@@ -9,7 +9,6 @@ from attrs import evolve
 from incql.checks.leakage import FeatureLeakage, LeakageRule, LeakageVerdict, TimingRule
 from incql.checks.observation import QualityMetric, Violation
 from incql.frame.column import ColumnExpr, call_function
-from incql.ir import types
 from incql.ir.build import TRUE, count_where
 from incql.ir.diagnostics import failure, warning
 from incql.ir.errors import UnsupportedError
@@ -17,7 +16,7 @@ from incql.ir.relations import filtered
 from incql.plan.bind.expressions import ExpressionBinder
 from incql.plan.finite import text_if_doubted
 from incql.plan.leakage.prediction import class_counts, prediction
-from incql.plan.leakage.scan import JoinedScan, batches
+from incql.plan.leakage.scan import JoinedScan, feature_batches
 from incql.plan.leakage.verdict import judge_feature, judge_prediction, method_advice
 from incql.plan.lower.base import Listing, LoweredCheck, Measure, Planning, Values, Verdict, counts
 from incql.plan.lower.counting import RowCheck
@@ -32,8 +31,7 @@ def as_times(
     first: ColumnExpr, second: ColumnExpr, rows: ExpressionBinder
 ) -> tuple[ColumnExpr, ColumnExpr]:
     """Two fields in a form that compares by time or by number, and never as words."""
-    kinds = [rows.bind(each.node).type for each in (first, second)]
-    if any(of.is_number or of.is_temporal or of in (types.TIME, types.DURATION) for of in kinds):
+    if any(rows.bind(each.node).type.is_quantity for each in (first, second)):
         return first, second
     # What is measured in spans is a time.
     span = timedelta(seconds=1)
@@ -67,7 +65,7 @@ class LeakageCheck(LoweredCheck):
         rows, features = filtered(planning.relation.node, scope.inside), self._features.values()
         scans = [
             JoinedScan(rows, target, list(features)[batch], planning.binder)
-            for batch in batches(len(features), _MAX_COLUMNS)
+            for batch in feature_batches(len(features), _MAX_COLUMNS)
         ]
         self._measures = [
             {name: Measure(scan.node, value) for name, value in results.items()}

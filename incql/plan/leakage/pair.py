@@ -61,7 +61,7 @@ def _as_number(value: Bound) -> Bound | None:
     return value if value.type.is_number else None
 
 
-def as_text(value: Bound) -> Expr:
+def ordered_text(value: Bound) -> Expr:
     if value.type.kind is Kind.NULL:
         return Cast(NULL, types.TEXT)  # A bare null has no type on some engines.
     return call("by_code_point", value.text())
@@ -87,7 +87,7 @@ class Pair:
             else:
                 equal = call("eq", _float(x), _float(y))
         else:
-            x, y = name(as_text(target)), name(as_text(feature))
+            x, y = name(ordered_text(target)), name(ordered_text(feature))
             equal = any_of(call("eq", x, y), name(_equal_by_value(feature, target, timezone)))
         self.row: Named = {"x": when(is_present(y), x), "y": when(is_present(x), y), "equal": equal}
         self.known: Named = {}

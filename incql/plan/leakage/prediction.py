@@ -10,22 +10,16 @@ from incql.ir import types
 from incql.ir.build import NULL, call, is_null, is_present, total, when
 from incql.ir.expressions import Cast, Expr, Literal, SortKey, Window
 from incql.ir.relations import Aggregate, Filter, Relation
-from incql.ir.types import Kind
 from incql.plan.bind.bound import Bound
 from incql.plan.bind.relations import NewColumns, RelationBinder
 from incql.plan.finite import finite_number, text_if_doubted
-from incql.plan.leakage.pair import Named, as_text
-
-
-def _is_ordered(column: Bound) -> bool:
-    of = column.type
-    return of.is_number or of.is_temporal or of.kind in (Kind.TIME, Kind.DURATION)
+from incql.plan.leakage.pair import Named, ordered_text
 
 
 def _value(column: Bound) -> Expr:
     if column.type.is_number:
         return finite_number(column)
-    return column.value if _is_ordered(column) else as_text(column)
+    return column.value if column.type.is_quantity else ordered_text(column)
 
 
 def class_counts(target: Bound) -> Named:
@@ -34,7 +28,7 @@ def class_counts(target: Bound) -> Named:
     return {
         "labelled": call("count", _value(target)),
         "classes": call("count_distinct", _value(target)),
-        "is_measured": Literal(_is_ordered(target)),
+        "is_measured": Literal(target.type.is_quantity),
     }
 
 
@@ -56,7 +50,8 @@ def prediction(
     size = new.add(Window(call("sum", rows), (value,)))
     rank = new.add(Window(call("row_number"), (value,), (SortKey(rows, descending=True),)))
     of_class = new.add(Window(call("sum", rows), (label,)))
-    orders = [(SortKey(value, descending=down),) for down in (False, True) if _is_ordered(feature)]
+    ways = (False, True) if feature.type.is_quantity else ()
+    orders = [(SortKey(value, descending=down),) for down in ways]
     placed = call("sum", when(is_present(value), rows))
     sides = [new.add(Window(placed, (label,), order)) for order in orders]
     node, new = new.beside(node), NewColumns(binder)

@@ -145,7 +145,7 @@ class SteppedScan(_Scan):
             pair.known[name] = Cast(NULL, types.FLOAT64) if value is None else Literal(value)
 
 
-def batches(count: int, max_columns: int | None) -> list[slice]:
+def feature_batches(count: int, max_columns: int | None) -> list[slice]:
     """The features that share a plan."""
     size = max(count if max_columns is None else max_columns // COLUMNS_PER_FEATURE, 1)
     return [slice(start, start + size) for start in range(0, count, size)]

@@ -32,6 +32,7 @@ from incql.plan.bind.bound import Bound
 from incql.plan.bind.precision import refusing_aggregates, refusing_rows
 from incql.plan.bind.relations import NewColumns, grouping
 from incql.plan.lower.base import (
+    NO_GROUPS,
     NO_ROWS,
     Listing,
     LoweredCheck,
@@ -45,6 +46,7 @@ from incql.plan.lower.base import (
     is_tolerated,
     only_nulls,
     only_warns,
+    unusable_cells,
     violation_metrics,
 )
 from incql.plan.lower.counting import RowCheck
@@ -62,6 +64,8 @@ from incql.plan.lower.wording import (
 )
 from incql.plan.metrics import States, metrics_in
 
+_UNIT_BY_SUFFIX = {"rate": "ratio", "count": "count"}
+
 
 def _stays_broken(term: Expr, *, grouped: bool) -> bool:
     """Whether more rows can never mend the term once it is false."""
@@ -73,11 +77,6 @@ def _stays_broken(term: Expr, *, grouped: bool) -> bool:
         case Call("gt" | "ge", (aggregate, Literal())):
             return calls(aggregate, Trait.FALLS)
     return False
-
-
-def _unreadable(faults: int) -> ExecutionDiagnostic:
-    rows = "1 row holds" if faults == 1 else f"{faults:,} rows hold"
-    return failure("aggregate.unusable_cells", f"{rows} a value that the aggregate cannot use")
 
 
 class _OnAggregates(LoweredCheck):
@@ -165,40 +164,38 @@ class AggregateCheck(_OnAggregates):
         }
         return {name: Measure(self.planning.relation.node, value) for name, value in values.items()}
 
-    def judge(self, values: Values) -> Verdict:
-        faults, breaks = int(values["faults"]), bool(values["breaks"])
+    def _metrics(self, values: Values) -> list[QualityMetric]:
         metrics = counts(values, "row_count")
         for name, value in self._shown.items():
-            if values[f"shown {name}"] is not None:
-                metric = value_metric(name, value, values[f"shown {name}"])
-                unit = (
-                    "ratio"
-                    if name.endswith("_rate")
-                    else "count"
-                    if name.endswith("_count")
-                    else metric.unit
-                )
+            if (text := values[f"shown {name}"]) is not None:
+                metric = value_metric(name, value, text)
+                unit = _UNIT_BY_SUFFIX.get(name.rpartition("_")[2], metric.unit)
                 metrics.append(QualityMetric(name, metric.value, unit))
         if self.inputs.reads_values:
             metrics += counts(values, "null_count", "nan_count")
-        diagnostics = []
-        if faults:
-            metrics.append(QualityMetric.count("violation_count", faults))
-            diagnostics.append(_unreadable(faults))
+        return metrics
+
+    def _what_was_missing(self, values: Values) -> list[ExecutionDiagnostic]:
+        """Says where there was no value to judge, or no row or cell behind it."""
         if values["has_no_value"]:
             is_nan = values.get("shown observed") == "NaN" or not self.inputs.reads_values
             cause = "it is not a number" if is_nan else "there is no value to compute it from"
             if not values["in_scope"]:
                 cause = "no row is in scope"
-            diagnostics.append(
-                failure("aggregate.no_value", f"the aggregate has no value: {cause}")
-            )
-        elif self.rule.warns_without_rows and not values["in_scope"]:
-            diagnostics.append(empty_scope(int(values["row_count"])))
-        elif not (values["in_scope"] or breaks) and self.planning.assertion.min_count is None:
-            diagnostics.append(NO_ROWS)
-        elif values["in_scope"] and not breaks:
-            diagnostics += self.saw_no_value(values)
+            return [failure("aggregate.no_value", f"the aggregate has no value: {cause}")]
+        if values["in_scope"]:
+            return [] if values["breaks"] else self.saw_no_value(values)
+        if self.rule.warns_without_rows:
+            return [empty_scope(int(values["row_count"]))]
+        is_expected = self.planning.assertion.min_count is not None
+        return [] if values["breaks"] or is_expected else [NO_ROWS]
+
+    def judge(self, values: Values) -> Verdict:
+        faults, breaks = int(values["faults"]), bool(values["breaks"])
+        metrics, diagnostics = self._metrics(values), self._what_was_missing(values)
+        if faults:
+            metrics.append(QualityMetric.count("violation_count", faults))
+            diagnostics.insert(0, unusable_cells(faults))
         culprits = int(values["culprits"]) if breaks else 0
         own = []
         if breaks and self.rule.wanted:
@@ -291,15 +288,13 @@ class GroupedAggregateCheck(_OnAggregates):
             metrics += counts(n, "null_count", "nan_count")
         found = n["violations"], n["checked"]
         passed = is_tolerated(self.planning, *found)
-        diagnostics = [_unreadable(n["faults"])] if n["faults"] and not passed else []
+        diagnostics = [unusable_cells(n["faults"])] if n["faults"] and not passed else []
         if not n["group_count"]:
             if self.rule.passes_without_groups or self.planning.unseen_rows:
                 diagnostics.append(empty_scope(n["row_count"]))
             else:
                 passed = False
-                diagnostics.append(
-                    failure("aggregate.no_groups", "there is no group: no row is in scope")
-                )
+                diagnostics.append(NO_GROUPS)
         elif passed:
             diagnostics += self.saw_no_value(n)
         return Verdict(

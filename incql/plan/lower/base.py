@@ -13,7 +13,7 @@ from incql.checks.observation import EMPTY_SCOPE, QualityMetric, Violation
 from incql.checks.trends import Trend
 from incql.frame.column import ColumnExpr, col, output_name
 from incql.ir.build import FALSE, NO_POSITION, case
-from incql.ir.diagnostics import ExecutionDiagnostic, warning
+from incql.ir.diagnostics import ExecutionDiagnostic, failure, warning
 from incql.ir.errors import UnsupportedError
 from incql.ir.expressions import Expr, Literal, SortKey
 from incql.ir.relations import Filter, Relation, first_rows
@@ -29,6 +29,7 @@ from incql.plan.questions import Question
 
 Values = Mapping[str, Any]
 NO_ROWS = warning("aggregate.no_rows", "the aggregate was taken over no rows")
+NO_GROUPS = failure("aggregate.no_groups", "there is no group: no row is in scope")
 
 
 @frozen
@@ -196,6 +197,11 @@ def empty_scope(row_count: int) -> ExecutionDiagnostic:
 def only_nulls(*, or_nans: bool) -> ExecutionDiagnostic:
     seen = "null or NaN" if or_nans else "null"
     return warning("check.only_nulls", f"every row in scope is {seen}, so none was checked")
+
+
+def unusable_cells(faults: int, reader: str = "aggregate") -> ExecutionDiagnostic:
+    rows = "1 row holds" if faults == 1 else f"{faults:,} rows hold"
+    return failure("aggregate.unusable_cells", f"{rows} a value that the {reader} cannot use")
 
 
 def counts(values: Values, *names: str) -> list[QualityMetric]:

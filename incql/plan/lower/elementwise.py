@@ -29,6 +29,7 @@ from incql.ir.build import (
 )
 from incql.ir.diagnostics import warning
 from incql.ir.expressions import (
+    Call,
     Cast,
     Expr,
     Literal,
@@ -210,7 +211,8 @@ class ElementCheck(WindowCheck):
         return Outcome(violation, all_of(null, negated(is_true(nan))), nan)
 
     def _in_row(self, condition: Expr) -> Expr:
-        terms = condition.operands if getattr(condition, "function", "") == "or" else (condition,)
+        is_or = isinstance(condition, Call) and condition.function == "or"
+        terms = condition.operands if is_or else (condition,)
         each = ((Elements(self._rows, [term]), term) for term in terms)
         return any_of(
             *(e.in_any(e.binder.condition(term).value, len(e.levels)) for e, term in each)

@@ -12,12 +12,12 @@ from incql.ir.build import (
     all_of,
     any_of,
     count_where,
-    is_null,
     is_present,
 )
 from incql.ir.printing import shortened
 from incql.ir.types import Kind
-from incql.plan.bind.bound import Bound, merged, tainted
+from incql.plan.bind.aggregates import left_out, with_values
+from incql.plan.bind.bound import Bound, tainted
 from incql.plan.lower.base import Listing, Marked, Planning
 from incql.plan.lower.outcome import Scope
 from incql.plan.lower.wording import (
@@ -49,13 +49,7 @@ class AggregateInputs:
     def __init__(self, planning: Planning, scope: Scope, inputs: Sequence[Bound]) -> None:
         self._planning = planning
         assertion = planning.assertion
-        read = [each for each in inputs if each.type != types.NULL_TYPE or each.column]
-        skipped = Bound(
-            NULL,
-            types.NULL_TYPE,
-            merged(t.only(is_null(each.comparable())) for each in read for t in each.all_nans()),
-            merged(t.only(is_null(each.value)) for each in inputs for t in each.strays),
-        )
+        read, skipped = with_values(inputs), Bound(NULL, types.NULL_TYPE, *left_out(inputs))
         own = [
             *taint_cases(violating_taints(skipped, assertion), TRUE),
             *null_cases(read, assertion),

@@ -19,7 +19,6 @@ from incql.ir.build import (
     negated,
     when,
 )
-from incql.ir.errors import UnsupportedError
 from incql.ir.expressions import Call, Expr, Window
 from incql.ir.relations import Relation
 from incql.plan.bind.bound import Bound, merged
@@ -27,7 +26,7 @@ from incql.plan.bind.coercion import with_order
 from incql.plan.bind.expressions import ExpressionBinder
 from incql.plan.bind.keys import key_of
 from incql.plan.bind.meanings import by_meaning
-from incql.plan.bind.order import sort_keys
+from incql.plan.bind.order import no_order, sort_keys
 from incql.plan.bind.relations import NewColumns
 from incql.plan.lower.base import Planning, Values, Verdict
 from incql.plan.lower.counting import CountingCheck
@@ -42,10 +41,7 @@ class OrderCheck(CountingCheck):
         value = with_order(rows.bind(rule.value.node))
         order_by = [with_order(rows.bind(each.node)) for each in rule.order_by]
         if not order_by and not relation.order:
-            raise UnsupportedError(
-                "the relation's rows have no order of their own; give order_by=",
-                code="check.no_order",
-            )
+            raise no_order()
         read = list(map(by_meaning, (value, *order_by)))
         usable = all_of(*(is_present(each.comparable()) for each in read))
         # Rows that are skipped get a partition of their own, so that no row follows one.

@@ -18,7 +18,6 @@ from incql.ir.build import (
     total,
     when,
 )
-from incql.ir.diagnostics import failure
 from incql.ir.expressions import Expr, Literal, SortKey
 from incql.ir.printing import print_expression, shortened
 from incql.ir.relations import Aggregate, Filter, Join, Relation, filtered, first_rows
@@ -27,6 +26,7 @@ from incql.plan.bind.keys import Key, matched_keys
 from incql.plan.bind.precision import refusing_rows
 from incql.plan.bind.relations import NewColumns
 from incql.plan.lower.base import (
+    NO_GROUPS,
     Listing,
     LoweredCheck,
     Measure,
@@ -137,8 +137,7 @@ class GroupedPairCheck(LoweredCheck):
         metrics += counts(n, "group_count", "failing_group_count")
         metrics += violation_metrics(n["checked"], n["violations"])
         if not (n["group_count"] or self._is_partial):
-            none = failure("aggregate.no_groups", "there is no group: no row is in scope")
-            return Verdict(False, metrics, [none])
+            return Verdict(False, metrics, [NO_GROUPS])
         return Verdict(
             is_tolerated(self.planning, *found),
             metrics,

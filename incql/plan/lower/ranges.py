@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from attrs import evolve
 
-from incql.checks.ranges import RangeRule
+from incql.checks.rules import RangeRule
 from incql.ir import types
 from incql.ir.build import (
     FALSE,
@@ -25,9 +25,8 @@ from incql.ir.build import (
 from incql.ir.expressions import Call, Expr, Frame, Literal, SortKey
 from incql.ir.printing import describe
 from incql.ir.windows import OrderedCall
-from incql.plan.bind.bound import Bound, listed_text, merged, tainted
+from incql.plan.bind.bound import Bound, listed_text, merged, tainted, unknowns
 from incql.plan.bind.layers import Sorting
-from incql.plan.bind.windows import unknowns
 from incql.plan.lower.base import Planning, Values, Verdict
 from incql.plan.lower.windowed import LayeredCheck, rows_in_scope
 from incql.plan.lower.wording import Case, Shown, taint_cases, violating_taints

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property, reduce
 
 import attrs
 from attrs import evolve
 
+from incql.checks.arguments import expressions_of
 from incql.checks.rules import RowRule, Rule
-from incql.frame.column import ColumnExpr
 from incql.ir.build import any_of, count_where, when
 from incql.ir.errors import UnsupportedError
 from incql.ir.expressions import Call, Column, Expr, column_names, walk
@@ -41,22 +41,16 @@ def rows_in_scope(planning: Planning, inside: Expr, *, is_check: bool = True) ->
     )
 
 
-def _nodes(value: object) -> Iterator[Expr]:
-    if isinstance(value, ColumnExpr):
-        yield value.node
-    elif isinstance(value, tuple):
-        for item in value:
-            yield from _nodes(item)
-
-
 def widened(planning: Planning, rule: Rule) -> Planning:
     """With the windows of its WHERE, groups and key, and those of a rule that is no row check."""
     assertion, base = planning.assertion, planning.relation
-    stated = list(_nodes((assertion.filter, assertion.group_by, assertion.key)))
+    modifiers = (assertion.filter, assertion.group_by, assertion.key)
+    stated = [each.node for each in expressions_of(modifiers)]
     own: list[Expr] = []
     if not isinstance(rule, RowRule) and not rule.compares_two_relations:
         fields = attrs.asdict(rule, recurse=False)
-        own += _nodes(tuple(value for name, value in fields.items() if name not in _BOUND_APART))
+        read = tuple(value for name, value in fields.items() if name not in _BOUND_APART)
+        own += (each.node for each in expressions_of(read))
     if not has_window(*stated, *own):
         return planning
     if planning.unseen_rows:

@@ -9,8 +9,26 @@ from attrs import evolve
 
 from incql.ir.build import FALSE, any_of, call
 from incql.ir.expressions import Column, Expr, SortKey, column_names
-from incql.ir.relations import Aggregate, Filter, Join, Limit, Project, Relation, Sort, Table, nodes
-from incql.plan.passes.base import Pass, Probe, is_large, is_scan, passed_on, scan_under_filters
+from incql.ir.relations import (
+    Aggregate,
+    Filter,
+    Join,
+    Limit,
+    Project,
+    Relation,
+    Sort,
+    Table,
+    nodes,
+    unchanged,
+)
+from incql.plan.passes.base import (
+    Pass,
+    Probe,
+    has_many_rows,
+    is_scan,
+    passed_on,
+    scan_under_filters,
+)
 
 # A check with more violations than this soon finds its first ten alone.
 _RARE = 1_000
@@ -27,7 +45,11 @@ def _stop_at_first_rows(node: Relation, probe: Probe) -> Relation | None:
     match node:
         case Limit(Sort(Filter() as rows, (SortKey(Column(name), False),) as order), int(count), 0):
             scan = scan_under_filters(rows)
-            if scan is None or not is_large(scan, probe) or not probe.is_scan_order(scan, name):
+            if (
+                scan is None
+                or not has_many_rows(scan, probe)
+                or not probe.is_scan_order(scan, name)
+            ):
                 return None
             latest = (("latest", call("max", Column(name))),)
             [last] = probe.fetch_one(Aggregate(Limit(rows, count), (), latest))
@@ -65,7 +87,7 @@ def found_early(
         case _:
             return None
     is_numbered = isinstance(position, Column) and position.name in passed_on(scan)
-    if share > _MOST_EARLY or not is_numbered or not is_large(scan, probe):
+    if share > _MOST_EARLY or not is_numbered or not has_many_rows(scan, probe):
         return None
     rows, joined = probe.row_count(scan), optimized(join)
     others = (Project(each, ()) for each in nodes(joined.inputs[1]) if isinstance(each, Table))
@@ -74,7 +96,7 @@ def found_early(
     is_early = call("lt", position, math.ceil(rows * max(share, _LEAST_EARLY)))
     first = Limit(Sort(Filter(Filter(joined, is_early), test), order), count)
     names = column_names(position, *(value for _, value in outputs))
-    kept, found = probe.keep(Project(first, tuple((name, Column(name)) for name in names)))
+    kept, found = probe.keep(Project(first, unchanged(names)))
     return Project(Sort(kept, order), outputs) if found == count else None
 
 
@@ -94,10 +116,10 @@ def share_rare_violations(
                     by_scan.setdefault(scan, {})[query] = condition, column_names(*read)
     shared: dict[Relation, Relation] = {}
     for scan, queries in by_scan.items():
-        if len(queries) >= _MIN_SHARING and is_large(scan, probe):
+        if len(queries) >= _MIN_SHARING and has_many_rows(scan, probe):
             rows = Filter(scan, any_of(*(condition for condition, _ in queries.values())))
             names = dict.fromkeys(name for _, read in queries.values() for name in read)
-            kept, _ = probe.keep(Project(rows, tuple((name, Column(name)) for name in names)))
+            kept, _ = probe.keep(Project(rows, unchanged(names)))
             shared |= {query: _reading_from(kept, query) for query in queries}
     return shared
 

@@ -83,7 +83,7 @@ def scan_under_filters(node: Relation) -> Relation | None:
     return node if is_scan(node) else None
 
 
-def is_large(scan: Relation | None, probe: Probe) -> bool:
+def has_many_rows(scan: Relation | None, probe: Probe) -> bool:
     return scan is not None and probe.row_count(scan) >= MIN_ROWS
 
 

@@ -10,7 +10,7 @@ from attrs import frozen
 
 from incql.ir import types
 from incql.ir.build import call, case, when
-from incql.ir.expressions import Column, Expr, SortKey, Window, walk
+from incql.ir.expressions import Column, Expr, SortKey
 from incql.ir.relations import (
     Aggregate,
     Filter,
@@ -21,6 +21,7 @@ from incql.ir.relations import (
     Sort,
     Table,
     Unnest,
+    computes_window,
     numbered,
 )
 from incql.plan.passes.base import Probe, is_scan
@@ -70,8 +71,7 @@ def _suits(rows: Relation, probe: Probe) -> bool:
     if is_scan(rows):
         return probe.is_repeatable(rows) and probe.row_count(rows) <= _MOST_ROWS
     if isinstance(rows, Project):
-        parts = walk(*(value for _, value in rows.outputs))
-        return not any(isinstance(part, Window) for part in parts) and _suits(rows.input, probe)
+        return not computes_window(rows.outputs) and _suits(rows.input, probe)
     return isinstance(rows, Filter) and _suits(rows.input, probe)
 
 

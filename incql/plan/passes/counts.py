@@ -19,9 +19,9 @@ from incql.ir.expressions import (
     walk,
 )
 from incql.ir.functions import Trait
-from incql.ir.relations import Aggregate, Filter, Join, Outputs, Project, Relation
+from incql.ir.relations import Aggregate, Filter, Join, Outputs, Project, Relation, unchanged
 from incql.ir.types import INTEGER
-from incql.plan.passes.base import ColumnStatistics, Pass, Probe, is_large, is_scan
+from incql.plan.passes.base import ColumnStatistics, Pass, Probe, has_many_rows, is_scan
 from incql.plan.passes.truth import Truth, counted_condition, null_count
 
 # Each column that is judged by value is read by a scan of its own.
@@ -37,7 +37,7 @@ def _with_outputs(node: Aggregate, change: Callable[[Expr], Expr | None]) -> Rel
         return evolve(node, outputs=outputs)
     # With no aggregate left, the query would give a row for each row.
     counted = evolve(node, outputs=(*outputs, ("incql_rows", call("count"))))
-    return Project(counted, tuple((name, Column(name)) for name, _ in outputs))
+    return Project(counted, unchanged(dict(outputs)))
 
 
 def _simplified_counts(
@@ -78,7 +78,7 @@ def _footer_statistics(node: Relation, probe: Probe) -> Relation | None:
     if (
         not isinstance(node, Aggregate | Filter)
         or not is_scan(node.input)
-        or not is_large(node.input, probe)
+        or not has_many_rows(node.input, probe)
     ):
         return None
     statistics = probe.statistics(node.input)
@@ -127,7 +127,7 @@ def _once_per_value(node: Relation, probe: Probe) -> Relation | None:
         not isinstance(node, Aggregate)
         or node.keys
         or not is_scan(node.input)
-        or not is_large(node.input, probe)
+        or not has_many_rows(node.input, probe)
     ):
         return None
     costly = {
@@ -141,7 +141,7 @@ def _once_per_value(node: Relation, probe: Probe) -> Relation | None:
     for column in columns:
         counts = tuple(output for output in node.outputs if _only_column(output[1]) == column)
         joined = Join(joined, _by_value(node.input, column, counts, probe), "inner", TRUE)
-    return Project(joined, tuple((name, Column(name)) for name, _ in node.outputs))
+    return Project(joined, unchanged(dict(node.outputs)))
 
 
 SIMPLE_CONDITIONS = Pass(

@@ -13,9 +13,9 @@ from attrs import evolve
 
 from incql.ir.build import FALSE, TRUE, all_of, any_of, call, count_where, is_null, negated
 from incql.ir.expressions import Call, Cast, Column, Expr, Literal, Window, rewriter, walk
-from incql.ir.relations import Aggregate, Append, Filter, Join, Limit, Project, Relation
+from incql.ir.relations import Aggregate, Append, Filter, Join, Limit, Project, Relation, unchanged
 from incql.ir.types import INTEGER, TEXT
-from incql.plan.passes.base import Pass, Probe, is_large, scan_under_filters
+from incql.plan.passes.base import Pass, Probe, has_many_rows, scan_under_filters
 
 # With more suspects than this share of the rows, grouping them all is as fast.
 _SUSPECT_SHARE = 0.01
@@ -52,7 +52,7 @@ def _repeated_keys(node: Relation, probe: Probe) -> tuple[Aggregate, Relation, i
         scan is None
         or not groups.keys
         or not _needs_two_rows(condition)
-        or not is_large(scan, probe)
+        or not has_many_rows(scan, probe)
     ):
         return None
     return groups, scan, math.ceil(probe.row_count(scan) * _SUSPECT_SHARE)
@@ -92,7 +92,7 @@ def _equal_neighbours(node: Relation, probe: Probe) -> Relation | None:
         Aggregate(suspects, (), (("repeats", count_where(is_repeat)),))
     ) != (count,):
         return None
-    keys = tuple((name, Column(name)) for name, _ in groups.keys)
+    keys = unchanged(dict(groups.keys))
     if _reads_only_count(groups):
         # Each row of a group but its first is a suspect.
         size = call("add", _COUNT, 1)

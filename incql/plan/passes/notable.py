@@ -12,15 +12,23 @@ from functools import cache, cached_property
 from attrs import evolve, frozen
 
 from incql.ir.build import FALSE, NULL, TRUE, all_of, any_of, call, case, is_null, negated
-from incql.ir.expressions import Call, Cast, Column, Expr, Literal, Window, column_names, rewriter
-from incql.ir.expressions import walk as parts_of
-from incql.ir.relations import Aggregate, Filter, Join, Project, Relation, Table, nodes
+from incql.ir.expressions import Call, Cast, Column, Expr, Literal, column_names, rewriter
+from incql.ir.functions import COMPARISONS
+from incql.ir.relations import (
+    Aggregate,
+    Filter,
+    Join,
+    Project,
+    Relation,
+    Table,
+    computes_window,
+    nodes,
+    unchanged,
+)
 from incql.ir.types import DataType
 from incql.plan.passes.base import ColumnStatistics, Pass
 from incql.plan.passes.truth import Truth, counted_condition
 from incql.plan.pruning import prune
-
-_COMPARISONS = ("eq", "ne", "lt", "le", "gt", "ge", "in")
 
 
 @frozen(eq=False, slots=False)
@@ -63,7 +71,7 @@ class Ordinary:
                 return second
             case Call("coalesce", (Literal() as first, *_)) if first != NULL:
                 return first
-            case Call(test, operands) if test in _COMPARISONS:
+            case Call(test, operands) if test in COMPARISONS or test == "in":
                 return Call(test, tuple(map(self._compared, operands)))
         return node
 
@@ -130,7 +138,7 @@ def on_table(node: Relation) -> tuple[Table, Callable[[Expr], Expr]] | None:
     if not isinstance(node, Project) or (below := on_table(node.input)) is None:
         return None
     (table, lowered), outputs = below, dict(node.outputs)
-    if any(isinstance(part, Window) for part in parts_of(*outputs.values())):
+    if computes_window(node.outputs):
         return None
     cleaned = _without_markers if node.input is table else lambda value: value
     inlined = rewriter(
@@ -158,7 +166,7 @@ def _split(node: Aggregate, is_rare: Callable[[Expr], bool]) -> Relation:
     counted, moved = Aggregate(_from_notable(node.input), (), rare), dict(rare)
     rest = tuple(output for output in node.outputs if output[0] not in moved)
     whole = evolve(node, outputs=(*rest, ("incql_every_row", call("count"))))
-    names = tuple((name, Column(name)) for name, _ in node.outputs)
+    names = unchanged(dict(node.outputs))
     return Project(Join(whole, counted, "inner", TRUE), names)
 
 

@@ -19,7 +19,7 @@ from incql.ir.build import (
 )
 from incql.ir.diagnostics import Severity
 from incql.ir.expressions import Cast, Expr, Literal
-from incql.ir.printing import print_expression
+from incql.ir.printing import print_expression, with_article
 from incql.ir.types import INT64_DIGITS, Kind
 from incql.plan.bind import coercion
 from incql.plan.bind.bound import Bound, Taint, constant, null_of
@@ -44,10 +44,6 @@ _TYPES = {
     "date": types.DATE,
     "datetime": types.TIMESTAMP,
 }
-
-
-def _with_article(type_name: str) -> str:
-    return f"an {type_name}" if type_name == "integer" else f"a {type_name}"
 
 
 def _whole(number: Expr) -> Expr:
@@ -130,13 +126,13 @@ def converted(operand: Bound, type_name: str, timezone: str) -> Bound:
     elif typed is None and operand.type.kind is Kind.NULL:
         return null_of(target)
     elif typed is None:
-        raise coercion.wrong_type(operand, f"a value that converts to {_with_article(type_name)}")
+        raise coercion.wrong_type(operand, f"a value that converts to {with_article(type_name)}")
     elif text and operand.strays and (typed.type == target or typed.type.kind is Kind.DECIMAL):
         # A cell that is a stray in the column's own type may still be one of the target.
         rescued = _from_text(text, typed.type, timezone).value
         typed = evolve(typed, value=call("coalesce", typed.value, rescued))
     fails = all_of(negated(operand.missing()), is_null(typed.value))
-    stray = Taint(fails, operand.column, operand.text(), _with_article(type_name))
+    stray = Taint(fails, operand.column, operand.text(), with_article(type_name))
     undecided = any_of(typed.undecided, operand.undecided)
     return evolve(_plain(typed), strays=(stray,), written=operand.text(), undecided=undecided)
 
@@ -186,7 +182,7 @@ def _convert(plan: steps.Convert, binder: RelationBinder) -> BoundRelation:
     own_name = source.columns.names.find(plan.field.name)
     name = plan.output or own_name or plan.field.name
     refuse_taken(source, [name], [own_name], "convert")
-    value, wanted = converted(operand, plan.type, timezone), _with_article(plan.type)
+    value, wanted = converted(operand, plan.type, timezone), with_article(plan.type)
     if plan.type == "date":
         binder.warnings += zone_warnings(operand, "its date", binder.clock)
     guards = source.guards + exactness_guards(source, value.undecided, "convert()")

@@ -21,12 +21,12 @@ class RunSpan:
     size: int
 
 
-def parse_span(text: str) -> RunSpan | None:
+def parse_run_span(text: str) -> RunSpan | None:
     found = _WRITTEN.fullmatch(text)
     size = int(found[2] or found[3]) if found else 0
     return RunSpan(found[1], size) if found and 0 < size <= LONGEST else None
 
 
-def span_of(last_run: Expr) -> RunSpan | None:
+def run_span_of(last_run: Expr) -> RunSpan | None:
     last = last_run.operands[-1]
-    return parse_span(str(last.value)) if isinstance(last, Literal) else None
+    return parse_run_span(str(last.value)) if isinstance(last, Literal) else None
