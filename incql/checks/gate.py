@@ -27,7 +27,10 @@ _NAMES_LISTED = 5
 
 @frozen
 class GateResult(Displayed):
-    """`failures` are the failed observations that count; `reasons` say why it did not pass."""
+    """The verdict on a whole run.
+
+    `failures` are the failed observations that count; `reasons` say why it did not pass.
+    """
 
     outcome: Outcome
     fail_on: FailOn

@@ -78,7 +78,7 @@ Threshold = Annotated[float, threshold]
 
 @frozen
 class Thresholds:
-    """At or above one, a feature is suspicious. Only the predictive method has a `score`."""
+    """At or above these, a feature is suspicious. Only the predictive method has a `score`."""
 
     correlation: float
     equality: float

@@ -14,7 +14,10 @@ from incql.frame.column import ColumnExpr, combine
 
 @frozen
 class Margins:
-    """Either one suffices. `relative` is a share of the larger number. False if both are nil."""
+    """How far two numbers may be apart.
+
+    Either one suffices. `relative` is a share of the larger number. False if both are nil.
+    """
 
     absolute: Decimal | None = None
     relative: Decimal | None = None

@@ -36,7 +36,10 @@ _READERS: dict[str, Callable[[str], Any]] = {
 
 @frozen
 class QualityMetric:
-    """`value` is text, so that no digit is lost; `unit` says how to read it."""
+    """One named figure of an observation.
+
+    `value` is text, so that no digit is lost; `unit` says how to read it.
+    """
 
     name: str
     value: str

@@ -35,7 +35,7 @@ def _is_untouched(columns: Cells, names: Sequence[str]) -> bool:
 
 @frozen(eq=False)
 class ArrowOrigin(Origin):
-    """`given` is a table or a batch, or the one array that `table` holds."""
+    """An Arrow object. `given` is a table or a batch, or the one array that `table` holds."""
 
     table: Any
     given: Any
@@ -76,7 +76,10 @@ def _as_pandas(cells: Any) -> Any:
 
 @frozen(eq=False)
 class PandasOrigin(Origin):
-    """`table` has the named levels of the index, and then the columns of `frame`."""
+    """A pandas DataFrame or Series.
+
+    `table` has the named levels of the index, and then the columns of `frame`.
+    """
 
     table: Any
     frame: Any

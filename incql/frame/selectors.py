@@ -18,7 +18,10 @@ _open_loops: ContextVar[frozenset[Selector]] = ContextVar("open_loops", default=
 
 
 class ColumnSelection(ColumnExpr):
-    """A loop over it has one turn, whose checks the run repeats for each column."""
+    """What `columns(…)` gives.
+
+    A loop over it has one turn, whose checks the run repeats for each column.
+    """
 
     __slots__ = ()
 

@@ -26,7 +26,10 @@ def connection_name(name: object) -> str | None:
 
 @frozen
 class CatalogTable(Source):
-    """`owner` says whose table it is. With none, it is that of whichever engine runs the plan."""
+    """A table by its name in a database.
+
+    `owner` says whose table it is. With none, it is that of whichever engine runs the plan.
+    """
 
     name: str = field()
     # The owner again, for the engines that ids have always named.

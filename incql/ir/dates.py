@@ -77,7 +77,10 @@ _STRICT_ISO = re.compile(
 
 @frozen(slots=False)
 class DateLayout:
-    """`named` has no anchors. Like the patterns of numbers, it takes all digits alike."""
+    """One way to write a date, as a pattern.
+
+    `named` has no anchors. Like the patterns of numbers, it takes all digits alike.
+    """
 
     name: str
     named: str

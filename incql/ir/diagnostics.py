@@ -44,7 +44,10 @@ class SemanticTarget:
 
 @frozen
 class ExecutionDiagnostic:
-    """`code` is one of `ir.codes`. `message` is the whole text, and `hint` its advice alone."""
+    """A note, warning or error of a run.
+
+    `code` is one of `ir.codes`. `message` is the whole text, and `hint` its advice alone.
+    """
 
     severity: QualityAssertionSeverity
     code: str

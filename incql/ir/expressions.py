@@ -156,7 +156,7 @@ class Cast(Expr):
 
 @frozen(cache_hash=True)
 class SortKey:
-    """Nulls sort last in both directions."""
+    """One key of an order. Nulls sort last in both directions."""
 
     value: Expr
     descending: bool = False

@@ -45,6 +45,8 @@ class Memory(Protocol):
 
 @frozen(eq=False)
 class FileSet:
+    """The files of one source, with what an incremental run needs to read some of them."""
+
     memory: Memory
     # A table of just these files, with the columns and positions that they have in the whole.
     subset: Callable[[Files], Table]
@@ -60,7 +62,10 @@ class FileSet:
 
 @frozen(cache_hash=True)
 class FileTable(Table):
-    """Its `sql` names no table, so a query that was not given a subset of it cannot run."""
+    """A table of files of which none has been read yet.
+
+    Its `sql` names no table, so a query that was not given a subset of it cannot run.
+    """
 
     files: FileSet
     chosen: Files

@@ -17,9 +17,10 @@ _LABEL_LENGTH = 60
 
 @frozen(cache_hash=True)
 class SqlQuery(Source):
-    """`values` are what each `:name` stands for: one expression, or a list of them.
+    """An author's SELECT, as a source.
 
-    `checked` names the relation whose `sql_check` it is.
+    `values` are what each `:name` stands for: one expression, or a list of them. `checked` names
+    the relation whose `sql_check` it is.
     """
 
     sql: str
@@ -36,7 +37,7 @@ class SqlQuery(Source):
 
 @frozen(cache_hash=True)
 class QueryScan(Scan):
-    """The relations that are bound to the query are its inputs, so a run loads them first."""
+    """The scan of a query. Its bound relations are its inputs, so a run loads them first."""
 
     source: SqlQuery
 

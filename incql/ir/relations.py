@@ -55,7 +55,7 @@ class Filter(Relation):
 
 @frozen(cache_hash=True)
 class Project(Relation):
-    """With `keep`, the input's columns pass through beside the outputs."""
+    """Computed columns. With `keep`, the input's columns pass through beside them."""
 
     input: Relation
     outputs: Outputs

@@ -24,7 +24,10 @@ def _is_of(of: DataType, name: str) -> bool:
 
 @frozen(cache_hash=True, kw_only=True)
 class Selector(Column):
-    """Its name is its printed form. With `each`, it is one column in turn, even in a list."""
+    """A stand-in for the columns that match.
+
+    Its name is its printed form. With `each`, it is one column in turn, even in a list.
+    """
 
     globs: tuple[str, ...]
     types: tuple[str, ...]

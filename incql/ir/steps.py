@@ -62,7 +62,10 @@ class Split(Step):
 
 @frozen(cache_hash=True)
 class Concat(Step):
-    """With `overwrites`, the output may take the place of a column that is not a part."""
+    """Texts end to end, as one column.
+
+    With `overwrites`, the output may take the place of a column that is not a part.
+    """
 
     parts: tuple[Expr, ...]
     output: str
@@ -88,7 +91,7 @@ class Explode(Step):
 
 @frozen(cache_hash=True)
 class Dedupe(Relation):
-    """With no keys, whole rows are compared."""
+    """The first row of each key. With no keys, whole rows are compared."""
 
     input: Relation
     keys: tuple[Expr, ...]

@@ -36,7 +36,10 @@ class Kind(StrEnum):
 
 @frozen(cache_hash=True)
 class DataType:
-    """`precision` and `scale` count the digits of exact numbers; `bits` sizes a float."""
+    """The type of a column or value.
+
+    `precision` and `scale` count the digits of exact numbers; `bits` sizes a float.
+    """
 
     kind: Kind
     precision: int = 0

@@ -26,6 +26,8 @@ def key_column(place: int, key: Expr) -> Column:
 
 @frozen(eq=False)
 class Breakdown:
+    """The values that a check needs of each group of a relation."""
+
     source: Relation
     keys: tuple[Expr, ...]
     values: Mapping[str, Expr]
@@ -33,7 +35,10 @@ class Breakdown:
 
 @frozen(eq=False)
 class BreakdownQuery:
-    """`wants` has, for each check by its index, a breakdown of one relation by the same keys."""
+    """One query for the breakdowns of several checks.
+
+    `wants` has, for each check by its index, a breakdown of one relation by the same keys.
+    """
 
     wants: Mapping[int, Breakdown]
 

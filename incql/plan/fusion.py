@@ -15,7 +15,10 @@ from incql.plan.metrics import Metric, States, metrics_in
 
 @frozen(eq=False)
 class Query:
-    """`wants` has, for each check by its index, the metrics that it needs of one relation."""
+    """One query for the metrics of several checks.
+
+    `wants` has, for each check by its index, the metrics that it needs of one relation.
+    """
 
     wants: Mapping[int, Sequence[Metric]]
 

@@ -36,9 +36,10 @@ _MICROSECOND_DIGITS, _NANOSECOND_DIGITS = 6, 9
 
 @frozen(cache_hash=True)
 class Metric:
-    """Its fields are its key, which has no bound, name or message of any check.
+    """One aggregate of a relation.
 
-    The scope is the condition around the aggregate's argument.
+    Its fields are its key, which has no bound, name or message of any check. The scope is the
+    condition around the aggregate's argument.
     """
 
     relation: Relation

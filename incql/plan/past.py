@@ -33,7 +33,10 @@ class Alarm(NamedTuple):
 
 @frozen
 class Past:
-    """Each metric is known by the text that `plan.history.naming` gives it."""
+    """What the history knows of a relation.
+
+    Each metric is known by the text that `plan.history.naming` gives it.
+    """
 
     period: date
     # Of the periods before this one, oldest first.

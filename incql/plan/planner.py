@@ -73,7 +73,10 @@ class PlannedCheck:
 
 @frozen(eq=False)
 class Plan:
-    """What could not be planned has its error in its place, and the rest goes on."""
+    """The bound relations, the lowered checks and their queries.
+
+    What could not be planned has its error in its place, and the rest goes on.
+    """
 
     relations: Mapping[Relation, BoundRelation | IncqlError]
     checks: Sequence[PlannedCheck | IncqlError]

@@ -16,8 +16,9 @@ FAILED, UNKNOWN = "f", "u"
 
 @frozen(cache_hash=True)
 class Question:
-    """`rows` has the function's arguments, and last a text that is equal only for equal arguments.
+    """The rows that a Python function must judge.
 
+    `rows` has the function's arguments, and last a text that is equal only for equal arguments.
     Where the one argument is text, it is that key itself.
     """
 
@@ -30,6 +31,9 @@ class Question:
 
 @frozen(cache_hash=True)
 class Answers(Table):
-    """Its `sql` names no table, so a query that was not given the answers cannot run."""
+    """The rows that did not pass a Python function.
+
+    Its `sql` names no table, so a query that was not given the answers cannot run.
+    """
 
     question: Question

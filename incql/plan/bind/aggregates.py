@@ -65,10 +65,11 @@ MOST_CAUSES = 8
 
 
 class AggregateBinder(ExpressionBinder):
-    """Aggregates leave out NaN and stray cells, and `inputs` records what they read.
+    """Binds an expression of aggregates.
 
-    A check turns those into violations. With `propagate`, for a user's own table, they make
-    the aggregate NaN or stray instead. `keys` are the group's expressions, already bound.
+    Aggregates leave out NaN and stray cells, and `inputs` records what they read. A check turns
+    those into violations. With `propagate`, for a user's own table, they make the aggregate NaN or
+    stray instead. `keys` are the group's expressions, already bound.
     """
 
     def __init__(

@@ -104,7 +104,10 @@ class Meant:
 
 @frozen
 class Bound:
-    """A taint explains a value that is null or NaN; beside any other value it means nothing."""
+    """A typed value of each row, with the taints that could leave it unknown.
+
+    A taint explains a value that is null or NaN; beside any other value it means nothing.
+    """
 
     value: Expr
     type: DataType

@@ -89,7 +89,10 @@ def _blank_as_null(column: Bound) -> Bound:
 
 
 class ExpressionBinder:
-    """`known` holds the expressions that the caller has bound itself. It adds to `warnings`."""
+    """Binds the expressions of one row.
+
+    `known` holds the expressions that the caller has bound itself. It adds to `warnings`.
+    """
 
     def __init__(
         self,

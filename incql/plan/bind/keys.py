@@ -49,6 +49,8 @@ class KeyPart:
 
 @frozen
 class Key:
+    """The fields of a key, in the form in which they are compared."""
+
     parts: tuple[KeyPart, ...]
     # True where some field is null.
     is_null: Expr

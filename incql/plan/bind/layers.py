@@ -61,7 +61,10 @@ class GroupValues(Aggregate):
 
 
 class Layers:
-    """Each column is in the layer after those of the columns that it reads."""
+    """The window and group columns that a relation gains, in layers.
+
+    Each column is in the layer after those of the columns that it reads.
+    """
 
     def __init__(self, fresh_name: Callable[[], str]) -> None:
         self._fresh_name = fresh_name

@@ -108,6 +108,8 @@ def _stated_type(column: Bound) -> DataType:
 
 @frozen(eq=False)
 class BoundRelation:
+    """A bound plan with its users' columns, its order, and what must hold of it."""
+
     node: Relation
     columns: Columns
     # None where rows do not come whole from a source that has an order.

@@ -186,7 +186,10 @@ def _moves_one_way(side: Expr, window: Expr) -> bool:
 
 
 class Ties:
-    """`read` has the values in which tied rows must be alike for their order not to matter."""
+    """Finds the rows in which a tie could decide.
+
+    `read` has the values in which tied rows must be alike for their order not to matter.
+    """
 
     def __init__(self, rows: WindowBinder, read: Sequence[Bound]) -> None:
         self._rows, self._read = rows, read

@@ -23,6 +23,8 @@ _PROBES = [datetime(y, m, 15, tzinfo=UTC) for y in (2000, 2012, 2024) for m in r
 
 @frozen
 class Clock:
+    """The run's instant and time zone."""
+
     now: datetime
     timezone: str
     # What a call of `last_run` gives, given how to bind the keys of a group.

@@ -48,9 +48,10 @@ def _read_by(function: str, value: Bound) -> Bound:
 
 
 class WindowBinder(RowBinder):
-    """What it binds reads the columns that it adds to `layers`.
+    """Binds expressions that read other rows.
 
-    `order` is the relation's own, and `settled_order` tells apart any two rows that differ.
+    What it binds reads the columns that it adds to `layers`. `order` is the relation's own, and
+    `settled_order` tells apart any two rows that differ.
     """
 
     def __init__(

@@ -73,7 +73,10 @@ def _are_on_a_scale(values: Sequence[Bound]) -> bool:
 
 
 class Comparison:
-    """`cells` has a row for each value or bin of each group, and `results` one for each group."""
+    """The plan that measures the distance between two samples.
+
+    `cells` has a row for each value or bin of each group, and `results` one for each group.
+    """
 
     def __init__(
         self,

@@ -20,6 +20,8 @@ from incql.plan.bind.relations import BoundRelation
 
 @frozen(eq=False)
 class Sample:
+    """The values of one side of a comparison."""
+
     node: Relation
     value: Bound
     groups: Sequence[Bound] = ()

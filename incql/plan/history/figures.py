@@ -36,7 +36,10 @@ def refuse_remembering(metric: Expr, planning: Planning) -> None:
 
 
 class Figures:
-    """With neither groups nor periods they share the scan of the other checks."""
+    """The metrics that a check sets beside their past.
+
+    With neither groups nor periods they share the scan of the other checks.
+    """
 
     def __init__(
         self,

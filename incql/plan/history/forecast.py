@@ -74,7 +74,10 @@ class _Smoother:
 
 
 class Forecast:
-    """It takes and gives values on its own scale: see `scaled` and `unscaled`."""
+    """The next value of a series, and its usual error.
+
+    It takes and gives values on its own scale: see `scaled` and `unscaled`.
+    """
 
     def __init__(
         self, rhythm: Rhythm, samples: Sequence[Sample], *, is_count: bool, is_signed: bool

@@ -59,7 +59,10 @@ class Signed(NamedTuple):
 
 
 class Signer:
-    """`own` are the files that a state is of. `identity` tells any others as they are now."""
+    """Gives relations and values their signatures.
+
+    `own` are the files that a state is of. `identity` tells any others as they are now.
+    """
 
     def __init__(
         self, own: FileSet, identity: Callable[[FileTable], str], clock: Collection[Literal]

@@ -17,7 +17,10 @@ FILE = Column("incql_file", INTEGER)
 
 @frozen
 class Split:
-    """Each row comes from one file of `table`; with `keys`, from the files that share its key."""
+    """How a relation divides by file.
+
+    Each row comes from one file of `table`; with `keys`, from the files that share its key.
+    """
 
     table: FileTable
     keys: KeyGroups | None = None

@@ -59,6 +59,8 @@ class Listing:
 
 @frozen
 class Verdict:
+    """What a check concludes from its measures."""
+
     passed: bool
     metrics: list[QualityMetric]
     diagnostics: list[ExecutionDiagnostic] = field(factory=list)
@@ -136,6 +138,8 @@ class Planning:
 
 
 class LoweredCheck(ABC):
+    """A check as plans: what to measure, how to judge it, and where its addresses are."""
+
     # The relation that it refers to, beside those that it is about.
     other: BoundRelation | None = None
     # What it asks of a Python function.

@@ -54,7 +54,10 @@ def tallied_by_group(
 
 
 class CountingCheck(LoweredCheck):
-    """A subclass sets `predicate`, over the columns that `prepared` gives each row."""
+    """A check that gives each row an outcome, and counts the violations.
+
+    A subclass sets `predicate`, over the columns that `prepared` gives each row.
+    """
 
     predicate: Bound
     # The metrics that report the rows whose outcome is null, and NaN.

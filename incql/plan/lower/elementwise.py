@@ -83,7 +83,10 @@ def reads_elements(planning: Planning, *fields: ColumnExpr) -> bool:
 
 
 class ElementCheck(WindowCheck):
-    """The terms of a WHERE that read elements choose elements, and its other terms rows."""
+    """A row check on the elements of lists.
+
+    The terms of a WHERE that read elements choose elements, and its other terms rows.
+    """
 
     def __init__(self, planning: Planning, rule: RowRule) -> None:
         assertion = planning.assertion

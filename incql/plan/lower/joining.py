@@ -18,9 +18,10 @@ class KeyGroups(Aggregate):
 
 
 class KeySet:
-    """`members` has each key once, as `member_parts`; `parts` are the same of a checked row.
+    """A set of keys that rows are looked up in, by a join.
 
-    After the join, `contains` says whether a row's key is a member, and `flag` is the member's.
+    `members` has each key once, as `member_parts`; `parts` are the same of a checked row. After the
+    join, `contains` says whether a row's key is a member, and `flag` is the member's.
     """
 
     def __init__(

@@ -14,8 +14,11 @@ from incql.plan.lower.wording import Case, taint_cases, violating_taints
 
 @frozen
 class Scope:
-    """`doubt` is true where a NaN or a stray cell leaves the WHERE unknown, or the row has
-    an error cell that the check reads: a violation."""
+    """The rows that a check is about.
+
+    `doubt` is true where a NaN or a stray cell leaves the WHERE unknown, or the row has an error
+    cell that the check reads: a violation.
+    """
 
     inside: Expr = TRUE
     doubt: Expr = FALSE

@@ -77,7 +77,10 @@ def widened(planning: Planning, rule: Rule) -> Planning:
 
 
 class LayeredCheck(CountingCheck):
-    """Its predicate reads the columns of `layers`, then those that `beside` adds."""
+    """A counting check that adds columns to its relation.
+
+    Its predicate reads the columns of `layers`, then those that `beside` adds.
+    """
 
     layers: Layers
 
@@ -156,7 +159,10 @@ def _reads_only_earlier_rows(predicate: Expr) -> bool:
 
 
 class WindowCheck(LayeredCheck, RowCheck):
-    """Its aggregates and windows are of the rows in scope, within the check's groups."""
+    """A row check that reads other rows.
+
+    Its aggregates and windows are of the rows in scope, within the check's groups.
+    """
 
     _rows: WindowBinder
 

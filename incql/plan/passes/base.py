@@ -64,7 +64,7 @@ class Probe(Protocol):
 
 @frozen
 class Pass:
-    """`rewrite` gives None where the precondition does not hold."""
+    """A rewrite of one plan node, which gives None where the precondition does not hold."""
 
     name: str
     precondition: str

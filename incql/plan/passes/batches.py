@@ -36,7 +36,10 @@ Row = tuple[Any, ...]
 
 @frozen(eq=False)
 class Batch:
-    """The plan gives the rows of all the queries, each row after the place of its query."""
+    """Several address queries as one.
+
+    The plan gives the rows of all the queries, each row after the place of its query.
+    """
 
     plan: Relation
     queries: Sequence[Relation]

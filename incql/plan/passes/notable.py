@@ -111,7 +111,10 @@ class Sieve:
 
 @frozen(cache_hash=True)
 class SievedTable(Table):
-    """It has every row, but reading a column that has not been provided is an error."""
+    """A table whose reader kept only the notable rows whole.
+
+    It has every row, but reading a column that has not been provided is an error.
+    """
 
     sieve: Sieve
 

@@ -45,7 +45,10 @@ PASSES = (
 
 
 class Optimizer:
-    """A part that several plans share is rewritten once, so what a pass keeps serves them all."""
+    """Applies the passes.
+
+    A part that several plans share is rewritten once, so what a pass keeps serves them all.
+    """
 
     def __init__(self, probe: Probe | None) -> None:
         self._probe = probe
