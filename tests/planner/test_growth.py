@@ -214,7 +214,7 @@ def test_keys_that_only_share_a_hash_are_no_repeat(large, monkeypatch):
     assert any(str(2**63 - 1) in sql for sql in queries)
 
 
-def test_a_collation_keeps_its_groups(large, tmp_path):
+def test_a_collation_makes_no_repeated_key(large, tmp_path):
     with duckdb.connect(tmp_path / "t.duckdb") as db:
         db.execute("CREATE TABLE t (s VARCHAR COLLATE nocase)")
         db.execute(
@@ -222,6 +222,7 @@ def test_a_collation_keeps_its_groups(large, tmp_path):
         )
     on, off = (observed(tmp_path / "t.duckdb", [unique("s")], optimize=o)[0] for o in (True, False))
     assert on == off
+    assert counts(on[0])["violation_count"] == "0"
 
 
 @pytest.mark.parametrize(("place", "is_found_early"), [(0, True), (5_800, False)])
