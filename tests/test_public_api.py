@@ -1,6 +1,7 @@
 """What is listed here has been promised to users: a name may be added, and never removed."""
 
 import importlib
+import json
 import re
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import pytest
 
 import incql
 from incql.checks.registry import KINDS
+from tests.released.surface import signatures
 
 # The names of incql.storage are pinned beside its stored samples.
 NAMES = {
@@ -50,7 +52,7 @@ NAMES = {
         RowCountThreshold ScaleCategorizer Select Summary publisher transformer
     """,
     "incql.testing": """
-        assert_quality
+        assert_quality conformance_faults
     """,
 }
 MEMBERS = {
@@ -93,9 +95,23 @@ def test_no_check_function_or_session_method_shares_a_name():
     assert len(names) == len(set(names))
 
 
-def test_the_manual_names_everything_public():
-    words = {
-        word for page in DOCS.glob("*.md") for word in re.findall(r"\w+", page.read_text("utf-8"))
-    }
+@pytest.fixture(scope="module")
+def words():
+    return {w for page in DOCS.glob("*.md") for w in re.findall(r"\w+", page.read_text("utf-8"))}
+
+
+def test_no_member_or_argument_becomes_public_unless_the_manual_names_it(words):
+    def names_in(surface):
+        for path, parameters in surface.items():
+            # An enum's member has its value in the place of parameters.
+            if not isinstance(parameters, str):
+                yield path.rpartition(".")[2]
+                yield from (name for name, kind, _ in parameters or () if "KEYWORD" in kind)
+
+    released = json.loads(Path(__file__).with_name("released").joinpath("0.1.0.json").read_text())
+    assert set(names_in(signatures())) - set(names_in(released["signatures"])) - words == set()
+
+
+def test_the_manual_names_everything_public(words):
     public = {name for text in (*NAMES.values(), *MEMBERS.values()) for name in text.split()}
     assert public - words == set()

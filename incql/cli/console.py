@@ -63,10 +63,9 @@ def show(text: str) -> None:
 
 
 def say(message: str) -> None:
-    from incql.report.wording import inert_in_logs, printable
+    from incql.report.wording import log_text
 
-    lines = "\n".join(map(printable, without_passwords(message).split("\n")))
-    _write(sys.stderr, inert_in_logs(f"incql: {lines}\n"))
+    _write(sys.stderr, log_text(f"incql: {without_passwords(message)}".split("\n")))
 
 
 def error_text(error: BaseException) -> str:

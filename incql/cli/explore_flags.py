@@ -9,27 +9,14 @@ from typing import TYPE_CHECKING
 import click
 
 from incql.cli.console import error_text, show
-from incql.cli.flags import Flags
+from incql.cli.flags import TEXT_OR_JSON_FLAG, Flags, wants_json
 from incql.cli.session_flags import relation_of, session_of
 
 if TYPE_CHECKING:
     from incql.frame.lazy import LazyFrame
     from incql.session.session import Session
 
-EXPLORE_FLAGS = (
-    click.argument("data"),
-    click.option(
-        "--format",
-        "output_format",
-        type=click.Choice(["text", "json"]),
-        default="text",
-        help="What goes to standard output.",
-    ),
-)
-
-
-def wants_json(flags: Flags) -> bool:
-    return bool(flags["output_format"] == "json")
+EXPLORE_FLAGS = (click.argument("data"), TEXT_OR_JSON_FLAG)
 
 
 @contextmanager

@@ -13,6 +13,18 @@ DEBUG_FLAG = click.option(
     "--debug", is_flag=True, expose_value=False, help="Show a traceback with an error."
 )
 
+TEXT_OR_JSON_FLAG = click.option(
+    "--format",
+    "output_format",
+    type=click.Choice(["text", "json"]),
+    default="text",
+    help="What goes to standard output.",
+)
+
+
+def wants_json(flags: Flags) -> bool:
+    return bool(flags["output_format"] == "json")
+
 
 def with_flags(*groups: Sequence[Callable[[Any], Any]]) -> Callable[[Command], Command]:
     def decorate(command: Command) -> Command:

@@ -79,7 +79,10 @@ class Reporter:
         if (known := self._flags.get("known")) is not None:
             inputs = [*inputs, known]
         if (history := self._flags.get("history")) is not None:
-            inputs = [*inputs, history.removeprefix("sqlite:///")]
+            from incql.history.database import HistoryError, sqlite_path
+
+            with suppress(HistoryError):  # The run reports it, beside its verdicts.
+                inputs = [*inputs, *filter(None, [sqlite_path(history)])]
         self._taken = (inputs, outputs)
         refuse_overlap([*outputs, *self._paths], inputs)
 

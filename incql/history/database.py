@@ -117,12 +117,11 @@ class Transaction:
             self.execute("INSERT INTO incql_history VALUES (?)", FORMAT_VERSION)
 
 
-def _connect(location: str, path: str | None, *, to_write: bool) -> Any:
+def _connect(driver: Any, location: str, path: str | None, *, to_write: bool) -> Any:
     if path is None:
-        psycopg = import_extra("psycopg", "postgres", "a history in PostgreSQL")
         url = "postgresql://" + location.partition("://")[2]
-        settings = {"connect_timeout": _CONNECT_SECONDS, **psycopg.conninfo.conninfo_to_dict(url)}
-        return psycopg.connect(**settings, autocommit=True)
+        settings = {"connect_timeout": _CONNECT_SECONDS, **driver.conninfo.conninfo_to_dict(url)}
+        return driver.connect(**settings, autocommit=True)
     if to_write:
         os.makedirs(os.path.dirname(path), exist_ok=True)
     elif not os.path.lexists(path):
@@ -136,7 +135,7 @@ def transaction(location: str, *, to_write: bool = False) -> Iterator[Transactio
     path, place = sqlite_path(location), Location(location)
     driver = sqlite3 if path else import_extra("psycopg", "postgres", "a history in PostgreSQL")
     try:
-        with closing(_connect(location, path, to_write=to_write)) as connection:
+        with closing(_connect(driver, location, path, to_write=to_write)) as connection:
             opened = Transaction(connection, is_sqlite=path is not None)
             opened.begin(to_write=to_write)
             if (version := opened.version() or 0) > FORMAT_VERSION:

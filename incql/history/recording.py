@@ -17,7 +17,7 @@ from incql.checks.trends import Trend
 from incql.history.changes import change_in_words
 from incql.history.database import sqlite_path, transaction
 from incql.history.keys import Keys
-from incql.history.store import ONLY_WARNS, Result, Store, StoredRun
+from incql.history.store import ONLY_WARNS_METRIC, Result, Store, StoredRun
 from incql.ir.diagnostics import ExecutionDiagnostic, note, warning
 from incql.ir.errors import IncqlError
 from incql.ir.expressions import conjuncts, has_aggregate, last_runs
@@ -118,7 +118,7 @@ class RunHistory:
                 result = Result(
                     *(key, record.period, record.id, place, each.target.relation or "", name),
                     each.status,
-                    metrics | ({ONLY_WARNS: "true"} if each.only_warns else {}),
+                    metrics | ({ONLY_WARNS_METRIC: "true"} if each.only_warns else {}),
                     self._news(store, key, task, each.trends),
                     [
                         alarm._replace(metric=keys.metric(task.job, alarm.metric))

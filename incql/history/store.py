@@ -20,7 +20,7 @@ from incql.plan.past import Alarm, Reading, Readings
 _RESULT = "run_id, place, relation, name, status, metrics, trends, alarms"
 _WHOLE_RESULT = f"check_key, period, {_RESULT}"
 # Among the metrics of a check that failed above `warn_above` and within `tolerate`.
-ONLY_WARNS = "only_warns"
+ONLY_WARNS_METRIC = "only_warns"
 
 
 @frozen
@@ -40,7 +40,7 @@ class Result:
 
     @property
     def only_warns(self) -> bool:
-        return ONLY_WARNS in self.metrics
+        return ONLY_WARNS_METRIC in self.metrics
 
 
 @frozen

@@ -10,13 +10,12 @@ from datetime import date
 from attrs import frozen
 
 from incql.checks.enums import QualityObservationStatus as Status
+from incql.checks.suite import RELATION_PREFIX, is_selected, refuse_unknown_labels
 from incql.checks.trends import Period, Trend, plotted
 from incql.history.changes import change_of
 from incql.history.database import HistoryError, sqlite_path, transaction
 from incql.history.store import Result, Store, StoredRun
-from incql.ir.errors import DeclarationError
 from incql.ir.locations import Location
-from incql.ir.names import did_you_mean
 
 # Of a check with no band, the first of these metrics that it has is plotted.
 _PLOTTED = ("observed", "distance", "violation_count", "failing_group_count")
@@ -95,19 +94,19 @@ def read_timeline(location: str) -> Timeline:
         return Timeline(Location(location).shown, store.runs(), _checks(store))
 
 
-def accept(location: str, names: Sequence[str] = ()) -> list[Result]:
-    """Make normal what failed the last time: of all checks, or of these checks or relations."""
+def _labels(check: CheckHistory) -> set[str]:
+    """What `select` can name it by. A history keeps no tags."""
+    name = check.latest.name
+    return {name, name.partition(":")[0], RELATION_PREFIX + check.latest.relation}
+
+
+def accept(location: str, select: Sequence[str] = ()) -> list[Result]:
+    """Make normal what failed the last time: of all checks, or of the selected ones."""
     with _existing(location, to_write=True) as store:
         checks = _checks(store)
-        known = {name for each in checks for name in (each.latest.name, each.latest.relation)}
-        for name in set(names) - known:
-            raise DeclarationError(
-                f"the history has no check or relation named `{name}`",
-                code="name.unknown",
-                hint=did_you_mean(name, known),
-            )
-        last = (result for each in checks for result in each.outcomes[-1:] if result.alarms)
-        chosen = [r for r in last if not names or r.name in names or r.relation in names]
+        refuse_unknown_labels(set().union(*map(_labels, checks)), select)
+        selected = (each for each in checks if is_selected(_labels(each), select, ()))
+        chosen = [result for each in selected for result in each.outcomes[-1:] if result.alarms]
         store.accept(alarm for result in chosen for alarm in result.alarms)
         return chosen
 

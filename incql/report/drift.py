@@ -12,7 +12,7 @@ from incql.report import profile_plots as plots
 from incql.report.explore_wording import figure, share
 from incql.report.html_parts import as_text, table
 from incql.report.profile_page import plain_page
-from incql.report.wording import aligned, counted, inert_in_logs, place, printable
+from incql.report.wording import aligned, counted, log_text, place
 
 _HEADS = ("column", "verdict", "method", "distance", "limit")
 _TOP, _BASE, _LEFT, _RIGHT, _ROW = 10, 112, 40, 334, 27
@@ -55,11 +55,11 @@ def _summary(report: DriftReport) -> str:
 def drift_text(report: DriftReport) -> str:
     columns = report.columns.values()
     head, *rows = aligned([_HEADS, *map(_figures, columns)])
-    lines = [printable(f"{report.relation}: {_summary(report)}"), head]
+    lines = [f"{report.relation}: {_summary(report)}", head]
     for row, column in zip(rows, columns, strict=True):
-        lines += [row, *(f"    {printable(each)}" for each in _findings(column))]
-    lines += (printable(f"{each.severity}: {each.message}") for each in report.diagnostics)
-    return inert_in_logs("".join(f"{line}\n" for line in lines))
+        lines += [row, *(f"    {each}" for each in _findings(column))]
+    lines += (f"{each.severity}: {each.message}" for each in report.diagnostics)
+    return log_text(lines)
 
 
 def _bars(bins: list[DriftBin], sizes: tuple[int, int]) -> Iterator[tuple[int, str, float, str]]:

@@ -2,21 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-
 from incql.checks.leakage import FeatureLeakage, LeakageVerdict
 from incql.checks.observation import Violation
 from incql.explore.records import DuplicateReport, LeakageReport, TimingReport
-from incql.ir.diagnostics import ExecutionDiagnostic
 from incql.report.explore_wording import figure, share
 from incql.report.sheet import Sheet
 from incql.report.wording import (
     cell,
     counted,
     diagnostic_text,
-    inert_in_logs,
     place,
-    printable,
 )
 
 _WORST_FIRST = (
@@ -33,29 +28,12 @@ _TIMING = {
 }
 
 
-def lines_of(lines: Iterable[str], diagnostics: Iterable[ExecutionDiagnostic]) -> str:
-    said = map(diagnostic_text, diagnostics)
-    return inert_in_logs("".join(f"{printable(line)}\n" for line in (*lines, *said)))
-
-
 def _facts(facts: dict[str, object]) -> list[tuple[str, str]]:
     return [
         (name, f"{value:,}" if isinstance(value, int) else str(value))
         for name, value in facts.items()
         if value not in (None, "")
     ]
-
-
-def duplicates_text(report: DuplicateReport) -> str:
-    return duplicates_sheet(report).text()
-
-
-def leakage_text(report: LeakageReport) -> str:
-    return leakage_sheet(report).text()
-
-
-def timing_text(report: TimingReport) -> str:
-    return timing_sheet(report).text()
 
 
 def duplicates_sheet(report: DuplicateReport) -> Sheet:

@@ -17,7 +17,7 @@ from incql.history.timeline import CheckHistory, Timeline
 from incql.report.html_parts import as_text
 from incql.report.profile_page import plain_page
 from incql.report.trend_plot import AMBER, BLUE, RED, period_label, trend_plots
-from incql.report.wording import STATUS_ORDER, aligned, counted, inert_in_logs, printable
+from incql.report.wording import STATUS_ORDER, aligned, counted, log_text
 
 FORMAT_VERSION = 1
 # A status shows in its height too, for those who do not tell its colour.
@@ -82,16 +82,16 @@ def history_text(timeline: Timeline, most: int | None) -> str:
         started = f"{run.started.astimezone(UTC):%Y-%m-%d %H:%M}"
         rows.append([period_label(run.period), started, counts])
     head, *listed = aligned(rows)
-    lines = [printable(f"{timeline.location}: {_summary(timeline)}"), *([head] if runs else ())]
+    lines = [f"{timeline.location}: {_summary(timeline)}", *([head] if runs else ())]
     for line, each in zip(listed, runs, strict=True):
         changes = by_run.changes[each.record.id]
-        lines += [line, *(printable(f"    {how}: {_about(result)}") for result, how in changes)]
+        lines += [line, *(f"    {how}: {_about(result)}" for result, how in changes)]
     for check in (check for check in timeline.checks if check.failing_since):
         # It may have left its suite.
         is_current = check.latest.period == runs[-1].record.period
         last = "" if is_current else f" (last run {period_label(check.latest.period)})"
-        lines.append(printable(f"{_state(check)}: {_about(check.latest)}{last}"))
-    return inert_in_logs("".join(f"{line}\n" for line in lines))
+        lines.append(f"{_state(check)}: {_about(check.latest)}{last}")
+    return log_text(lines)
 
 
 def history_json(timeline: Timeline, most: int | None) -> str:

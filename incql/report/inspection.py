@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 import attrs
 
 from incql.ir.diagnostics import Severity
-from incql.report.wording import aligned, cell, counted, printable
+from incql.report.wording import aligned, cell, counted, log_text
 from incql.runtime.inspection import InspectedColumn, Inspection
 
 
@@ -35,8 +35,8 @@ def _lines(inspection: Inspection) -> Iterator[str]:
     columns, by_column = inspection.columns, inspection.detected.get("columns", {})
     assert isinstance(by_column, Mapping)
     size = f"{counted(inspection.row_count, 'row')}, {counted(len(columns), 'column')}"
-    yield printable(f"{inspection.label}: {size}")
-    yield printable(" ".join(_settings(inspection.detected, "columns")))
+    yield f"{inspection.label}: {size}"
+    yield " ".join(_settings(inspection.detected, "columns"))
     yield ""
     yield from aligned([_column_row(each, by_column.get(each.name, {})) for each in columns])
     if inspection.first_rows:
@@ -47,11 +47,11 @@ def _lines(inspection: Inspection) -> Iterator[str]:
         f"{'note' if each.severity is Severity.Info else each.severity}: {each.message}"
         for each in inspection.diagnostics
     ]
-    yield from map(printable, ["", *notes] if notes else [])
+    yield from ["", *notes] if notes else []
 
 
 def inspection_text(inspection: Inspection) -> str:
-    return "".join(f"{line}\n" for line in _lines(inspection))
+    return log_text(_lines(inspection))
 
 
 def inspection_json(inspection: Inspection) -> str:

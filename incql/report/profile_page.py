@@ -5,7 +5,7 @@ from __future__ import annotations
 from incql.explore.records import ColumnProfile, TableProfile
 from incql.report import profile_plots
 from incql.report.explore_wording import distinct, figure, findings, share, summary
-from incql.report.profile_plots import text
+from incql.report.html_parts import as_text
 from incql.report.wording import cell, place
 
 _STYLE = """
@@ -52,7 +52,7 @@ _FIGURES = ("null", "distinct", "min", "median", "max", "mean")
 
 
 def _marks(column: ColumnProfile) -> str:
-    return " ".join(f"<mark>{text(note)}</mark>" for note in findings(column))
+    return " ".join(f"<mark>{as_text(note)}</mark>" for note in findings(column))
 
 
 def _table(profile: TableProfile, *, linked: bool) -> str:
@@ -63,11 +63,11 @@ def _table(profile: TableProfile, *, linked: bool) -> str:
             distinct(column, profile),
             *(figure(v, 16) for v in (column.min, column.median, column.max, column.mean)),
         ]
-        label = f'<a href="#column-{index}">{text(name)}</a>' if linked else text(name)
+        label = f'<a href="#column-{index}">{as_text(name)}</a>' if linked else as_text(name)
         rows.append(
-            f"<tr><td>{label}</td><td>{text(column.type)}</td>"
+            f"<tr><td>{label}</td><td>{as_text(column.type)}</td>"
             f"<td>{profile_plots.miniature(column)}</td>"
-            + "".join(f'<td class="figure">{text(each)}</td>' for each in figures)
+            + "".join(f'<td class="figure">{as_text(each)}</td>' for each in figures)
             + f"<td>{_marks(column)}</td></tr>\n"
         )
     header = "".join(f'<th class="figure">{name}</th>' for name in _FIGURES)
@@ -78,11 +78,11 @@ def _table(profile: TableProfile, *, linked: bool) -> str:
 
 
 def _warnings(profile: TableProfile) -> str:
-    return "".join(f"<p><mark>{text(each.message)}</mark></p>" for each in profile.diagnostics)
+    return "".join(f"<p><mark>{as_text(each.message)}</mark></p>" for each in profile.diagnostics)
 
 
 def profile_table(profile: TableProfile) -> str:
-    title = f"<p><b>{text(profile.relation)}</b>: {summary(profile)}</p>"
+    title = f"<p><b>{as_text(profile.relation)}</b>: {summary(profile)}</p>"
     return f"<div>{title}{_warnings(profile)}{_table(profile, linked=False)}</div>"
 
 
@@ -104,18 +104,19 @@ def _section(index: int, column: ColumnProfile, profile: TableProfile) -> str:
     elif column.most_common:
         plot = profile_plots.common_values(column)
     facts = "".join(
-        f"<div><dt>{name}</dt><dd>{text(value)}</dd></div>"
+        f"<div><dt>{name}</dt><dd>{as_text(value)}</dd></div>"
         for name, value in _facts(column, profile).items()
         if value
     )
     strays = "".join(
-        f"<li>{text(place(stray))} "
-        f"{'' if profile.redacted else text(cell(stray.observed))} is not {stray.expected}</li>"
+        f"<li>{as_text(place(stray))} "
+        f"{'' if profile.redacted else as_text(cell(stray.observed))} is not {stray.expected}</li>"
         for stray in column.strays
     )
     return (
-        f'<section id="column-{index}"><h2>{text(column.name)} <small>{text(column.type)}</small>'
-        f"</h2>{_marks(column)}{plot}<dl>{facts}</dl>{strays and f'<ul>{strays}</ul>'}</section>\n"
+        f'<section id="column-{index}"><h2>{as_text(column.name)} '
+        f"<small>{as_text(column.type)}</small></h2>"
+        f"{_marks(column)}{plot}<dl>{facts}</dl>{strays and f'<ul>{strays}</ul>'}</section>\n"
     )
 
 
@@ -127,7 +128,7 @@ def plain_page(title: str, body: str, more_style: str = "") -> str:
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
-<title>{text(title)}</title>
+<title>{as_text(title)}</title>
 <style>{_STYLE}{more_style}</style>
 </head>
 <body>
@@ -140,7 +141,7 @@ def plain_page(title: str, body: str, more_style: str = "") -> str:
 def profile_page(profile: TableProfile) -> str:
     sections = (_section(i, column, profile) for i, column in enumerate(profile.columns.values()))
     body = f"""\
-<header><h1>{text(profile.relation)}</h1><p>{summary(profile)}</p>{_warnings(profile)}</header>
+<header><h1>{as_text(profile.relation)}</h1><p>{summary(profile)}</p>{_warnings(profile)}</header>
 <div class="overview" tabindex="0">{_table(profile, linked=True)}</div>
 <main>
 {"".join(sections)}</main>"""

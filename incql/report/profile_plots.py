@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from datetime import date, datetime, timedelta
 from fractions import Fraction
-from html import escape
 from typing import Any
 
 from incql.explore.records import ColumnProfile
 from incql.ir.printing import shortened
 from incql.report.explore_wording import bar_heights, figure, share
-from incql.report.wording import counted, printable
+from incql.report.html_parts import as_text
+from incql.report.wording import counted
 
 _WIDTH, _LEFT, _RIGHT = 340, 40, 334
 _TOP, _BASE = 10, 112
@@ -20,13 +20,9 @@ _VALUES_SHOWN = 8
 _THINNEST = 1.5
 
 
-def text(value: str) -> str:
-    return escape(printable(value))
-
-
 def svg(height: int, title: str, parts: list[str]) -> str:
     return (
-        f'<svg viewBox="0 0 {_WIDTH} {height}" role="img" aria-label="{text(title)}">'
+        f'<svg viewBox="0 0 {_WIDTH} {height}" role="img" aria-label="{as_text(title)}">'
         f"{''.join(parts)}</svg>"
     )
 
@@ -34,7 +30,7 @@ def svg(height: int, title: str, parts: list[str]) -> str:
 def rect(x: float, y: float, width: float, height: float, style: str, tip: str) -> str:
     return (
         f'<rect class="{style}" x="{x:.1f}" y="{y:.1f}" width="{width:.1f}" height="{height:.1f}">'
-        f"<title>{text(tip)}</title></rect>"
+        f"<title>{as_text(tip)}</title></rect>"
     )
 
 
@@ -43,7 +39,7 @@ def line(x1: float, y1: float, x2: float, y2: float, style: str) -> str:
 
 
 def label(x: float, y: float, words: str, anchor: str = "start") -> str:
-    return f'<text x="{x:.1f}" y="{y:.1f}" text-anchor="{anchor}">{text(words)}</text>'
+    return f'<text x="{x:.1f}" y="{y:.1f}" text-anchor="{anchor}">{as_text(words)}</text>'
 
 
 def _short_count(count: int) -> str:

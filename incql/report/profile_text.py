@@ -6,9 +6,8 @@ import math
 from collections.abc import Sequence
 
 from incql.explore.records import ColumnProfile, TableProfile
-from incql.report.explore_text import lines_of
 from incql.report.explore_wording import bar_heights, distinct, figure, findings, share, summary
-from incql.report.wording import aligned, cell, place
+from incql.report.wording import aligned, cell, diagnostic_text, log_text, place
 
 _BARS = " ▁▂▃▄▅▆▇█"
 _MOST_BARS = 13
@@ -65,4 +64,5 @@ def profile_text(profile: TableProfile) -> str:
         for index, text in enumerate(_details(column, profile.redacted))
     ]
     lines = [f"{profile.relation}: {summary(profile)}", "", *aligned([_HEADER, *table])]
-    return lines_of([*lines, *(["", *aligned(details)] if details else [])], profile.diagnostics)
+    lines += ["", *aligned(details)] if details else []
+    return log_text([*lines, *map(diagnostic_text, profile.diagnostics)])

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from attrs import field, frozen
 
-from incql.report.wording import aligned, inert_in_logs, printable
+from incql.report.wording import aligned, log_text
 
 
 @frozen
@@ -23,7 +23,7 @@ class Sheet:
     notes: Sequence[str] = ()
 
     def text(self, most_rows: int | None = None) -> str:
-        return inert_in_logs("".join(f"{printable(line)}\n" for line in self._lines(most_rows)))
+        return log_text(self._lines(most_rows))
 
     def _lines(self, most_rows: int | None) -> Iterator[str]:
         yield f"{self.verdict}: {self.headline}" if self.verdict else self.headline

@@ -12,16 +12,14 @@ from incql.ir import relations as r
 from incql.ir.expressions import Column, Expr, SortKey
 from incql.ir.printing import print_expression, print_value, shortened
 from incql.ir.types import Scalar
+from incql.runtime.native_frames import spine
 from incql.runtime.routing import Routed
 
 _WIDTH = 200
 
 
 def step_rows(plan: r.Relation) -> Iterator[tuple[str, str]]:
-    steps = [plan]
-    while steps[-1].inputs:
-        steps.append(steps[-1].inputs[0])
-    for name, arguments in map(_step, reversed(steps)):
+    for name, arguments in map(_step, reversed(list(spine(plan)))):
         yield name, shortened(arguments, _WIDTH)
 
 

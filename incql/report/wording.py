@@ -32,6 +32,11 @@ def inert_in_logs(text: str) -> str:
     return _CI_COMMAND.sub(lambda m: f"{m[1] or m[3]}\\u{ord(m[2] or m[4]):04x}", text)
 
 
+def log_text(lines: Iterable[str]) -> str:
+    """The lines as one text, on which neither a terminal nor a CI runner would act."""
+    return inert_in_logs("".join(f"{printable(line)}\n" for line in lines))
+
+
 def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
     """Rows of cells as lines. A column with no text takes no room."""
     cleaned = [[printable(text) for text in row] for row in rows]

@@ -11,7 +11,7 @@ from incql.frame.lazy import LazyFrame
 from incql.ir.errors import IncqlError
 from incql.ir.locations import without_partitions_in
 from incql.ir.printing import shortened
-from incql.ir.relations import Project
+from incql.ir.relations import Project, Relation
 from incql.plan.explanation import plan_lines
 from incql.plan.federation import unplaced
 from incql.plan.output import delivered
@@ -33,24 +33,30 @@ class Explanation:
 
 
 def _section(run: Run, title: str, frame: LazyFrame) -> str:
+    parts = filter(None, _parts(run, frame))
+    return f"{title}\n" + textwrap.indent("\n\n".join(parts), "  ") + "\n"
+
+
+def _steps(run: Run, plan: Relation) -> str:
+    steps = "\n".join(plan_lines(plan))
+    return without_partitions_in(steps, run.labels) if run.options.redact else steps
+
+
+def _parts(run: Run, frame: LazyFrame) -> list[str]:
     site, *others = run.sites_of(frame.plan)
     if others:
-        steps = "\n".join(plan_lines(prune(unplaced(frame.plan))))
         across = "It spans engines: each runs its part, and DuckDB the rest."
-        shown = without_partitions_in(steps, run.labels) if run.options.redact else steps
-        return f"{title}\n" + textwrap.indent(f"{across}\n\n{shown}", "  ") + "\n"
+        return [across, _steps(run, prune(unplaced(frame.plan)))]
     ran, dialect = len(run.executions), run.engine_at(site).dialect
     # Explaining calls no Python check, and the passes would need its answers.
     is_asking = has_questions(frame.plan)
     plan, passes = (prune(unplaced(frame.plan)), []) if is_asking else run.optimized(frame.plan)
-    steps = "\n".join(plan_lines(with_shared_values(plan, dialect)))
-    parts = [
+    return [
         "\n".join(f"pass {each.name}: {each.precondition}" for each in passes),
         "\n".join(f"run first: {execution.sql}" for execution in run.executions[ran:]),
-        without_partitions_in(steps, run.labels) if run.options.redact else steps,
+        _steps(run, with_shared_values(plan, dialect)),
         render(plan, dialect, pretty=True, redact=run.options.redact),
     ]
-    return f"{title}\n" + textwrap.indent("\n\n".join(filter(None, parts)), "  ") + "\n"
 
 
 def explain_relation(run: Run, frame: LazyFrame) -> str:

@@ -23,7 +23,7 @@ from incql.runtime.run import Run
 from incql.runtime.stages import Request, run_stages
 
 
-def _spine(plan: Relation) -> Iterator[Relation]:
+def spine(plan: Relation) -> Iterator[Relation]:
     """The steps from the relation back to its first source."""
     yield plan
     while plan.inputs:
@@ -32,9 +32,9 @@ def _spine(plan: Relation) -> Iterator[Relation]:
 
 def handed_table(frame: LazyFrame) -> InMemoryTable | None:
     """The table that the relation starts from, if the user handed one in."""
-    *_, first = _spine(frame.plan)
-    is_handed = isinstance(first, Scan) and isinstance(first.source, InMemoryTable)
-    return first.source if is_handed else None  # type: ignore[attr-defined]
+    *_, first = spine(frame.plan)
+    source = first.source if isinstance(first, Scan) else None
+    return source if isinstance(source, InMemoryTable) else None
 
 
 def as_native(run: Run, frame: LazyFrame, source: InMemoryTable) -> tuple[Any, BoundRelation]:
@@ -53,7 +53,7 @@ def as_native(run: Run, frame: LazyFrame, source: InMemoryTable) -> tuple[Any, B
         source.origin is not None
         and relation.position is not None
         and relation.position == scanned.position
-        and not any(isinstance(step, KeyJoin | Union) for step in _spine(frame.plan))
+        and not any(isinstance(step, KeyJoin | Union) for step in spine(frame.plan))
     )
     if not is_sliced:
         return origin.converted(_fetched(run, relation, dict(relation.columns.by_name))), relation

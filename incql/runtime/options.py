@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from datetime import date, datetime, time, timedelta
 from enum import Flag, auto
@@ -114,7 +114,8 @@ def _seconds(value: object) -> float:
 
 
 def _labels(value: Any) -> tuple[str, ...]:
-    return tuple(map(arguments.text, [value] if isinstance(value, str) else value or ()))
+    is_several = isinstance(value, Iterable) and not isinstance(value, str)
+    return () if value is None else tuple(map(arguments.text, value if is_several else [value]))
 
 
 def _key(value: object) -> tuple[ColumnExpr, ...]:
@@ -125,8 +126,11 @@ def _key(value: object) -> tuple[ColumnExpr, ...]:
     )
 
 
-def _relations(value: Mapping[str, object] | None) -> dict[str, LazyFrame]:
-    return {name: as_frame(data).named(column_name(name)) for name, data in (value or {}).items()}
+def _relations(value: object) -> dict[str, LazyFrame]:
+    given = {} if value is None else value
+    if not isinstance(given, Mapping) or not all(isinstance(name, str) for name in given):
+        raise DeclarationError("must map names to data")
+    return {name: as_frame(data).named(column_name(name)) for name, data in given.items()}
 
 
 def _connections(value: object) -> dict[str, Any]:

@@ -57,6 +57,9 @@ class Increments(Protocol):
         """Save the states, and say what they saved."""
 
 
+HISTORY_HINT = "pass --history FILE or Session(history=…), or set history in incql.toml"
+
+
 def recall(history: History | None, tasks: Sequence[Task]) -> None:
     if history is not None:
         history.recall(tasks)
@@ -66,5 +69,5 @@ def recall(history: History | None, tasks: Sequence[Task]) -> None:
             task.error = PlanError(
                 "this check compares with earlier runs, and there is no history",
                 code="history.missing",
-                hint="pass --history FILE or Session(history=…), or set history in incql.toml",
+                hint=HISTORY_HINT,
             )

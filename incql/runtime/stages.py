@@ -28,7 +28,7 @@ from incql.runtime.loading import (
 from incql.runtime.locating import locate
 from incql.runtime.measuring import judge, measure
 from incql.runtime.parts import Workload
-from incql.runtime.remembering import History, recall
+from incql.runtime.remembering import HISTORY_HINT, History, recall
 from incql.runtime.run import Run
 from incql.runtime.tasks import Job, Task
 
@@ -48,6 +48,11 @@ class Request:
     plans_only: bool = False
     # False for checks that a feature makes for its own ends.
     is_recorded: bool = True
+
+    @property
+    def only_observes(self) -> bool:
+        """Whether the checks run, and nothing else reads their relations."""
+        return self.fields == () and not (self.frames or self.plans_only)
 
 
 @frozen(eq=False)
@@ -72,7 +77,7 @@ def run_stages(run: Run, request: Request) -> Outcome:
     described = describe(run, plans_of(run, tasks, frames))  # I/O
     needs = expand(run, tasks, frames, request.fields, described)
     needs.keeps_originals = request.fields is None
-    if request.fields == () and not (frames or request.plans_only):
+    if request.only_observes:
         described = forecast(run, described, tasks)
     work = Workload(tasks, frames, request.fields, request.plans_only)
     tables = load(run, described, needs, work)  # I/O
@@ -116,8 +121,7 @@ def run_stages(run: Run, request: Request) -> Outcome:
 def _plan(
     run: Run, request: Request, checks: Sequence[Check], tables: Tables, settings: Settings
 ) -> Plan:
-    only_observes = request.fields == () and not (request.frames or request.plans_only)
-    if only_observes and any(isinstance(source, InMemoryTable) for source in tables):
+    if request.only_observes and any(isinstance(source, InMemoryTable) for source in tables):
         from incql.runtime.reuse import reused_plan
 
         if (reused := reused_plan(run, checks, tables, settings)) is not None:
@@ -133,7 +137,7 @@ def _start_increments(run: Run) -> None:
         raise DeclarationError(
             "an incremental run keeps its states in a history, and there is none",
             code="history.missing",
-            hint="pass --history FILE or Session(history=…), or set history in incql.toml",
+            hint=HISTORY_HINT,
         )
     if options.optimize:
         from incql.runtime.incremental.increments import RunIncrements

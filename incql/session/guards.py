@@ -7,7 +7,7 @@ import inspect
 import os
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, TypeGuard, TypeVar, Unpack, cast
+from typing import TYPE_CHECKING, Any, TypeGuard, TypeVar, Unpack, cast
 
 from attrs import frozen
 
@@ -33,6 +33,9 @@ from incql.syntax.program import DATA
 from incql.syntax.suites import scripts_at
 from incql.syntax.text import Script
 
+if TYPE_CHECKING:
+    from incql.importers.rule_file import RuleFile
+
 # Assertions, the text of a block, or the path of a script, a folder of them or a file of rules.
 GivenChecks = Checks | str | os.PathLike[str]
 Data = TypeVar("Data")
@@ -50,8 +53,25 @@ def names_scripts(checks: object) -> TypeGuard[str | os.PathLike[str]]:
     return _is_path(checks) and not os.fspath(checks).lower().endswith(_RULE_FILES)
 
 
+def rule_file_at(checks: object, params: Mapping[str, object]) -> RuleFile | None:
+    """Another tool's rules, if that is what the path leads to."""
+    if not (_is_path(checks) and os.path.isfile(checks)):
+        return None
+    from incql.importers.formats import read_rule_file
+
+    return read_rule_file(os.fspath(checks), params)
+
+
+def imported_suite(
+    session: Session, file: RuleFile, data: object, params: Mapping[str, object]
+) -> Suite:
+    from incql.session.importing import ImportedSuite
+
+    return ImportedSuite(session, file, data, params)
+
+
 def assertions_in(checks: Any, params: Mapping[str, object]) -> list[QualityAssertion]:
-    """Those of whatever is given but the path of scripts, which need their data first."""
+    """Those of whatever is given but scripts and other tools' rules, which need data first."""
     if isinstance(checks, str) and not _is_path(checks):
         return parse_quality(checks, **params)
     if params:
@@ -81,9 +101,10 @@ def _shared_session(process: int) -> Session:
 
 @frozen(eq=False)
 class _Guard:
-    """It has either `scripts` or `assertions`."""
+    """It has one of `scripts`, `rule_file` and `assertions`."""
 
     scripts: Sequence[Script]
+    rule_file: RuleFile | None
     assertions: Sequence[QualityAssertion]
     params: Mapping[str, object]
     fail_on: FailOn
@@ -93,9 +114,12 @@ class _Guard:
 
     @classmethod
     def of(cls, checks: GivenChecks, params: Mapping[str, object] | None, *settings: Any) -> _Guard:
+        params = params or {}
         if names_scripts(checks):
-            return cls(scripts_at(checks), (), params or {}, *settings)
-        return cls((), assertions_in(checks, params or {}), {}, *settings)
+            return cls(scripts_at(checks), None, (), params, *settings)
+        if file := rule_file_at(checks, params):
+            return cls((), file, (), params, *settings)
+        return cls((), None, assertions_in(checks, params), {}, *settings)
 
     def observe(self, data: object, name: str | None) -> Observations:
         if is_stream(data):
@@ -105,10 +129,15 @@ class _Guard:
             )
         session, frame = self.session or _shared_session(os.getpid()), as_frame(data)
         frame = frame if name is None else frame.named(name)
-        if not self.scripts:
+        if self.assertions:
             return session.observe_quality(frame, self.assertions, **self.options)
-        relations = {**(self.options.get("relations") or {}), DATA: frame}
-        suite = Suite(session, self.scripts, relations, self.params, data_name=frame.name)
+        relations = dict(self.options.get("relations") or {})
+        if file := self.rule_file:
+            relations[name if name and name in file.checks_by_table() else DATA] = frame
+            suite = imported_suite(session, file, relations, self.params)
+        else:
+            relations[DATA] = frame
+            suite = Suite(session, self.scripts, relations, self.params, data_name=frame.name)
         return suite.observe(self.options)
 
     def enforce(self, observations: Observations) -> None:

@@ -83,7 +83,8 @@ def add_rule_file(session: Session, file: RuleFile, inputs: Inputs, program: Pro
     if DATA in inputs.relations and DATA not in checks and len(checks) > 1:
         raise DeclarationError(
             f"{file.path} has rules for {len(checks):,} tables, so DATA could be any of them",
-            hint=f"name each, as in --data {next(iter(checks))}=PATH, or give an --engine",
+            hint=f"name each, as in --data {next(iter(checks))}=PATH or relations=, "
+            "or give an --engine",
             code="input.unused",
         )
     for table in file.tables_read():

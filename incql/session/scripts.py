@@ -125,9 +125,11 @@ class Suite:
     def _plans(self) -> list[Relation]:
         return [frame.plan for frame in (*self.relations.values(), *self.program.frames())]
 
-    def observe(self, options: RunOptions, violations: str | None = None) -> Observations:
-        """`violations` is the file for all the failing rows."""
-        with self._run(options) as run:
+    def observe(
+        self, options: RunOptions, violations: str | None = None, **gate: object
+    ) -> Observations:
+        """`violations` is the file for all the failing rows, which `gate` has a say in."""
+        with self._run(options, **gate) as run:
             return self._answered(run, violations)[1]
 
     def writes(self, accepted: str | None, quarantined: str | None) -> list[Write]:

@@ -9,7 +9,14 @@ from typing import Any, Unpack
 from incql.checks.gate import FailOn, QualityGateError, gate
 from incql.checks.observations import Observations
 from incql.runtime.options import RunOptions
-from incql.session.guards import GivenChecks, assertions_in, names_scripts, with_evidence
+from incql.session.guards import (
+    GivenChecks,
+    assertions_in,
+    imported_suite,
+    names_scripts,
+    rule_file_at,
+    with_evidence,
+)
 from incql.session.scripts import run_script
 from incql.session.session import Session
 
@@ -37,6 +44,8 @@ def assert_quality(
     with Session() if session is None else nullcontext(session) as used:
         if names_scripts(checks):
             observations = run_script(checks, data, params, session=used, **options)
+        elif file := rule_file_at(checks, params or {}):
+            observations = imported_suite(used, file, data, params or {}).observe(options)
         else:
             observations = used.observe_quality(
                 data, assertions_in(checks, params or {}), **options

@@ -65,7 +65,9 @@ def test_listing_accepting_and_pruning(check, incql_command, location):
         "orders.csv": {"tables": ["orders.csv"], "schema": {"id": "integer"}}
     }
     assert [run["summary"]["failed"] for run in listed["runs"]] == [0, 1, 1, 1]
-    assert "accepted schema_unchanged" in incql_command("history", "accept", location).out
+    assert "nothing" in incql_command("history", "accept", location, "--select", "keeps_*").err
+    accepted = incql_command("history", "accept", location, "--select", "relation:orders.csv")
+    assert "accepted schema_unchanged" in accepted.out
     assert check(4, 4, "--history", location, header="ID").code == 0
     assert incql_command("history", "prune", location, "--keep", 2).out == "removed 3 runs\n"
     assert [run.record.period for run in read_timeline(location).runs] == [day(3), day(4)]
@@ -149,7 +151,7 @@ def test_the_page_of_trends_keeps_names_as_text(check, incql_command, tmp_path, 
         (["history", "accept", "rules.incql"], "not a database"),
         (["history", "prune", "h.db"], "--before DATE or --keep N"),
         (["history", "h.db", "--keep", "1"], "goes with"),
-        (["history", "accept", "h.db", "--check", "keeps_u"], "keeps_up"),
+        (["history", "accept", "h.db", "--select", "keeps_u"], "keeps_up"),
         (["history", "h.json", "--output", "h.json"], "is an input"),
         (
             ["check", "rules.incql", "orders.csv", "--history", "h.json", "--output", "h.json"],
@@ -166,3 +168,10 @@ def test_mistakes_are_named(check, incql_command, words, said):
     finished = incql_command(*words)
     assert (finished.code, said in finished.err, "s3cr3t" in finished.err) == (2, True, False)
     assert len(read_timeline("h.json").runs) == 1
+
+
+def test_no_report_replaces_a_history_in_the_home_folder(check, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    assert check(0, 5, "--history", "~/h.json").code == 0
+    assert check(1, 5, "--history", "~/h.json", "--output", "h.json").code == 2
+    assert len(read_timeline("~/h.json").runs) == 1

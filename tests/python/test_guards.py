@@ -14,6 +14,7 @@ import pytest
 
 import incql
 from incql import DeclarationError, QualityGateError, checked, col, not_nan, unique, validate
+from incql.testing import assert_quality
 
 POSITIVE = col("n") > 0
 GOOD, BAD = pd.DataFrame({"n": [1, 2]}), pd.DataFrame({"n": [1, -2]}, index=["a", "b"])
@@ -202,3 +203,21 @@ def test_a_guard_that_could_check_nothing_is_refused_at_once():
     ):
         with pytest.raises(incql.IncqlError, match=complaint):
             declare()
+
+
+def test_another_tools_rules_guard_a_frame(tmp_path):
+    (rules := tmp_path / "soda.yml").write_text("checks for t:\n  - min(n) > 0\n")
+    assert validate(GOOD, rules) is GOOD and assert_quality(GOOD, rules).passed
+    for guard in (validate, assert_quality):
+        with pytest.raises(QualityGateError, match="observed -2"):
+            guard(BAD, rules)
+    rules.write_text("checks for t:\n  - min(n) > 0\nchecks for u:\n  - min(n) < 0\n")
+    assert validate(GOOD, rules, name="t", relations={"u": BAD}) is GOOD
+    with pytest.raises(QualityGateError, match="no relation is named `u`"):
+        validate(GOOD, rules, name="t")
+
+
+@pytest.mark.parametrize("option", [{"select": 5}, {"relations": [GOOD]}])
+def test_an_option_of_the_wrong_kind_is_named(option):
+    with pytest.raises(DeclarationError, match=f"^{next(iter(option))} must"):
+        validate(GOOD, POSITIVE, **option)

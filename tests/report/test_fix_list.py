@@ -222,3 +222,10 @@ def test_a_sheet_is_named_for_the_file_and_not_for_the_script_s_variable(fixes):
         ["Summary", "stock.csv"],
         "stock.csv",
     )
+
+
+def test_the_workbook_is_no_more_lenient_than_the_gate(fixes):
+    book = fixes("WARN .n > 5", "n\n2\n", "--fail-on", "warning")
+    assert values(book["t.csv"])[1][-1] == "!2"
+    book = fixes("unique(.n)\n.n > 0 WHERE .n > 5", "n\n2\n", "--strict", code=2)
+    assert "Nothing to fix" not in said(book) and "no row is in scope" in said(book)

@@ -67,3 +67,9 @@ def test_standard_output_is_utf8_whatever_the_code_page(tmp_path):
 def test_a_missing_extra_names_its_own_packages():
     with pytest.raises(IncqlError, match=r'pip install "deltalake>=[0-9.]+"$'):
         import_extra("no_such_module", "delta", "reading")
+
+
+def test_an_inspected_file_gives_a_runner_no_command(incql_command, tmp_path):
+    (tmp_path / "a.csv").write_text("::error::x,b\n##vso[task.complete],2\n")
+    shown = incql_command("inspect", "a.csv").out
+    assert "task.complete" in shown and "##vso[" not in shown and "\n::" not in shown

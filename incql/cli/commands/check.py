@@ -30,5 +30,6 @@ def command(**flags: Any) -> int:
         with session_of(flags) as session:
             suite = suite_of(session, flags)
             reporter.refuse_overwriting(suite.input_paths, [*given(flags, ["violations"]).values()])
-            observations = suite.observe(reporter.check_options(), flags["violations"])
-        return reporter.report(observations, gate(observations, **options_in(flags, Place.GATE)))
+            of_gate = options_in(flags, Place.GATE)
+            observations = suite.observe(reporter.check_options(), flags["violations"], **of_gate)
+        return reporter.report(observations, gate(observations, **of_gate))

@@ -8,14 +8,16 @@ import click
 
 from incql.checks.drift import METHODS
 from incql.cli.console import say, show
-from incql.cli.explore_flags import EXPLORE_FLAGS, exploring, wants_json
+from incql.cli.explore_flags import exploring
 from incql.cli.flag_help import FlagsByTopic
-from incql.cli.flags import given, split_commas, with_flags
+from incql.cli.flags import TEXT_OR_JSON_FLAG, given, split_commas, wants_json, with_flags
 from incql.cli.reader_flags import READER_FLAGS
 from incql.cli.session_flags import SESSION_FLAGS, relation_of
 
 _DRIFT_FLAGS = (
+    click.argument("data", metavar="CURRENT"),
     click.argument("reference", required=False),
+    TEXT_OR_JSON_FLAG,
     click.option(
         "--columns",
         metavar="COLUMN,…",
@@ -29,13 +31,13 @@ _DRIFT_FLAGS = (
     click.option("--method", type=click.Choice(METHODS), help="Default: by the column's type."),
     click.option("--output", metavar="FILE", help="Also write a page with plots, or a .json."),
     click.option(
-        "--save-baseline", metavar="FILE", help="Save DATA's spread, as a later run's REFERENCE."
+        "--save-baseline", metavar="FILE", help="Save CURRENT as a later run's REFERENCE."
     ),
 )
 
 
 @click.command("drift", cls=FlagsByTopic)
-@with_flags(EXPLORE_FLAGS, _DRIFT_FLAGS, READER_FLAGS, SESSION_FLAGS)
+@with_flags(_DRIFT_FLAGS, READER_FLAGS, SESSION_FLAGS)
 def command(**flags: Any) -> int:
     """Rank a table's columns by their drift from a reference.
 

@@ -7,9 +7,9 @@ from typing import Any
 import click
 
 from incql.cli.console import show
-from incql.cli.explore_flags import EXPLORE_FLAGS, exploring, wants_json
+from incql.cli.explore_flags import EXPLORE_FLAGS, exploring
 from incql.cli.flag_help import FlagsByTopic
-from incql.cli.flags import split_commas, with_flags
+from incql.cli.flags import split_commas, wants_json, with_flags
 from incql.cli.reader_flags import READER_FLAGS
 from incql.cli.session_flags import SESSION_FLAGS
 
@@ -28,9 +28,9 @@ from incql.cli.session_flags import SESSION_FLAGS
 def command(**flags: Any) -> int:
     """List the rows that share a key."""
     from incql.report.explore_json import explore_json, fields_of
-    from incql.report.explore_text import duplicates_text
+    from incql.report.explore_text import duplicates_sheet
 
     with exploring(flags) as (session, data):
         report = session.duplicates(data, flags["key"], flags["decimals"])
-    show(explore_json(fields_of(report)) if wants_json(flags) else duplicates_text(report))
+    show(explore_json(fields_of(report)) if wants_json(flags) else duplicates_sheet(report).text())
     return 0

@@ -20,9 +20,9 @@ from incql.runtime.options import Place
 @with_flags(SUITE_FLAGS, READER_FLAGS, SESSION_FLAGS)
 def command(**flags: Any) -> int:
     """Show a suite's plan and its SQL, without running a check."""
-    from incql.report.wording import printable
+    from incql.report.wording import log_text
 
     with session_of(flags) as session:
         explanation = suite_of(session, flags).explain(options_in(flags, Place.CHECKS))
-    show("".join(f"{printable(line)}\n" for line in explanation.text.split("\n")))
+    show(log_text(explanation.text.split("\n")))
     return 0 if explanation.is_complete else 2

@@ -11,7 +11,11 @@ from incql.cli.flags import DEBUG_FLAG, Flags, given, with_flags
 from incql.cli.run_config import run_config_of
 
 # The flags that each action takes.
-_ACTIONS = {"list": ("format", "output", "last"), "accept": ("check",), "prune": ("before", "keep")}
+_ACTIONS = {
+    "list": ("format", "output", "last"),
+    "accept": ("select",),
+    "prune": ("before", "keep"),
+}
 _FLAGS = (
     click.argument("words", metavar="[list|accept|prune] [LOCATION]", nargs=-1),
     click.option("--history", metavar="LOCATION", help="The same as LOCATION."),
@@ -20,10 +24,10 @@ _FLAGS = (
     click.option("--output", metavar="FILE", help="Also write a page of trends, or a .json."),
     click.option("--last", type=click.IntRange(1), metavar="N", help="List only the last N runs."),
     click.option(
-        "--check",
+        "--select",
         metavar="NAME",
         multiple=True,
-        help="Accept only this check, or those of this relation. Repeatable.",
+        help="Accept only the checks with this name, or of this relation:NAME.",
     ),
     click.option("--before", metavar="DATE", help="Prune the periods before this one."),
     click.option("--keep", type=click.IntRange(1), metavar="N", help="Prune all but N periods."),
@@ -79,12 +83,12 @@ def _list(location: str, flags: Flags) -> None:
 
 def _accept(location: str, flags: Flags) -> None:
     from incql.history.timeline import accept
-    from incql.report.wording import printable
+    from incql.report.wording import log_text
 
-    accepted = accept(location, flags["check"])
+    accepted = accept(location, flags["select"])
     for each in accepted:
         said = f"accepted {each.name} on {each.relation}, as of {each.period.isoformat()}"
-        show(printable(said) + "\n")
+        show(log_text([said]))
     if not accepted:
         say("nothing to accept: no last run found a changed schema or an anomaly")
 

@@ -33,7 +33,7 @@ def command(data: str | None, **flags: Any) -> int:
     DATA is a file. With a database as --engine it is a schema, by default the usual one, and each
     table gets a suite. All goes in the working folder. If any of it exists, nothing is written.
     """
-    from incql.report.wording import printable
+    from incql.report.wording import log_text
 
     engine = flags["engine"]
     is_schema = engine_kind(engine).has_tables and (data is None or names_a_table(data, engine))
@@ -41,7 +41,7 @@ def command(data: str | None, **flags: Any) -> int:
         raise click.UsageError("give DATA, or a database with --engine")
     with session_of(flags) as session:
         lines = _of_a_schema(session, engine, data) if is_schema else _of_a_file(session, str(data))
-    show("".join(f"{printable(line)}\n" for line in lines))
+    show(log_text(lines))
     return 0
 
 

@@ -7,9 +7,9 @@ from typing import Any
 import click
 
 from incql.cli.console import show
-from incql.cli.explore_flags import EXPLORE_FLAGS, exploring, wants_json
+from incql.cli.explore_flags import EXPLORE_FLAGS, exploring
 from incql.cli.flag_help import FlagsByTopic
-from incql.cli.flags import Flags, given, split_commas, with_flags
+from incql.cli.flags import Flags, given, split_commas, wants_json, with_flags
 from incql.cli.reader_flags import READER_FLAGS
 from incql.cli.session_flags import SESSION_FLAGS
 
@@ -62,7 +62,7 @@ def _refuse_half_a_question(flags: Flags) -> None:
 def command(**flags: Any) -> int:
     """Find the features that give a target away."""
     from incql.report.explore_json import explore_json, fields_of
-    from incql.report.explore_text import leakage_text, timing_text
+    from incql.report.explore_text import leakage_sheet, timing_sheet
 
     _refuse_half_a_question(flags)
     fields: dict[str, Any] = {}
@@ -72,11 +72,11 @@ def command(**flags: Any) -> int:
             features, settings = flags["features"] or None, given(flags, _SETTINGS)
             report = session.leakage(data, flags["target"], features, **settings)
             fields |= fields_of(report)
-            texts.append(leakage_text(report))
+            texts.append(leakage_sheet(report).text())
         if flags["feature_time"] is not None:
             timing = session.leakage_timing(data, flags["feature_time"], flags["target_time"])
             fields["timing"] = timing
-            texts.append(timing_text(timing))
+            texts.append(timing_sheet(timing).text())
         else:
             texts.append("Times were not checked; give --feature-time and --target-time.\n")
     show(explore_json({"timing": None} | fields) if wants_json(flags) else "\n".join(texts))

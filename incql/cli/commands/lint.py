@@ -59,7 +59,7 @@ def command(**flags: Any) -> int:
     It finds unknown checks and columns, wrong types, unused names and repeated checks. SUITE and
     DATA are as for `incql check`. The exit code is 1 if there is a fault.
     """
-    from incql.report.wording import counted, inert_in_logs, printable
+    from incql.report.wording import counted, log_text
     from incql.session.session import runner_of
 
     flags[UNSET] = []
@@ -68,9 +68,9 @@ def command(**flags: Any) -> int:
         if not flags["no_data"] and lint.program.jobs:
             with runner_of(session).run(relations=lint.relations_by_name()) as run:
                 lint.bind(run)
-    lines = [printable(line) for fault in lint.faults for line in fault.text.split("\n")]
+    lines = [line for fault in lint.faults for line in fault.text.split("\n")]
     total = counted(len(lint.faults), "fault") if lines else "no faults"
     for what in dict.fromkeys([*map(str, flags[UNSET]), *lint.unchecked]):
         say(f"not checked: {what}")
-    show(inert_in_logs("\n".join([*lines, f"{total} in {suite}\n"])))
+    show(log_text([*lines, f"{total} in {suite}"]))
     return int(bool(lines))

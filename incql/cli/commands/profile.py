@@ -7,9 +7,9 @@ from typing import Any
 import click
 
 from incql.cli.console import show
-from incql.cli.explore_flags import EXPLORE_FLAGS, exploring, wants_json
+from incql.cli.explore_flags import EXPLORE_FLAGS, exploring
 from incql.cli.flag_help import FlagsByTopic
-from incql.cli.flags import with_flags
+from incql.cli.flags import wants_json, with_flags
 from incql.cli.reader_flags import READER_FLAGS
 from incql.cli.session_flags import SESSION_FLAGS
 

@@ -8,9 +8,11 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from incql.cli.console import show
-from incql.cli.flags import Flags, with_flags
+from incql.cli.flags import DEBUG_FLAG, Flags, with_flags
+from incql.cli.option_flags import flag_of
 from incql.cli.session_flags import session_of
 from incql.cli.suite_flags import plugin_flag, spark_for
+from incql.runtime.options import OPTIONS
 
 if TYPE_CHECKING:
     from incql.storage.rule_sets import RuleSet
@@ -35,10 +37,8 @@ _STORE_FLAGS = (
     click.option(
         "--engine", metavar="ENGINE", help="spark or an sc:// URL, for catalog.schema.table."
     ),
-    click.option("--master", metavar="URL", help="With --engine spark, the cluster's master."),
-    click.option(
-        "--debug", is_flag=True, expose_value=False, help="Show a traceback with an error."
-    ),
+    flag_of(OPTIONS["master"]),
+    DEBUG_FLAG,
 )
 _FINGERPRINT = click.option("--fingerprint", metavar="HASH", help="Read this set, not the latest.")
 _COPY_FLAGS = (
@@ -67,9 +67,9 @@ def command() -> None:
 
 
 def _show_lines(lines: Iterable[str]) -> None:
-    from incql.report.wording import printable
+    from incql.report.wording import log_text
 
-    show("".join(f"{printable(line)}\n" for line in lines))
+    show(log_text(lines))
 
 
 def _run_configs(name: str, *locations: str) -> list[str]:
@@ -155,12 +155,13 @@ def show_rules(location: str, extension: str, fingerprint: str | None, **flags: 
 @with_flags(_STORE_FLAGS)
 def history(location: str, **flags: Any) -> None:
     """List the saved sets, the latest first."""
+    from incql.report.wording import counted
     from incql.storage.by_location import checks_history
 
     lines = []
     for version in checks_history(location, flags["run_config"], spark=_spark(location, flags)):
         moment = f"{version.created_at:%Y-%m-%dT%H:%M:%SZ}" if version.created_at else "undated"
-        count = f"{version.rule_count:,} rule{'s' * (version.rule_count != 1)}"
+        count = counted(version.rule_count, "rule")
         lines.append(f"{version.rule_set_fingerprint}  {moment}  {count}")
     _show_lines([f"{lines[0]}  current", *lines[1:]])
 

@@ -25,7 +25,7 @@ _STYLES: dict[str, dict[str, object]] = {
 Cell = tuple[str | int | None, str]
 
 
-class Sheet:
+class Worksheet:
     """It is written from top to bottom. A cell is its value and the name of its style."""
 
     def __init__(self, sheet: Any, styles: dict[str, Any], widths: Sequence[int]) -> None:
@@ -73,7 +73,7 @@ class Book:
         # Excel keeps this name for itself.
         self._taken = {"history"}
 
-    def sheet(self, wish: str, widths: Sequence[int]) -> Sheet:
+    def sheet(self, wish: str, widths: Sequence[int]) -> Worksheet:
         """A new sheet, with the nearest name that Excel takes."""
         plain = re.sub(r"[\[\]:*?/\\'\x00-\x1f\ud800-\U0010ffff]+", " ", wish).strip() or "Rows"
         name, number = plain[:_LONGEST_NAME], 1
@@ -81,4 +81,4 @@ class Book:
             number += 1
             name = f"{plain[: _LONGEST_NAME - len(str(number)) - 1]} {number}"
         self._taken.add(name.lower())
-        return Sheet(self._workbook.add_worksheet(name), self._styles, widths)
+        return Worksheet(self._workbook.add_worksheet(name), self._styles, widths)

@@ -13,7 +13,7 @@ from xlsxwriter.utility import xl_col_to_name
 
 from incql.checks.enums import QualityObservationStatus as Status
 from incql.checks.enums import Shape
-from incql.checks.gate import gate
+from incql.checks.gate import FailOn, gate
 from incql.checks.observation import Violation
 from incql.checks.observations import Observations
 from incql.ir.diagnostics import Severity, warning
@@ -23,7 +23,7 @@ from incql.ir.tables import LoadedTable, Place
 from incql.outputs.files import replacing
 from incql.report.fix_list.findings import Fault, Problem, RowToFix, rows_to_fix
 from incql.report.fix_list.plain_words import figure_sentence, schema_sentence
-from incql.report.fix_list.sheets import Book, Cell, Sheet
+from incql.report.fix_list.sheets import Book, Cell, Worksheet
 from incql.report.outline import Outline
 from incql.report.titles import titles
 from incql.report.wording import counted, headline
@@ -188,7 +188,7 @@ def _what_is_wrong(problem: Problem, sheet: str | None) -> Iterator[str]:
 
 def _write_summary(
     run: Run,
-    sheet: Sheet,
+    sheet: Worksheet,
     outline: Outline,
     problems: Sequence[Problem],
     sheets: Mapping[int, tuple[str, int]],
@@ -231,7 +231,9 @@ def _write_summary(
 
 
 def write_fix_list(run: Run, tasks: Sequence[Task], observations: Observations, path: str) -> None:
-    outline = Outline(observations, gate(observations))
+    # A lenient gate does not make an error any less a thing to fix.
+    fail_on: FailOn = "warning" if run.options.fail_on == "warning" else "error"
+    outline = Outline(observations, gate(observations, fail_on, strict=run.options.strict))
     by_entry = dict(
         zip(outline.entries, zip(tasks, titles(observations), strict=True), strict=True)
     )
