@@ -158,7 +158,7 @@ def test_a_terminal_gets_colour(check):
 def test_long_work_shows_progress_and_ctrl_c_stops_it(tmp_path):
     # One small file, named often enough to keep the engine busy for minutes.
     with duckdb.connect() as connection:
-        rows = connection.sql("SELECT 1.5::DOUBLE AS x FROM range(2000000)")
+        rows = connection.sql("SELECT range::DOUBLE AS x FROM range(2000000)")
         rows.write_parquet(str(tmp_path / "one.parquet"))
     (tmp_path / "parts").mkdir()
     for number in range(300):

@@ -17,7 +17,8 @@ from incql.sql.dialects.shared import dialect_of
 from incql.sql.nodes import function
 from incql.sql.primitives import PRIMITIVES
 from incql.sql.render import render_expression
-from incql.testing.conformance import conformance_faults, untried_primitives
+from incql.testing import conformance_faults
+from incql.testing.conformance import untried_primitives
 
 
 def test_every_primitive_has_edge_values():
