@@ -17,6 +17,8 @@ from incql.editor.project import Project
 from incql.frame.column import ColumnExpr
 from incql.frame.lazy import LazyFrame
 from incql.ir.errors import IncqlError, SourceError
+from incql.ir.expressions import Expr
+from incql.ir.paths import elements_in, is_each
 from incql.ir.relations import sources_in
 from incql.ir.types import DataType, Field
 from incql.runtime.run import Run, clock_of
@@ -98,6 +100,12 @@ def parts_used(
         yield each, each.extent(part)
         for name in sorted(mentions_in(part) & definitions.keys()):
             waiting.append(definitions.pop(name)[:2])
+
+
+def _of_first_elements(node: Expr) -> Expr:
+    """`[]` has a meaning only in a check, and `[0]` has its type."""
+    node = node.with_operands(_of_first_elements) if elements_in(node) else node
+    return ColumnExpr(node.operands[0])[0].node if is_each(node) else node
 
 
 class Analysis:
@@ -196,11 +204,10 @@ class Analysis:
         if not (isinstance(value, ColumnExpr) and isinstance(frame, LazyFrame)):
             return None
         with self._planning() as run:
-            relation = bound_relation(run, frame, self.lint.memory)
+            if isinstance(relation := bound_relation(run, frame, self.lint.memory), IncqlError):
+                return None
             try:
-                if isinstance(relation, IncqlError):
-                    return None
-                return run.binder.rows(relation).bind(value.node).type
+                return run.binder.rows(relation).bind(_of_first_elements(value.node)).type
             except IncqlError:
                 return None
 

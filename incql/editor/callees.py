@@ -197,6 +197,6 @@ def relation_at(analysis: Analysis, cursor: Cursor) -> object:
         receiver = analysis.value_of(call.receiver) if call.receiver else None
         if isinstance(receiver, LazyFrame | GroupedFrame):
             return receiver.frame if isinstance(receiver, GroupedFrame) else receiver
-    if cursor.query_source:
-        return analysis.value_of(cursor.query_source)
+    if source := cursor.query_source or cursor.keyed_source:
+        return analysis.value_of(source)
     return analysis.relations_at(cursor.offset)[-1 if is_right else 0]

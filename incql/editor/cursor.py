@@ -242,6 +242,15 @@ class Cursor:
         return found
 
     @property
+    def keyed_source(self) -> str | None:
+        """The text between FROM and KEY, where the cursor is after those."""
+        if not (self.before and self.before[0].upper() == "FROM"):
+            return None
+        keys = (b for a, b in pairwise(self.before) if b.upper() == "KEY" and a.type != "DOT")
+        key = next(keys, None)
+        return self._text[self.before[0].end_pos : key.start_pos] if key else None
+
+    @property
     def query_source(self) -> str | None:
         """The text after the FROM of the query that the cursor is in."""
         for opener, *_ in reversed(self._open):

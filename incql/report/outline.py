@@ -104,7 +104,8 @@ class Entry:
         for violation in self.violations:
             place, *parts = address_parts(self.observation, violation)
             said = ", ".join(filter(None, ["" if violation.line else place, *parts]))
-            yield violation, printable(f"{said or self.status}; {self.gist}{advice}")
+            gist = "" if said.endswith(self.gist) else f"; {self.gist}"
+            yield violation, printable(f"{said or self.status}{gist}{advice}")
         if not self.violations:
             yield Violation(), printable(self.gist + advice)
 

@@ -205,6 +205,7 @@ SHOPS = ORDERS + 'shops = read("shops.csv")\n'
         (SHOPS + "x = shops.filter(.shop > 0).sort(.|", ["shop", "city"]),
         (SHOPS + "x = query { FROM shops WHERE .| }", ["shop", "city"]),
         (SHOPS + "b = quality {\n .shop > 0\n .|\n}\nobserve_quality(shops, b)", ["shop", "city"]),
+        (block("unique(.id)", source="orders KEY .id, .|"), COLUMNS),
         (block(".|", source="unknown"), []),
         (block("unique(.id) # see .|"), []),
         (block(".id > 1.|"), []),
@@ -247,6 +248,12 @@ async def test_a_column_is_inserted_as_a_script_must_spell_it(editor):
         item = (await editor.offered(block(typed)))["Unit Price"]
         assert editor.edited(item.text_edit) == block('"😀" != ."Unit Price"')
         assert item.detail == "integer"
+
+
+async def test_the_fields_of_a_lists_elements(editor):
+    pq.write_table(pa.table({"items": [[{"parts": [{"price": 2}]}]]}), editor.folder / "n.parquet")
+    offered = await editor.offered(block(".items[].parts[].|", head="", source='read("n.parquet")'))
+    assert offered["price"].detail == "integer"
 
 
 async def test_hover(editor):

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pytest
 from attrs import evolve
 
-from incql import IncqlError, col, not_null, render_report, run_script
+from incql import IncqlError, col, not_null, render_report, row_count, run_script
 from incql.ir.extras import import_extra
 
 
@@ -38,6 +38,11 @@ def test_an_address_on_s3_points_at_its_rule(tmp_path, monkeypatch):
 def test_a_result_with_no_file_at_all_still_has_a_place(session, check):
     found = session.observe_quality(pa.table({"n": [1, None]}), check)
     assert places(sarif(found)) == [("incql.toml", 1)]
+
+
+def test_a_measured_value_is_said_once(session):
+    [result] = sarif(session.observe_quality(pa.table({"n": [1]}), row_count(10)))["results"]
+    assert result["message"]["text"] == "row_count failed: expected >= 10, observed 1"
 
 
 def test_sarif_stays_within_githubs_limits(session):
