@@ -23,7 +23,7 @@ from incql.frame.lazy import as_frame
 from incql.ir.codes import CODES, ROWS_IN_DOUBT, SAW_NOTHING
 from incql.ir.functions import FUNCTIONS, Trait
 from incql.readers.options import FORMAT_OPTIONS, READER_OPTIONS
-from incql.runtime.options import OPTIONS, Place
+from incql.runtime.options import OPTIONS, GivenTo
 
 DOCS = Path(__file__).parents[1] / "docs"
 NOW = "2026-03-09T12:00:00Z"
@@ -302,7 +302,7 @@ def functions_part(session, page):
 
 
 def options_part(session, page):
-    places = {"`Session`": Place.SESSION, "a call": Place.CALL, "`gate`": Place.GATE}
+    places = {"`Session`": GivenTo.SESSION, "a call": GivenTo.CALL, "`gate`": GivenTo.GATE}
     rows = [
         [
             f"`{option.name}`",

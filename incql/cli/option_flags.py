@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from incql.cli.flags import Flags, given, split_commas
-from incql.runtime.options import Option, Place, options_for
+from incql.runtime.options import GivenTo, Option, options_for
 
 _TYPES = {"N": click.INT}
 
@@ -17,7 +17,9 @@ def spelling_of(option: Option) -> str:
     name = option.name.replace("_", "-")
     if option.value is None and option.default:
         return f"--no-{name}"
-    is_reversible = option.value is None and (Place.GATE in option.places or option.default is None)
+    is_reversible = option.value is None and (
+        GivenTo.GATE in option.places or option.default is None
+    )
     return f"--{name}" + f"/--no-{name}" * is_reversible
 
 
@@ -39,10 +41,10 @@ def flag_of(option: Option) -> Callable[[Any], Any]:
     )
 
 
-def flags_for(place: Place, *, but: Place | None = None) -> tuple[Callable[[Any], Any], ...]:
+def flags_for(place: GivenTo, *, but: GivenTo | None = None) -> tuple[Callable[[Any], Any], ...]:
     options = options_for(place).values()
     return tuple(flag_of(each) for each in options if each.help and not (but and but & each.places))
 
 
-def options_in(flags: Flags, place: Place) -> Any:
+def options_in(flags: Flags, place: GivenTo) -> Any:
     return given(flags, options_for(place))

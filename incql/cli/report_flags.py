@@ -24,7 +24,7 @@ from incql.cli.flags import Flags
 from incql.cli.option_flags import flags_for, options_in
 from incql.cli.run_config import fill_from_run_config
 from incql.report.format_names import FORMATS
-from incql.runtime.options import Options, Place
+from incql.runtime.options import GivenTo, Options
 
 if TYPE_CHECKING:
     from incql.checks.gate import GateResult
@@ -50,7 +50,7 @@ FORMAT_FLAGS = (
         help="Also write a report: .html, .json, .md, .sarif, .txt or .xml (JUnit). Repeatable.",
     ),
 )
-REPORT_FLAGS = (*flags_for(Place.GATE), *FORMAT_FLAGS, *flags_for(Place.REPORT))
+REPORT_FLAGS = (*flags_for(GivenTo.GATE), *FORMAT_FLAGS, *flags_for(GivenTo.REPORT))
 # What marks the two reports whose extensions a data file may have too.
 _JSON_START, _TEXT_END = b'{\n  "format_version": ', b" (exit code "
 _REPORTING = "incql.reporting"
@@ -91,7 +91,7 @@ class Reporter:
 
         for path in self._paths:
             format_of(path)
-        Options(**options_in(self._flags, Place.REPORT))
+        Options(**options_in(self._flags, GivenTo.REPORT))
 
     def check_options(self) -> RunOptions:
         """Those that were given, and what the reports need of the run."""
@@ -99,7 +99,7 @@ class Reporter:
 
         formats = {self._format, *map(format_of, self._paths)}
         implied = {"whole_rows": True} if "html" in formats else {}
-        options: RunOptions = implied | options_in(self._flags, Place.CHECKS)
+        options: RunOptions = implied | options_in(self._flags, GivenTo.CHECKS)
         return options
 
     def report(self, observations: Observations, gate: GateResult) -> int:
@@ -134,7 +134,7 @@ class Reporter:
         if not is_news(outline):
             return
         try:
-            options = Options(**options_in(self._flags, Place.REPORT))
+            options = Options(**options_in(self._flags, GivenTo.REPORT))
             url = str(options.notify)
             body = alert_body(outline, url, options.notify_format)
             post(url, without_quoted_passwords(body))

@@ -13,7 +13,7 @@ from incql.cli.flags import DEBUG_FLAG, Flags, split_pairs
 from incql.cli.option_flags import flags_for, options_in
 from incql.cli.reader_flags import file_of
 from incql.cli.run_config import fill_from_run_config
-from incql.runtime.options import Place
+from incql.runtime.options import GivenTo
 
 if TYPE_CHECKING:
     from incql.frame.lazy import LazyFrame
@@ -27,7 +27,7 @@ _CONNECTION_FLAG = click.option(
     callback=split_pairs,
     help="Name another database, for table(…, connection=NAME) and NAME:TABLE.",
 )
-SESSION_FLAGS = (*flags_for(Place.SESSION, but=Place.CHECKS), _CONNECTION_FLAG, DEBUG_FLAG)
+SESSION_FLAGS = (*flags_for(GivenTo.SESSION, but=GivenTo.CHECKS), _CONNECTION_FLAG, DEBUG_FLAG)
 
 
 @contextmanager
@@ -36,7 +36,7 @@ def session_of(flags: Flags) -> Iterator[Session]:
     from incql.session.session import Session, runner_of
 
     fill_from_run_config(flags)
-    with Session(**options_in(flags, Place.SESSION)) as session, progress() as tell:
+    with Session(**options_in(flags, GivenTo.SESSION)) as session, progress() as tell:
         runner_of(session).progress = tell
         yield session
 

@@ -15,7 +15,7 @@ from incql.cli.run_config import run_config_name, run_config_of
 from incql.cli.session_flags import relation_of
 from incql.ir.errors import DeclarationError
 from incql.ir.locations import Location
-from incql.runtime.options import Place
+from incql.runtime.options import GivenTo
 
 if TYPE_CHECKING:
     from incql.checks.assertion import QualityAssertion
@@ -69,7 +69,7 @@ INPUT_FLAGS = (
     ),
     plugin_flag(),
 )
-SUITE_FLAGS = (*INPUT_FLAGS, *flags_for(Place.CHECKS))
+SUITE_FLAGS = (*INPUT_FLAGS, *flags_for(GivenTo.CHECKS))
 _DOCUMENTS = (".yml", ".yaml", ".json")
 
 

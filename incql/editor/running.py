@@ -28,7 +28,7 @@ from incql.ir.diagnostics import Severity
 from incql.ir.errors import DeclarationError, IncqlError
 from incql.report.wording import address_parts, headline, printable, status_counts
 from incql.runtime.observing import observations_of
-from incql.runtime.options import Place, options_for
+from incql.runtime.options import GivenTo, options_for
 from incql.runtime.plugins import load_plugins
 from incql.runtime.run import clock_of
 from incql.runtime.stages import Request, run_stages
@@ -118,7 +118,7 @@ def run_block(script: Script, unsaved: list[Script], offset: int) -> BlockResult
     """It writes no file and records no history."""
     config = run_config_for(script.name, is_run=True)
     load_plugins(config.plugins, os.path.dirname(installation_of(script.name) or ""))
-    options = {k: v for k, v in config.options.items() if k in options_for(Place.SESSION)}
+    options = {k: v for k, v in config.options.items() if k in options_for(GivenTo.SESSION)}
     with Session(**options) as session:
         runner = runner_of(session)
         relations = relations_of(session, config, is_run=True)

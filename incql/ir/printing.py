@@ -218,3 +218,7 @@ def empty_range(low: Scalar, high: Scalar) -> str:
     return (
         f"no value lies between the minimum {print_value(low)} and the maximum {print_value(high)}"
     )
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" + ("" if count == 1 else "s")

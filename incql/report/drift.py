@@ -7,12 +7,12 @@ from collections.abc import Iterator
 import attrs
 
 from incql.explore.drift import ColumnDrift, DriftBin, DriftReport
-from incql.ir.printing import shortened
+from incql.ir.printing import counted, shortened
 from incql.report import profile_plots as plots
 from incql.report.explore_wording import figure, share
 from incql.report.html_parts import as_text, table
 from incql.report.profile_page import plain_page
-from incql.report.wording import aligned, counted, log_text, place
+from incql.report.wording import aligned, log_text, place
 
 _HEADS = ("column", "verdict", "method", "distance", "limit")
 _TOP, _BASE, _LEFT, _RIGHT, _ROW = 10, 112, 40, 334, 27

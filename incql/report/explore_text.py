@@ -5,14 +5,10 @@ from __future__ import annotations
 from incql.checks.leakage import FeatureLeakage, LeakageVerdict
 from incql.checks.observation import Violation
 from incql.explore.records import DuplicateReport, LeakageReport, TimingReport
+from incql.ir.printing import counted
 from incql.report.explore_wording import figure, share
 from incql.report.sheet import Sheet
-from incql.report.wording import (
-    cell,
-    counted,
-    diagnostic_text,
-    place,
-)
+from incql.report.wording import cell, diagnostic_text, place
 
 _WORST_FIRST = (
     LeakageVerdict.TargetCopy,

@@ -6,8 +6,7 @@ from datetime import datetime
 from decimal import Decimal
 
 from incql.explore.records import ColumnProfile, TableProfile
-from incql.ir.printing import quote, shortened
-from incql.report.wording import counted
+from incql.ir.printing import counted, quote, shortened
 
 _ORDERS = {1: "strictly increasing", -1: "strictly decreasing"}
 

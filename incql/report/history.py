@@ -14,10 +14,11 @@ import attrs
 from incql.checks.enums import QualityObservationStatus as Status
 from incql.history.store import Result
 from incql.history.timeline import CheckHistory, Timeline
+from incql.ir.printing import counted
 from incql.report.html_parts import as_text
 from incql.report.profile_page import plain_page
 from incql.report.trend_plot import AMBER, BLUE, RED, period_label, trend_plots
-from incql.report.wording import STATUS_ORDER, aligned, counted, log_text
+from incql.report.wording import STATUS_ORDER, aligned, log_text
 
 FORMAT_VERSION = 1
 # A status shows in its height too, for those who do not tell its colour.

@@ -11,14 +11,14 @@ from importlib import resources
 
 from incql.checks.enums import QualityObservationStatus as Status
 from incql.ir.diagnostics import Severity
-from incql.ir.printing import shortened
+from incql.ir.printing import counted, shortened
 from incql.report.bars import Bar, bar_of
 from incql.report.html_parts import as_text, table
 from incql.report.html_rows import rows_of
 from incql.report.outline import Entry, Outline, remark_lines
 from incql.report.titles import Title, titles, written_text
 from incql.report.trend_plot import trend_plots
-from incql.report.wording import STATUS_ORDER, counted, diagnostic_text, status_counts
+from incql.report.wording import STATUS_ORDER, diagnostic_text, status_counts
 
 _LONGEST_TITLE = 200
 _NAMES_LISTED = 3

@@ -8,11 +8,11 @@ import re
 from collections.abc import Sequence
 from urllib.parse import quote
 
+from incql.ir.printing import counted
 from incql.outputs.formulas import inert
 from incql.report.failing_rows import FailingRow, failing_row
 from incql.report.html_parts import as_text
 from incql.report.outline import Entry
-from incql.report.wording import counted
 
 _ADDRESS = {"Place": "place", "Checked": "label", "Expected": "expected", "Observed": "observed"}
 

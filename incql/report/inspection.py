@@ -8,7 +8,8 @@ from collections.abc import Iterator, Mapping
 import attrs
 
 from incql.ir.diagnostics import Severity
-from incql.report.wording import aligned, cell, counted, log_text
+from incql.ir.printing import counted
+from incql.report.wording import aligned, cell, log_text
 from incql.runtime.inspection import InspectedColumn, Inspection
 
 

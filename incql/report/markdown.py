@@ -9,9 +9,9 @@ import re
 from collections.abc import Iterator, Sequence
 
 from incql.checks.enums import QualityObservationStatus as Status
-from incql.ir.printing import shortened
+from incql.ir.printing import counted, shortened
 from incql.report.outline import Entry, Outline, remark_lines
-from incql.report.wording import counted, inert_in_logs, printable
+from incql.report.wording import inert_in_logs, printable
 
 _MARKS = {"passed": "✅", "failed": "❌", "errored": "⛔"}
 # A comment on GitHub holds 65,536 characters.

@@ -10,6 +10,7 @@ from incql.checks.gate import GateResult, gate
 from incql.checks.observations import Observations
 from incql.explore.records import DuplicateReport, LeakageReport, TimingReport
 from incql.frame.lazy import LazyFrame
+from incql.ir.printing import counted
 from incql.ir.relations import sources_in
 from incql.ir.sources import InMemoryTable
 from incql.report.explore_text import duplicates_sheet, leakage_sheet, timing_sheet
@@ -17,7 +18,6 @@ from incql.report.html_parts import as_text, table
 from incql.report.outline import Entry, Outline, remark_lines
 from incql.report.sheet import Sheet
 from incql.report.steps import step_rows
-from incql.report.wording import counted
 from incql.runtime.splitting import QualitySplit
 
 _ROWS_SHOWN = 200

@@ -7,10 +7,9 @@ from fractions import Fraction
 from typing import Any
 
 from incql.explore.records import ColumnProfile
-from incql.ir.printing import shortened
+from incql.ir.printing import counted, shortened
 from incql.report.explore_wording import bar_heights, figure, share
 from incql.report.html_parts import as_text
-from incql.report.wording import counted
 
 _WIDTH, _LEFT, _RIGHT = 340, 40, 334
 _TOP, _BASE = 10, 112

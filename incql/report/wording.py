@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 from incql.checks.enums import QualityObservationStatus as Status
 from incql.checks.observation import QualityObservation, Violation, known_in_words
 from incql.ir.diagnostics import ExecutionDiagnostic, Severity
-from incql.ir.printing import quote, shortened
+from incql.ir.printing import counted, quote, shortened
 
 # Errors come before failures, because they hide whatever their checks would have found.
 STATUS_ORDER = (Status.Errored, Status.Unsupported, Status.Failed, Status.Skipped, Status.Passed)
@@ -53,10 +53,6 @@ def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
 
 def diagnostic_text(diagnostic: ExecutionDiagnostic) -> str:
     return ("warning: " if diagnostic.severity is Severity.Warning else "") + diagnostic.message
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" + ("" if count == 1 else "s")
 
 
 def status_counts(observations: Iterable[QualityObservation]) -> dict[str, int]:

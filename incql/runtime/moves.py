@@ -8,6 +8,7 @@ from typing import Any
 
 from incql.ir.diagnostics import ExecutionDiagnostic, note
 from incql.ir.errors import SourceError
+from incql.ir.printing import counted
 
 
 class Moves:
@@ -49,6 +50,6 @@ class Moves:
 
     def notes(self) -> list[ExecutionDiagnostic]:
         return [
-            note("rows.moved", f"{rows:,} row{'s' * (rows != 1)} of {label} moved {route}")
+            note("rows.moved", f"{counted(rows, 'row')} of {label} moved {route}")
             for (label, route), rows in (self._rows + self._local_rows).items()
         ]

@@ -13,12 +13,7 @@ from incql.checks.observation import ONLY_WARNS, QualityMetric, QualityObservati
 from incql.checks.observations import Observations
 from incql.frame.lazy import label_in_ids
 from incql.ir.catalog import CatalogTable
-from incql.ir.diagnostics import (
-    ExecutionDiagnostic,
-    SemanticTarget,
-    Severity,
-    warning,
-)
+from incql.ir.diagnostics import ExecutionDiagnostic, SemanticTarget, Severity, note, warning
 from incql.ir.errors import DeadlineError, UnsupportedError
 from incql.ir.identity import digest, identity_text
 from incql.ir.names import folded
@@ -116,9 +111,7 @@ def _of_its_columns(task: Task) -> list[ExecutionDiagnostic]:
 
 def _outcome(run: Run, task: Task) -> dict[str, Any]:
     if not task.selected:
-        reason = ExecutionDiagnostic(
-            Severity.Info, "check.not_selected", "left out by select or exclude"
-        )
+        reason = note("check.not_selected", "left out by select or exclude")
         return {"status": Status.Skipped, "diagnostics": [reason]}
     if isinstance(task.error, DeadlineError):
         stopped = warning(task.error.code, f"{task.error} before this check was answered")
@@ -145,7 +138,7 @@ def _outcome(run: Run, task: Task) -> dict[str, Any]:
     status, is_cut = Status.Passed if verdict.passed else Status.Failed, False
     if verdict.only_warns and not verdict.passed:
         said = "the violations are above warn_above(), and within what is tolerated"
-        diagnostics.append(ExecutionDiagnostic(Severity.Info, ONLY_WARNS, said))
+        diagnostics.append(note(ONLY_WARNS, said))
     if verdict.is_skipped:
         status = Status.Skipped
     if task.sizes and (budget := run.options.max_rows) is not None:

@@ -26,7 +26,7 @@ from incql.ir.errors import DeclarationError, in_context
 from incql.ir.names import did_you_mean
 
 
-class Place(Flag):
+class GivenTo(Flag):
     """Where an option can be given, beside its flag and its key in `incql.toml`."""
 
     SESSION = auto()
@@ -42,7 +42,7 @@ class Place(Flag):
 class Option:
     name: str
     default: Any
-    places: Place
+    places: GivenTo
     # What the flag's value is called; a switch has none.
     value: str | None
     # Empty for an option that only Python takes.
@@ -50,7 +50,7 @@ class Option:
 
 
 def _option(
-    normalize: Normalizer, default: Any, places: Place, value: str | None = None, help: str = ""
+    normalize: Normalizer, default: Any, places: GivenTo, value: str | None = None, help: str = ""
 ) -> Any:
     def convert(given: object, attribute: Attribute[Any]) -> Any:
         try:
@@ -161,8 +161,8 @@ def _as_given(value: object) -> object:
     return value
 
 
-_SESSION, _GATE, _BOTH = Place.SESSION, Place.GATE, Place.SESSION | Place.CALL
-_CALL = Place.CALL | Place.CHECKS
+_SESSION, _GATE, _BOTH = GivenTo.SESSION, GivenTo.GATE, GivenTo.SESSION | GivenTo.CALL
+_CALL = GivenTo.CALL | GivenTo.CHECKS
 _ALERTS = ("text", "teams", "json")
 
 
@@ -187,7 +187,7 @@ class Options:
         "The embedded engine's memory, such as 2GB.")
     redact: bool = _option(arguments.flag, False, _BOTH, None,
         "Show no cell's value, anywhere.")
-    max_rows: int | None = _option(optional(arguments.count), None, _BOTH | Place.CHECKS, "N",
+    max_rows: int | None = _option(optional(arguments.count), None, _BOTH | GivenTo.CHECKS, "N",
         "Check only the first rows, and say so.")
     max_fetch: int = _option(arguments.count, 100_000_000, _BOTH, "N",
         "The most rows that may leave their database. Default: 100 million.")
@@ -211,11 +211,11 @@ class Options:
         "Make that file list the present violations.")
     prune_known: bool = _option(arguments.flag, False, _CALL, None,
         "Remove the fixed violations from that file.")
-    history: str | None = _option(optional(_path), None, _BOTH | Place.CHECKS, "LOCATION",
+    history: str | None = _option(optional(_path), None, _BOTH | GivenTo.CHECKS, "LOCATION",
         "Record the run in this SQLite file, or at this postgresql:// URL.")
-    incremental: bool = _option(arguments.flag, False, _BOTH | Place.CHECKS, None,
+    incremental: bool = _option(arguments.flag, False, _BOTH | GivenTo.CHECKS, None,
         "Read only the files that are new or changed. It needs a history.")
-    period: date | None = _option(optional(_period), None, _BOTH | Place.CHECKS, "DATE",
+    period: date | None = _option(optional(_period), None, _BOTH | GivenTo.CHECKS, "DATE",
         "The date, or time, that the run is for. Default: that of now().")
     # What the relations that checks know only by name stand for.
     relations: Mapping[str, LazyFrame] = _option(_relations, None, _CALL)
@@ -223,9 +223,9 @@ class Options:
         "The failures that count. Default: error, or as a saved run had it.")
     strict: bool = _option(arguments.flag, False, _GATE, None,
         "Pass nothing that saw no rows, or whose rows are in doubt.")
-    notify: str | None = _option(optional(_webhook), None, Place.REPORT, "URL",
+    notify: str | None = _option(optional(_webhook), None, GivenTo.REPORT, "URL",
         "Post the outcome to this webhook; with a history, only when it changes.")
-    notify_format: str | None = _option(optional(arguments.choice(*_ALERTS)), None, Place.REPORT,
+    notify_format: str | None = _option(optional(arguments.choice(*_ALERTS)), None, GivenTo.REPORT,
         "|".join(_ALERTS), "What to post. Default: a card for Teams, else text.")
 
     @property
@@ -239,7 +239,7 @@ OPTIONS = {
 }
 
 
-def options_for(place: Place) -> dict[str, Option]:
+def options_for(place: GivenTo) -> dict[str, Option]:
     return {name: option for name, option in OPTIONS.items() if place & option.places}
 
 
@@ -280,8 +280,9 @@ class RunOptions(_SharedOptions, total=False):
     relations: Mapping[str, Any] | None
 
 
-def checked_options(options: RunOptions) -> RunOptions:
-    known = options_for(Place.CALL)
+def call_options(options: RunOptions) -> RunOptions:
+    """The same options, once each is known to be one that a call takes."""
+    known = options_for(GivenTo.CALL)
     for name in options.keys() - known.keys():
         raise DeclarationError(f"there is no option `{name}`", hint=did_you_mean(name, known))
     return options

@@ -13,9 +13,10 @@ from incql.checks.gate import GateResult, gate
 from incql.checks.observation import QualityObservation
 from incql.checks.observations import Observations
 from incql.frame.lazy import LazyFrame
-from incql.ir.diagnostics import ExecutionDiagnostic, Severity
+from incql.ir.diagnostics import ExecutionDiagnostic, Severity, failure, note
 from incql.ir.display import as_html, as_pretty
 from incql.ir.errors import IncqlError
+from incql.ir.printing import counted
 from incql.ir.relations import Project, Relation, Sort, sources_in
 from incql.ir.steps import Step, Union
 from incql.ir.tables import LoadedTable
@@ -140,7 +141,7 @@ class Publication:
                     self._observations.diagnostics,
                 )
                 for warning in warnings_of(relations):
-                    if all(warning.message != note.message for note in notes):
+                    if all(warning.message != each.message for each in notes):
                         notes.append(warning)
                 # A strict gate minds what only the written relations warn of, too.
                 if result := self._gate():
@@ -162,12 +163,12 @@ class Publication:
     def _stops(self) -> Iterator[ExecutionDiagnostic]:
         for routed in (node for write in self._writes for node in routed_nodes(write.frame.plan)):
             for lost in () if routed.part == "violating" else _lost_lines(self._run, routed.input):
-                yield ExecutionDiagnostic(Severity.Error, QuarantineError.code, lost)
+                yield failure(QuarantineError.code, lost)
             for name, answers in self._of(routed):
                 unseen = f"a split is stopped: this run does not observe its check {name}"
                 for reason in [why_it_stops(*answer) for answer in answers] or [unseen]:
                     if reason is not None:
-                        yield ExecutionDiagnostic(Severity.Error, QuarantineError.code, reason)
+                        yield failure(QuarantineError.code, reason)
 
     def _set_aside(self) -> Iterator[tuple[Write, QualityObservation]]:
         """The checks whose violating rows an output holds."""
@@ -210,16 +211,10 @@ class Publication:
         if is_written:
             for write, observation in self._set_aside():
                 count = _violations(observation)
-                message = f"{count:,} {'row' if count == 1 else 'rows'} set aside in {write.path}"
-                observation.diagnostics.append(
-                    ExecutionDiagnostic(
-                        Severity.Info, "quarantine.set_aside", message, observation.target
-                    )
-                )
-            notes += (
-                ExecutionDiagnostic(Severity.Info, "output.written", f"wrote {write.path}")
-                for write in self._writes
-            )
+                message = f"{counted(count, 'row')} set aside in {write.path}"
+                said = note("quarantine.set_aside", message)
+                observation.diagnostics.append(evolve(said, target=observation.target))
+            notes += (note("output.written", f"wrote {write.path}") for write in self._writes)
         elif self._writes:
             message = "no data was written, and old outputs are as they were"
-            notes.append(ExecutionDiagnostic(Severity.Info, "output.withheld", message))
+            notes.append(note("output.withheld", message))

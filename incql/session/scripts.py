@@ -21,7 +21,7 @@ from incql.ir.errors import DeclarationError, EngineError
 from incql.ir.relations import Relation, Scan
 from incql.readers.stamps import file_sources
 from incql.runtime.observing import observations_of
-from incql.runtime.options import RunOptions, checked_options
+from incql.runtime.options import RunOptions, call_options
 from incql.runtime.routing import parts_of
 from incql.runtime.run import Run, clock_of
 from incql.runtime.stages import Request, run_stages
@@ -188,7 +188,7 @@ class Suite:
             n: self.relations[n] for n in self.program.named_relations() if n in self.relations
         }
         relations = {**named, **(options.get("relations") or {})}
-        given: dict[str, object] = {**checked_options(options), **gate, "relations": relations}
+        given: dict[str, object] = {**call_options(options), **gate, "relations": relations}
         return runner_of(self._session).run(**given)
 
 

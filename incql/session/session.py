@@ -45,11 +45,11 @@ from incql.runtime.collect import (
 )
 from incql.runtime.observing import observe
 from incql.runtime.options import (
+    GivenTo,
     Options,
-    Place,
     RunOptions,
     SessionOptions,
-    checked_options,
+    call_options,
     options_for,
 )
 from incql.runtime.remembering import History, StateStore
@@ -80,7 +80,7 @@ _SIGNATURE = inspect.Signature(
         inspect.Parameter("self", inspect.Parameter.POSITIONAL_ONLY),
         *(
             inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=option.default)
-            for name, option in options_for(Place.SESSION).items()
+            for name, option in options_for(GivenTo.SESSION).items()
         ),
     ]
 )
@@ -252,13 +252,13 @@ class Session:
         """The plan and SQL that would collect the relation, or observe the assertions on it."""
         from incql.runtime.explain import explain_jobs, explain_relation
 
-        with self._runner.run(**checked_options(options)) as run:
+        with self._runner.run(**call_options(options)) as run:
             if assertions is None:
                 return explain_relation(run, as_frame(data))
             return explain_jobs(run, [_job([data], assertions)]).text
 
     def _observe(self, jobs: Sequence[Job], options: RunOptions) -> Observations:
-        with self._runner.run(**checked_options(options)) as run:
+        with self._runner.run(**call_options(options)) as run:
             return observe(run, jobs)
 
     def to_native(self, data: Any) -> Any:
@@ -279,7 +279,7 @@ class Session:
         from incql.runtime.splitting import QualitySplit, split
 
         job = _job([data], assertions)
-        with self._runner.run(**checked_options(options)) as run:
+        with self._runner.run(**call_options(options)) as run:
             return QualitySplit(*split(run, job))
 
     def violations(self, data: Any, assertion: Checks) -> LazyFrame:

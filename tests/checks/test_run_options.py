@@ -11,7 +11,7 @@ import pytest
 import incql
 from incql import DeclarationError, IncqlError, Session, col, gate, satisfies
 from incql.frame.lazy import as_frame
-from incql.runtime.options import OPTIONS, Place, RunOptions, SessionOptions, options_for
+from incql.runtime.options import OPTIONS, GivenTo, RunOptions, SessionOptions, options_for
 
 X = col("x")
 TABLE = pa.table({"id": [10, 11, 12, 13], "x": [1, -1, 2, -2]})
@@ -185,9 +185,9 @@ def test_another_librarys_message_is_redacted_too(session, broken):
 
 
 def test_signatures_and_flags_follow_the_record_of_options(incql_command):
-    assert SessionOptions.__annotations__.keys() == options_for(Place.SESSION).keys()
-    assert RunOptions.__annotations__.keys() == options_for(Place.CALL).keys()
-    assert list(inspect.signature(Session).parameters) == list(options_for(Place.SESSION))
+    assert SessionOptions.__annotations__.keys() == options_for(GivenTo.SESSION).keys()
+    assert RunOptions.__annotations__.keys() == options_for(GivenTo.CALL).keys()
+    assert list(inspect.signature(Session).parameters) == list(options_for(GivenTo.SESSION))
     helped = incql_command("check", "--help").out
     flagged = [name.replace("_", "-") for name, option in OPTIONS.items() if option.help]
     assert [name for name in flagged if f"-{name}" not in helped] == []

@@ -14,7 +14,7 @@ from incql.cli.report_flags import REPORT_FLAGS, reporting
 from incql.cli.session_flags import SESSION_FLAGS, session_of
 from incql.cli.suite_flags import SUITE_FLAGS, suite_of
 from incql.cli.violation_flags import VIOLATION_FLAGS
-from incql.runtime.options import Place
+from incql.runtime.options import GivenTo
 
 
 @click.command("check", cls=FlagsByTopic)
@@ -30,6 +30,6 @@ def command(**flags: Any) -> int:
         with session_of(flags) as session:
             suite = suite_of(session, flags)
             reporter.refuse_overwriting(suite.input_paths, [*given(flags, ["violations"]).values()])
-            of_gate = options_in(flags, Place.GATE)
+            of_gate = options_in(flags, GivenTo.GATE)
             observations = suite.observe(reporter.check_options(), flags["violations"], **of_gate)
         return reporter.report(observations, gate(observations, **of_gate))

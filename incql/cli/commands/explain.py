@@ -13,7 +13,7 @@ from incql.cli.option_flags import options_in
 from incql.cli.reader_flags import READER_FLAGS
 from incql.cli.session_flags import SESSION_FLAGS, session_of
 from incql.cli.suite_flags import SUITE_FLAGS, suite_of
-from incql.runtime.options import Place
+from incql.runtime.options import GivenTo
 
 
 @click.command("explain", cls=FlagsByTopic)
@@ -23,6 +23,6 @@ def command(**flags: Any) -> int:
     from incql.report.wording import log_text
 
     with session_of(flags) as session:
-        explanation = suite_of(session, flags).explain(options_in(flags, Place.CHECKS))
+        explanation = suite_of(session, flags).explain(options_in(flags, GivenTo.CHECKS))
     show(log_text(explanation.text.split("\n")))
     return 0 if explanation.is_complete else 2

@@ -96,7 +96,7 @@ def _accept(location: str, flags: Flags) -> None:
 def _prune(location: str, flags: Flags) -> None:
     from incql.history.timeline import prune
     from incql.ir.literals import parse_moment
-    from incql.report.wording import counted
+    from incql.ir.printing import counted
 
     if len(given(flags, _ACTIONS["prune"])) != 1:
         raise click.UsageError("give --before DATE or --keep N")

@@ -29,8 +29,8 @@ def command(file: str, output: str | None, params: dict[str, str]) -> int:
     --output, one script is printed. A rule that cannot run becomes a comment. No file is replaced.
     """
     from incql.importers.scripts import one_script, scripts_for
+    from incql.ir.printing import counted
     from incql.outputs.files import write_new
-    from incql.report.wording import counted
     from incql.session.importing import imported
 
     rules = imported(file, params)

@@ -27,7 +27,7 @@ _LINT_FLAGS = (
 
 def _read(session: Session, flags: Flags) -> tuple[Lint, str]:
     """The lint of the suite that `incql check` would run, and what that suite is, in words."""
-    from incql.report.wording import counted
+    from incql.ir.printing import counted
     from incql.runtime.run import clock_of
     from incql.session.session import runner_of
     from incql.syntax.lint import Lint
@@ -59,7 +59,8 @@ def command(**flags: Any) -> int:
     It finds unknown checks and columns, wrong types, unused names and repeated checks. SUITE and
     DATA are as for `incql check`. The exit code is 1 if there is a fault.
     """
-    from incql.report.wording import counted, log_text
+    from incql.ir.printing import counted
+    from incql.report.wording import log_text
     from incql.session.session import runner_of
 
     flags[UNSET] = []

@@ -155,7 +155,7 @@ def show_rules(location: str, extension: str, fingerprint: str | None, **flags: 
 @with_flags(_STORE_FLAGS)
 def history(location: str, **flags: Any) -> None:
     """List the saved sets, the latest first."""
-    from incql.report.wording import counted
+    from incql.ir.printing import counted
     from incql.storage.by_location import checks_history
 
     lines = []

@@ -14,7 +14,7 @@ from incql.cli.report_flags import REPORT_FLAGS, reporting
 from incql.cli.session_flags import SESSION_FLAGS, session_of
 from incql.cli.suite_flags import SUITE_FLAGS, suite_of
 from incql.cli.violation_flags import VIOLATION_FLAGS
-from incql.runtime.options import Place
+from incql.runtime.options import GivenTo
 
 _PART_FLAGS = (
     click.option("--accepted", metavar="FILE", help="Write the rows that pass to this file."),
@@ -48,6 +48,6 @@ def command(**flags: Any) -> int:
                 reporter.check_options(),
                 writes,
                 flags["violations"],
-                **options_in(flags, Place.GATE),
+                **options_in(flags, GivenTo.GATE),
             )
         return reporter.report(observations, gate)

@@ -11,17 +11,11 @@ from itertools import combinations
 
 from incql.explore.axes import round_step
 from incql.explore.records import ColumnProfile, TableProfile
-from incql.explore.suggest.proposal import (
-    DIRT_SHARE,
-    ROWS_FOR_A_PATTERN,
-    Proposal,
-    counted,
-    is_near,
-)
+from incql.explore.suggest.proposal import DIRT_SHARE, ROWS_FOR_A_PATTERN, Proposal, is_near
 from incql.explore.suggest.roles import Role, calendar_range, role_of, words_of
 from incql.explore.suggest.spellings import Spellings
 from incql.explore.suggest.text import formats, is_closed, one_of, value_set
-from incql.ir.printing import print_field, print_value, quote
+from incql.ir.printing import counted, print_field, print_value, quote
 
 _ROWS_FOR_A_MEAN = 100
 _MOST_INTEGERS_IN_A_SET = 5

@@ -28,7 +28,3 @@ class Proposal:
 
 def is_near(violations: int, rows: int, share: Fraction = NEAR_SHARE) -> bool:
     return violations <= rows * share or (violations <= _NEAR_ROWS and violations * 2 < rows)
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" + ("" if count == 1 else "s")

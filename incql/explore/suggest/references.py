@@ -9,11 +9,11 @@ from attrs import frozen
 from incql.explore.census import Subject
 from incql.explore.records import ColumnProfile, TableProfile
 from incql.explore.suggest.columns import may_be_key
-from incql.explore.suggest.proposal import DIRT_SHARE, Proposal, counted
+from incql.explore.suggest.proposal import DIRT_SHARE, Proposal
 from incql.explore.suggest.roles import words_of
 from incql.frame.lazy import LazyFrame
 from incql.ir.build import call
-from incql.ir.printing import print_field
+from incql.ir.printing import counted, print_field
 from incql.ir.relations import Filter, first_rows
 from incql.plan.bind.relations import BoundRelation
 from incql.runtime.run import Run

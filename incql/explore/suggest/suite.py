@@ -12,7 +12,7 @@ from incql.explore.profile import profile_of
 from incql.explore.records import TableProfile
 from incql.explore.suggest.columns import column_proposals, table_keys
 from incql.explore.suggest.comparisons import comparisons
-from incql.explore.suggest.proposal import Proposal, counted
+from incql.explore.suggest.proposal import Proposal
 from incql.explore.suggest.references import ProfiledTable, references
 from incql.explore.suggest.roles import Role, role_of
 from incql.explore.suggest.spellings import spellings_of
@@ -20,7 +20,7 @@ from incql.explore.suggest.tables import reading_line, several_tables
 from incql.explore.suggest.trial import Parser, Trial
 from incql.frame.lazy import LazyFrame, as_frame
 from incql.ir.limits import MAX_ASSERTIONS
-from incql.ir.printing import quote
+from incql.ir.printing import counted, quote
 from incql.ir.types import TYPE_NAMES
 from incql.plan.bind.expressions import Columns
 from incql.plan.bind.relations import BoundRelation

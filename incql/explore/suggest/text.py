@@ -9,16 +9,10 @@ from typing import Any
 from incql.checks.catalogue.text import FORMATS
 from incql.explore.records import ColumnProfile
 from incql.explore.suggest.patterns import patterns_of
-from incql.explore.suggest.proposal import (
-    DIRT_SHARE,
-    ROWS_FOR_A_PATTERN,
-    Proposal,
-    counted,
-    is_near,
-)
+from incql.explore.suggest.proposal import DIRT_SHARE, ROWS_FOR_A_PATTERN, Proposal, is_near
 from incql.explore.suggest.spellings import LONGEST, Spellings
 from incql.explore.suggest.typos import typos_among
-from incql.ir.printing import print_value, quote
+from incql.ir.printing import counted, print_value, quote
 
 _ROWS_FOR_EACH_VALUE = 3
 _LONGEST_SET_MEMBER = 60

@@ -7,9 +7,10 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from incql.checks.assertion import QualityAssertion
 from incql.checks.enums import QualityObservationStatus as Status
 from incql.checks.observation import QualityObservation
-from incql.explore.suggest.proposal import Proposal, counted, is_near
+from incql.explore.suggest.proposal import Proposal, is_near
 from incql.frame.lazy import LazyFrame
 from incql.ir.errors import DeadlineError, ScriptError
+from incql.ir.printing import counted
 from incql.runtime.observing import observe
 from incql.runtime.run import Run
 from incql.runtime.tasks import Job

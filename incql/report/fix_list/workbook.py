@@ -17,6 +17,7 @@ from incql.checks.gate import FailOn, gate
 from incql.checks.observation import Violation
 from incql.checks.observations import Observations
 from incql.ir.diagnostics import Severity, warning
+from incql.ir.printing import counted
 from incql.ir.relations import Filter, Limit, Scan, Sort, nodes, sources_in
 from incql.ir.sources import FileSource
 from incql.ir.tables import LoadedTable, Place
@@ -26,7 +27,7 @@ from incql.report.fix_list.plain_words import figure_sentence, schema_sentence
 from incql.report.fix_list.sheets import Book, Cell, Worksheet
 from incql.report.outline import Outline
 from incql.report.titles import titles
-from incql.report.wording import counted, headline
+from incql.report.wording import headline
 from incql.runtime.run import Run
 from incql.runtime.tasks import Task
 from incql.runtime.violation_file import StagedRows, staged_violations

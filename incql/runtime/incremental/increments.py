@@ -20,7 +20,7 @@ from incql.ir.file_sets import Files, FileSet, FileTable
 from incql.ir.functions import Trait
 from incql.ir.identity import digest, identity_text
 from incql.ir.locations import Location
-from incql.ir.printing import shortened
+from incql.ir.printing import counted, shortened
 from incql.ir.relations import Aggregate, Append, Filter, Limit, Project, Relation, Sort, nodes
 from incql.ir.sources import FileSource, IcebergTable, Source
 from incql.ir.tables import LoadedTable
@@ -51,10 +51,6 @@ if TYPE_CHECKING:
 _TOO_MANY_GROUPS = f"its files have more than {MOST_GROUPS:,} groups"
 # Gives what stands for an aggregate, or None to leave it as it is.
 _Merge = Callable[[Merging], Relation | None]
-
-
-def _counted(count: int, what: str) -> str:
-    return f"{count:,} {what}{'s' * (count != 1)}"
 
 
 def _identity(table: FileTable) -> str:
@@ -246,9 +242,9 @@ class RunIncrements:
         self.rows[source] = read, sum(rows.values()) - read
         others = len(table.chosen) - len(memory.measured)
         said = (
-            f"{memory.label}: read {_counted(read, 'row')} of "
-            f"{_counted(len(memory.measured), 'file')}, and reused "
-            f"{_counted(self.rows[source][1], 'row')} of {_counted(others, 'file')}"
+            f"{memory.label}: read {counted(read, 'row')} of "
+            f"{counted(len(memory.measured), 'file')}, and reused "
+            f"{counted(self.rows[source][1], 'row')} of {counted(others, 'file')}"
         )
         if searched := len(memory.searched - memory.measured):
             verb = "was" if searched == 1 else "were"
