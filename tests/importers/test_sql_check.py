@@ -58,7 +58,7 @@ def test_both_kinds_are_stored():
         ('select * from "shop"."main"."orders" where orders.total < 0', 1),
         ("with orders as (select * from shop.main.orders where id > 1) select * from orders", 2),
         ("with orders as (select 1 id) select id from main.orders except from orders", 2),
-        ("select * from orders o anti join crm.customers c on o.customer = c.id", 1),
+        ("select * from orders o anti join customers c on o.customer = c.id", 1),
     ],
 )
 def test_a_query_finds_the_tables_of_its_rule_file(query, rows):

@@ -13,7 +13,8 @@ from incql.importers.dbt.data_test import (
     joined,
     select,
 )
-from incql.importers.dbt.project import THIS, Sql
+from incql.importers.dbt.project import Sql
+from incql.importers.queries import THIS
 from incql.importers.scalars import as_list
 from incql.ir.errors import DeclarationError, UnsupportedError
 

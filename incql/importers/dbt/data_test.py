@@ -11,8 +11,9 @@ from incql.checks.assertion import QualityAssertion
 from incql.checks.catalogue.conditions import satisfies
 from incql.frame.column import ColumnExpr
 from incql.importers.dbt.jinja import Reference
-from incql.importers.dbt.project import THIS, Project, Sql, Tables
+from incql.importers.dbt.project import Project, Sql, Tables
 from incql.importers.entries import Entry
+from incql.importers.queries import THIS
 from incql.importers.scalars import as_list
 from incql.ir.expressions import Call, Column, Expr, Literal, walk
 

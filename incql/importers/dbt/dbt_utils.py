@@ -19,7 +19,8 @@ from incql.importers.dbt.data_test import (
     select,
     values_of,
 )
-from incql.importers.dbt.project import THIS, Sql
+from incql.importers.dbt.project import Sql
+from incql.importers.queries import THIS
 from incql.ir.errors import PlanError
 
 _GROUPS = "group_by_columns"

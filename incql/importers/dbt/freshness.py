@@ -14,8 +14,9 @@ from incql.frame import constants
 from incql.frame.column import call_function, col, lit
 from incql.importers.dbt.generic_tests import resolved_entry
 from incql.importers.dbt.jinja import typed
-from incql.importers.dbt.project import THIS, Project, RuleOpener
+from incql.importers.dbt.project import Project, RuleOpener
 from incql.importers.entries import Entry
+from incql.importers.queries import THIS
 from incql.ir.errors import UnsupportedError
 
 KEYS = ("freshness", "loaded_at_field", "loaded_at_query")

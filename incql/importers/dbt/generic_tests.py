@@ -8,10 +8,11 @@ from typing import Any
 from incql.checks.assertion import QualityAssertion
 from incql.importers.dbt import comparisons, core_tests, dbt_expectations, dbt_utils, schema_tests
 from incql.importers.dbt.data_test import DataTest, Failures, Meaning
-from incql.importers.dbt.project import Project, Query, Tables
+from incql.importers.dbt.project import Project, Tables
 from incql.importers.dbt.thresholds import Thresholds, tolerating
 from incql.importers.entries import Entry, no_counterpart
 from incql.importers.placed import PlacedMap
+from incql.importers.queries import Query
 from incql.importers.rule_file import ImportedRule
 from incql.ir.errors import UnsupportedError
 

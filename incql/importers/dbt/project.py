@@ -10,15 +10,13 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
-from attrs import field, frozen
+from attrs import frozen
 
-from incql.checks.assertion import QualityAssertion
-from incql.checks.catalogue.imported import sql_check
 from incql.frame.column import ColumnExpr, col, lit
 from incql.importers.dbt.jinja import Reference, resolved, typed
 from incql.importers.documents import document_of
 from incql.importers.entries import no_counterpart
-from incql.importers.queries import sql_expression, table_named
+from incql.importers.queries import THIS, Query, sql_expression, table_named
 from incql.importers.rule_file import ImportedRule, RuleFile, Table
 from incql.ir.catalog import CatalogTable
 from incql.ir.errors import IncqlError, UnsupportedError
@@ -26,14 +24,10 @@ from incql.ir.expressions import Literal, has_aggregate
 from incql.ir.printing import shortened
 from incql.sql import rewriting
 from incql.sql.parse import DIALECTS
-from incql.sql.queries import UserQuery
-from incql.sql.table_names import with_plain_tables
 
 _DIALECTS_OF_ADAPTERS = {"sqlserver": "tsql", "synapse": "tsql", "glue": "spark"}
 _NAME = re.compile(r"[^\W\d]\w*")
 _UNSET = object()
-# In a query, the table whose rule it is.
-THIS = "this"
 Tables = Callable[[Reference], str]
 # Opens a rule of one table, given its construct, what is written, its name and its line.
 RuleOpener = Callable[[str, object, str, int | None], AbstractContextManager[ImportedRule]]
@@ -60,19 +54,6 @@ class Sql:
     @property
     def is_number(self) -> bool:
         return type(self.constant) in (int, Decimal)
-
-
-@frozen(eq=False)
-class Query:
-    """A SELECT that reads `table` as `alias`, and other tables by their names in `others`."""
-
-    text: str
-    table: str
-    alias: str = THIS
-    others: Mapping[str, str] = field(factory=dict)
-
-    def check(self, condition: ColumnExpr | None = None) -> QualityAssertion:
-        return sql_check(self.text, condition, self.alias, self.others or None)
 
 
 class Project:
@@ -171,12 +152,10 @@ class Project:
         # Any other warehouse's rows come to DuckDB, which runs the query.
         if not self.is_our_engine:
             text = rewriting.rewritten_query(text, self._own, self.dialect)
-        plain, bound = with_plain_tables(text, self.dialect, partial(self._table_at, table))
-        UserQuery(plain, self.dialect, bound, (), is_closed=True)
-        if not bound:
+        found = Query.of(text, self.dialect, partial(self._table_at, table), table)
+        if found is None:
             raise UnsupportedError("the test's SQL reads no table", hint="run it with dbt")
-        alias = next((name for name, each in bound.items() if each == table), next(iter(bound)))
-        return Query(plain.rstrip(";"), bound.pop(alias), alias, bound)
+        return found
 
 
 def tags_of(written: object) -> list[str]:

@@ -10,8 +10,9 @@ from incql.checks.arguments import choice, count
 from incql.checks.assertion import QualityAssertion
 from incql.importers.dbt.data_test import ROW_COUNT
 from incql.importers.dbt.jinja import typed
-from incql.importers.dbt.project import Project, Query
+from incql.importers.dbt.project import Project
 from incql.importers.entries import Entry
+from incql.importers.queries import Query
 
 _ANY = "!= 0"
 

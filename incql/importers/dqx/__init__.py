@@ -17,8 +17,7 @@ from incql.importers.dqx import (  # noqa: F401  (they fill the table)
 )
 from incql.importers.dqx.arguments import spark_expression
 from incql.importers.dqx.functions import FUNCTIONS, Function
-from incql.importers.dqx.query_checks import PLACEHOLDER
-from incql.importers.entries import no_counterpart
+from incql.importers.dqx.query_checks import refuse_variables
 from incql.ir.errors import IncqlError
 from incql.ir.expressions import Literal
 
@@ -34,8 +33,7 @@ def arguments_and_filter(
     """A rule's `filter` takes the place of `row_filter`. What is left of it is a `WHERE`."""
     arguments = dict(call.get("arguments") or {})
     texts = {**arguments, "query": None}, call.get("for_each_column"), filter_text
-    if variable := PLACEHOLDER.search(str(texts)):
-        raise no_counterpart(f"DQX's variable {variable[0]}", "fill it in")
+    refuse_variables(str(texts))
     if function.name == "has_valid_schema":
         return arguments, None
     if not filter_text or "row_filter" not in function.normalizers:

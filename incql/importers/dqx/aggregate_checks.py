@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Callable
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from decimal import Decimal
 from functools import reduce
 from typing import Any
@@ -18,20 +18,28 @@ from incql.importers.dqx.arguments import (
     Limit,
     Map,
     Margin,
-    Number,
     OptionalCount,
     OptionalFields,
     OptionalLimit,
     OptionalMap,
     OptionalText,
+    Rate,
     Text,
     numeric,
+    span,
     spark_expression,
 )
-from incql.importers.dqx.functions import check_of, equals, function, holds, now_or, within
+from incql.importers.dqx.functions import (
+    check_of,
+    equals,
+    function,
+    holds,
+    is_by_row,
+    now_or,
+    within,
+)
 from incql.importers.entries import no_counterpart
 from incql.ir.errors import DeclarationError
-from incql.ir.expressions import column_names
 
 _AGGREGATES = {
     **{name: name for name in ("count", "count_distinct", "count_if", "sum", "min", "max")},
@@ -78,9 +86,9 @@ def _aggregate_check(name: str, compare: Callable[..., ColumnExpr], *, has_margi
         margins = (abs_tolerance, rel_tolerance)
         if any(margins) and not has_margins:
             raise DeclarationError(f"{name} takes no tolerance")
-        is_by_row = isinstance(limit, ColumnExpr) and bool(column_names(limit.node))
+        has_groups = group_by or is_by_row(limit)
         # `row_filter` chooses what is aggregated. All groups and rows are judged.
-        chosen = spark_expression(row_filter) if row_filter and (group_by or is_by_row) else None
+        chosen = spark_expression(row_filter) if row_filter and has_groups else None
         if chosen is not None:
             row_filter, column = None, chosen.if_else(1 if column is None else column, None)
         value = _aggregate(column, aggr_type, aggr_params or {})
@@ -102,7 +110,7 @@ _aggregate_check("is_aggr_not_equal", lambda *given: ~equals(*given), has_margin
 def is_in_distribution(
     column: Field,
     distribution: Map,
-    distance: Number,
+    distance: Rate,
     case_sensitive: Flag = True,
     row_filter: OptionalText = None,
 ) -> QualityAssertion:
@@ -111,6 +119,8 @@ def is_in_distribution(
         raise DeclarationError("`distribution` must have shares that add up to 1 at most")
     text, total = column.to_text(), column.count()
     if not case_sensitive:
+        if len(set(map(str.lower, shares))) < len(shares):
+            raise DeclarationError("`distribution` has keys that differ only in letter case")
         text, shares = text.lower(), {key.lower(): share for key, share in shares.items()}
     counted = [((text == key), share) for key, share in shares.items()]
     counted.append((text.not_in(list(shares)), 1 - sum(shares.values())))
@@ -149,7 +159,7 @@ def is_data_fresh_per_time_window(
     now = now_or(curr_timestamp)
     scope = column <= now
     if lookback_windows:
-        scope &= column >= now - timedelta(minutes=window_minutes * lookback_windows)
+        scope &= column >= now - span("minutes")(window_minutes * lookback_windows)
     if row_filter:
         scope &= spark_expression(row_filter)
     rows = call_function("count").over(_window_of(column, window_minutes))

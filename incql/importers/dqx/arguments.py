@@ -9,11 +9,11 @@ from incql.checks import arguments as sorts
 from incql.checks.arguments import Normalizer, optional
 from incql.frame.column import ColumnExpr, col, kind_of, value_list
 from incql.importers.entries import no_counterpart
+from incql.importers.scalars import as_flag
 from incql.ir import literals
 from incql.ir.errors import DeclarationError, IncqlError
 from incql.ir.expressions import UntypedText
 
-_YAML_FLAGS = {"yes": True, "on": True, "no": False, "off": False}
 _MAX_DAYS = 3_000_000
 
 
@@ -62,19 +62,15 @@ def _listed(value: object) -> Any:
         raise DeclarationError(f"{error}; text needs inner quotes, as in \"'{value}'\"") from None
 
 
-def _flag(value: object) -> bool:
-    return sorts.flag(_YAML_FLAGS.get(value.lower(), value) if isinstance(value, str) else value)
-
-
 def numeric(normalize: Normalizer) -> Normalizer:
     return lambda value: normalize(UntypedText(value) if isinstance(value, str) else value)
 
 
-def _span(unit: str) -> Normalizer:
+def span(unit: str) -> Normalizer:
     def normalize(value: object) -> timedelta:
         number = literals.parse_number(value) if isinstance(value, str) else value
         if type(number) is not int or abs(number) > timedelta(_MAX_DAYS) / timedelta(**{unit: 1}):
-            raise DeclarationError(f"must be a whole number of {unit}")
+            raise DeclarationError(f"must be a whole number of {unit}, within {_MAX_DAYS:,} days")
         return timedelta(**{unit: number})
 
     return normalize
@@ -116,16 +112,17 @@ OptionalFields = Annotated[list[ColumnExpr] | None, optional(_columns)]
 Limit = Annotated[Any, _limit]
 OptionalLimit = Annotated[Any, optional(_limit)]
 Limits = Annotated[list[Any], lambda values: [_listed(each) for each in value_list(values)]]
-Flag = Annotated[bool, lambda value: value is not None and _flag(value)]
+Flag = Annotated[bool, lambda value: value is not None and as_flag(value)]
 Text = Annotated[str, sorts.text]
 OptionalText = Annotated[str | None, optional(sorts.text)]
 Margin = Annotated[Decimal | None, optional(numeric(sorts.margin))]
-Days = Annotated[timedelta, _span("days")]
-Minutes = Annotated[timedelta, _span("minutes")]
-Seconds = Annotated[timedelta, _span("seconds")]
+Days = Annotated[timedelta, span("days")]
+Minutes = Annotated[timedelta, span("minutes")]
+Seconds = Annotated[timedelta, span("seconds")]
 Count = Annotated[int, _positive]
 OptionalCount = Annotated[int | None, optional(_positive)]
 Number = Annotated[Decimal, numeric(sorts.margin)]
+Rate = Annotated[Decimal, numeric(sorts.rate)]
 Names = Annotated[list[str], _names]
 OptionalNames = Annotated[list[str] | None, optional(_names)]
 Map = Annotated[dict[str, Any], _map]

@@ -16,6 +16,7 @@ from incql.checks.registry import BUILT_IN_KINDS
 from incql.frame.column import ColumnExpr, call_function, lit
 from incql.importers.dqx.arguments import spark_expression
 from incql.ir.errors import DeclarationError
+from incql.ir.expressions import column_names
 
 Define = TypeVar("Define", bound=Callable[..., QualityAssertion | list[QualityAssertion]])
 
@@ -71,14 +72,18 @@ def with_nulls(assertion: QualityAssertion, allow_nulls: bool) -> QualityAsserti
     return assertion if allow_nulls else assertion.allow_null(False)
 
 
+def is_by_row(limit: object) -> bool:
+    return isinstance(limit, ColumnExpr) and bool(column_names(limit.node))
+
+
 def equals(
     left: ColumnExpr, right: Any, absolute: Decimal | None, relative: Decimal | None
 ) -> ColumnExpr:
-    if not (absolute or relative) or not isinstance(right, int | Decimal):
+    if not (absolute or relative) or not isinstance(right, int | Decimal | ColumnExpr):
         return left == lit(right)
     gap = abs(left - right)
     near = gap <= (absolute or 0)
-    size = right.copy_abs() if isinstance(right, Decimal) else abs(right)
+    size: Any = right.copy_abs() if isinstance(right, Decimal) else abs(right)
     return near | (gap <= abs(left).greatest(size) * relative) if relative else near
 
 

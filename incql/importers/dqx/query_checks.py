@@ -1,8 +1,11 @@
 """DQX's checks that are a query. Their SQL goes to the engine as it was written."""
 
 import re
+from collections.abc import Collection
 from decimal import Decimal
 from typing import Annotated
+
+from attrs import evolve
 
 from incql.checks import arguments as sorts
 from incql.checks.assertion import QualityAssertion
@@ -24,7 +27,7 @@ from incql.importers.dqx.functions import check_of, function, other_relation
 from incql.importers.entries import no_counterpart
 from incql.ir.errors import DeclarationError, UnsupportedError
 
-PLACEHOLDER = re.compile(r"\{\{ *(\w+) *\}\}")
+_PLACEHOLDER = re.compile(r"\{\{\s*([^\s{}\"']+)\s*\}\}")
 _INPUT, _OURS, _THEIRS = "input_view", "this", "other"
 # Those that every engine spells alike.
 _AGGREGATES = {
@@ -35,6 +38,13 @@ _AGGREGATES = {
     "variance": "var_samp({})",
 }
 NoParameters = Annotated[None, refused("`aggr_params`, in a check that is a query,")]
+
+
+def refuse_variables(text: str, tables: Collection[str] = ()) -> None:
+    """DQX fills them in before it runs a rule. Left as text, one would match nothing, and pass."""
+    for found in _PLACEHOLDER.finditer(text):
+        if found[1] not in tables:
+            raise no_counterpart(f"DQX's variable {found[0]}", "fill it in")
 
 
 def _where(condition: str | None) -> str:
@@ -52,22 +62,19 @@ def sql_query(
     input_placeholder: Text = _INPUT,
     row_filter: OptionalSql = None,
 ) -> QualityAssertion:
-    from incql.sql.queries import UserQuery
-    from incql.sql.table_names import with_plain_tables
+    from incql.importers.queries import Query
 
-    text = PLACEHOLDER.sub(lambda m: _INPUT if m[1] == input_placeholder else m[1], query)
-    text, bound = with_plain_tables(text, "spark", ".".join)
-    UserQuery(text, "spark", bound, (), is_closed=True)
-    alias = next((key for key, relation in bound.items() if relation == _INPUT), None)
-    if alias is None:
+    text = _PLACEHOLDER.sub(lambda m: _INPUT if m[1] == input_placeholder else m[1], query)
+    found = Query.of(text, "spark", ".".join, _INPUT)
+    if found is None or found.table != _INPUT:
         raise UnsupportedError(f"the query does not read {{{{ {input_placeholder} }}}}")
-    del bound[alias]
+    refuse_variables(query, [input_placeholder, *found.others.values()])
     if row_filter:
-        rows = f"SELECT * FROM {alias}_all{_where(row_filter)}"
-        text = f"WITH {alias} AS ({rows}) SELECT * FROM ({text.rstrip(';')}\n) AS result"
-        alias += "_all"
+        rows = f"SELECT * FROM {found.alias}_all{_where(row_filter)}"
+        text = f"WITH {found.alias} AS ({rows}) SELECT * FROM ({found.text}\n) AS result"
+        found = evolve(found, text=text, alias=f"{found.alias}_all")
     violates = col(condition_column)
-    check = check_of("sql_check", text, violates if negate else ~violates, alias, bound or None)
+    check = found.check(violates if negate else ~violates)
     check = check.keyed_by(merge_columns) if merge_columns else check
     check = check.message(msg) if msg else check
     return check.named(name) if name else check
@@ -146,6 +153,10 @@ def has_no_aggr_outliers(
     row_filter: OptionalSql = None,
     aggr_params: NoParameters = None,
 ) -> QualityAssertion:
+    if lookback_num_intervals < max(warmup_num_intervals, 2):
+        raise DeclarationError(
+            "`lookback_num_intervals` must be 2 or more, and no less than `warmup_num_intervals`"
+        )
     groups = group_by or []
     *keys, period = _keys(len(groups) + 1)
     by = [*groups, f"date_trunc('{time_interval}', {time_column})"]

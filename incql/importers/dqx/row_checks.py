@@ -1,9 +1,11 @@
 """DQX's checks of a row's presence, values and times."""
 
+from collections.abc import Callable
 from datetime import timedelta
+from decimal import Decimal
 
 from incql.checks.assertion import QualityAssertion
-from incql.frame.column import ColumnExpr
+from incql.frame.column import ColumnExpr, lit
 from incql.importers.dqx.arguments import (
     Days,
     Field,
@@ -19,7 +21,15 @@ from incql.importers.dqx.arguments import (
     Text,
     spark_expression,
 )
-from incql.importers.dqx.functions import check_of, equals, function, holds, now_or, with_nulls
+from incql.importers.dqx.functions import (
+    check_of,
+    equals,
+    function,
+    holds,
+    is_by_row,
+    now_or,
+    with_nulls,
+)
 
 _NO_TIME = timedelta()
 
@@ -77,12 +87,25 @@ def is_not_null_and_is_in_list(
     return is_in_list(column, allowed, case_sensitive).allow_null(False)
 
 
-# To Spark, NaN is a value above all others, so it passes the checks that allow it below.
+def _passing_nan(
+    check: Callable[[ColumnExpr], QualityAssertion], column: ColumnExpr, *limits: object
+) -> QualityAssertion:
+    """To Spark, NaN is above every number. `allow_nan` would also excuse a NaN in a limit."""
+    return check(column.nan_to_null()) if any(map(is_by_row, limits)) else check(column).allow_nan()
+
+
+def _margins(value: object, *given: Decimal | None) -> tuple[Decimal | None, ...]:
+    """A row's tolerances hold only beside a plain number."""
+    return given if isinstance(value, int | Decimal) else (None, None)
+
+
 @function
 def is_not_in_list(
     column: Field, forbidden: Limits, case_sensitive: Flag = True
 ) -> QualityAssertion:
-    return check_of("none_of", column, forbidden, case_sensitive).allow_nan()
+    return _passing_nan(
+        lambda v: check_of("none_of", v, forbidden, case_sensitive), column, *forbidden
+    )
 
 
 @function
@@ -96,14 +119,15 @@ def is_in_range(
 def is_not_in_range(
     column: Field, min_limit: Limit, max_limit: Limit, allow_nulls: Flag = True
 ) -> QualityAssertion:
-    return with_nulls(
-        check_of("not_between", column, min_limit, max_limit).allow_nan(), allow_nulls
-    )
+    limits = min_limit, max_limit
+    check = _passing_nan(lambda v: check_of("not_between", v, *limits), column, *limits)
+    return with_nulls(check, allow_nulls)
 
 
 @function
 def is_not_less_than(column: Field, limit: Limit, allow_nulls: Flag = True) -> QualityAssertion:
-    return with_nulls(check_of("between", column, min=limit).allow_nan(), allow_nulls)
+    check = _passing_nan(lambda v: check_of("between", v, min=limit), column, limit)
+    return with_nulls(check, allow_nulls)
 
 
 @function
@@ -119,9 +143,10 @@ def is_equal_to(
     rel_tolerance: Margin = None,
     allow_nulls: Flag = True,
 ) -> QualityAssertion:
-    check = holds(equals(column, value, abs_tolerance, rel_tolerance))
+    margins = _margins(value, abs_tolerance, rel_tolerance)
+    check = holds(equals(column, value, *margins))
     # In Spark a NaN is within any margin that is computed from it.
-    return with_nulls(check.allow_nan(bool(abs_tolerance or rel_tolerance)), allow_nulls)
+    return with_nulls(check.allow_nan(any(margins)), allow_nulls)
 
 
 @function
@@ -132,8 +157,9 @@ def is_not_equal_to(
     rel_tolerance: Margin = None,
     allow_nulls: Flag = True,
 ) -> QualityAssertion:
-    check = holds(~equals(column, value, abs_tolerance, rel_tolerance))
-    return with_nulls(check.allow_nan(not (abs_tolerance or rel_tolerance)), allow_nulls)
+    if any(margins := _margins(value, abs_tolerance, rel_tolerance)):
+        return with_nulls(holds(~equals(column, value, *margins)), allow_nulls)
+    return with_nulls(_passing_nan(lambda v: holds(~(v == lit(value))), column, value), allow_nulls)
 
 
 @function

@@ -74,9 +74,7 @@ def has_valid_schema(
     left_out = set(exclude_columns or ())
     if left_out & types.keys() or (columns and set(columns) - left_out != types.keys()):
         raise no_counterpart("a choice of other columns than those of `expected_schema`")
-    checks = [check_of("has_schema", types)]
     if strict and (columns or left_out):
         raise no_counterpart("`strict`, for a choice of columns,")
-    if strict:
-        checks.append(check_of("has_columns", list(types), exact=True, ordered=True))
-    return checks
+    names = check_of("has_columns", list(types), strict, strict, case_sensitive=True)
+    return [check_of("has_schema", types), names]

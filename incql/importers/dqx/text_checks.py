@@ -168,6 +168,8 @@ def is_valid_json(column: Field) -> QualityAssertion:
 
 @function
 def has_json_keys(column: Field, keys: Names, require_all: Flag = True) -> QualityAssertion:
+    if not keys:
+        raise DeclarationError("`keys` needs at least one key")
     for key in (key for key in keys if set(key) & set('"\\')):
         raise no_counterpart(f"the JSON key `{key}`")
     # A key is there even if its value is null, which `json_value` would not tell from no key.

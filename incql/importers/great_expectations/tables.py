@@ -11,8 +11,8 @@ from incql.checks.catalogue.counts import row_count
 from incql.checks.catalogue.schema import has_columns, has_schema
 from incql.frame.column import call_function, col
 from incql.importers.entries import no_counterpart
-from incql.importers.free_queries import free_query_check, quoted_table, tables_renamed
 from incql.importers.great_expectations.expectation import Expectation, Meaning
+from incql.importers.queries import query_check, quoted_table, tables_renamed
 from incql.importers.scalars import as_count, as_names
 from incql.ir.stored_types import EITHER_TYPE
 from incql.syntax.program import DATA
@@ -110,7 +110,7 @@ def _query(e: Expectation, key: str) -> str:
 def _rows_as_other_table(e: Expectation) -> QualityAssertion:
     other = quoted_table(e.given.require("other_table_name", text))
     counts = f"(SELECT count(*) FROM data) AS row_count, (SELECT count(*) FROM {other}) AS other"
-    return free_query_check(e.file, DATA, f"SELECT {counts}", col("row_count") == col("other"))
+    return query_check(e.file, DATA, f"SELECT {counts}", col("row_count") == col("other"))
 
 
 def _results_match(e: Expectation) -> QualityAssertion:
@@ -124,7 +124,7 @@ def _results_match(e: Expectation) -> QualityAssertion:
         for rows in (" INTERSECT ALL ".join(sides), *sides)
     )
     query = f"SELECT {both} AS matching, greatest({ours}, {theirs}) AS longer"
-    return free_query_check(e.file, DATA, query, col("matching") >= col("longer") * e.mostly)
+    return query_check(e.file, DATA, query, col("matching") >= col("longer") * e.mostly)
 
 
 _OF_SCHEMAS: dict[str, Callable[[Expectation], QualityAssertion]] = {
@@ -151,7 +151,7 @@ MEANINGS: dict[str, Meaning] = {
     "expect_table_row_count_to_be_between": _rows_between,
     "expect_table_row_count_to_equal": _rows_equal,
     "expect_table_row_count_to_equal_other_table": _rows_as_other_table,
-    "unexpected_rows_expectation": lambda e: free_query_check(
+    "unexpected_rows_expectation": lambda e: query_check(
         e.file, DATA, _query(e, "unexpected_rows_query")
     ),
 }

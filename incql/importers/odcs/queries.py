@@ -4,27 +4,32 @@ from __future__ import annotations
 
 import re
 from contextlib import suppress
+from functools import partial
 
 from attrs import evolve
 
 from incql.checks.assertion import QualityAssertion
 from incql.checks.catalogue.conditions import satisfies
 from incql.checks.catalogue.counts import row_count
-from incql.checks.catalogue.imported import sql_check
 from incql.frame.column import call_function, col
 from incql.importers.entries import Entry, no_counterpart
 from incql.importers.odcs.contract import Contract, Element
 from incql.importers.odcs.operators import Operators
 from incql.importers.odcs.servers import with_variables
 from incql.importers.odcs.types import PropertyType
-from incql.importers.queries import sql_expression, table_named
+from incql.importers.queries import (
+    Parts,
+    Query,
+    has_namesake,
+    sql_expression,
+    table_named,
+    tables_of,
+)
 from incql.importers.rule_file import ImportedRule
 from incql.importers.scalars import as_name
 from incql.ir.errors import IncqlError, UnsupportedError
 from incql.sql import measuring, rewriting
 from incql.sql.parse import DIALECTS
-from incql.sql.queries import UserQuery
-from incql.sql.table_names import with_plain_tables
 
 _OF_THE_SERVER = ("schema", "dataset", "project", "catalog", "database")
 _OF_THE_OBJECT, _OF_THE_PROPERTY = ("object", "model", "table"), ("property", "field", "column")
@@ -47,8 +52,10 @@ def _filled(contract: Contract, element: Element, query: str) -> str:
     return with_variables(contract.file, filled)
 
 
-def _table(contract: Contract, own: str, parts: tuple[str, ...]) -> str:
-    """A query names an object by either of its names, below any schema."""
+def _table(contract: Contract, own: str, read: list[Parts], parts: Parts) -> str:
+    """A query names an object by either of its names, below any schema but not below two."""
+    if len(parts) > 1 and has_namesake(parts, read):
+        return table_named(contract.file, own, parts, is_exact=True)
     for each in contract.objects:
         stored = str(each.entry.get("physicalName", default=each.name)).rpartition(".")[2]
         if parts[-1].casefold() in (each.name.casefold(), stored.casefold()):
@@ -96,17 +103,13 @@ def add_query(contract: Contract, element: Element, stated: Entry, rule: Importe
     operators, dialect = Operators(stated), server.dialect
     if server.written_dialect != dialect:
         query = rewriting.rewritten_query(query, server.written_dialect, dialect)
-    query, bound = with_plain_tables(query, dialect, lambda p: _table(contract, element.table, p))
-    UserQuery(query, dialect, bound, (), is_closed=True)
-    if not bound:
+    table_of = partial(_table, contract, element.table, tables_of(query, dialect))
+    if (found := Query.of(query, dialect, table_of, rule.table)) is None:
         raise UnsupportedError("the query reads no table")
-    alias = next((name for name, each in bound.items() if each == rule.table), next(iter(bound)))
-    rule.table = bound[alias]
-    if (check := _of_rows(query, dialect, operators)) is None:
-        for table in bound.values():
-            _keep_as_text(contract, table, query)
-        del bound[alias]
-        first = measuring.first_value(query, dialect, "measured")
-        condition = operators.condition(col("measured"))
-        check = sql_check(first, condition, alias, bound or None).allow_null(False)
+    rule.table = found.table
+    if (check := _of_rows(found.text, dialect, operators)) is None:
+        for table in found.tables.values():
+            _keep_as_text(contract, table, found.text)
+        first = evolve(found, text=measuring.first_value(found.text, dialect, "measured"))
+        check = first.check(operators.condition(col("measured"))).allow_null(False)
     rule.add(check)

@@ -14,8 +14,7 @@ from incql.checks.catalogue.conditions import satisfies
 from incql.frame.column import ColumnExpr, col
 from incql.importers.documents import text_of
 from incql.importers.entries import Entry
-from incql.importers.free_queries import dialect_of, free_query_check, quoted_table
-from incql.importers.queries import sql_expression
+from incql.importers.queries import dialect_of, query_check, quoted_table, sql_expression
 from incql.importers.rule_file import RuleFile, Table
 from incql.importers.soda.thresholds import Zone, alarms
 from incql.importers.soda.variables import Variables
@@ -125,7 +124,7 @@ class Check:
         return self.scan.rows(self.table, *self.filters, *conditions)
 
     def query(self, sql: str, condition: ColumnExpr | None = None) -> QualityAssertion:
-        return free_query_check(self.scan.file, self.table, sql, condition)
+        return query_check(self.scan.file, self.table, sql, condition)
 
     def configured(self, name: str) -> Mapping[str, object]:
         """What `configurations for` says of a column."""

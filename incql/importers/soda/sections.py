@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 
 from incql.checks.arguments import text
 from incql.importers.entries import Entry, MalformedError, no_counterpart
-from incql.importers.free_queries import relation_named, tables_of
+from incql.importers.queries import dialect_of, table_named, tables_of
 from incql.importers.rule_file import ImportedRule, RuleFile
 from incql.importers.soda import validity
 from incql.importers.soda.check import NAME, Check, Scan, unquoted
@@ -31,7 +31,7 @@ class Sections:
     def __init__(self, document: Mapping[str, object], file: RuleFile) -> None:
         self._top, self._file = Entry(document), file
         self._scan = Scan(file, Variables(file, self._top.child("variables").value), {}, {})
-        # By header: its table and filter, or why it has none.
+        # By the header of each section of checks: its table and filter, or why it has none.
         self._places: dict[str, tuple[str, str | None] | IncqlError] = {}
 
     def read(self) -> None:
@@ -51,11 +51,12 @@ class Sections:
         except IncqlError as error:
             self._places[header] = error
             return
-        self._places[header] = table, found["filter"]
-        if found["kind"] == "filter":
+        if found["kind"] == "checks for":
+            self._places[header] = table, found["filter"]
+        elif found["kind"] == "filter":
             where = self._top.child(header).require("where", text)
             self._scan.filters[table, found["filter"]] = where
-        elif found["kind"] == "configurations for":
+        else:
             self._configure(table, self._top.child(header))
 
     def _configure(self, table: str, stated: Entry) -> None:
@@ -75,7 +76,7 @@ class Sections:
             self._add_for_each(header)
         elif isinstance(place, IncqlError):
             self._refuse(header, place)
-        elif place is not None and header.startswith("checks for "):
+        elif place is not None:
             self._add_checks(*place, self._top.items(header))
 
     def _refuse(self, header: str, reason: IncqlError) -> None:
@@ -155,9 +156,10 @@ class Sections:
 
     def _table_of_query(self, check: Check, line: str) -> str:
         name = "fail" if line == "failed rows" else re.split(r"[^\w$]", line)[0]
-        if not (read := tables_of(check.own_query(name) or "")):
+        query = check.own_query(name) or ""
+        if not (read := tables_of(query, dialect_of(query))):
             raise UnsupportedError("outside `checks for`, a check needs a query of some table")
-        return relation_named(self._file, "", read[0])
+        return table_named(self._file, "", read[0], is_exact=len(read[0]) > 1)
 
 
 def _fits(name: str, patterns: list[str]) -> bool:

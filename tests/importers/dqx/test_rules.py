@@ -64,6 +64,10 @@ ROWS = [
     ("is_equal_to", {"column": "g", "value": "'a'"}, [2, 3]),
     ("is_equal_to", {"column": "f", "value": 1, "abs_tolerance": 0.1}, [0, 3]),
     ("is_not_equal_to", {"column": "f", "value": 1, "rel_tolerance": 0.1}, [1, 2, 4]),
+    ("is_equal_to", {"column": "f", "value": "m", "abs_tolerance": 9}, [0, 2, 3, 4]),
+    ("is_not_less_than", {"column": "m", "limit": "f"}, [3, 4]),
+    ("is_not_less_than", {"column": "f", "limit": "m"}, [0, 2]),
+    ("is_aggr_not_equal", {"column": "n", "limit": "m", "abs_tolerance": 1}, [2, 3, 4]),
     ("regex_match", {"column": "s", "regex": "[Nn]"}, [2, 3, 4]),
     ("regex_match", {"column": "s", "regex": "^N", "negate": True}, [0]),
     ("is_valid_ipv4_address", {"column": "ip"}, [1, 2, 3, 4]),
@@ -160,6 +164,13 @@ def test_aggregates(at_noon, function, arguments, status):
             quarantined(at_noon, assertions)
 
 
+def test_a_schema_is_held_to_the_letter_case_of_its_names(at_noon):
+    found = at_noon.observe_quality(
+        TABLE, declared("has_valid_schema", {"expected_schema": "N INT"})
+    )
+    assert "failed" in [each.status for each in found]
+
+
 def test_every_function_is_tested():
     assert {case[0] for case in (*cases.BY_ROW, *cases.BY_VERDICT)} == set(dqx.FUNCTIONS)
 
@@ -233,7 +244,22 @@ def test_every_function_converts_to_a_script(tmp_path):
         ("sql_expression", {"expression": "a IN (SELECT a FROM b)"}, "subquery"),
         ("is_not_null", {"column": "a", "trim_strings": True}, "trim_strings"),
         ("is_not_equal_to", {"column": "a", "value": "'{{ region }}'"}, "{{ region }}"),
+        ("is_not_equal_to", {"column": "a", "value": "'{{ my-region }}'"}, "{{ my-region }}"),
+        ("sql_query", {"query": "FROM {{ input_view }} WHERE g = '{{ region }}'"}, "{{ region }}"),
         ("is_in_range", {"column": "a", "min_limit": 1}, "max_limit"),
+        ("has_json_keys", {"column": "a", "keys": []}, "at least one key"),
+        ("is_in_distribution", {"column": "a", "distribution": {"x": 1}, "distance": 5}, "0 to 1"),
+        (
+            "has_no_aggr_outliers",
+            {"column": "a", "time_column": "t", "lookback_num_intervals": 5},
+            "warmup_num_intervals",
+        ),
+        (
+            "is_data_fresh_per_time_window",
+            {"column": "t", "min_records_per_window": 1}
+            | dict.fromkeys(("window_minutes", "lookback_windows"), 10**9),
+            "minutes",
+        ),
         (
             "foreign_key",
             {"columns": ["a"], "ref_columns": ["a"], "ref_table": "t", "null_safe": True},

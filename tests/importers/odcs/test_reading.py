@@ -57,6 +57,12 @@ def test_a_local_server_places_the_data_and_a_parameter_fills_its_path():
     assert failed_lines(found) == {"required:größe": [2]}
 
 
+def test_a_table_of_another_schema_is_not_taken_for_the_object_beside_it():
+    query = "SELECT count(*) FROM (FROM staging.orders EXCEPT FROM orders)"
+    checks = import_checks(with_line(f"    quality: [{{query: {query}, mustBe: 0}}]"))
+    assert "staging.orders" in str(checks["orders"][-1])
+
+
 def test_a_path_is_also_found_beside_the_contract(monkeypatch):
     contract = Path(with_line("")).resolve()
     monkeypatch.chdir("data")

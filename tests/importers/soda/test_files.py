@@ -151,6 +151,11 @@ def test_queries_run_from_files_and_outside_a_section():
     assert statuses(checked_both_ways(suite, "orders.csv")) == ["failed", "passed", "failed"]
 
 
+def test_a_header_with_more_spaces_keeps_its_checks():
+    suite = saved("checks for orders: [row_count > 0]\nchecks  for orders: [row_count > 9]\n")
+    assert len(import_checks(suite)["orders"]) == 2
+
+
 def test_a_query_reads_the_schema_that_it_names():
     with duckdb.connect("shop.duckdb") as database:
         database.execute("CREATE TABLE orders AS SELECT 1 AS total; CREATE SCHEMA staging")
