@@ -14,12 +14,12 @@ from typing import Any
 
 from incql.explore.axes import Axis, value_at
 from incql.explore.census import Subject
-from incql.explore.measuring import measure
+from incql.explore.measuring import ValueGroups, measure
 from incql.explore.records import HistogramBin, ValueCount
 from incql.ir import types
-from incql.ir.build import call, count_where, is_present, total, when
+from incql.ir.build import call, count_where, total, when
 from incql.ir.expressions import Expr, SortKey, Window
-from incql.ir.relations import Aggregate, Filter, Join, Limit, Project, Relation, Sort, first_rows
+from incql.ir.relations import Join, Limit, Project, Relation, Sort, first_rows
 from incql.plan.bind.relations import NewColumns
 from incql.runtime.run import Run
 
@@ -30,16 +30,6 @@ _SAMPLE_ROWS = 100_000
 _QUARTILES = {"q1": Fraction(1, 4), "median": Fraction(1, 2), "q3": Fraction(3, 4)}
 
 
-class _Groups:
-    """Each finite value once, with the number of its rows."""
-
-    def __init__(self, run: Run, node: Relation, value: Expr) -> None:
-        keys, outputs = NewColumns(run.binder), NewColumns(run.binder)
-        self.value, self.size = keys.add(value), outputs.add(call("count"))
-        self.node = Filter(Aggregate(node, keys.outputs, outputs.outputs), is_present(self.value))
-        self.by_size = (SortKey(self.size, descending=True), SortKey(self.value))
-
-
 class Distribution:
     def __init__(
         self, run: Run, node: Relation, subject: Subject, census: Mapping[str, Any], *, bins: bool
@@ -48,7 +38,7 @@ class Distribution:
         self._run, self._node, self._subject, self._census = run, node, subject, census
         self._count = int(census["n_finite"])
         self._is_estimated = census.get("estimate", 0) > _FEW_VALUES
-        self._groups = _Groups(run, node, subject.value)
+        self._groups = ValueGroups(run, node, subject.value)
 
     def fields(self, axis: Axis | None) -> dict[str, Any]:
         """Its fields of a `ColumnProfile`."""
@@ -67,7 +57,7 @@ class Distribution:
             found["most_common"] = self._most_common(self._groups)
         return found
 
-    def _most_common(self, groups: _Groups) -> list[ValueCount]:
+    def _most_common(self, groups: ValueGroups) -> list[ValueCount]:
         columns = [self._subject.portable(groups.value), groups.size]
         rows = self._run.fetch(first_rows(groups.node, groups.by_size, MOST_COMMON, columns))
         counts = [ValueCount(self._subject.read(value), count) for value, count in rows]
@@ -77,12 +67,12 @@ class Distribution:
     def _common_in_sample(self) -> list[ValueCount]:
         """The values that are most common in the first rows, each with its true count."""
         run, value = self._run, self._subject.value
-        sample = _Groups(run, Limit(self._node, _SAMPLE_ROWS), value)
+        sample = ValueGroups(run, Limit(self._node, _SAMPLE_ROWS), value)
         new = NewColumns(run.binder)
         candidate = new.add(sample.value)
         top = Project(Limit(Sort(sample.node, sample.by_size), MOST_COMMON), new.outputs)
         matching = Join(self._node, top, "inner", call("eq", value, candidate))
-        return self._most_common(_Groups(run, matching, value))
+        return self._most_common(ValueGroups(run, matching, value))
 
     def _exact(self, axis: Axis) -> dict[str, Any]:
         groups, new = self._groups, NewColumns(self._run.binder)

@@ -100,7 +100,8 @@ class DriftReport:
 def _category_bins(run: Run, comparison: Comparison) -> list[DriftBin]:
     """The categories that are commonest on either side."""
     ours, theirs = comparison.counts
-    weights = map(call, ("multiply",) * 2, (ours, theirs), comparison.sizes[::-1])
+    our_size, their_size = comparison.sizes
+    weights = call("multiply", ours, their_size), call("multiply", theirs, our_size)
     order = [SortKey(call("greatest", *weights), descending=True), SortKey(comparison.low)]
     columns = [comparison.low, ours, theirs]
     rows = run.fetch(first_rows(comparison.cells, order, _CATEGORIES_DRAWN, columns))

@@ -9,12 +9,7 @@ from incql.checks.catalogue.keys import on_grid
 from incql.explore.measuring import argument, bind_fields, measure
 from incql.explore.records import DuplicateGroup, DuplicateReport
 from incql.frame.lazy import LazyFrame
-from incql.ir.build import (
-    NO_POSITION,
-    call,
-    count_where,
-    total,
-)
+from incql.ir.build import NO_POSITION, call, count_where, total
 from incql.ir.errors import DeclarationError
 from incql.ir.expressions import SortKey, Window
 from incql.ir.relations import Aggregate, Filter, filtered, first_rows

@@ -1,4 +1,4 @@
-"""What the families share: measuring aggregates, and reading their arguments."""
+"""What the analyses share: measuring aggregates, and reading their arguments."""
 
 from __future__ import annotations
 
@@ -8,11 +8,12 @@ from typing import Any, TypeVar
 
 from incql.checks.arguments import Normalizer
 from incql.frame.column import ColumnExpr, output_name
+from incql.ir.build import call, is_present
 from incql.ir.errors import DeclarationError, PlanError, in_context
-from incql.ir.expressions import Expr, Literal
-from incql.ir.relations import Aggregate, Relation, numbered
+from incql.ir.expressions import Expr, Literal, SortKey
+from incql.ir.relations import Aggregate, Filter, Relation, numbered
 from incql.plan.bind.bound import Bound
-from incql.plan.bind.relations import BoundRelation
+from incql.plan.bind.relations import BoundRelation, NewColumns
 from incql.runtime.run import Run
 
 Name = TypeVar("Name", bound=Hashable)
@@ -20,9 +21,8 @@ Name = TypeVar("Name", bound=Hashable)
 
 def measure(run: Run, node: Relation, wanted: Mapping[Name, Expr]) -> dict[Name, Any]:
     """Aggregates of a relation, in as few queries as the engine's select list allows."""
-    found = {value: value.value for value in wanted.values() if isinstance(value, Literal)}
-    asked = [value for value in dict.fromkeys(wanted.values()) if value not in found]
-    answers: dict[Expr, Any] = {**found}  # type: ignore[dict-item]
+    answers: dict[Expr, Any] = {v: v.value for v in wanted.values() if isinstance(v, Literal)}
+    asked = [value for value in dict.fromkeys(wanted.values()) if value not in answers]
     width = run.max_columns or max(len(asked), 1)
     for start in range(0, len(asked), width):
         batch = asked[start : start + width]
@@ -38,6 +38,16 @@ def measure_each(
     flat = {(i, name): value for i, each in enumerate(wanted) for name, value in each.items()}
     found = measure(run, node, flat)
     return [{name: found[i, name] for name in each} for i, each in enumerate(wanted)]
+
+
+class ValueGroups:
+    """Each value but null once, with its `size`: its number of rows, or else that aggregate."""
+
+    def __init__(self, run: Run, node: Relation, value: Expr, size: Expr | None = None) -> None:
+        keys, outputs = NewColumns(run.binder), NewColumns(run.binder)
+        self.value, self.size = keys.add(value), outputs.add(size or call("count"))
+        self.node = Filter(Aggregate(node, keys.outputs, outputs.outputs), is_present(self.value))
+        self.by_size = (SortKey(self.size, descending=True), SortKey(self.value))
 
 
 def argument(name: str, normalize: Normalizer, value: object) -> Any:

@@ -1,4 +1,4 @@
-"""What the families return. A statistic that does not exist, or is withheld, is None."""
+"""What the analyses return. A statistic that does not exist, or is withheld, is None."""
 
 from __future__ import annotations
 

@@ -6,6 +6,7 @@ import bisect
 import json
 import re
 from decimal import Decimal
+from pathlib import Path
 from typing import Any
 
 from incql.importers.faults import InvalidCheckError, invalid
@@ -16,6 +17,12 @@ from incql.readers import decoding
 TOO_LARGE = f"a rule file may have {MAX_SCRIPT_BYTES // 1_000_000} MB at most"
 # Strings are matched only so that the marks inside them are not.
 _MARKS = re.compile(r'"(?:[^"\\]++|\\.)*+"|[{}]|:\s*')
+
+
+def content_of(path: str | Path) -> bytes:
+    """At most one byte past the limit, which is enough to refuse it."""
+    with open(path, "rb") as stream:
+        return stream.read(MAX_SCRIPT_BYTES + 1)
 
 
 def text_of(content: bytes, source: str) -> str:

@@ -27,7 +27,10 @@ def _as_given(value: Any) -> Any:
 
 
 class Entry:
-    """`line` stands in where the map does not know its own. A null value counts as absent."""
+    """A map that notes which keys were read. A null value counts as absent.
+
+    `line` stands in where the map does not know its own.
+    """
 
     def __init__(self, value: object, line: int | None = None, what: str = "this") -> None:
         if not isinstance(value, Mapping):

@@ -6,6 +6,7 @@ import re
 
 from incql.ir.patterns import escape, portable
 
+BASE64 = "([A-Za-z0-9+/]{4})*([A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?"
 _CODE_POINT = r"\\(?:u(?![dD][89a-fA-F])[0-9A-Fa-f]{4}|x(?!00)[0-9A-Fa-f]{2})"
 _IN_CLASS = re.compile(rf"{_CODE_POINT}|\\.", re.DOTALL)
 _PIECE = re.compile(

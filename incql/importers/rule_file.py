@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from typing import Literal
 
 from attrs import define, evolve, field, frozen
 
@@ -19,6 +20,8 @@ from incql.ir.errors import IncqlError, UnsupportedError
 
 # The checks of one rule, each with the part that its name gets.
 Checks = Iterator[tuple[QualityAssertion, str | None]]
+ChecksByPart = dict[str | None, QualityAssertion]
+RuleSeverity = Literal["info", "warning", "error"]
 
 
 @frozen
@@ -47,12 +50,16 @@ class ImportedRule:
     line: int | None
     description: str | None = None
     tags: list[str] = field(factory=list)
-    severity: str = "error"
+    severity: RuleSeverity = "error"
     checks: list[QualityAssertion] = field(factory=list)
 
     def add(self, check: QualityAssertion, part: str | None = None) -> None:
         """`part` tells it from the rule's other checks, in its name."""
         self.checks.append(check.named(self.name if part is None else f"{self.name}:{part}"))
+
+    def add_all(self, checks: ChecksByPart) -> None:
+        for part, check in checks.items():
+            self.add(check, part)
 
     @property
     def refusal(self) -> str | None:
@@ -66,6 +73,8 @@ def _is_stand_in(check: QualityAssertion) -> bool:
 
 
 class RuleFile:
+    """The tables, rules and faults that have been read from one file."""
+
     def __init__(self, path: str, parameters: Mapping[str, object]) -> None:
         self.path = path
         self.tables: dict[str, Table] = {}
@@ -77,6 +86,10 @@ class RuleFile:
 
     def declare(self, table: Table) -> None:
         self.tables[table.name] = table
+
+    def has_parameter(self, name: str) -> bool:
+        self.used_parameters.add(name)
+        return name in self._parameters
 
     def parameter(self, name: str, default: object = None) -> object:
         """The value of one of the tool's variables, which `--param` sets."""
@@ -139,7 +152,7 @@ class RuleFile:
         if tags := [tag for tag in rule.tags if tag.strip()]:
             check = check.tag(tags)
         if check.severity == "error":
-            check = check.with_severity(rule.severity)  # type: ignore[arg-type]
+            check = check.with_severity(rule.severity)
         return evolve(check, location=SourceLocation(rule.file, rule.line or 1, 1))
 
     def rules_by_table(self) -> dict[str, list[ImportedRule]]:

@@ -7,11 +7,14 @@ from typing import Any
 
 from incql.checks import arguments
 from incql.frame.column import kind_of
+from incql.frame.step_arguments import listed
 from incql.ir.errors import DeclarationError
 from incql.ir.literals import parse_number
 from incql.ir.printing import shortened
 
-_TRUTHS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+# YAML 1.1, which the tools read, has these truth values too.
+YAML_WORDS = {"yes": True, "on": True, "no": False, "off": False}
+_TRUTHS = {"true": True, "false": False, **YAML_WORDS}
 
 
 def as_text(value: object) -> str:
@@ -38,7 +41,6 @@ def as_count(value: object) -> int:
 
 
 def as_flag(value: object) -> bool:
-    """YAML 1.1, which the tools read, also has `yes` and `no`."""
     if (truth := _TRUTHS.get(as_text(value).lower())) is None:
         raise DeclarationError(f"must be true or false, not `{shortened(as_text(value))}`")
     return truth
@@ -50,12 +52,16 @@ def as_list(value: object) -> list[Any]:
     return value
 
 
-def as_values(listed: object) -> list[Any]:
+def as_values(value: object) -> list[Any]:
     """The values of a list but null. Each may have a label, as in `{value: 1, label: one}`."""
-    values = (each.get("value") if isinstance(each, dict) else each for each in as_list(listed))
+    values = (each.get("value") if isinstance(each, dict) else each for each in as_list(value))
     return [each for each in values if each is not None]
 
 
 def as_names(value: object) -> list[str]:
     """One name, or a list of them."""
-    return list(map(as_name, value if isinstance(value, list) else [value]))
+    return list(map(as_name, listed(value)))
+
+
+def as_tags(value: object) -> list[str]:
+    return [str(tag) for tag in listed(value) if tag]

@@ -11,16 +11,14 @@ from pathlib import PurePath
 from incql.checks.arguments import frozen_value, print_argument
 from incql.frame.lazy import LazyFrame
 from incql.importers.rule_file import ImportedRule, RuleFile, Table
-from incql.ir.errors import IncqlError
 from incql.ir.locations import Location
 from incql.ir.printing import print_expression, quote, shortened
 from incql.ir.relations import Filter
 from incql.syntax.formatting import formatted
-from incql.syntax.parser import parse
+from incql.syntax.free_names import is_free_name
 from incql.syntax.printing import item_text
 from incql.syntax.program import DATA
 from incql.syntax.text import Script
-from incql.syntax.vocabulary import find_function
 
 _TABLES = "tables"
 _WRITTEN_KEPT = 2_000
@@ -30,15 +28,6 @@ def _comment(text: str) -> str:
     return "# " + "".join(c if c.isprintable() else " " for c in text)
 
 
-def _is_free(name: str) -> bool:
-    try:
-        parse(Script.of_text(f"{name} = 1\nquality {{ FROM {name}\n{name} }}"))
-    except IncqlError:
-        return False
-    is_taken = name in (DATA, "session", "table", "read") or name.startswith("read_")
-    return not is_taken and find_function(name) is None
-
-
 def _variables(tables: Sequence[Table]) -> dict[str, str]:
     """No two differ in case alone, since they name files too."""
     variables, taken = {}, {_TABLES}
@@ -46,7 +35,7 @@ def _variables(tables: Sequence[Table]) -> dict[str, str]:
         name = "" if table.name == DATA else table.name
         name = re.sub(r"\W+", "_", name, flags=re.ASCII).strip("_")[:100] or "data"
         name = f"t_{name}" if name[0].isdigit() else name
-        while name.lower() in taken or not _is_free(name):
+        while name.lower() in taken or not is_free_name(name):
             name += "_"
         variables[table.name] = name
         taken.add(name.lower())

@@ -57,7 +57,7 @@ def _schema_scripts(session: Session, schema: str | None) -> tuple[dict[str, str
     with runner.run() as run:
         use_all_rows(run)
         found, tables = tables_of(run, None if schema is None else CatalogTable(schema)), {}
-        for name, frame in script_names(found, parse).items():
+        for name, frame in script_names(found).items():
             try:
                 tables[name] = profiled(run, name, frame)
             except IncqlError as error:

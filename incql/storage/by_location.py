@@ -12,7 +12,7 @@ from incql.ir.locations import Location
 from incql.storage.configs import DEFAULT_RUN_CONFIG, RunConfig
 from incql.storage.databases import sqlite_path
 from incql.storage.factory import ChecksStorageHandlerFactory
-from incql.storage.handler import RuleSetVersion
+from incql.storage.handler import RuleSetVersion, Store
 from incql.storage.rule_sets import RuleSet
 
 PathLike = str | os.PathLike[str]
@@ -24,11 +24,14 @@ def local_paths(location: str) -> list[str]:
     return [path] if os.path.exists(path) else []
 
 
+def _store_at(location: PathLike, run_config_name: str, spark: Any) -> tuple[Store[Any], Any]:
+    return ChecksStorageHandlerFactory(spark=spark).create_for_location(location, run_config_name)
+
+
 def read_rules(
     location: PathLike, run_config_name: str, fingerprint: str | None, spark: Any = None
 ) -> RuleSet:
-    factory = ChecksStorageHandlerFactory(spark=spark)
-    store, config = factory.create_for_location(location, run_config_name)
+    store, config = _store_at(location, run_config_name, spark)
     return store._read(evolve(config, rule_set_fingerprint=fingerprint))
 
 
@@ -38,16 +41,14 @@ def read_run_config_rules(run_config: RunConfig, fingerprint: str | None, spark:
 
 
 def read_previous_rules(location: PathLike, run_config_name: str, spark: Any) -> RuleSet:
-    factory = ChecksStorageHandlerFactory(spark=spark)
-    store, config = factory.create_for_location(location, run_config_name)
+    store, config = _store_at(location, run_config_name, spark)
     return store._read_previous(config)
 
 
 def write_rules(
     rules: RuleSet, location: PathLike, run_config_name: str, mode: str, spark: Any = None
 ) -> str:
-    factory = ChecksStorageHandlerFactory(spark=spark)
-    store, config = factory.create_for_location(location, run_config_name)
+    store, config = _store_at(location, run_config_name, spark)
     store._write(rules, evolve(config, mode=mode))
     return rules.fingerprints.whole
 
@@ -82,6 +83,5 @@ def checks_history(
     location: PathLike, run_config_name: str = DEFAULT_RUN_CONFIG, *, spark: Any = None
 ) -> list[RuleSetVersion]:
     """The saved sets of a run config, the latest first."""
-    factory = ChecksStorageHandlerFactory(spark=spark)
-    store, config = factory.create_for_location(location, run_config_name)
+    store, config = _store_at(location, run_config_name, spark)
     return store._history(config)

@@ -15,6 +15,7 @@ from incql.storage.errors import InvalidConfigError
 from incql.storage.locations import FILE_EXTENSIONS, INSTALLATION_FILE
 
 DEFAULT_RUN_CONFIG = "default"
+POSTGRES_PORT = "5432"
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 
@@ -116,7 +117,7 @@ class LakebaseChecksStorageConfig(VersionedConfig):
 
     instance_name: str | None = field(default=None, kw_only=True)
     client_id: str | None = field(default=None, kw_only=True)
-    port: str | int = field(default="5432", kw_only=True)
+    port: str | int = field(default=POSTGRES_PORT, kw_only=True)
 
     def __attrs_post_init__(self) -> None:
         _text(self.instance_name, "a Lakebase instance's name")

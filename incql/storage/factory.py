@@ -107,7 +107,7 @@ class ChecksStorageHandlerFactory(BaseChecksStorageHandlerFactory):
                 run_config.name,
                 instance_name=run_config.lakebase_instance_name,
                 client_id=run_config.lakebase_client_id,
-                port=run_config.lakebase_port or "5432",
+                port=run_config.lakebase_port or configs.POSTGRES_PORT,
             )
         else:
             config = self._config_for(run_config.checks_location, run_config.name)
@@ -124,7 +124,11 @@ class ChecksStorageHandlerFactory(BaseChecksStorageHandlerFactory):
         if lakebase := _LAKEBASE.fullmatch(location):
             client_id, instance, port, table = lakebase.groups()
             return configs.LakebaseChecksStorageConfig(
-                table, name, instance_name=instance, client_id=client_id, port=port or "5432"
+                table,
+                name,
+                instance_name=instance,
+                client_id=client_id,
+                port=port or configs.POSTGRES_PORT,
             )
         if location.startswith("/Workspace/") and not _is_on_disk(location):
             return configs.WorkspaceFileChecksStorageConfig(location)

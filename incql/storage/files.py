@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any, TypeVar
 
+from incql.importers.documents import content_of
 from incql.importers.faults import EmptyRuleSetError, InvalidCheckError
 from incql.ir.errors import IncqlError
 from incql.ir.extras import import_extra
@@ -37,10 +38,8 @@ Config = TypeVar("Config", bound=OneSetConfig)
 
 
 def read_file(path: str) -> bytes:
-    """At most one byte past the limit, which is enough to refuse it."""
     try:
-        with open(path, "rb") as stream:
-            return stream.read(MAX_SCRIPT_BYTES + 1)
+        return content_of(path)
     except (FileNotFoundError, NotADirectoryError):
         raise ChecksFileNotFoundError(f"the file {path} does not exist") from None
     except OSError as error:

@@ -11,6 +11,7 @@ from typing import Any
 import attrs
 
 from incql.engines.registry import DUCKDB_URL, duckdb_path
+from incql.frame.step_arguments import listed
 from incql.importers.documents import text_of
 from incql.ir.errors import DeclarationError, IncqlError
 from incql.ir.locations import Location
@@ -63,7 +64,7 @@ def _refuse_faults(entry: dict[str, Any], place: str) -> None:
             raise InvalidConfigError(f"{place} has the unknown key `{key}`", hint=hint)
         if key == "relations" and not isinstance(value, dict):
             raise InvalidConfigError(f"{place}: `relations` must map names to locations")
-        several = {"params": (), "output": _listed(value)}.get(key, [value])
+        several = {"params": (), "output": listed(value)}.get(key, [value])
         for each in value.values() if key == "relations" else several:
             if not (isinstance(each, str) and each) and (key, type(each)) != ("lakebase_port", int):
                 raise InvalidConfigError(f"{place}: `{key}` takes text that is not empty")
@@ -79,9 +80,8 @@ def _document(file: str) -> dict[str, Any]:
 
 
 def _taken_plugins(table: dict[str, Any], file: str) -> tuple[str, ...]:
-    names = filled(table.pop("plugins", []), f"{file}: `plugins`")
-    names = [names] if isinstance(names, str) else names
-    if not isinstance(names, list) or not all(isinstance(each, str) and each for each in names):
+    names: list[Any] = listed(filled(table.pop("plugins", []), f"{file}: `plugins`"))
+    if not all(isinstance(each, str) and each for each in names):
         raise InvalidConfigError(f"{file}: `plugins` takes a list of Python files or modules")
     return plugins_beside(os.path.dirname(file), names)
 
@@ -93,10 +93,6 @@ def installed_plugins(file: str) -> tuple[str, ...]:
     entry = entries.get(DEFAULT_RUN_CONFIG) if isinstance(entries, dict) else None
     own = _taken_plugins(entry, file) if isinstance(entry, dict) else ()
     return _taken_plugins(document, file) + own
-
-
-def _listed(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [value]
 
 
 def _taken_table(table: dict[str, Any], key: str, file: str) -> dict[str, Any]:
@@ -171,7 +167,7 @@ def _paths_beside(folder: str, entry: dict[str, Any], options: dict[str, Any]) -
         **{key: _beside(folder, entry[key]) for key in paths},
         **({"input": data(entry["input"])} if "input" in entry else {}),
         "relations": {name: data(each) for name, each in entry.get("relations", {}).items()},
-        "output": tuple(_beside(folder, each) for each in _listed(entry.get("output", []))),
+        "output": tuple(_beside(folder, str(each)) for each in listed(entry.get("output", []))),
     }
 
 

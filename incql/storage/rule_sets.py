@@ -72,32 +72,32 @@ class RuleSet:
         if isinstance(given, str | bytes | Mapping) or not isinstance(given, Iterable):
             fault = f"a rule set must be a list of rules, not {kind_of(given)}"
             raise InvalidCheckError([CheckFault(fault, file=source, line=_line_of(given, ()))])
-        rules, readings, count = [], [], 0
+        rules, stored_rules, count = [], [], 0
         with ROOM_FOR_NESTING:
             for rule in given:
                 rules.append(rule)
-                readings.append(reading := StoredRule(rule))
-                if (count := count + (len(reading.assertions) or 1)) > MAX_ASSERTIONS:
+                stored_rules.append(stored := StoredRule(rule))
+                if (count := count + (len(stored.assertions) or 1)) > MAX_ASSERTIONS:
                     limit = f"a rule set may have {MAX_ASSERTIONS:,} assertions at most"
                     raise InvalidCheckError([CheckFault(limit, file=source)])
                 if source is not None and isinstance(rule, PlacedMap):
                     place = SourceLocation(source, rule.line, 1)
-                    reading.assertions = [evolve(a, location=place) for a in reading.assertions]
-            _settle_names(readings)
+                    stored.assertions = [evolve(a, location=place) for a in stored.assertions]
+            _settle_names(stored_rules)
         line_of = _line_of if source else lambda *_: None
         faults = [
             CheckFault(text, number, ".".join(path) or None, source, line_of(rule, path))
-            for number, (rule, reading) in enumerate(zip(rules, readings, strict=True), 1)
-            for path, text in reading.faults
+            for number, (rule, stored) in enumerate(zip(rules, stored_rules, strict=True), 1)
+            for path, text in stored.faults
         ]
         if faults:
-            runnable = _with_stand_ins(rules, readings, source)
+            runnable = _with_stand_ins(rules, stored_rules, source)
             raise UnsupportedRulesError(faults, runnable) if runnable else InvalidCheckError(faults)
-        if not readings:
+        if not stored_rules:
             raise EmptyRuleSetError(source)
-        self._readings = readings
-        self.checks = [reading.check for reading in readings]
-        self.assertions = [each for reading in readings for each in reading.assertions]
+        self._stored_rules = stored_rules
+        self.checks = [stored.check for stored in stored_rules]
+        self.assertions = [each for stored in stored_rules for each in stored.assertions]
 
     @classmethod
     def of_assertions(cls, given: object, source: str | None = None) -> RuleSet:
@@ -112,21 +112,21 @@ class RuleSet:
 
     @cached_property
     def fingerprints(self) -> Fingerprints:
-        return Fingerprints.of(reading.canonical for reading in self._readings)
+        return Fingerprints.of(stored.canonical for stored in self._stored_rules)
 
 
 def _with_stand_ins(
-    rules: Sequence[object], readings: Sequence[StoredRule], source: str | None
+    rules: Sequence[object], stored_rules: Sequence[StoredRule], source: str | None
 ) -> list[QualityAssertion]:
     """Those of a set of DQX's whose only faults are rules with no counterpart, or else none."""
-    if not any(reading.is_dqx for reading in readings):
+    if not any(stored.is_dqx for stored in stored_rules):
         return []
-    names = {each.name for reading in readings for each in reading.assertions}
+    names = {each.name for stored in stored_rules for each in stored.assertions}
     assertions: list[QualityAssertion] = []
-    for rule, reading in zip(rules, readings, strict=True):
-        assertions += [] if reading.faults else reading.assertions
-        if reading.faults:
-            if (check := reading.stand_in()) is None:
+    for rule, stored in zip(rules, stored_rules, strict=True):
+        assertions += [] if stored.faults else stored.assertions
+        if stored.faults:
+            if (check := stored.stand_in()) is None:
                 return []
             numbered = (check.name if n == 1 else f"{check.name}#{n}" for n in itertools.count(1))
             names.add(name := next(each for each in numbered if each not in names))
@@ -136,27 +136,27 @@ def _with_stand_ins(
     return assertions
 
 
-def _settle_names(readings: Sequence[StoredRule]) -> None:
+def _settle_names(stored_rules: Sequence[StoredRule]) -> None:
     """DQX lets rules share a name. They are numbered by content, as no fingerprint sees order."""
     holders: dict[str, list[tuple[StoredRule, int]]] = {}
-    for reading in readings:
-        for index, assertion in enumerate(reading.assertions):
+    for stored in stored_rules:
+        for index, assertion in enumerate(stored.assertions):
             if assertion.is_named:
-                holders.setdefault(assertion.name, []).append((reading, index))
+                holders.setdefault(assertion.name, []).append((stored, index))
 
     def precedence(holder: tuple[StoredRule, int]) -> str:
-        reading, index = holder
-        return _hashed_text(dictionary_of(reading.assertions[index])) if reading.is_dqx else ""
+        stored, index = holder
+        return _hashed_text(dictionary_of(stored.assertions[index])) if stored.is_dqx else ""
 
     for name, places in holders.items():
         if len(places) == 1:
             continue
         free = (f"{name}#{n}" for n in itertools.count(2) if f"{name}#{n}" not in holders)
-        for reading, index in sorted(places, key=precedence)[1:]:
-            if reading.is_dqx:
-                reading.assertions[index] = reading.assertions[index].named(next(free))
+        for stored, index in sorted(places, key=precedence)[1:]:
+            if stored.is_dqx:
+                stored.assertions[index] = stored.assertions[index].named(next(free))
             else:
-                reading.faults.append((("name",), f"`{name}` is given twice"))
+                stored.faults.append((("name",), f"`{name}` is given twice"))
 
 
 def validate_checks(checks: Iterable[Mapping[str, Any]]) -> list[CheckFault]:

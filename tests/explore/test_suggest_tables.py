@@ -45,6 +45,14 @@ def test_a_folder_gives_a_script_that_runs_from_anywhere(incql_command):
     assert "references:customer_id" in incql_command("check", "rules/all.incql").out
 
 
+def test_no_table_takes_the_name_of_a_reader(incql_command):
+    Path("data").mkdir()
+    for name in ("read", "sent"):
+        Path(f"data/{name}.csv").write_text(f"{name}\n1\n")
+    incql_command("suggest", "data", "--output", "all.incql")
+    assert incql_command("check", "all.incql").code == 0
+
+
 def test_a_dict_of_frames(session):
     suite = session.suggest({name: pd.DataFrame(table) for name, table in TABLES.items()})
     assert references(suite) == REFERENCES

@@ -10,11 +10,11 @@ from typing import TypeVar
 
 from attrs import frozen
 
+from incql.explore.measuring import ValueGroups
 from incql.explore.records import ColumnProfile
-from incql.ir.build import call, is_present, total
-from incql.ir.expressions import Expr, SortKey
-from incql.ir.relations import Aggregate, Filter, Relation, first_rows
-from incql.plan.bind.relations import BoundRelation, NewColumns
+from incql.ir.build import call, total
+from incql.ir.relations import first_rows
+from incql.plan.bind.relations import BoundRelation
 from incql.plan.finite import text_if_doubted
 from incql.runtime.run import Run
 
@@ -56,15 +56,8 @@ def tally(texts: Mapping[str, int], part: Callable[[str], Part]) -> Counter[Part
     return counts
 
 
-def _grouped(run: Run, node: Relation, text: Expr, size: Expr) -> tuple[Relation, Expr, Expr]:
-    keys, outputs = NewColumns(run.binder), NewColumns(run.binder)
-    key, rows = keys.add(text), outputs.add(size)
-    return Filter(Aggregate(node, keys.outputs, outputs.outputs), is_present(key)), key, rows
-
-
-def _commonest(run: Run, node: Relation, text: Expr, rows: Expr, limit: int) -> dict[str, int]:
-    order = (SortKey(rows, descending=True), SortKey(text))
-    found = run.fetch(first_rows(node, order, limit, [text, rows]))
+def _commonest(run: Run, groups: ValueGroups, limit: int) -> dict[str, int]:
+    found = run.fetch(first_rows(groups.node, groups.by_size, limit, [groups.value, groups.size]))
     return {text: int(n) for text, n in sorted(found, key=lambda row: (-row[1], row[0]))}
 
 
@@ -74,15 +67,17 @@ def spellings_of(run: Run, relation: BoundRelation, column: ColumnProfile) -> Sp
     else:
         text = text_if_doubted(relation.columns.by_name[column.name]).text()
         cut = call("by_code_point", call("substring", text, 1, LONGEST + 1))
-        node, text, rows = _grouped(run, relation.node, cut, call("count"))
-        values = _commonest(run, node, text, rows, _MOST_VALUES)
+        groups = ValueGroups(run, relation.node, cut)
+        values = _commonest(run, groups, _MOST_VALUES)
         if len(values) == _MOST_VALUES:
             parts = (
-                call("translate", text, _CHARACTERS, _SORTS),
-                call("regexp_extract", text, _LEADING_LETTERS),
+                call("translate", groups.value, _CHARACTERS, _SORTS),
+                call("regexp_extract", groups.value, _LEADING_LETTERS),
             )
             shapes, starts = (
-                _commonest(run, *_grouped(run, node, part, total(rows)), _MOST_SHAPES)
+                _commonest(
+                    run, ValueGroups(run, groups.node, part, total(groups.size)), _MOST_SHAPES
+                )
                 for part in parts
             )
             return Spellings(values, shapes, starts, column.n_rows - column.n_null)

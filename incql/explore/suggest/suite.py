@@ -124,7 +124,7 @@ def suggest_suite(
 ) -> str:
     """In the layout of `incql fmt`."""
     use_all_rows(run)
-    frames = several_tables(run, data, parse)
+    frames = several_tables(run, data)
     if frames is None:
         table = profiled(run, "", as_frame(data))
         trial = Trial(run, table.frame, parse)

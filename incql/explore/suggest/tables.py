@@ -10,10 +10,9 @@ from pathlib import PurePath
 from attrs import evolve
 
 from incql.checks.arguments import print_argument
-from incql.explore.suggest.trial import Parser
 from incql.frame.lazy import LazyFrame, as_frame, is_relation
 from incql.ir.catalog import CatalogTable
-from incql.ir.errors import IncqlError, ScriptError
+from incql.ir.errors import IncqlError
 from incql.ir.printing import quote
 from incql.ir.relations import Scan
 from incql.ir.sources import FileSource
@@ -22,6 +21,7 @@ from incql.readers.formats import named_format, reading
 from incql.readers.options import FORMAT_OPTIONS
 from incql.runtime.loading import describe
 from incql.runtime.run import Run
+from incql.syntax.free_names import is_free_name
 
 
 def _without_numbers(name: str) -> list[str]:
@@ -89,20 +89,12 @@ def tables_of(run: Run, schema: CatalogTable | None) -> dict[str, LazyFrame]:
     return tables
 
 
-def _is_free(name: str, parse: Parser) -> bool:
-    try:
-        parse(f"{name} = 1\nquality {{ .x == {name} }}")
-    except ScriptError:
-        return False
-    return True
-
-
-def script_names(tables: Mapping[str, LazyFrame], parse: Parser) -> dict[str, LazyFrame]:
+def script_names(tables: Mapping[str, LazyFrame]) -> dict[str, LazyFrame]:
     named: dict[str, LazyFrame] = {}
     for given, frame in tables.items():
         stem = re.sub(r"(\.[A-Za-z]\w{1,6}){1,2}$", "", given) if named_format(given) else given
         name = re.sub(r"^(?=[0-9]|$)", "table_", re.sub(r"(?a)\W+", "_", stem).strip("_"))
-        name += "" if _is_free(name, parse) else "_table"
+        name += "" if is_free_name(name) else "_table"
         # A name may become that of a file, on a disk that ignores case.
         taken = set(map(str.lower, named))
         choices = (name, *(f"{name}_{n}" for n in range(1, len(named) + 1)))
@@ -110,17 +102,17 @@ def script_names(tables: Mapping[str, LazyFrame], parse: Parser) -> dict[str, La
     return named
 
 
-def several_tables(run: Run, data: object, parse: Parser) -> dict[str, LazyFrame] | None:
+def several_tables(run: Run, data: object) -> dict[str, LazyFrame] | None:
     """The tables by their names in a script, or None if the data is one table."""
     if isinstance(data, Mapping) and data and all(map(_is_table, data.values())):
-        return script_names({str(name): as_frame(each) for name, each in data.items()}, parse)
+        return script_names({str(name): as_frame(each) for name, each in data.items()})
     if not isinstance(data, str | os.PathLike | LazyFrame):
         return None
     match as_frame(data).plan:
         case Scan(FileSource() as source) if tables := _tables_in(run, source):
-            return script_names(tables, parse)
+            return script_names(tables)
         case Scan(CatalogTable() as schema) if tables := _tables_of_schema(run, schema):
-            return script_names(tables, parse)
+            return script_names(tables)
     return None
 
 

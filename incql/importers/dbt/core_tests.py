@@ -9,7 +9,7 @@ from incql.checks.catalogue.values import one_of
 from incql.importers.dbt.data_test import DataTest, Failures, Meaning, joined, values_of
 
 
-def _unique(test: DataTest) -> Failures:
+def unique_column(test: DataTest) -> Failures:
     column = test.column()
     return test.repeated([column], unique(column.value), f"{column} IS NOT NULL")
 
@@ -27,7 +27,7 @@ def _relationships(test: DataTest) -> Failures:
 
 TESTS: dict[str, Meaning] = {
     "not_null": lambda test: test.rows(not_null(test.column().value)),
-    "unique": _unique,
+    "unique": unique_column,
     "accepted_values": _accepted_values,
     "relationships": _relationships,
 }

@@ -14,11 +14,10 @@ from incql.importers.dbt.jinja import Reference
 from incql.importers.dbt.project import Project, Sql, Tables
 from incql.importers.entries import Entry
 from incql.importers.queries import THIS
-from incql.importers.scalars import as_list
+from incql.importers.scalars import YAML_WORDS, as_list
 from incql.ir.expressions import Call, Column, Expr, Literal, walk
 
 ROW_COUNT = "count(*)"
-_WORDS_OF_YAML = {"yes": True, "on": True, "no": False, "off": False}
 
 
 @frozen(eq=False)
@@ -37,7 +36,7 @@ class Failures:
 
 def truth(value: object) -> bool:
     """As Jinja sees a value of dbt's YAML, in which `no` is false."""
-    return _WORDS_OF_YAML.get(str(value).lower(), bool(value))
+    return YAML_WORDS.get(str(value).lower(), bool(value))
 
 
 def joined(parts: Iterable[object], joint: str = ", ") -> str:
@@ -173,6 +172,10 @@ class DataTest:
 
 
 Meaning = Callable[[DataTest], Failures]
+
+
+def without_repeats(keys: Iterable[Sql]) -> list[Sql]:
+    return list({key.text: key for key in keys}.values())
 
 
 def values_of(expressions: Iterable[Sql]) -> list[ColumnExpr]:

@@ -21,6 +21,7 @@ from incql.checks.catalogue.text import does_not_match, matches
 from incql.checks.catalogue.values import covers, one_of
 from incql.frame.column import call_function, combine
 from incql.importers.dbt.bounds import Range, interval
+from incql.importers.dbt.core_tests import unique_column
 from incql.importers.dbt.data_test import (
     ROW_COUNT,
     DataTest,
@@ -29,12 +30,13 @@ from incql.importers.dbt.data_test import (
     joined,
     select,
     values_of,
+    without_repeats,
 )
 from incql.importers.dbt.dbt_utils import excluding, measured_between, recent, window
 from incql.importers.dbt.project import Sql
 from incql.importers.entries import no_counterpart
+from incql.importers.patterns import our_pattern
 from incql.importers.scalars import as_list
-from incql.ir import patterns
 
 _IGNORING = {"all_values_are_missing": " OR ", "any_value_is_missing": " AND "}
 _RAW_STRINGS = ("snowflake", "bigquery")
@@ -140,16 +142,11 @@ def _key(test: DataTest) -> tuple[list[Sql], str]:
 
 def _compound_unique(test: DataTest) -> Failures:
     listed_keys, counted = _key(test)
-    keys = list({key.text: key for key in listed_keys}.values())
+    keys = without_repeats(listed_keys)
     check = unique(values_of(keys))
     if len(keys) > 1 and test.given.get("ignore_row_if") != "any_value_is_missing":
         check = unique(values_of(keys), nulls_equal=True).where(test.project.translated(counted))
     return test.repeated(keys, check, counted)
-
-
-def _unique(test: DataTest) -> Failures:
-    column = test.column()
-    return test.repeated([column], unique(column.value), f"{column} IS NOT NULL")
 
 
 def _unique_within_record(test: DataTest) -> Failures:
@@ -229,9 +226,7 @@ def _regex(key: str, *, is_wanted: bool) -> Meaning:
         flags = test.given.get("flags", str, "")
         if flags not in ("", "c", "i"):
             raise no_counterpart(f"a pattern with the flags `{flags}`")
-        found = [f"{'(?i)' * (flags == 'i')}{read(each)}" for each in written]
-        for pattern in found:
-            patterns.portable(pattern)
+        found = [our_pattern(f"{'(?i)' * (flags == 'i')}{read(each)}") for each in written]
         if len(found) == 1:
             kind = matches if is_wanted else does_not_match
             return test.rows(kind(value, found[0], partial=True))
@@ -294,7 +289,7 @@ TESTS: dict[str, Meaning] = {
     f"{_VALUES}be_in_set": _in_set,
     f"{_VALUES}be_increasing": _ordered(">"),
     f"{_VALUES}be_null": lambda t: t.rows(is_absent(t.column().value)),
-    f"{_VALUES}be_unique": _unique,
+    f"{_VALUES}be_unique": unique_column,
     f"{_VALUES}be_within_n_stdevs": _within_stdevs,
     f"{_VALUES}have_consistent_casing": _consistent_casing,
     f"{_VALUES}match_like_pattern": _like("like_pattern", is_wanted=True),

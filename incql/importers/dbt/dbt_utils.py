@@ -18,6 +18,7 @@ from incql.importers.dbt.data_test import (
     joined,
     select,
     values_of,
+    without_repeats,
 )
 from incql.importers.dbt.project import Sql
 from incql.importers.queries import THIS
@@ -138,7 +139,7 @@ def _sequential_values(test: DataTest) -> Failures:
 def _unique_combination(test: DataTest) -> Failures:
     is_quoted = test.flag("quote_columns")
     listed = test.columns("combination_of_columns", required=True, is_quoted=is_quoted)
-    keys = list({key.text: key for key in listed}.values())
+    keys = without_repeats(listed)
     return test.repeated(keys, unique(values_of(keys), nulls_equal=True))
 
 

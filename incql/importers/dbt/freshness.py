@@ -15,12 +15,14 @@ from incql.frame.column import call_function, col, lit
 from incql.importers.dbt.generic_tests import resolved_entry
 from incql.importers.dbt.jinja import typed
 from incql.importers.dbt.project import Project, RuleOpener
-from incql.importers.entries import Entry
+from incql.importers.entries import Entry, no_counterpart
 from incql.importers.queries import THIS
+from incql.importers.rule_file import RuleSeverity
 from incql.ir.errors import UnsupportedError
+from incql.ir.names import did_you_mean
 
 KEYS = ("freshness", "loaded_at_field", "loaded_at_query")
-_LEVELS = {"error_after": "error", "warn_after": "warning"}
+_LEVELS: dict[str, RuleSeverity] = {"error_after": "error", "warn_after": "warning"}
 _PERIODS = {"minute": (1, "m"), "hour": (1, "h"), "day": (24, "h")}
 
 
@@ -34,6 +36,9 @@ def add_freshness(
     """`stated` has the `KEYS`, with what the table inherits from its source."""
     limits = Entry(stated.get("freshness") or {}, line, "`freshness`")
     levels = [level for level in _LEVELS if _is_stated(limits.get(level))]
+    for key in limits.unread("filter"):
+        with opened("freshness", {key: limits.value[key]}, f"source_freshness_{name}", line):
+            raise no_counterpart(f"`{key}` of a freshness", did_you_mean(key, _LEVELS))
     if not levels:
         return
     written = {key: stated[key] for key in KEYS if stated.get(key)}
@@ -41,7 +46,7 @@ def add_freshness(
         given = resolved_entry(project, limits.value, line)
         for level in levels:
             check = _no_older(project, rule.table, stated, given, _age(given.child(level)))
-            rule.add(check.with_severity(_LEVELS[level]), level)  # type: ignore[arg-type]
+            rule.add(check.with_severity(_LEVELS[level]), level)
 
 
 def _age(level: Entry) -> str:

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from incql.checks.assertion import QualityAssertion
 from incql.importers.dbt import comparisons, core_tests, dbt_expectations, dbt_utils, schema_tests
 from incql.importers.dbt.data_test import DataTest, Failures, Meaning
 from incql.importers.dbt.project import Project, Tables
@@ -66,14 +65,9 @@ def add_generic_test(
         rule.add(tolerating(found.check, *counts))
     elif found.query is not None:
         query = Query(found.query, rule.table, others=found.others)
-        add_all(rule, thresholds.of_query(project, query, found.fail_calc))
+        rule.add_all(thresholds.of_query(project, query, found.fail_calc))
     else:
         raise UnsupportedError(
             f"`{rule.construct}` cannot count its failures as its `warn_if`, `error_if`, "
             "`fail_calc` or `limit` asks"
         )
-
-
-def add_all(rule: ImportedRule, checks: Mapping[str | None, QualityAssertion]) -> None:
-    for part, check in checks.items():
-        rule.add(check, part)

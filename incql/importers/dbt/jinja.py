@@ -8,20 +8,19 @@ from __future__ import annotations
 import ast
 import operator
 import re
-import warnings
 from collections.abc import Callable, Mapping
 from decimal import Decimal
 from typing import Any
 
 from attrs import frozen
 
+from incql.importers.python_text import parsed
 from incql.ir import literals
 from incql.ir.errors import UnsupportedError
 from incql.ir.printing import shortened
 
 _MARK = re.compile(r"\{[{%#]")
 _BARE_CALL = re.compile(r"\s*(?:env_var|ref|var|source|doc)\s*\(.+\)\s*")
-_LONGEST_EXPRESSION = 2_000
 _CONSTANTS = {"true": True, "false": False, "none": None}
 _COMPARISONS: dict[type[ast.cmpop], Callable[[Any, Any], object]] = {
     ast.Eq: operator.eq,
@@ -71,7 +70,7 @@ def resolved(value: Any, variables: Variables) -> Any:
         return text
     try:
         return _filled(text, variables)
-    except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
+    except (ValueError, TypeError, RecursionError):
         said = shortened(" ".join(value.split()), 80)
         raise UnsupportedError(f"the Jinja `{said}` is not resolved") from None
 
@@ -85,7 +84,7 @@ def _filled(text: str, variables: Variables) -> object:
             parts[-1], expression = str(parts[-1]).rstrip(), expression[1:]
         if expression.endswith("-"):
             after, expression = after.lstrip(), expression[:-1]
-        parts += [_value(_parsed(expression), variables), after]
+        parts += [_value(parsed(f"({expression})"), variables), after]
     between = "".join(map(str, parts[::2]))
     if len(others) == 1 and not between.strip():
         return parts[1]
@@ -94,14 +93,7 @@ def _filled(text: str, variables: Variables) -> object:
     return "".join(map(str, parts))
 
 
-def _parsed(expression: str) -> ast.expr:
-    if len(expression) > _LONGEST_EXPRESSION:
-        raise ValueError
-    with warnings.catch_warnings(action="ignore"):
-        return ast.parse(f"({expression})", mode="eval").body
-
-
-def _value(node: ast.expr, variables: Variables) -> Any:
+def _value(node: ast.expr | None, variables: Variables) -> Any:
     def of(part: ast.expr) -> Any:
         return _value(part, variables)
 

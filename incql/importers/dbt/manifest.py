@@ -15,20 +15,20 @@ from incql.importers.dbt import freshness
 from incql.importers.dbt.comparisons import OF_DBT_UTILS
 from incql.importers.dbt.contracts import add_contract
 from incql.importers.dbt.data_test import ROW_COUNT
-from incql.importers.dbt.generic_tests import COMPILE_HINT, TESTS, add_all, add_generic_test
+from incql.importers.dbt.generic_tests import COMPILE_HINT, TESTS, add_generic_test
 from incql.importers.dbt.jinja import Reference
 from incql.importers.dbt.project import (
     Project,
     add_unit_test,
     external_table,
     free_name,
+    source_name,
     stored_table,
-    tags_of,
 )
 from incql.importers.dbt.thresholds import Thresholds
 from incql.importers.entries import Entry, MalformedError
 from incql.importers.rule_file import ImportedRule, RuleFile, Table
-from incql.importers.scalars import as_list
+from incql.importers.scalars import as_list, as_tags
 from incql.ir.errors import IncqlError, UnsupportedError, without_hint
 
 _TABLE_TYPES = ("model", "seed", "snapshot", "source")
@@ -114,8 +114,7 @@ class _Reader:
             self._by_name.setdefault(name, []).append(key)
             table: Table | None = None
             if source := node.get("source_name"):
-                title = f"{source}_{name}"
-                own = free_name(taken, *[name] * (times[name] == 1), title, f"source_{title}")
+                own = source_name(taken, source, name, is_alone=times[name] == 1)
                 meta = {**node.child("source_meta").value, **node.child("meta").value}
                 table = external_table(own, schema, identifier, meta)
             else:
@@ -199,7 +198,7 @@ class _Reader:
         table = self._names[str(tables[0])] if tables else test.require("name", str)
         with self._rule(table, kind, written, test.require("name", str), test.line) as rule:
             rule.description = test.get("description", str)
-            rule.tags = tags_of(test.get("tags"))
+            rule.tags = as_tags(test.get("tags"))
             thresholds = Thresholds.of(config)
             rule.severity = thresholds.severity
             try:
@@ -216,7 +215,7 @@ class _Reader:
                     raise
                 compiled = self._project.query(rule.table, query)
                 rule.table = compiled.table
-                add_all(rule, thresholds.of_query(self._project, compiled))
+                rule.add_all(thresholds.of_query(self._project, compiled))
 
     def _refuse_own_meaning(
         self, rule: ImportedRule, given: Mapping[str, Any], config: Entry, *, has_query: bool

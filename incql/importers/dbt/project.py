@@ -14,7 +14,7 @@ from attrs import frozen
 
 from incql.frame.column import ColumnExpr, col, lit
 from incql.importers.dbt.jinja import Reference, resolved, typed
-from incql.importers.documents import document_of
+from incql.importers.documents import content_of, document_of
 from incql.importers.entries import no_counterpart
 from incql.importers.queries import THIS, Query, sql_expression, table_named
 from incql.importers.rule_file import ImportedRule, RuleFile, Table
@@ -73,7 +73,7 @@ class Project:
         if (path := next(filter(Path.is_file, above), None)) is None:
             return {}
         try:
-            stated: Any = document_of(path.read_bytes(), str(path))
+            stated: Any = document_of(content_of(path), str(path))
         except (OSError, IncqlError) as error:
             raise UnsupportedError(f"the project's variables cannot be read: {error}") from None
         match stated:
@@ -83,15 +83,13 @@ class Project:
         return {}
 
     def _variable(self, name: str, default: object = _UNSET) -> object:
-        if (given := self.file.parameter(name, _UNSET)) is not _UNSET:
-            return typed(given)
-        if name in self._project_variables:
+        if not self.file.has_parameter(name) and name in self._project_variables:
             return resolved(self._project_variables[name], self._outer_variable)
         return self._outer_variable(name, default)
 
     def _outer_variable(self, name: str, default: object = _UNSET) -> object:
-        given = self.file.parameter(name, None if default is _UNSET else _UNSET)
-        return default if given is _UNSET else typed(given)
+        is_needed = self.file.has_parameter(name) or default is _UNSET
+        return typed(self.file.parameter(name)) if is_needed else default
 
     def resolved(self, value: object) -> Any:
         return resolved(value, self._variable)
@@ -158,10 +156,6 @@ class Project:
         return found
 
 
-def tags_of(written: object) -> list[str]:
-    return [str(tag) for tag in (written if isinstance(written, list) else [written]) if tag]
-
-
 def add_unit_test(file: RuleFile, table: str, name: str, line: int | None) -> None:
     with file.rule(table, "unit test", name, name=name, line=line):
         raise no_counterpart("a unit test, which runs a model's code,", "run it with dbt")
@@ -191,3 +185,9 @@ def free_name(taken: set[str], *candidates: str) -> str:
         name += "_"
     taken.add(name)
     return name
+
+
+def source_name(taken: set[str], source: str, table: str, *, is_alone: bool) -> str:
+    """A source's table keeps its own name if no other table has it."""
+    title = f"{source}_{table}"
+    return free_name(taken, *([table] if is_alone else []), title, f"source_{title}")

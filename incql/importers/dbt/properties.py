@@ -11,6 +11,7 @@ from typing import Any
 
 from attrs import frozen
 
+from incql.frame.step_arguments import listed
 from incql.importers.dbt import freshness
 from incql.importers.dbt.contracts import add_contract
 from incql.importers.dbt.data_test import truth
@@ -21,14 +22,14 @@ from incql.importers.dbt.project import (
     add_unit_test,
     external_table,
     free_name,
+    source_name,
     stored_table,
-    tags_of,
 )
 from incql.importers.dbt.thresholds import Thresholds
 from incql.importers.entries import Entry, MalformedError
 from incql.importers.placed import Numeral
 from incql.importers.rule_file import ImportedRule, RuleFile
-from incql.importers.scalars import as_list
+from incql.importers.scalars import as_names, as_tags
 from incql.ir.errors import IncqlError, UnsupportedError, without_hint
 
 _MODELS = ("models", "seeds", "snapshots")
@@ -55,6 +56,10 @@ def _setting(key: str, *owners: Entry) -> Any:
     return next((place.get(key) for place in places if key in place), None)
 
 
+def _map_setting(key: str, *owners: Entry) -> Entry:
+    return Entry(_setting(key, *owners) or {}, owners[0].line_of(key), f"`{key}`")
+
+
 def _as_dbt_reads(value: Any) -> Any:
     """To its YAML, `1.10` is 1.1 and `010` is 8."""
     if isinstance(value, list):
@@ -69,17 +74,8 @@ def _as_dbt_reads(value: Any) -> Any:
 def _default_name(kind: str, owner: _Owner, given: Mapping[str, Any]) -> str:
     """The name that dbt makes, so that its selectors and logs still fit."""
     package, _, test = kind.rpartition(".")
-    parts = (
-        part
-        for _, value in sorted(given.items())
-        for part in (
-            value.values()
-            if isinstance(value, dict)
-            else value
-            if isinstance(value, list)
-            else [value]
-        )
-    )
+    values = (given[key] for key in sorted(given))
+    parts = (p for v in values for p in (v.values() if isinstance(v, dict) else listed(v)))
     arguments = "__".join(re.sub(r"\W+", "_", str(part), flags=re.ASCII) for part in parts)
     start = filter(None, (package, "source" * owner.is_source, test, owner.title))
     return f"{'_'.join(start)}_{arguments}"
@@ -164,19 +160,18 @@ class _Reader:
         times = Counter(table.require("name", str) for table, _ in pairs)
         for table, source in pairs:
             name, of = table.require("name", str), source.require("name", str)
-            title = f"{of}_{name}"
-            own = free_name(self._taken, *[name] * (times[name] == 1), title, f"source_{title}")
+            own = source_name(self._taken, of, name, is_alone=times[name] == 1)
             self._tables[Reference(name, of)] = own
             schema = self._place(source.get("schema", default=of))
             identifier = str(self._place(table.get("identifier", default=name)))
-            meta = {**(_setting("meta", source) or {}), **(_setting("meta", table) or {})}
+            meta = {**_map_setting("meta", source).value, **_map_setting("meta", table).value}
             self._file.declare(
                 external_table(own, str(schema), identifier, meta)
                 or stored_table(own, (self._place(source.get("database")), schema, identifier))
             )
-            yield _Owner(own, title, [table, source], is_source=True)
+            yield _Owner(own, f"{of}_{name}", [table, source], is_source=True)
 
-    def _switches(self, entries: Sequence[Entry]) -> bool:
+    def _enabled(self, entries: Sequence[Entry]) -> bool:
         """Raises where the Jinja of `enabled` is not resolved."""
         stated = _setting("enabled", *entries)
         return stated is None or truth(typed(self._project.resolved(stated)))
@@ -184,7 +179,7 @@ class _Reader:
     def _is_enabled(self, entries: Sequence[Entry]) -> bool:
         """What may be enabled is, so that its rules can say what is not known."""
         with suppress(UnsupportedError):
-            return self._switches(entries)
+            return self._enabled(entries)
         return True
 
     @contextmanager
@@ -193,14 +188,14 @@ class _Reader:
     ) -> Iterator[ImportedRule]:
         with self._file.rule(owner.table, construct, written, name=name, line=line) as rule:
             yield rule
-            self._switches(owner.entries)
+            self._enabled(owner.entries)
 
     def _read_model(self, owner: _Owner, columns: list[Entry]) -> None:
         if not self._is_enabled(owner.entries):
             return
         own = next((e for e in owner.entries if {*_TESTS} & {*e}), owner.entries[0])
         self._read_tests(owner, own, columns)
-        contract = Entry(_setting("contract", *owner.entries) or {}, own.line, "`contract`")
+        contract = _map_setting("contract", *owner.entries)
         enforced = Entry({"enabled": contract.get("enforced", default=False)})
         if self._is_enabled([enforced]):
             constrained = next((e for e in owner.entries if "constraints" in e), owner.entries[0])
@@ -260,7 +255,7 @@ class _Reader:
         with self._rule(owner, kind.removeprefix("dbt."), written, title, line) as rule:
             inherited = [*filter(None, [column]), *(owner.entries if owner.is_source else ())]
             tags = (config.pop("tags", None), *(_setting("tags", each) for each in inherited))
-            rule.tags = [tag for each in tags for tag in tags_of(self._place(each))]
+            rule.tags = [tag for each in tags for tag in as_tags(self._place(each))]
             if isinstance(description, str) and not has_jinja(description):
                 rule.description = description
             deciding = {key: config[key] for key in (*_DECIDING, "sql_header") if key in config}
@@ -291,23 +286,22 @@ def _columns_of(version: Entry, inherited: list[Entry]) -> list[Entry]:
     """Those of the model that the version includes, and its own, which replace them."""
     stated = list(version.children("columns"))
     choice = next((each for each in stated if "name" not in each), Entry({}))
-    included, excluded = choice.get("include", default="all"), choice.get("exclude", as_list, [])
+    included, excluded = choice.get("include", as_names, ["*"]), choice.get("exclude", as_names, [])
     kept = [
         column
         for column in inherited
-        if (included in ("all", "*") or column.get("name") in included)
-        and column.get("name") not in excluded
+        if (included in (["all"], ["*"]) or column.get("name", str) in included)
+        and column.get("name", str) not in excluded
     ]
-    return list({c.get("name"): c for c in (*kept, *stated) if "name" in c}.values())
+    return list({c.get("name", str): c for c in (*kept, *stated) if "name" in c}.values())
 
 
 def _inherit_freshness(stated: dict[str, Any], nearer: Mapping[str, Any]) -> None:
     """Each level is inherited on its own, and null switches it, or all freshness, off."""
     if "freshness" in nearer:
-        own = nearer["freshness"]
-        stated["freshness"] = (
-            {**(stated.get("freshness") or {}), **own} if isinstance(own, dict) else own
-        )
+        own, inherited = nearer["freshness"], stated.get("freshness")
+        are_maps = isinstance(own, dict) and isinstance(inherited, dict)
+        stated["freshness"] = {**stated["freshness"], **own} if are_maps else own
     ways = {key: nearer.get(key) for key in ("loaded_at_field", "loaded_at_query")}
     if ways.keys() & nearer.keys():
         stated |= ways

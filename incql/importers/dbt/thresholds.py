@@ -13,6 +13,7 @@ from incql.importers.dbt.jinja import typed
 from incql.importers.dbt.project import Project
 from incql.importers.entries import Entry
 from incql.importers.queries import Query
+from incql.importers.rule_file import ChecksByPart, RuleSeverity
 
 _ANY = "!= 0"
 
@@ -37,7 +38,7 @@ def _squeezed(text: str) -> str:
 class Thresholds:
     """Under the severity `warn`, dbt never reads `error_if`, and `fail_if` is its `warn_if`."""
 
-    severity: str
+    severity: RuleSeverity
     fail_if: str
     warn_if: str
     fail_calc: str | None
@@ -71,9 +72,7 @@ class Thresholds:
             return None
         return min(warning, failing), failing
 
-    def of_query(
-        self, project: Project, query: Query, usual_calc: str = ROW_COUNT
-    ) -> dict[str | None, QualityAssertion]:
+    def of_query(self, project: Project, query: Query, usual_calc: str = ROW_COUNT) -> ChecksByPart:
         """The checks of the rows that dbt counts, by the part that their names get."""
         if (counts := self.tolerated(usual_calc)) is not None:
             return {None: tolerating(query.check(), *counts)}
@@ -87,7 +86,7 @@ class Thresholds:
         def unless(condition: str) -> QualityAssertion:
             return evolve(query, text=total).check(~project.sql(f"failures {condition}").value)
 
-        checks: dict[str | None, QualityAssertion] = {None: unless(self.fail_if)}
+        checks: ChecksByPart = {None: unless(self.fail_if)}
         if _squeezed(self.warn_if) != _squeezed(self.fail_if):
             checks["warn_if"] = unless(self.warn_if).with_severity("warning")
         return checks

@@ -39,6 +39,7 @@ from incql.importers.dqx.functions import (
     within,
 )
 from incql.importers.entries import no_counterpart
+from incql.importers.statistics import population_variance
 from incql.ir.errors import DeclarationError
 
 _AGGREGATES = {
@@ -66,10 +67,10 @@ def _aggregate(column: ColumnExpr | None, name: str, parameters: dict[str, Any])
         if name != "count":
             raise DeclarationError(f"`*` can be counted, and has no {name}")
         return call_function("count")
-    value = call_function(_AGGREGATES[name], column, *map(numeric(sorts.rate), parameters.values()))
     if name.endswith("_pop"):
-        value = value.coalesce(0) * (column.count() - 1) / column.count()
-    return value.sqrt() if name == "stddev_pop" else value
+        variance = population_variance(column)
+        return variance.sqrt() if name == "stddev_pop" else variance
+    return call_function(_AGGREGATES[name], column, *map(numeric(sorts.rate), parameters.values()))
 
 
 def _aggregate_check(name: str, compare: Callable[..., ColumnExpr], *, has_margins: bool) -> None:

@@ -15,6 +15,7 @@ from incql.checks.catalogue.values import has_type, one_of
 from incql.frame.column import ColumnExpr, col
 from incql.importers.entries import Entry, MalformedError, no_counterpart
 from incql.importers.layouts import ISO_DATE, ISO_TIME, names_a_date, written_in
+from incql.importers.patterns import BASE64
 from incql.importers.rule_file import Checks
 from incql.importers.scalars import as_flag, as_list, as_name, as_number, as_text, as_values
 from incql.ir.errors import DeclarationError
@@ -31,12 +32,11 @@ _WORDS = {
 }
 _DAYS, _HOURS = ("".join(rf"(\d+([.,]\d+)?{unit})?" for unit in units) for units in ("YMWD", "HMS"))
 _DURATION = f"[+-]?P{_DAYS}(T{_HOURS})?"
-_BASE64 = "[A-Za-z0-9+/]"
 _PATTERNS = {
     "yearmonth": r"\d+-0?([1-9]|1[0-2])",
     "uri": r"[A-Za-z][A-Za-z0-9+.-]*:(.|\n)*",
     "uuid": r"(urn:uuid:)?\{?(-*[0-9A-Fa-f]){32}\}?",
-    "binary": f"({_BASE64}{{4}})*({_BASE64}{{2}}==|{_BASE64}{{3}}=)?",
+    "binary": BASE64,
     "any time": r"(?i)([01]?\d|2[0-3]):[0-5]?\d(:[0-5]?\d(\.\d+)?)? ?([ap]m)? ?(Z|UTC|[+-][\d:]+)?",
 }
 _YEAR_OR_MONTH = r"\d{4}(-(0?[1-9]|1[0-2]))?"

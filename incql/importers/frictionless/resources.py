@@ -5,17 +5,16 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 
 from incql.checks.catalogue.counts import row_count
-from incql.importers.documents import document_of
+from incql.importers.documents import content_of, document_of
 from incql.importers.entries import Entry, MalformedError, no_counterpart
 from incql.importers.frictionless.dialects import Dialect
 from incql.importers.frictionless.schemas import Schema
 from incql.importers.rule_file import RuleFile, Table
 from incql.importers.scalars import as_count, as_name, as_names, as_text
 from incql.ir.errors import UnsupportedError
-from incql.ir.limits import MAX_SCRIPT_BYTES
 from incql.ir.locations import Location
 from incql.readers.formats import named_format
 from incql.readers.options import checked_options
@@ -53,8 +52,7 @@ class Package:
             yield None
         else:
             try:
-                with Path(path).open("rb") as stream:
-                    document = document_of(stream.read(MAX_SCRIPT_BYTES + 1), path)
+                document = document_of(content_of(path), path)
             except OSError as error:
                 raise MalformedError(f"{path} cannot be read: {error.strerror}", line) from None
             if not isinstance(document, Mapping):

@@ -7,14 +7,14 @@ from incql.importers.entries import Entry, no_counterpart
 from incql.importers.great_expectations import aggregates, rows, several_columns, tables
 from incql.importers.great_expectations.expectation import Expectation
 from incql.importers.great_expectations.parameters import Parameters
-from incql.importers.rule_file import ImportedRule, RuleFile
+from incql.importers.rule_file import ImportedRule, RuleFile, RuleSeverity
 from incql.ir.names import did_you_mean
 from incql.syntax.program import DATA
 
 TITLE = "Great Expectations"
 _MEANINGS = rows.MEANINGS | several_columns.MEANINGS | aggregates.MEANINGS | tables.MEANINGS
 CONSTRUCTS = tuple(sorted(_MEANINGS))
-_SEVERITIES = {"critical": "error", "warning": "warning", "info": "info"}
+_SEVERITIES: dict[str, RuleSeverity] = {"critical": "error", "warning": "warning", "info": "info"}
 _HINTS = {
     # Releases disagree on which of the two it means, and neither 0.18 nor 1.x runs it.
     "expect_multicolumn_values_to_be_unique": "write `expect_compound_columns_to_be_unique` or "
@@ -52,8 +52,7 @@ def _add(stated: Entry, file: RuleFile, parameters: Parameters) -> None:
             raise no_counterpart(f"`{kind}`", _HINTS.get(kind) or did_you_mean(kind, _MEANINGS))
         expectation = Expectation(file, parameters.filled(given), is_old)
         checks = _MEANINGS[kind](expectation)
-        for part, check in (checks if isinstance(checks, dict) else {None: checks}).items():
-            rule.add(check, part)
+        rule.add_all(checks if isinstance(checks, dict) else {None: checks})
         for switch in ("auto", "windows"):
             if expectation.given.get(switch):
                 raise no_counterpart(f"`{switch}`, which takes the bounds from data,")

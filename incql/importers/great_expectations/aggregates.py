@@ -16,10 +16,10 @@ from incql.importers.entries import MalformedError, no_counterpart
 from incql.importers.great_expectations.divergence import divergence_below
 from incql.importers.great_expectations.expectation import Expectation, Meaning
 from incql.importers.great_expectations.rows import in_set
-from incql.importers.ranks import ranked_value_is
+from incql.importers.rule_file import ChecksByPart
+from incql.importers.statistics import ranked_value_is
 from incql.ir.errors import UnsupportedError
 
-Checks = dict[str | None, QualityAssertion]
 # By these a quantile may miss its bound.
 _RELATIVE_SLACK, _ABSOLUTE_SLACK = Decimal("1e-4"), Decimal("1e-8")
 
@@ -40,7 +40,7 @@ def _share(part: ColumnExpr, whole: ColumnExpr) -> ColumnExpr:
 
 
 def _distinct_values(*, no_others: bool, all_there: bool) -> Meaning:
-    def meaning(e: Expectation) -> QualityAssertion | Checks:
+    def meaning(e: Expectation) -> QualityAssertion | ChecksByPart:
         members, checks = e.members(), []
         if all_there and None in e.given.get("value_set", default=()):
             raise UnsupportedError("`value_set` has a null, which is never among distinct values")
@@ -81,7 +81,7 @@ def _rank(value: ColumnExpr, fraction: Decimal, method: str) -> ColumnExpr:
     return index.round() + (index % 2 == Decimal("0.5")).if_else(0, 1)
 
 
-def _quantiles_between(e: Expectation) -> Checks:
+def _quantiles_between(e: Expectation) -> ChecksByPart:
     ranges, value = e.given.child("quantile_ranges"), e.value
     fractions = ranges.require("quantiles", lambda given: list(map(rate, value_list(given))))
     bounds = ranges.require("value_ranges", lambda given: list(map(value_list, value_list(given))))
@@ -91,7 +91,7 @@ def _quantiles_between(e: Expectation) -> Checks:
     method = method if isinstance(method, str) else "nearest"
     if method not in ("nearest", "lower", "higher", "linear"):
         raise no_counterpart(f"the interpolation `{method}`")
-    checks: Checks = {}
+    checks: ChecksByPart = {}
     for fraction, (low, high) in zip(fractions, bounds, strict=True):
         ends = {"ge": _slackened(low, -1), "le": _slackened(high, 1)}
         stated = {sign: end for sign, end in ends.items() if end is not None}

@@ -14,7 +14,7 @@ from incql.frame import constants
 from incql.frame.column import ColumnExpr, call_function, col, value_list
 from incql.importers.entries import Entry
 from incql.importers.great_expectations.row_conditions import scope_of, value_of
-from incql.importers.rule_file import RuleFile
+from incql.importers.rule_file import ChecksByPart, RuleFile
 from incql.importers.scalars import as_flag, as_number
 
 _SURE_DIGITS = 14
@@ -100,5 +100,4 @@ class Expectation:
         return check
 
 
-# Several checks are given by the part that each one's name gets.
-Meaning = Callable[[Expectation], QualityAssertion | dict[str | None, QualityAssertion]]
+Meaning = Callable[[Expectation], QualityAssertion | ChecksByPart]

@@ -12,7 +12,7 @@ from typing import Any
 
 from incql.frame.column import call_function
 from incql.importers.entries import Entry, no_counterpart
-from incql.importers.great_expectations.python_text import parsed
+from incql.importers.python_text import parsed
 from incql.importers.rule_file import RuleFile
 from incql.ir.printing import shortened
 

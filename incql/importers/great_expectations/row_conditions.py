@@ -14,8 +14,8 @@ from incql.checks.arguments import choice, flag, text
 from incql.frame import constants
 from incql.frame.column import ColumnExpr, col, combine, lit, value_list
 from incql.importers.entries import Entry, no_counterpart
-from incql.importers.great_expectations.python_text import parsed
 from incql.importers.patterns import our_pattern
+from incql.importers.python_text import parsed
 from incql.importers.queries import sql_expression
 from incql.ir.literals import parse_number
 from incql.ir.printing import shortened

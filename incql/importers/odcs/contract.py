@@ -14,7 +14,7 @@ from incql.frame.column import ColumnExpr, col
 from incql.importers.entries import Entry, MalformedError, no_counterpart
 from incql.importers.odcs.servers import Server
 from incql.importers.rule_file import ImportedRule, RuleFile
-from incql.importers.scalars import as_name, as_names, as_text
+from incql.importers.scalars import as_name, as_tags, as_text
 
 
 @frozen(eq=False)
@@ -115,7 +115,7 @@ class Contract:
     ) -> Iterator[ImportedRule]:
         name = construct if element.path is None else f"{construct}:{element.path}"
         with self.file.rule(element.table, construct, written, name=name, line=line) as rule:
-            rule.tags += element.entry.get("tags", tags_of, [])
+            rule.tags += element.entry.get("tags", as_tags, [])
             yield rule
 
     def refuse_keys(self, element: Element, keys: Iterable[str]) -> None:
@@ -124,7 +124,3 @@ class Contract:
         for key in keys:
             with self.rule(element, key, {key: entry.value[key]}, entry.line_of(key)):
                 raise no_counterpart(f"the key `{key}`")
-
-
-def tags_of(written: object) -> list[str]:
-    return as_names([tag for tag in written if tag] if isinstance(written, list) else written)

@@ -11,13 +11,13 @@ from incql.checks.catalogue.imported import sql_check
 from incql.checks.catalogue.keys import unique
 from incql.frame.column import ColumnExpr, call_function, col, combine
 from incql.importers.entries import Entry, MalformedError, no_counterpart
-from incql.importers.odcs.contract import Contract, Element, tags_of
+from incql.importers.odcs.contract import Contract, Element
 from incql.importers.odcs.operators import Operators
 from incql.importers.odcs.queries import add_query
 from incql.importers.odcs.types import PropertyType
 from incql.importers.patterns import our_pattern
-from incql.importers.rule_file import ImportedRule
-from incql.importers.scalars import as_name, as_names, as_text, as_values
+from incql.importers.rule_file import ImportedRule, RuleSeverity
+from incql.importers.scalars import as_name, as_names, as_tags, as_text, as_values
 from incql.ir.errors import UnsupportedError
 from incql.sql.rewriting import identifier_text
 
@@ -25,8 +25,9 @@ _DESCRIPTIVE = (
     *("id", "name", "dimension", "method", "businessImpact", "customProperties"),
     *("authoritativeDefinitions", "scheduler", "schedule", "unit"),
 )
-_SEVERITIES = dict.fromkeys(("warning", "warn", "low", "minor", "trivial"), "warning") | {
-    "info": "info"
+_SEVERITIES: dict[str, RuleSeverity] = {
+    **dict.fromkeys(("warning", "warn", "low", "minor", "trivial"), "warning"),
+    "info": "info",
 }
 _UNITS_OF_COUNTS = ("", "row", "count", "record", "value")
 # The names of 3.0. Those that count faults mean none where they have no operator.
@@ -163,7 +164,7 @@ def _add_rule(contract: Contract, element: Element, stated: Entry) -> None:
     with contract.rule(element, construct, stated.value, stated.line) as rule:
         rule.name = stated.get("name", as_text) or stated.get("id", as_text) or rule.name
         rule.description = stated.get("description", str)
-        rule.tags += stated.get("tags", tags_of, [])
+        rule.tags += stated.get("tags", as_tags, [])
         rule.severity = _SEVERITIES.get(
             stated.get("severity", as_text, "").strip().lower(), "error"
         )

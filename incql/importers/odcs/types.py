@@ -16,6 +16,7 @@ from incql.importers.entries import no_counterpart
 from incql.importers.layouts import ISO_DATE, ISO_OFFSET, ISO_TIME, names_a_date, written_in
 from incql.importers.odcs.contract import Element
 from incql.importers.odcs.servers import Server
+from incql.importers.patterns import BASE64
 from incql.importers.rule_file import Checks
 from incql.importers.scalars import as_flag, as_number, as_text
 from incql.importers.warehouse_types import stored_type_of
@@ -64,7 +65,7 @@ _LABEL = "[A-Za-z0-9]([A-Za-z0-9-]{0,61}[A-Za-z0-9])?"
 _STRING_PATTERNS = {
     "uri": r"[A-Za-z][A-Za-z0-9+.-]*:\S*",
     "hostname": rf"{_LABEL}(\.{_LABEL})*\.?",
-    "byte": "([A-Za-z0-9+/]{4})*([A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?",
+    "byte": BASE64,
     "time": ISO_TIME,
 }
 # They say how a value is held or shown, and allow every value.

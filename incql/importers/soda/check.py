@@ -12,7 +12,7 @@ from incql.checks.arguments import text
 from incql.checks.assertion import QualityAssertion
 from incql.checks.catalogue.conditions import satisfies
 from incql.frame.column import ColumnExpr, col
-from incql.importers.documents import text_of
+from incql.importers.documents import content_of, text_of
 from incql.importers.entries import Entry
 from incql.importers.queries import dialect_of, query_check, quoted_table, sql_expression
 from incql.importers.rule_file import RuleFile, Table
@@ -20,7 +20,6 @@ from incql.importers.soda.thresholds import Zone, alarms
 from incql.importers.soda.variables import Variables
 from incql.ir.catalog import CatalogTable
 from incql.ir.errors import UnsupportedError
-from incql.ir.limits import MAX_SCRIPT_BYTES
 
 NAME = r"""(?:"[^"]+"|`[^`]+`|\[[^\]]+\]|[^\s<>=()\[\],"`])+"""
 ONE_PLACE = "a check has its threshold in its line, or `warn` and `fail`, and not both"
@@ -102,8 +101,7 @@ class Check:
         if path.suffix.lower() != ".sql" or not path.is_file():
             raise UnsupportedError(f"there is no SQL file `{name}` beside the checks")
         try:
-            with path.open("rb") as opened:
-                return text_of(opened.read(MAX_SCRIPT_BYTES + 1), name)
+            return text_of(content_of(path), name)
         except OSError as error:
             raise UnsupportedError(f"`{name}` cannot be read: {error.strerror}") from None
 

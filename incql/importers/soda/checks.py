@@ -15,6 +15,7 @@ from incql.checks.catalogue.order import fresh
 from incql.frame import constants
 from incql.frame.column import call_function, col, combine, lit
 from incql.importers.entries import Entry, no_counterpart
+from incql.importers.rule_file import ChecksByPart
 from incql.importers.soda.check import (
     NAME,
     ONE_PLACE,
@@ -26,7 +27,7 @@ from incql.importers.soda.check import (
 )
 from incql.importers.soda.metrics import ROW_COUNT, metric_of
 from incql.importers.soda.schema import schema_checks
-from incql.importers.soda.thresholds import Checks, Metric, by_level
+from incql.importers.soda.thresholds import Metric, by_level
 from incql.ir.errors import PlanError, UnsupportedError
 from incql.ir.printing import shortened
 
@@ -56,7 +57,7 @@ def split_item(item: object, line: int | None) -> tuple[str, Entry]:
     )
 
 
-def checks_of(check: Check, line: str) -> tuple[str, Checks]:
+def checks_of(check: Check, line: str) -> tuple[str, ChecksByPart]:
     """With their construct."""
     line = " ".join(line.split())
     for construct, (pattern, checks) in KINDS.items():
@@ -88,7 +89,7 @@ def _changed(metric: Metric, found: re.Match[str]) -> Metric:
     return Metric(change, metric.judged)
 
 
-def _failed_rows(check: Check, _: re.Match[str]) -> Checks:
+def _failed_rows(check: Check, _: re.Match[str]) -> ChecksByPart:
     condition, query = check.sql("fail condition"), check.own_query("fail")
     if condition is not None:
         try:
@@ -112,7 +113,7 @@ def _age(text: str, signs: str) -> timedelta:
     return sum((timedelta(**{units[unit]: int(amount)}) for amount, unit in parts), timedelta())
 
 
-def _freshness(check: Check, found: re.Match[str]) -> Checks:
+def _freshness(check: Check, found: re.Match[str]) -> ChecksByPart:
     value, variables = column(found["column"] or found["old"]), check.scan.variables
     clock = found["clock"] or found["old_clock"] or "NOW"
     is_now = clock == "NOW" and not variables.is_set(clock)
@@ -132,7 +133,7 @@ def _freshness(check: Check, found: re.Match[str]) -> Checks:
     return by_level({level: no_older(ages[level]) for level in sorted(ages)})
 
 
-def _reference(check: Check, found: re.Match[str]) -> Checks:
+def _reference(check: Check, found: re.Match[str]) -> ChecksByPart:
     ours, theirs = names_in(found["ours"]), names_in(found["theirs"])
     other, keys = check.scan.table(found["table"]), list(map(column, ours))
     if len(ours) != len(theirs):
@@ -142,7 +143,7 @@ def _reference(check: Check, found: re.Match[str]) -> Checks:
         matched = f"SELECT 1 FROM {check.scan.rows(other)} AS theirs WHERE {pairs}"
         rows = f"SELECT * FROM (SELECT * FROM {check.rows()}) AS ours WHERE EXISTS ({matched})"
         return {None: check.query(rows)}
-    checks: Checks = {
+    checks: ChecksByPart = {
         None: check.scoped(references(keys, relation(other), list(map(column, theirs))))
     }
     if len(keys) > 1:  # A key that is null in part is in no table.
@@ -151,7 +152,7 @@ def _reference(check: Check, found: re.Match[str]) -> Checks:
     return checks
 
 
-def _same_row_count(check: Check, found: re.Match[str]) -> Checks:
+def _same_row_count(check: Check, found: re.Match[str]) -> ChecksByPart:
     """A table of another data source is known as `SOURCE_TABLE`."""
     source = f"{found['source']}_" if found["source"] else ""
     other = check.scan.table(source + found["table"].replace(".", "_" if source else "."))
@@ -160,7 +161,7 @@ def _same_row_count(check: Check, found: re.Match[str]) -> Checks:
     return {None: check.query(f"SELECT {counts} AS other", col("row_count") == col("other"))}
 
 
-def _group_by(check: Check, _: re.Match[str]) -> Checks:
+def _group_by(check: Check, _: re.Match[str]) -> ChecksByPart:
     """Each of its checks is about a column of the query, whose rows are the groups."""
     query = (check.sql("query") or check.stated.require("query")).rstrip(";")
     keys = [col(str(name)) for name, _ in check.stated.items("fields")]
@@ -170,7 +171,7 @@ def _group_by(check: Check, _: re.Match[str]) -> Checks:
         made = check.query(query, lit(holds)).allow_null(False)
         return made.keyed_by(keys) if keys else made
 
-    checks: Checks = {}
+    checks: ChecksByPart = {}
     for item, place in check.stated.items("checks"):
         line, stated = split_item(item, place)
         line = " ".join(check.scan.variables.filled(line).split())
@@ -185,7 +186,7 @@ def _group_by(check: Check, _: re.Match[str]) -> Checks:
     return checks
 
 
-KINDS: dict[str, tuple[str, Callable[[Check, re.Match[str]], Checks]]] = {
+KINDS: dict[str, tuple[str, Callable[[Check, re.Match[str]], ChecksByPart]]] = {
     "schema": ("schema", lambda check, _: schema_checks(check)),
     "failed rows": ("failed rows", _failed_rows),
     "freshness": (

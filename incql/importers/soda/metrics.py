@@ -13,11 +13,11 @@ from incql.checks.catalogue.counts import no_rows
 from incql.checks.catalogue.keys import unique
 from incql.frame.column import ColumnExpr, call_function, col, combine
 from incql.importers.entries import no_counterpart
-from incql.importers.ranks import ranked_value_is
 from incql.importers.scalars import as_number
 from incql.importers.soda.check import Check, column, expression
 from incql.importers.soda.thresholds import Metric
 from incql.importers.soda.validity import Validity
+from incql.importers.statistics import population_variance, ranked_value_is
 from incql.ir.errors import PlanError, UnsupportedError
 from incql.ir.names import did_you_mean
 
@@ -74,11 +74,6 @@ def _aggregate(of: Callable[[ColumnExpr], ColumnExpr]) -> Measure:
     return lambda check, arguments: Metric(of(_validity(check, arguments).counted), check.holds)
 
 
-def _of_population(value: ColumnExpr) -> ColumnExpr:
-    rows = value.count()
-    return (rows == 1).if_else(0, value.variance() * (rows - 1) / rows)
-
-
 def _percentile(check: Check, arguments: list[str]) -> Metric:
     """The first value at or above that share of the order, as SQL's `percentile_disc`."""
     if len(arguments) != 2:
@@ -105,10 +100,10 @@ _AGGREGATES: dict[str, Callable[[ColumnExpr], ColumnExpr]] = {
     "avg_length": lambda v: v.to_text().length().mean(),
     "stddev": lambda v: v.stddev(),
     "stddev_samp": lambda v: v.stddev(),
-    "stddev_pop": lambda v: _of_population(v).sqrt(),
+    "stddev_pop": lambda v: population_variance(v).sqrt(),
     "variance": lambda v: v.variance(),
     "var_samp": lambda v: v.variance(),
-    "var_pop": _of_population,
+    "var_pop": population_variance,
 }
 METRICS: dict[str, Measure] = {
     "row_count": _row_count,

@@ -13,9 +13,9 @@ from incql.checks.catalogue.history import schema_unchanged
 from incql.checks.catalogue.schema import has_columns, has_schema
 from incql.frame.column import value_list
 from incql.importers.entries import Entry, no_counterpart
+from incql.importers.rule_file import ChecksByPart
 from incql.importers.scalars import as_count, as_names
 from incql.importers.soda.check import Check
-from incql.importers.soda.thresholds import Checks
 from incql.importers.warehouse_types import stored_type_of
 from incql.ir.stored_types import EITHER_TYPE
 
@@ -28,8 +28,8 @@ _CHANGES = {
 _has_columns = partial(has_columns, case_sensitive=True)
 
 
-def schema_checks(check: Check) -> Checks:
-    found: Checks = {}
+def schema_checks(check: Check) -> ChecksByPart:
+    found: ChecksByPart = {}
     for part, each in _of_level(check.stated.child("fail")):
         found[part] = each
     for part, each in _of_level(check.stated.child("warn")):

@@ -13,12 +13,11 @@ from attrs import frozen
 from incql.checks.assertion import QualityAssertion
 from incql.frame.column import ColumnExpr, combine
 from incql.importers.entries import Entry, no_counterpart
+from incql.importers.rule_file import ChecksByPart
 from incql.ir.errors import UnsupportedError
 from incql.ir.literals import scalar
 from incql.ir.printing import shortened
 
-# The checks of a rule, by the part that each one's name gets.
-Checks = dict[str | None, QualityAssertion]
 _SIGNS = {"<": "lt", "<=": "le", ">": "gt", ">=": "ge", "=": "eq", "!=": "ne", "<>": "ne"}
 _OPPOSITE = {"lt": "ge", "le": "gt", "gt": "le", "ge": "lt", "eq": "ne", "ne": "eq"}
 _NUMBER = r"([-+]?(?:\d{1,38}(?:\.\d{0,38})?|\.\d{1,38})) ?%?"
@@ -79,7 +78,7 @@ def alarms(stated: Entry, filled: Callable[[str], str]) -> dict[str, str]:
     return found
 
 
-def by_level(checks: dict[str, QualityAssertion]) -> Checks:
+def by_level(checks: dict[str, QualityAssertion]) -> ChecksByPart:
     """The checks of `fail` and `warn`. The first has the rule's own name."""
     return {
         level if place else None: check.with_severity("warning") if level == "warn" else check
@@ -99,7 +98,7 @@ class Metric:
     # For a metric that has no `value`, but can be compared.
     comparison: Callable[[str, Any], ColumnExpr] | None = None
 
-    def checks(self, passing: dict[str, Zone]) -> Checks:
+    def checks(self, passing: dict[str, Zone]) -> ChecksByPart:
         """Where the thresholds only tolerate so many rows, the check gives their addresses."""
         limits = {level: self._limit(zone) for level, zone in passing.items()}
         if len(limits) == 2 and None not in limits.values():

@@ -14,7 +14,6 @@ from incql.ir.printing import shortened
 _VARIABLE = re.compile(r"\$\{([^{}]*)\}")
 _NOW = re.compile(r"(?i:timestamp(?:tz)?\s*)?'\$\{\s*NOW\s*\}'")
 _SQL_PIECE = re.compile(r"""'[^']*'|"[^"]*"|--[^\n]*|/\*.*?(?:\*/|$)|\$\{[^{}]*\}""", re.DOTALL)
-_UNSET = object()
 
 
 class Variables:
@@ -24,16 +23,13 @@ class Variables:
         self._file, self._stated = file, stated
         self._known: dict[str, str | None] = {}
 
-    def is_given(self, name: str) -> bool:
-        return self._file.parameter(name, _UNSET) is not _UNSET
-
     def is_set(self, name: str) -> bool:
-        return self.is_given(name) or name in self._stated
+        return self._file.has_parameter(name) or name in self._stated
 
     def value(self, name: str) -> str:
         if not name.isidentifier():
             raise no_counterpart(f"the Jinja `${{{shortened(name)}}}`")
-        if self.is_given(name) or name not in self._stated:
+        if self._file.has_parameter(name) or name not in self._stated:
             return str(self._file.parameter(name))
         if name not in self._known and len(self._known) < 100:
             self._known[name] = None
@@ -72,7 +68,7 @@ class Variables:
         if piece[0] == "$":
             name = piece[2:-1].strip()
             value = self.value(name)
-            is_own = not self.is_given(name) and "${" not in str(self._stated[name])
+            is_own = not self._file.has_parameter(name) and "${" not in str(self._stated[name])
             if is_own or re.fullmatch(r"[\w.]+", value):
                 return value
             if re.fullmatch(r"-[\d.]+", value):

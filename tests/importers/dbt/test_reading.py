@@ -84,6 +84,22 @@ def test_an_aggregate_of_nulls_passes_as_in_dbt_but_not_a_strict_run(name, state
     assert (gate(found).outcome, gate(found, strict=True).outcome) == ("passed", "errored")
 
 
+def with_source(stated):
+    Path("schema.yml").write_text(f"sources:\n  - name: s\n    tables: [{{name: t, {stated}}}]\n")
+    return "schema.yml"
+
+
+def test_a_mistyped_level_of_freshness_is_not_dropped():
+    [check] = import_checks(with_source("freshness: {eror_after: {count: 1, period: day}}"))["t"]
+    assert check.kind == "unsupported"
+    assert "error_after" in str(check)
+
+
+def test_a_setting_that_is_no_map_is_a_fault_with_its_line():
+    with pytest.raises(InvalidCheckError, match="3: `meta` must be a map"):
+        import_checks(with_source("meta: text"))
+
+
 def test_an_argument_that_is_not_known_is_never_dropped():
     check = the_check({"not_null": {"only_on": "Mondays"}})
     assert check.kind == "unsupported"

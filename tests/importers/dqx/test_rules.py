@@ -165,10 +165,8 @@ def test_aggregates(at_noon, function, arguments, status):
 
 
 def test_a_schema_is_held_to_the_letter_case_of_its_names(at_noon):
-    found = at_noon.observe_quality(
-        TABLE, declared("has_valid_schema", {"expected_schema": "N INT"})
-    )
-    assert "failed" in [each.status for each in found]
+    rule = declared("has_valid_schema", {"expected_schema": "N INT"})
+    assert "failed" in [each.status for each in at_noon.observe_quality(TABLE, rule)]
 
 
 def test_every_function_is_tested():

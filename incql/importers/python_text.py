@@ -1,4 +1,4 @@
-"""A suite's expressions in Python's syntax, which are parsed and never run."""
+"""A rule file's expressions in Python's syntax, which are parsed and never run."""
 
 from __future__ import annotations
 
