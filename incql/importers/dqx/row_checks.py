@@ -1,11 +1,11 @@
 """DQX's checks of a row's presence, values and times."""
 
-from collections.abc import Callable
 from datetime import timedelta
 from decimal import Decimal
+from typing import Any
 
 from incql.checks.assertion import QualityAssertion
-from incql.frame.column import ColumnExpr, lit
+from incql.frame.column import ColumnExpr, combine, lit
 from incql.importers.dqx.arguments import (
     Days,
     Field,
@@ -87,11 +87,19 @@ def is_not_null_and_is_in_list(
     return is_in_list(column, allowed, case_sensitive).allow_null(False)
 
 
-def _passing_nan(
-    check: Callable[[ColumnExpr], QualityAssertion], column: ColumnExpr, *limits: object
-) -> QualityAssertion:
+def _is_nan(value: ColumnExpr) -> ColumnExpr:
+    """Unlike `is_nan`, it takes any type."""
+    return value.is_not_null() & value.nan_to_null().is_null()
+
+
+def _passing_nan(check: QualityAssertion, column: ColumnExpr, *limits: Any) -> QualityAssertion:
     """To Spark, NaN is above every number. `allow_nan` would also excuse a NaN in a limit."""
-    return check(column.nan_to_null()) if any(map(is_by_row, limits)) else check(column).allow_nan()
+    nan_limits = [_is_nan(each) for each in limits if is_by_row(each)]
+    return (
+        check.where(combine("or", ~_is_nan(column), *nan_limits))
+        if nan_limits
+        else check.allow_nan()
+    )
 
 
 def _margins(value: object, *given: Decimal | None) -> tuple[Decimal | None, ...]:
@@ -103,9 +111,7 @@ def _margins(value: object, *given: Decimal | None) -> tuple[Decimal | None, ...
 def is_not_in_list(
     column: Field, forbidden: Limits, case_sensitive: Flag = True
 ) -> QualityAssertion:
-    return _passing_nan(
-        lambda v: check_of("none_of", v, forbidden, case_sensitive), column, *forbidden
-    )
+    return _passing_nan(check_of("none_of", column, forbidden, case_sensitive), column, *forbidden)
 
 
 @function
@@ -120,13 +126,13 @@ def is_not_in_range(
     column: Field, min_limit: Limit, max_limit: Limit, allow_nulls: Flag = True
 ) -> QualityAssertion:
     limits = min_limit, max_limit
-    check = _passing_nan(lambda v: check_of("not_between", v, *limits), column, *limits)
+    check = _passing_nan(check_of("not_between", column, *limits), column, *limits)
     return with_nulls(check, allow_nulls)
 
 
 @function
 def is_not_less_than(column: Field, limit: Limit, allow_nulls: Flag = True) -> QualityAssertion:
-    check = _passing_nan(lambda v: check_of("between", v, min=limit), column, limit)
+    check = _passing_nan(check_of("between", column, min=limit), column, limit)
     return with_nulls(check, allow_nulls)
 
 
@@ -159,7 +165,7 @@ def is_not_equal_to(
 ) -> QualityAssertion:
     if any(margins := _margins(value, abs_tolerance, rel_tolerance)):
         return with_nulls(holds(~equals(column, value, *margins)), allow_nulls)
-    return with_nulls(_passing_nan(lambda v: holds(~(v == lit(value))), column, value), allow_nulls)
+    return with_nulls(_passing_nan(holds(~(column == lit(value))), column, value), allow_nulls)
 
 
 @function
