@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from attrs import evolve
 
 from incql.checks.assertion import states_limit
@@ -142,21 +144,9 @@ class SameRowsCheck(LoweredCheck):
             keyed.add(call("min", when(s, place))) for s, place in zip(is_of, places, strict=True)
         ]
         self._key = {name: keyed.add(call("min", texts[name])) for name in self._key_names}
-        differs = {
-            name: any_of(*map(_varies, parts[name]))
-            for name in texts
-            if by_key and name not in self._key_names
-        }
-        for name in differs if self._margins else ():
-            if all(side.type.is_number for side in pairs[name]):
-                number = parts[name][0]
-                of = number.type or types.FLOAT64
-                a, b = (Bound(call("min", when(side, number)), of) for side in is_of)
-                is_close = agreement(a, b, self._margins, binder.clock).value
-                differs[name] = all_of(differs[name], negated(is_true(is_close)))
         self._changes = [
             Case(
-                keyed.add(differs[name]),
+                keyed.add(self._differs(pairs[name], parts[name], is_of)),
                 name,
                 self._margins.comparison if pairs[name][0].type.is_number else "==",
                 Shown(keyed.add(call("min", when(is_of[_RIGHT], text)))),
@@ -164,7 +154,7 @@ class SameRowsCheck(LoweredCheck):
                 "the left relation's value",
             )
             for name, text in texts.items()
-            if name in differs
+            if by_key and name not in self._key_names
         ]
         self._differences: Relation = Aggregate(
             unmatched, group_by(self._key_names if by_key else list(parts)), keyed.outputs
@@ -181,6 +171,16 @@ class SameRowsCheck(LoweredCheck):
             call("subtract", only[_RIGHT], changed),
         )
         self._sizes = dict(zip(_COUNTS, sizes, strict=True))
+
+    def _differs(self, pair: Sequence[Bound], parts: Sequence[Expr], is_of: Sequence[Expr]) -> Expr:
+        """An aggregate of a key's rows: whether a column changed by more than the margins."""
+        varies = any_of(*map(_varies, parts))
+        if not (self._margins and all(side.type.is_number for side in pair)):
+            return varies
+        of = parts[0].type or types.FLOAT64
+        a, b = (Bound(call("min", when(side, parts[0])), of) for side in is_of)
+        is_close = agreement(a, b, self._margins, self.planning.binder.clock).value
+        return all_of(varies, negated(is_true(is_close)))
 
     def measures(self) -> dict[str, Measure]:
         measures = {
