@@ -1,5 +1,6 @@
 import datetime as dt
 from decimal import Decimal
+from unittest.mock import patch
 
 import pyarrow as pa
 import pytest
@@ -22,8 +23,8 @@ TABLE = pa.table(
 
 @pytest.fixture(autouse=True)
 def own_kinds_are_forgotten():
-    yield
-    DEFINED_KINDS.clear()
+    with patch.dict(DEFINED_KINDS, clear=True):
+        yield
 
 
 def test_rows_go_to_python_and_the_answers_come_back(host):

@@ -166,7 +166,7 @@ def test_features_on_a_named_connection(request, kind, tmp_path):
             same = parse_quality("quality { sum(.n) == last_run(sum(.n)) }")
             statuses = [session.observe_quality(table, same, **day)[0].status for day in days]
     finally:
-        DEFINED_KINDS.clear()
+        del DEFINED_KINDS["is_even"]
     assert [v.whole_row for v in odd.violations] == [{"id": "2", "n": "3"}]
     assert (drift.metric("distance"), hidden.violations[0].observed) == (0, None)
     assert statuses == ["skipped", "passed"]
