@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 from click.core import ParameterSource
@@ -50,15 +49,18 @@ def run_config_of(flags: Flags) -> tuple[str, RunConfig] | tuple[None, None]:
     return file, read_run_config(run_config_name(flags), file, flags.get(UNSET))
 
 
-def _installed_connections() -> Mapping[str, Any]:
-    """The project's connections hold for a command that uses no run config, too."""
+def _fill_from_project(flags: Flags) -> None:
+    """The project's connections and `strict` hold for a command that uses no run config, too."""
     here = Path.cwd()
     # The store of rules takes a while to import.
     if not any((folder / "incql.toml").is_file() for folder in (here, *here.parents)):
-        return {}
-    from incql.storage.installation import installed_connections, nearest_installation
+        return
+    from incql.storage import installation
 
-    return installed_connections(file) if (file := nearest_installation()) else {}
+    if file := installation.nearest_installation():
+        flags["connections"] = {**installation.installed_connections(file), **flags["connections"]}
+        if "suite" in flags and "strict" in flags and flags["strict"] is None:
+            flags["strict"] = installation.installed_strict(file)
 
 
 def _fill_format(flags: Flags, stated: str) -> None:
@@ -72,9 +74,10 @@ def _fill_format(flags: Flags, stated: str) -> None:
 def fill_from_run_config(flags: Flags) -> None:
     """Set the options and outputs that the command has, and that the user did not give."""
     config = run_config_of(flags)[1] if "suite" in flags else None
-    connections = config.options.get("connections", {}) if config else _installed_connections()
+    connections = config.options.get("connections", {}) if config else {}
     flags["connections"] = {**connections, **flags.get("connections", {})}
     if config is None:
+        _fill_from_project(flags)
         return
     stated = {
         **config.options,

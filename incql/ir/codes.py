@@ -175,6 +175,7 @@ CODES = {
     "source.strays": "A database holds values that do not fit their column's type",
     "source.title": "Lines above the header were skipped",
     "source.totals_row": "The totals row of a workbook's table was left out",
+    "source.uncalculated": "A workbook has formulas that were never calculated",
     "source.unreadable": "The source cannot be read",
     "source.unused_option": "A reader option does not apply to the format",
     "source.wrong_format": "The file is not of the format that its name or reader says",

@@ -125,6 +125,17 @@ def installed_connections(file: str) -> dict[str, Any]:
     return _taken_connections(_document(file), file) if b"connections" in read_file(file) else {}
 
 
+def installed_strict(file: str) -> bool | None:
+    """The key `strict` at the top of the file."""
+    if b"strict" not in read_file(file) or "strict" not in (document := _document(file)):
+        return None
+    stated = _with_variables({"strict": document["strict"]}, file, None)
+    try:
+        return Options(**stated).strict
+    except (DeclarationError, TypeError) as error:
+        raise InvalidConfigError(f"{file}: {error}") from None
+
+
 def _with_variables(
     entry: dict[str, Any], place: str, unset: list[IncqlError] | None
 ) -> dict[str, Any]:

@@ -90,3 +90,5 @@ def test_the_flag_the_setting_and_the_saved_report(incql_command):
     assert incql_command("report", "run.json").code == 2
     assert incql_command("check", "--no-strict").code == 0
     assert incql_command("check", "t.incql", "t.csv", "--strict").code == 2
+    assert incql_command("check", "t.incql", "t.csv").code == 2
+    assert incql_command("check", "t.incql", "t.csv", "--no-strict").code == 0

@@ -4,6 +4,7 @@ from datetime import time, timedelta
 
 import openpyxl
 import pytest
+import xlsxwriter
 from openpyxl.chart import BarChart, Reference
 
 from incql import IncqlError
@@ -147,3 +148,37 @@ def test_a_chart_sheet_is_no_data(tmp_path, columns):
     assert columns(path) == {"n": [1, 2]}
     with pytest.raises(IncqlError, match="is a chart"):
         columns(path, sheet="Plot")
+
+
+def _with_openpyxl(path, rows):
+    book = openpyxl.Workbook()
+    for row in rows:
+        book.active.append(row)
+    book.save(path)
+
+
+def _with_xlsxwriter(path, rows, results=()):
+    with xlsxwriter.Workbook(path) as book:
+        sheet = book.add_worksheet()
+        for line, row in enumerate(rows):
+            sheet.write_row(line, 0, row)
+        for line, result in enumerate(results, 1):
+            sheet.write_formula(line, 1, rows[line][1], None, result)
+
+
+FORMULAS = [["n", "less"], [1, "=A2-1"], [2, "=A3-1"], [None, "=A4-1"]]
+
+
+@pytest.mark.parametrize("write", [_with_openpyxl, _with_xlsxwriter])
+def test_a_formula_that_was_never_calculated_is_an_error(tmp_path, observe, write):
+    write(path := tmp_path / "b.xlsx", [*FORMULAS[:1], [5, 4], *FORMULAS[1:]])
+    formulas, other = observe(path, ".less >= 0", ".n >= 0")
+    seen = [(each.line, each.observed) for each in formulas.violations]
+    assert seen == [(line, "#UNCALCULATED!") for line in (3, 4, 5)]
+    assert "source.uncalculated" in [each.code for each in formulas.diagnostics]
+    assert other.passed
+
+
+def test_a_formula_with_its_result_is_that_value(tmp_path, columns):
+    _with_xlsxwriter(path := tmp_path / "b.xlsx", FORMULAS, [0, 1, -1])
+    assert columns(path)["less"] == [0, 1, -1]

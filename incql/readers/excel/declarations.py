@@ -1,5 +1,5 @@
-"""What a workbook declares of a sheet, and no reading library tells: totals rows, and in `.xlsb`
-and `.ods` merged ranges. Rows and columns count from 0."""
+"""What a workbook declares of a sheet, and no reading library tells: totals rows, formulas with no
+result, and in `.xlsb` and `.ods` merged ranges. Rows and columns count from 0."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ import re
 import struct
 from collections.abc import Iterator
 from io import BytesIO
+from itertools import product
 from typing import NamedTuple
 from xml.etree import ElementTree
 from zipfile import ZipFile
@@ -27,6 +28,10 @@ _OFFSET_RECORD, _END_RECORD = 0x85, 0x0A
 _TABLE_FEATURE = re.compile(
     rb"([\x72\x78]\x08)..\1.{10}\x05\x00\x00.{4}\x01\x00.{6}(.{8}).{12}(.{4})", re.DOTALL
 )
+# The end of a formula that no result follows, and of one whose result is not 0.
+_NO_RESULT = re.compile(rb"(?:</(?:\w+:)?f|<(?:\w+:)?f\b[^<>]*/)>(?!<(?:\w+:)?v>[^<])")
+_OWN_RESULT = re.compile(rb"(?:</(?:\w+:)?f|<(?:\w+:)?f\b[^<>]*/)><(?:\w+:)?v>(?!0<)[^<]")
+_FORMULA = re.compile(rb"<(?:\w+:)?f[\s/>]")
 _ODF = "{urn:oasis:names:tc:opendocument:xmlns:%s:1.0}"
 _TABLE, _OFFICE, _TEXT = (_ODF % name for name in ("table", "office", "text"))
 _CALC = "{urn:org:documentfoundation:names:experimental:calc:xmlns:calcext:1.0}"
@@ -41,6 +46,9 @@ class Area(NamedTuple):
     left: int
     right: int
 
+    def holds(self, row: int, column: int) -> bool:
+        return self.top <= row <= self.bottom and self.left <= column <= self.right
+
 
 @define
 class Declarations:
@@ -48,6 +56,8 @@ class Declarations:
     totals: list[Area] = field(factory=list)
     # For each row, the text of its error cells by their column.
     errors: dict[int, dict[int, str]] = field(factory=dict)
+    # The row and column of each formula that has no result, as when a program wrote it.
+    uncalculated: list[tuple[int, int]] = field(factory=list)
     # The columns with times, where the library cannot tell.
     times: set[int] = field(factory=set)
 
@@ -108,6 +118,29 @@ def _totals(table: bytes, *, is_binary: bool) -> Area:
     return _last_rows(element.attrib["ref"], int(element.get("totalsRowCount", 0)))
 
 
+def _uncalculated(sheet: bytes, workbook: bytes) -> Iterator[tuple[int, int]]:
+    """A writer that cannot calculate gives no result, or 0 for each and asks for a calculation."""
+    if not _FORMULA.search(sheet):
+        return
+    asking = ElementTree.fromstring(workbook).find("{*}calcPr[@fullCalcOnLoad='1']")
+    has_only_zeros = asking is not None and not _OWN_RESULT.search(sheet)
+    if not (has_only_zeros or _NO_RESULT.search(sheet)):
+        return
+    row = 0
+    for _, element in ElementTree.iterparse(BytesIO(sheet)):
+        if element.tag.rpartition("}")[2] != "row":
+            continue
+        row, column = int(element.get("r", row + 1)), 0
+        for cell in element:
+            name = cell.get("r")
+            column = CellRange.parse(f"{name}:{name}").left if name else column + 1
+            result = cell.findtext("{*}v")
+            has_result = bool(result) or (result == "" and cell.get("t") == "str")
+            if cell.find("{*}f") is not None and (has_only_zeros or not has_result):
+                yield row - 1, column - 1
+        element.clear()
+
+
 def of_office_sheet(archive: ZipFile, place: int) -> Declarations:
     """The sheet at that place of an `.xlsx` or `.xlsb` file."""
     roots = (r["Target"] for r in _related(archive, "") if r["Type"].endswith("/officeDocument"))
@@ -122,7 +155,9 @@ def of_office_sheet(archive: ZipFile, place: int) -> Declarations:
     )
     totals = (_totals(archive.read(table), is_binary=is_binary) for table in tables)
     found = Declarations(totals=[area for area in totals if area.top <= area.bottom])
-    if is_binary and (merges := _MERGE_RECORDS.search(archive.read(sheet))):
+    if not is_binary:
+        found.uncalculated = list(_uncalculated(archive.read(sheet), archive.read(workbook)))
+    elif merges := _MERGE_RECORDS.search(archive.read(sheet)):
         found.merged = [Area(*each) for each in struct.iter_unpack("<3x4I", merges[1])]
     return found
 
@@ -163,6 +198,8 @@ class _OpenDocumentSheet:
             columns = range(column, column + int(cell.get(f"{_TABLE}number-columns-repeated", 1)))
             if f"{_OFFICE}value-type" in cell.attrib:
                 self._add_cells(cell, rows, columns)
+            elif f"{_TABLE}formula" in cell.attrib and len(cell) == 0:
+                self.found.uncalculated += product(rows, columns)
             column = columns.stop
         self._row = rows.stop
 

@@ -17,7 +17,7 @@ from incql.readers.grid.headers import Header, find_header, joined, looks_like_d
 from incql.readers.grid.records import Record
 from incql.readers.grid.table import Grid
 from incql.readers.ranges import range_of, rows_above
-from incql.readers.types.inference import ERROR_CELLS, SAMPLE_ROWS
+from incql.readers.types.inference import ERROR_CELLS, SAMPLE_ROWS, UNCALCULATED
 
 if TYPE_CHECKING:
     from incql.readers.excel.declarations import Area
@@ -166,6 +166,12 @@ class Sheet(Grid):
             for column, text in cells.items()
             if column in names and row + 1 >= self.first_line
         }
+        if unknown := sorted(name for name, text in self.error_cells if text == UNCALCULATED):
+            said = (
+                f"{self.label}: formulas in {', '.join(f'`{name}`' for name in unknown)} were never "
+                "calculated, and count as errors; open and save it in a spreadsheet program"
+            )
+            self.notes.append(note("source.uncalculated", said))
 
 
 def with_error_cells(source: FileSource, cells: Iterable[Sequence[str]]) -> FileSource:

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from io import BytesIO
+from itertools import chain, repeat
 from pathlib import Path
 from typing import Any
 from zipfile import ZipFile
@@ -24,6 +25,7 @@ from incql.readers.excel.declarations import (
 )
 from incql.readers.formats import LocalFile, reading
 from incql.readers.grid.records import Record
+from incql.readers.types.inference import UNCALCULATED
 
 _ERRORS = {
     "Div0": "#DIV/0!",
@@ -176,6 +178,10 @@ class Worksheet:
             self._with_times = {column for column, kind in kinds if kind is datetime}
             if has_gaps and not self._is_open_document:
                 self.declared.errors = _error_cells(content, self.name, self.first_column)
+            for row, column in self.declared.uncalculated:
+                is_total = any(area.holds(row, column) for area in self.declared.totals)
+                if column >= self.first_column and not is_total:  # Any other is no data.
+                    self.declared.errors.setdefault(row, {})[column] = UNCALCULATED
 
     def empty(self, where: str = "") -> SourceError:
         fault = f"the sheet `{self.name}` of {self._label} is empty{where}"
@@ -204,8 +210,10 @@ class Worksheet:
         """Every row from the first, under its own number."""
         places = range(self.first_column, self.first_column + self._sheet.width)
         has_times = [place in self._with_times for place in places]
+        # The library ends at the last row that has a value.
+        more = repeat([""] * len(places), max(self.declared.errors, default=0) - self._sheet.end[0])
         with _unpacking(self._label):
-            for row, values in enumerate(self._values()):
+            for row, values in enumerate(chain(self._values(), more)):
                 cells = [
                     value if type(value) is str else _text(value, with_time)
                     for value, with_time in zip(values, has_times, strict=True)

@@ -37,6 +37,8 @@ SAMPLE_ROWS = 200
 _VOTERS = 20
 # An option that a workbook's reader adds: pairs of a column and the text of an error cell in it.
 ERROR_CELLS = "error_cells"
+# The text of one whose formula has no result.
+UNCALCULATED = "#UNCALCULATED!"
 
 Batch = tuple[Relation, Mapping[str, Cells]]
 Sample = Mapping[str, Sequence[str | None]]
