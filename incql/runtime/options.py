@@ -68,6 +68,8 @@ def _moment(value: object) -> datetime:
     moment = literals.parse_moment(value) if isinstance(value, str) else value
     if not isinstance(moment, date):
         raise DeclarationError(f"must be a time such as 2026-01-31T08:00:00Z, not `{value}`")
+    if not date.min.year < moment.year < date.max.year:  # Another zone must have a date for it.
+        raise DeclarationError(f"must be in the years 2 to 9998, not `{value}`")
     return moment if isinstance(moment, datetime) else datetime.combine(moment, time())
 
 

@@ -89,10 +89,13 @@ def _taken_plugins(table: dict[str, Any], file: str) -> tuple[str, ...]:
 def installed_plugins(file: str) -> tuple[str, ...]:
     """Those at the top of the file, and those of its default run config."""
     document = _document(file)
+    return _taken_plugins(document, file) + _taken_plugins(_default_entry(document), file)
+
+
+def _default_entry(document: dict[str, Any]) -> dict[str, Any]:
     entries = document.get("run_configs")
     entry = entries.get(DEFAULT_RUN_CONFIG) if isinstance(entries, dict) else None
-    own = _taken_plugins(entry, file) if isinstance(entry, dict) else ()
-    return _taken_plugins(document, file) + own
+    return entry if isinstance(entry, dict) else {}
 
 
 def _taken_table(table: dict[str, Any], key: str, file: str) -> dict[str, Any]:
@@ -126,12 +129,12 @@ def installed_connections(file: str) -> dict[str, Any]:
 
 
 def installed_strict(file: str) -> bool | None:
-    """The key `strict` at the top of the file."""
-    if b"strict" not in read_file(file) or "strict" not in (document := _document(file)):
+    """That of the default run config, or else that at the top of the file."""
+    document = _document(file) if b"strict" in read_file(file) else {}
+    if (stated := (document | _default_entry(document)).get("strict")) is None:
         return None
-    stated = _with_variables({"strict": document["strict"]}, file, None)
     try:
-        return Options(**stated).strict
+        return Options(**_with_variables({"strict": stated}, file, None)).strict
     except (DeclarationError, TypeError) as error:
         raise InvalidConfigError(f"{file}: {error}") from None
 

@@ -167,9 +167,10 @@ class Sheet(Grid):
             if column in names and row + 1 >= self.first_line
         }
         if unknown := sorted(name for name, text in self.error_cells if text == UNCALCULATED):
+            listed = ", ".join(f"`{name}`" for name in unknown)
             said = (
-                f"{self.label}: formulas in {', '.join(f'`{name}`' for name in unknown)} were never "
-                "calculated, and count as errors; open and save it in a spreadsheet program"
+                f"{self.label}: formulas in {listed} were never calculated, and count as errors; "
+                "open and save it in a spreadsheet program"
             )
             self.notes.append(note("source.uncalculated", said))
 
