@@ -1,4 +1,5 @@
 import io
+import os
 from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import dataclass
 
@@ -6,9 +7,13 @@ import pytest
 
 from incql import Session
 from incql.cli.main import run
+from incql.runtime import reuse
 from tests.support.python_kinds import python_kinds  # noqa: F401
 from tests.support.servers import mariadb_url, pgbouncer_url, postgres_url, spark  # noqa: F401
 from tests.support.trino_server import trino_url  # noqa: F401
+
+# pandera imports pyspark.pandas, which would set this, and so make Arrow drop every time's offset.
+os.environ["PYARROW_IGNORE_TIMEZONE"] = ""
 
 
 def pytest_addoption(parser):
@@ -25,6 +30,13 @@ def pytest_collection_modifyitems(config, items):
         for fixture, group in (("spark", "spark"), ("trino_url", "trino")):
             if fixture in item.fixturenames:
                 item.add_marker(pytest.mark.xdist_group(group))
+
+
+@pytest.fixture(autouse=True)
+def kept():
+    """The plans that the process keeps. No test gets one that another test made."""
+    reuse._KEPT.clear()
+    return reuse._KEPT
 
 
 @pytest.fixture

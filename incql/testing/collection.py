@@ -165,6 +165,8 @@ class CheckItem(pytest.Item):
         super().__init__(**arguments)
         self._suite = suite
         self._index = index
+        # Some plug-ins, such as pytest-lsp, break on an item that has no fixtures' values.
+        self.funcargs: dict[str, object] = {}
         self._line = assertion.location.line - 1 if assertion.location else 0
         self.add_marker("incql")
         self.extra_keyword_matches.update(assertion.tags)

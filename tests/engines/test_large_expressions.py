@@ -28,7 +28,7 @@ def test_a_failing_chain_of_2000_terms_lists_its_addresses():
 )
 def test_naming_repeats_keeps_the_answer(check, monkeypatch):
     def observed():
-        with Session() as session:
+        with Session(optimize=False) as session:  # Else the second run has the first one's SQL.
             found = session.observe_quality(TEXT, parse_quality(f"quality {{ {check} }}"))
         names = sum(execution.sql.count("incql_part_") for execution in found.executions)
         return names, (found[0].status, found[0].metrics, found[0].violations)

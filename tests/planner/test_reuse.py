@@ -21,12 +21,6 @@ def session():
         yield own
 
 
-@pytest.fixture(autouse=True)
-def kept(monkeypatch):
-    monkeypatch.setattr(reuse, "_KEPT", {})
-    return reuse._KEPT
-
-
 def rows(session, data, check, **options):
     """The rows that violate it, or its status if that is neither a pass nor a failure."""
     [seen] = session.observe_quality(data, [check], **options)
