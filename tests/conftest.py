@@ -33,7 +33,7 @@ def pytest_collection_modifyitems(config, items):
 
 
 @pytest.fixture(autouse=True)
-def kept():
+def kept_plans():
     """The plans that the process keeps. No test gets one that another test made."""
     reuse._KEPT.clear()
     return reuse._KEPT

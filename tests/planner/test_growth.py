@@ -93,14 +93,14 @@ def test_a_list_gives_the_same_answers_whether_or_not_it_is_long(form, tmp_path,
     assert " IN (SELECT" not in "".join(plain_sql)
 
 
-def test_a_long_list_serves_elements_and_keeps_its_id(monkeypatch, kept):
+def test_a_long_list_serves_elements_and_keeps_its_id(monkeypatch, kept_plans):
     def seen():
         test = col("items").each().is_in(WHOLE)
         return identity_text(test.node), str(test), observed(CELLS, [test.named("each")])[0]
 
     short = seen()
     monkeypatch.setattr(lists, "LONG", 4)
-    kept.clear()
+    kept_plans.clear()
     assert seen() == short
     assert counts(short[2][0])["violation_count"] == "1"
 

@@ -48,12 +48,12 @@ def test_the_sql_of_addresses_is_reused_only_for_the_same_question(session, monk
     assert rows(session, {"n": [-5, 1, 1]}, check) == [0]
 
 
-def test_an_address_has_the_label_of_this_frame(session, kept):
+def test_an_address_has_the_label_of_this_frame(session, kept_plans):
     for label in ("first", "second"):
         frame = pd.DataFrame({"n": [1, -1]}, index=["zero", label])
         [seen] = session.observe_quality(frame, [col("n") > 0])
         assert list(seen.violations[0].key.values()) == [label]
-    assert len(kept) == 1
+    assert len(kept_plans) == 1
 
 
 def test_the_places_and_types_of_columns_count(session):
@@ -125,28 +125,28 @@ def test_equal_runs_have_equal_sql(session):
         assert [each.sql for each in first] == [each.sql for each in second]
 
 
-def test_no_frame_is_held_alive(session, kept):
+def test_no_frame_is_held_alive(session, kept_plans):
     table = pa.table({"n": [1, -1]})
     alive = weakref.ref(table)
     assert rows(session, table, col("n") > 0) == [1]
     del table
     gc.collect()
-    assert len(kept) == 1 and alive() is None
+    assert len(kept_plans) == 1 and alive() is None
 
 
-def test_only_the_latest_small_plans_are_kept(session, kept, monkeypatch):
+def test_only_the_latest_small_plans_are_kept(session, kept_plans, monkeypatch):
     monkeypatch.setattr(reuse, "MOST_PLANS", 2)
     rows(session, {"s": ["a"]}, q.one_of("s", ["x" * 200_000]))
-    assert not kept
+    assert not kept_plans
     for bound in range(4):
         rows(session, {"n": [9]}, col("n") > bound)
-    assert len(kept) == 2
+    assert len(kept_plans) == 2
 
 
-def test_nothing_is_kept_without_the_optimizer(kept):
+def test_nothing_is_kept_without_the_optimizer(kept_plans):
     with Session(optimize=False) as plain:
         assert rows(plain, {"n": [1, -1]}, col("n") > 0) == [1]
-    assert not kept
+    assert not kept_plans
 
 
 def test_threads_get_their_own_addresses():
