@@ -235,7 +235,7 @@ def main(arguments=None):
     if "large" in options.only:
         large = data.lineitem(options.folder, options.scale * 10)
         columns["Parquet, ten times the rows"] = contest(
-            large, options, min(options.rounds, 3), is_large=True
+            large, options, options.rounds, is_large=True
         )
     if columns:
         print("Whole processes: the ratio to the tuned SQL, and peak MiB.\n")

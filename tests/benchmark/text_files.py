@@ -72,7 +72,7 @@ def two_row_files(clean, count):
 def report(options, table, check, violation_counts):
     """`check` makes IncQL's command for a path, and `violation_counts` reads what one prints."""
 
-    def contest(clean, others, rounds=options.rounds):
+    def contest(clean, others):
         """`others` has commands, each with its further violations. The SQL reads `clean`."""
         planted = data.planted_counts(clean)
 
@@ -82,7 +82,7 @@ def report(options, table, check, violation_counts):
                 raise SystemExit(f"{name} has wrong counts beside {clean.name}: {printed[:2000]}")
 
         commands = {name: command for name, (command, _) in others.items()}
-        return in_turns({"sql": [*BY_HAND, clean], **commands}, rounds, verify)
+        return in_turns({"sql": [*BY_HAND, clean], **commands}, options.rounds, verify)
 
     def show(results):
         sql = results.pop("sql")
@@ -110,5 +110,5 @@ def report(options, table, check, violation_counts):
         f"{rows * 10:,} rows of CSV": (check(large), {}),
         "The same with `--memory-limit 500MB`": (check(large, "--memory-limit", "500MB"), {}),
     }
-    show(contest(large, works, min(options.rounds, 3)))
+    show(contest(large, works))
     print()
