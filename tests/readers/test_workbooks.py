@@ -182,3 +182,16 @@ def test_a_formula_that_was_never_calculated_is_an_error(tmp_path, observe, writ
 def test_a_formula_with_its_result_is_that_value(tmp_path, columns):
     _with_xlsxwriter(path := tmp_path / "b.xlsx", FORMULAS, [0, 1, -1])
     assert columns(path)["less"] == [0, 1, -1]
+
+
+@pytest.mark.parametrize("error", ["#SPILL!", "#CALC!", "#NAME?", "#NEWER!"])
+def test_an_error_of_a_newer_excel_is_an_error_cell_too(tmp_path, observe, error):
+    from openpyxl import Workbook
+
+    book = Workbook()
+    for row in (["id", "name"], [1, "Bolt"], [2, error]):
+        book.active.append(row)
+    book.active["B3"].data_type = "e"
+    book.save(tmp_path / "parts.xlsx")
+    [seen] = observe(tmp_path / "parts.xlsx", "not_null(.name)")
+    assert [(each.line, each.observed) for each in seen.violations] == [(3, error)]

@@ -1,5 +1,5 @@
 """What a workbook declares of a sheet, and no reading library tells: totals rows, formulas with no
-result, and in `.xlsb` and `.ods` merged ranges. Rows and columns count from 0."""
+result, and in `.ods` merged ranges and errors. Rows and columns count from 0."""
 
 from __future__ import annotations
 
@@ -20,8 +20,6 @@ from incql.readers.ranges import CellRange
 
 # The types of the records of `.xlsb` that name a sheet and that start a table.
 _SHEET_RECORD, _TABLE_RECORD = 156, 343
-# BrtBeginMergeCells with a count, a BrtMergeCell for each range, and BrtEndMergeCells.
-_MERGE_RECORDS = re.compile(rb"\xb1\x01\x04.{4}((?:\xb0\x01\x10.{16})++)\xb2\x01\x00", re.DOTALL)
 # In `.xls`, the records that give a sheet's offset, and that end the part which lists those.
 _OFFSET_RECORD, _END_RECORD = 0x85, 0x0A
 # Its Feature11 or Feature12 record of a table: the range, and the number of totals rows.
@@ -157,8 +155,6 @@ def of_office_sheet(archive: ZipFile, place: int) -> Declarations:
     found = Declarations(totals=[area for area in totals if area.top <= area.bottom])
     if not is_binary:
         found.uncalculated = list(_uncalculated(archive.read(sheet), archive.read(workbook)))
-    elif merges := _MERGE_RECORDS.search(archive.read(sheet)):
-        found.merged = [Area(*each) for each in struct.iter_unpack("<3x4I", merges[1])]
     return found
 
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
+from functools import partial
 from io import BytesIO
 from itertools import chain, repeat
 from pathlib import Path
@@ -27,16 +28,6 @@ from incql.readers.formats import LocalFile, reading
 from incql.readers.grid.records import Record
 from incql.readers.types.inference import UNCALCULATED
 
-_ERRORS = {
-    "Div0": "#DIV/0!",
-    "NA": "#N/A",
-    "Name": "#NAME?",
-    "Null": "#NULL!",
-    "Num": "#NUM!",
-    "Ref": "#REF!",
-    "Value": "#VALUE!",
-}
-_ERROR_DETAIL = re.compile(r"Error\((\w+)\)")
 # How `.ods` stores a time, which the library leaves as text if no clock shows it.
 _ISO_SPAN = re.compile(
     r"(-?)P(?:([0-9]{1,6})D)?T(?:([0-9]{1,7})H)?(?:([0-9]{1,9})M)?(?:([0-9]{1,9}(?:\.[0-9]+)?)S)?"
@@ -59,8 +50,15 @@ def _unpacking(label: str) -> Iterator[None]:
         ) from error
 
 
-def _chosen(calamine: Any, book: Any, label: str, asked: str | int | None) -> tuple[int, Any]:
+def _is_open_document(content: bytes) -> bool:
+    return content.startswith(b"PK") and "content.xml" in ZipFile(BytesIO(content)).namelist()
+
+
+def _chosen(
+    calamine: Any, book: Any, label: str, asked: str | int | None, *, with_merges: bool
+) -> tuple[int, Any]:
     """The sheet's place, and the sheet."""
+    load = partial(book.get_sheet_by_index, load_merged_cells=with_merges)
     names: list[str] = book.sheet_names
     kinds = book.sheets_metadata
     with_cells = [n for n, kind in enumerate(kinds) if kind.typ == calamine.SheetTypeEnum.WorkSheet]
@@ -76,10 +74,10 @@ def _chosen(calamine: Any, book: Any, label: str, asked: str | int | None) -> tu
         if matching[0] not in with_cells:
             fault = f"the sheet `{names[matching[0]]}` of {label} is a chart, and has no cells"
             raise SourceError(fault, code="source.empty")
-        return matching[0], book.get_sheet_by_index(matching[0])
+        return matching[0], load(matching[0])
     shown = [n for n in with_cells if kinds[n].visible == calamine.SheetVisibleEnum.Visible]
     for places in (shown, with_cells):
-        sheets = ((place, book.get_sheet_by_index(place)) for place in places)
+        sheets = ((place, load(place)) for place in places)
         filled = [(place, sheet) for place, sheet in sheets if sheet.start is not None]
         if len(filled) > 1:
             listed = ", ".join(f"`{sheet.name}`" for _, sheet in filled)
@@ -90,22 +88,6 @@ def _chosen(calamine: Any, book: Any, label: str, asked: str | int | None) -> tu
         if filled:
             return filled[0]
     raise SourceError(f"{label} is empty", code="source.empty")
-
-
-def _error_cells(content: bytes, name: str, first_column: int) -> dict[int, dict[int, str]]:
-    """python-calamine gives them as empty text, and fastexcel lists them."""
-    fastexcel = import_extra("fastexcel", "excel", "reading Excel")
-    # With no rows skipped, a row's index is its place in the sheet.
-    sheet = fastexcel.read_excel(content).load_sheet(
-        name, header_row=None, skip_rows=0, dtypes="string"
-    )
-    _, faults = sheet.to_arrow_with_errors()
-    errors: dict[int, dict[int, str]] = {}
-    for fault in faults.errors if faults else ():
-        kind, (row, place) = _ERROR_DETAIL.search(fault.detail), fault.offset_position
-        text = _ERRORS.get(kind[1] if kind else "", "#ERROR!")
-        errors.setdefault(row, {})[first_column + place] = text
-    return errors
 
 
 def _number_text(number: float) -> str:
@@ -159,25 +141,29 @@ class Worksheet:
         calamine = import_extra("python_calamine", "excel", "reading Excel")
         self._label = file.label
         with reading(file.label):
-            # The libraries trust a path's suffix, but look into bytes.
+            # The library trusts a path's suffix, but looks into bytes.
             content = Path(file.path).read_bytes()
         with _unpacking(file.label):
             book = calamine.CalamineWorkbook.from_filelike(BytesIO(content))
-            place, self._sheet = _chosen(calamine, book, file.label, asked)
+            self._is_open_document = _is_open_document(content)
+            place, self._sheet = _chosen(
+                calamine, book, file.label, asked, with_merges=not self._is_open_document
+            )
             self.name: str = self._sheet.name
             if self._sheet.start is None:
                 raise self.empty()
             self.first_column: int = self._sheet.start[1]
-            self._is_open_document = False
             self.declared = self._declarations(content, place)
             kinds: set[tuple[int, type]] = set()
-            has_gaps = False
             for row, values in enumerate(self._values()):
                 kinds.update(enumerate(map(type, values), self.first_column))
-                has_gaps = has_gaps or (row >= self._sheet.start[0] and "" in values)
+                if calamine.CellError in map(type, values):
+                    self.declared.errors.setdefault(row, {}).update(
+                        (column, cell.value)
+                        for column, cell in enumerate(values, self.first_column)
+                        if type(cell) is calamine.CellError
+                    )
             self._with_times = {column for column, kind in kinds if kind is datetime}
-            if has_gaps and not self._is_open_document:
-                self.declared.errors = _error_cells(content, self.name, self.first_column)
             for row, column in self.declared.uncalculated:
                 is_total = any(area.holds(row, column) for area in self.declared.totals)
                 if column >= self.first_column and not is_total:  # Any other is no data.
@@ -188,19 +174,18 @@ class Worksheet:
         return SourceError(fault, code="source.empty")
 
     def _declarations(self, content: bytes, place: int) -> Declarations:
+        if self._is_open_document:
+            return of_open_document_sheet(ZipFile(BytesIO(content)), place)
         if content.startswith(b"PK"):
-            with ZipFile(BytesIO(content)) as archive:
-                self._is_open_document = "content.xml" in archive.namelist()
-                read = of_open_document_sheet if self._is_open_document else of_office_sheet
-                declared = read(archive, place)
+            declared = of_office_sheet(ZipFile(BytesIO(content)), place)
         else:
             declared = of_old_office_sheet(content, place)
-        for (top, left), (bottom, right) in self._sheet.merged_cell_ranges or ():
+        for (top, left), (bottom, right) in self._sheet.merged_cell_ranges:
             declared.merged.append(Area(top, bottom, left, right))
         return declared
 
     def _values(self) -> Iterator[list[Any]]:
-        for values in self._sheet.iter_rows():
+        for values in self._sheet.iter_rows(preserve_errors=True):
             for place in (column - self.first_column for column in self.declared.times):
                 if isinstance(values[place], str):
                     values[place] = _iso_span(values[place]) or values[place]
