@@ -155,6 +155,12 @@ def text(value: object) -> str:
     return column_name(value)
 
 
+def label(value: object) -> str:
+    if not (given := text(value)).strip():
+        raise DeclarationError("must not be blank")
+    return given
+
+
 def choice(*options: str) -> Normalizer:
     def normalize(value: object) -> str:
         if isinstance(value, str) and value in options:

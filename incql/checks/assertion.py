@@ -130,7 +130,7 @@ class QualityAssertion(Checkable, NotAValue):
 
     def named(self, name: str) -> QualityAssertion:
         """The name that reports give the check."""
-        return evolve(self, name=_checked("named", _label, name), is_named=True)
+        return evolve(self, name=_checked("named", arguments.label, name), is_named=True)
 
     def where(self, condition: ColumnExpr | str) -> QualityAssertion:
         """Check only the rows where the condition is true. Several conditions all apply."""
@@ -205,7 +205,7 @@ class QualityAssertion(Checkable, NotAValue):
         ]
         if not flat:
             raise DeclarationError("tag() needs at least one tag")
-        added = {_checked("tag", _label, tag) for tag in flat}
+        added = {_checked("tag", arguments.label, tag) for tag in flat}
         return evolve(self, tags=tuple(sorted({*self.tags, *added})))
 
     def with_metadata(self, metadata: Mapping[str, Any]) -> QualityAssertion:
@@ -340,13 +340,6 @@ def _json(value: object) -> object:
     if isinstance(value, Decimal):
         return float(value)
     raise TypeError(f"{kind_of(value)} is none")
-
-
-def _label(value: object) -> str:
-    label = arguments.text(value)
-    if not label.strip():
-        raise DeclarationError("must not be blank")
-    return label
 
 
 def _checked(modifier: str, normalize: Normalizer, value: object) -> Any:

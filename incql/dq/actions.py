@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from attrs import field, frozen
 
+from incql.checks import arguments
 from incql.checks.assertion import QualityAssertion
 from incql.checks.enums import QualityAssertionScope, Shape
 from incql.checks.suite import flattened
@@ -48,7 +49,7 @@ def signal_of(assertion: QualityAssertion) -> Signal:
 class DataQuality:
     """Classifies the rows of a table, and applies operators to the result."""
 
-    table: str = field(converter=fields.name)
+    table: str = field(converter=arguments.label)
     classifiers: tuple[Classifier | QualityAssertion, ...] = field(converter=_classifiers)
     operators: tuple[Operator, ...] = field(converter=_operators)
 

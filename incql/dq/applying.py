@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from attrs import evolve
 
+from incql.checks.arguments import label as checked_name
 from incql.dq.actions import (
     DataQuality,
     as_actions,
@@ -17,7 +18,6 @@ from incql.dq.classified import Classified
 from incql.dq.classifier import Classifier
 from incql.dq.criteria import Criteria, any_true
 from incql.dq.errors import DataQualityProcessingError
-from incql.dq.fields import name as checked_name
 from incql.dq.operators import Enrich, Fail, Filter, Operator, Select, Summary
 from incql.dq.signals import Signal, with_tags
 from incql.dq.summary import Summarized

@@ -32,7 +32,7 @@ def _policy(value: object) -> str:
 def _column(value: object) -> str:
     if isinstance(value, ColumnExpr) and isinstance(value.node, Column):
         return value.node.name
-    return fields.name(value)
+    return arguments.label(value)
 
 
 def _column_name(value: object) -> ColumnName:
@@ -40,7 +40,7 @@ def _column_name(value: object) -> ColumnName:
         return _column(value)
     if len(value) != 2:
         raise DeclarationError("takes names, and pairs of a name and an alias")
-    return _column(value[0]), fields.name(value[1])
+    return _column(value[0]), arguments.label(value[1])
 
 
 def _column_names(value: object) -> list[ColumnName]:

@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from typing import Any, Protocol
 
+from incql.checks import arguments
 from incql.dq import fields
 from incql.dq.actions import (
     DataQuality,
@@ -33,7 +34,7 @@ class _Session(Protocol):
 
 def _table_names(argument: str, value: object) -> tuple[str, ...]:
     try:
-        names = fields.several(fields.name, value)
+        names = fields.several(arguments.label, value)
     except DeclarationError as error:
         raise DeclarationError(f"`{argument}` {error}") from None
     refuse_repeated_tables((), names)

@@ -34,21 +34,16 @@ def checked(_: type, declared: list[Any]) -> list[Any]:
     ]
 
 
-def name(value: object) -> str:
-    text = arguments.text(value)
-    if not text.strip():
-        raise DeclarationError("must not be blank")
-    return text
-
-
 def optional_name(value: object) -> str | None:
-    return None if value is None else name(value)
+    return None if value is None else arguments.label(value)
 
 
 def optional_names(value: object) -> tuple[str, ...] | None:
     if value is None:
         return None
-    return tuple(map(name, sorted(value) if isinstance(value, set | frozenset) else listed(value)))
+    return tuple(
+        map(arguments.label, sorted(value) if isinstance(value, set | frozenset) else listed(value))
+    )
 
 
 def instance_of(kind: type[Item], example: str, value: object) -> Item:

@@ -56,7 +56,7 @@ class Select(Operator):
     """Copies the matching rows to `to_table`."""
 
     criteria: Criteria = field(converter=_criteria)
-    to_table: str = field(converter=fields.name)
+    to_table: str = field(converter=arguments.label)
     include_quality_columns: str = field(default="none", converter=_included)
 
 

@@ -8,13 +8,12 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import date
 
+from incql.checks.arguments import expressions_of
 from incql.checks.assertion import QualityAssertion
-from incql.frame.column import ColumnExpr
 from incql.frame.lazy import LazyFrame
 from incql.ir.expressions import Call, Column, Expr, Literal, rewriter
 from incql.ir.functions import ARITHMETIC, COMPARISONS
 from incql.ir.identity import digest, identity_text
-from incql.ir.lists import leaves
 from incql.ir.literals import parse_moment
 from incql.ir.locations import Location
 from incql.ir.printing import print_expression
@@ -48,8 +47,7 @@ def _blanked(node: Expr) -> Expr:
 
 
 def _subjects(value: object) -> Iterator[str]:
-    stated = (each for each in leaves(value) if isinstance(each, ColumnExpr))
-    return (print_expression(_blanked(each.node)) for each in stated)
+    return (print_expression(_blanked(each.node)) for each in expressions_of(value))
 
 
 def _gist(assertion: QualityAssertion) -> str:

@@ -9,7 +9,7 @@ from incql.ir.printing import print_expression, shortened
 _WIDTH = 160
 
 
-def _listed(outputs: r.Outputs) -> str:
+def outputs_text(outputs: r.Outputs) -> str:
     return ", ".join(n if v == Column(n) else f"{n} = {print_expression(v)}" for n, v in outputs)
 
 
@@ -20,10 +20,10 @@ def _headline(node: r.Relation) -> str:
         case r.Filter(_, condition):
             return f"filter {print_expression(condition)}"
         case r.Project(_, outputs, keep):
-            return f"{'with' if keep else 'select'} {_listed(outputs)}"
+            return f"{'with' if keep else 'select'} {outputs_text(outputs)}"
         case r.Aggregate(_, keys, outputs):
-            by = f" by {_listed(keys)}" if keys else ""
-            return f"aggregate{by}: {_listed(outputs)}"
+            by = f" by {outputs_text(keys)}" if keys else ""
+            return f"aggregate{by}: {outputs_text(outputs)}"
         case r.Sort(_, keys):
             return f"sort {', '.join(print_expression(key.value) for key in keys)}"
         case r.Limit(_, count, offset):

@@ -9,9 +9,10 @@ import attrs
 
 from incql.frame.lazy import LazyFrame
 from incql.ir import relations as r
-from incql.ir.expressions import Column, Expr, SortKey
+from incql.ir.expressions import Expr, SortKey
 from incql.ir.printing import print_expression, print_value, shortened
 from incql.ir.types import Scalar
+from incql.plan.explanation import outputs_text
 from incql.runtime.native_frames import spine
 from incql.runtime.routing import Routed
 
@@ -30,9 +31,9 @@ def _step(node: r.Relation) -> tuple[str, str]:
         case Routed(_, checks, part):
             return part, ", ".join(name for name, _ in checks)
         case r.Project(_, outputs, keep):
-            return "with_column" if keep else "select", _outputs(outputs)
+            return "with_column" if keep else "select", outputs_text(outputs)
         case r.Aggregate(_, keys, outputs):
-            return "aggregate", _outputs(outputs) + f" by {_outputs(keys)}" * bool(keys)
+            return "aggregate", outputs_text(outputs) + f" by {outputs_text(keys)}" * bool(keys)
     name = re.sub(r"(?<=.)(?=[A-Z])", "_", type(node).__name__.removeprefix("Key")).lower()
     stated = [
         (each.name, text)
@@ -40,10 +41,6 @@ def _step(node: r.Relation) -> tuple[str, str]:
         if (value := getattr(node, each.name)) not in (None, (), False) and (text := _text(value))
     ]
     return name, stated[0][1] if len(stated) == 1 else ", ".join(map("=".join, stated))
-
-
-def _outputs(outputs: r.Outputs) -> str:
-    return ", ".join(n if v == Column(n) else f"{n} = {print_expression(v)}" for n, v in outputs)
 
 
 def _text(value: object) -> str:

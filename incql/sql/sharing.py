@@ -39,6 +39,7 @@ from incql.ir.relations import (
     Relation,
     Sort,
     Table,
+    unchanged,
 )
 from incql.ir.types import Kind
 from incql.sql.dialect import Dialect
@@ -175,7 +176,7 @@ class _Sharing:
             case Project(source, outputs, keep) if below:
                 if isinstance(source, Table) and not keep and self._is_large(_values(outputs)):
                     # A step that keeps `*` would lose the virtual columns that number the rows.
-                    read = tuple((name, Column(name)) for name in column_names(*_values(outputs)))
+                    read = unchanged(column_names(*_values(outputs)))
                     source = Project(source, read) if read else source
                 source, values = self._named(source, _values(outputs))
                 return Project(source, _renamed(outputs, values), keep)

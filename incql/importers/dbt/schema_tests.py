@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import glob
-import re
 from collections.abc import Callable, Sequence
 
 from incql.checks.assertion import QualityAssertion
@@ -13,17 +12,14 @@ from incql.importers.dbt.project import Project
 from incql.importers.entries import no_counterpart
 from incql.importers.scalars import as_list
 from incql.importers.warehouse_types import stored_type_of
-from incql.ir.stored_types import EITHER_TYPE
-
-# A warehouse has its own widths, so its rows are held to the kind of a type alone.
-_KINDS = {r"u?int\d+": "integer", r"float\d+|decimal.*": "number", "timestamp(tz)?": "datetime"}
+from incql.ir.stored_types import EITHER_TYPE, kind_of_stored
 
 
 def _type_name(project: Project, written: str) -> str:
     if (found := stored_type_of(written, project.adapter)) is None:
         raise no_counterpart(f"the type `{written}`")
-    kinds = (kind for pattern, kind in _KINDS.items() if re.fullmatch(pattern, found))
-    return found if project.is_our_engine else next(kinds, found)
+    # A warehouse has its own widths, so its rows are held to the kind of a type alone.
+    return found if project.is_our_engine else kind_of_stored(found)
 
 
 def of_type(project: Project, column: str, types: Sequence[object]) -> QualityAssertion:

@@ -10,6 +10,7 @@ from attrs import evolve
 
 from incql.ir.diagnostics import ExecutionDiagnostic, SemanticTarget, note, warning
 from incql.ir.errors import SourceError
+from incql.ir.printing import counted
 from incql.ir.sources import FileSource
 from incql.ir.tables import BadLines
 from incql.readers.formats import Scratch, reading
@@ -42,7 +43,7 @@ def named_columns(
     if titles := len(header.titles):
         said = (
             f"{label}: the table starts on line {header.first.line}, "
-            f"below {titles:,} line{'s' * (titles > 1)} of title"
+            f"below {counted(titles, 'line')} of title"
         )
         notes.append(note("source.title", said, "set skip_rows (--skip-rows) to change that"))
     return names, notes + header_warnings(label, header, source)

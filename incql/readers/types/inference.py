@@ -15,6 +15,7 @@ from incql.ir.conversions import WHITESPACE
 from incql.ir.diagnostics import ExecutionDiagnostic, SemanticTarget, warning
 from incql.ir.expressions import Cast, Expr, Literal
 from incql.ir.names import ColumnNames
+from incql.ir.printing import counted
 from incql.ir.relations import Relation
 from incql.ir.sources import FileSource
 from incql.ir.tables import TableColumn
@@ -285,7 +286,7 @@ def _century_warnings(name: str, parser: Parser | None) -> list[ExecutionDiagnos
         return []
     found = warning(
         "source.future_year",
-        f"in `{name}`, a year of two digits puts {count:,} date{'s' * (count > 1)} in the future, "
+        f"in `{name}`, a year of two digits puts {counted(count, 'date')} in the future, "
         f"since such years are read as {dates.FIRST_YEAR} to {dates.FIRST_YEAR + 99}",
         "set first_year (--first-year) to the earliest year that is meant",
     )

@@ -9,6 +9,7 @@ from attrs import evolve
 
 from incql.ir.conversions import WHITESPACE
 from incql.ir.diagnostics import ExecutionDiagnostic, SemanticTarget, Severity
+from incql.ir.printing import counted
 from incql.ir.tables import LoadedTable
 
 NULL_MARKERS = (
@@ -41,7 +42,7 @@ def marker_notes(
             ExecutionDiagnostic(
                 Severity.Info,
                 _MADE_NULL if is_null else _KEPT,
-                f"`{marker}` in `{name}` ({times:,} cell{'s' * (times > 1)}) is read as {how}",
+                f"`{marker}` in `{name}` ({counted(times, 'cell')}) is read as {how}",
                 SemanticTarget(fields=(name,)),
             )
         )

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Sequence
 from incql.ir.build import all_of, any_of, call, count_where, is_null
 from incql.ir.expressions import Call, Column, Expr
 from incql.ir.file_sets import Files
-from incql.ir.relations import Aggregate, Filter, Join, Project, Relation, numbered
+from incql.ir.relations import Aggregate, Filter, Join, Project, Relation, numbered, unchanged
 from incql.plan.incremental.merging import is_plain, tally_of
 from incql.plan.incremental.signatures import Signer, combined
 from incql.plan.incremental.splitting import FILE, Split, only_from, with_file
@@ -95,7 +95,7 @@ class SharedKeys:
             names = [f"incql_{letter}_{i}" for i in range(1 + len(parts))]
             rows = [[str(file), *ranges.rows[file][0]] for file in files]
             table = self._tallier.table(names, ["BIGINT", *ranges.types], rows)
-            return Project(table, tuple((n, Column(n)) for n in names)), list(map(Column, names))
+            return Project(table, unchanged(names)), list(map(Column, names))
 
         (news, a), (all_files, b) = side("new", new), side("any", every)
         meets = (
